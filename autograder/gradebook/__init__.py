@@ -1,0 +1,1 @@
+"""The one source of truth for a course, and the only SQL."""

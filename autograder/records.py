@@ -1,0 +1,139 @@
+"""The plain data that passes between stages: an assignment, a notebook, and what grading found."""
+
+from enum import StrEnum
+from hashlib import sha256
+from typing import Any, Literal
+
+from msgspec import Struct
+
+
+class Record(Struct, frozen=True, omit_defaults=True):
+    """Immutable, and stored as MessagePack: a new field needs a default."""
+
+
+class Status(StrEnum):
+    GRADED = "graded"
+    UNREADABLE = "unreadable"
+    WRONG_ASSIGNMENT = "wrong_assignment"
+    MISSING = "missing"
+    HELD = "held"
+
+
+class RubricItem(Record, frozen=True, forbid_unknown_fields=True):
+    text: str
+    points: float
+
+
+class Question(Record, frozen=True):
+    id: str
+    title: str
+    points: float
+    manual: bool = False
+    prompt: str = ""  # Markdown, as the starter shows it
+    defines: tuple[str, ...] = ()
+    solution: str = ""  # staff only: code, or Markdown for a written question
+    rubric: tuple[RubricItem, ...] = ()  # staff only
+
+
+class Assignment(Record, frozen=True):
+    name: str
+    title: str
+    questions: tuple[Question, ...]
+    otter_config: dict[str, Any] = {}  # otter's own keys, without "plugins"
+    late: dict[str, Any] = {}  # the late policy, as written in the config
+    starter: str = ""  # `Notebook.code_digest` of the untouched starter
+
+
+class Cell(Record, frozen=True):
+    kind: Literal["code", "markdown", "raw"]
+    source: str
+    ignored: bool = False  # tagged otter_ignore, or metadata.otter.ignore
+    tests: tuple[str, ...] = ()  # metadata.otter.tests: otter checks these after the cell
+
+
+class Notebook(Record, frozen=True):
+    """All that grading reads from a notebook. Saved outputs are never trusted, so never kept."""
+
+    cells: tuple[Cell, ...]
+    assignment: str = ""  # metadata.otter.assignment_name
+
+    @property
+    def code_digest(self) -> str:
+        code = [cell.source.strip() for cell in self.cells if cell.kind == "code"]
+        return sha256("\0".join(filter(None, code)).encode()).hexdigest()
+
+
+class Counterexample(Record, frozen=True):
+    call: str
+    yours: str
+    expected: str = ""
+
+
+class Failure(Record, frozen=True):
+    """Why a check gave no points. `message` and `hint` are Markdown and may quote the student."""
+
+    message: str
+    hint: str = ""
+    mistake: str = ""  # a known mistake's id, or a general slip's; empty if not recognised
+    example: Counterexample | None = None
+    cell: int | None = None  # counted from 1, over cells of every kind
+    line: int | None = None
+    caused_by: str = ""  # an earlier question whose wrong answer this one uses
+    staff: str = ""  # staff only: pytest's own text
+
+
+class CheckResult(Record, frozen=True):
+    id: str  # staff only: the pytest item's name
+    title: str
+    points: float
+    outcome: Literal["passed", "failed", "skipped"]  # skipped: what it needs did not pass
+    hidden: bool = True
+    failure: Failure | None = None
+
+
+class QuestionResult(Record, frozen=True):
+    id: str
+    checks: tuple[CheckResult, ...] = ()  # none for a written question
+    answer: str = ""  # the student's code, or their written Markdown; empty if none was found
+    answer_key: str = ""  # equal for answers that differ only in layout, comments or local names
+    cells: tuple[int, ...] = ()  # the cells that hold the answer or show its figures
+    all_or_nothing: bool = False
+
+    @property
+    def failure(self) -> Failure | None:
+        """The failure that says most: the first recognised mistake, or else the first."""
+        failures = [check.failure for check in self.checks if check.failure]
+        return next((f for f in failures if f.mistake), failures[0] if failures else None)
+
+
+class Output(Record, frozen=True):
+    """Made by the student's code, so untrusted whatever its kind."""
+
+    kind: Literal["stdout", "stderr", "text", "html", "markdown", "latex", "svg", "png", "jpeg"]
+    text: str = ""
+    image: bytes = b""  # for png and jpeg
+
+
+class CellError(Record, frozen=True):
+    kind: str  # the exception's name, or "Stopped" where the cell hit a limit or died
+    message: str
+    line: int | None = None
+
+
+class CellResult(Record, frozen=True):
+    number: int  # counted from 1, over cells of every kind
+    kind: Literal["code", "markdown", "raw"]
+    source: str
+    outputs: tuple[Output, ...] = ()
+    error: CellError | None = None
+    notes: tuple[str, ...] = ()  # for the student: a skipped line, cut output
+
+
+class Run(Record, frozen=True):
+    """One grading of one notebook. Only a graded run has questions, and then it has them all."""
+
+    status: Status
+    questions: tuple[QuestionResult, ...] = ()
+    cells: tuple[CellResult, ...] = ()
+    notes: tuple[str, ...] = ()  # for student and staff
+    staff: str = ""  # staff only: why the run is held
