@@ -1,0 +1,62 @@
+"""Short, readable forms of whatever a student's code produced."""
+
+import reprlib
+import sys
+from typing import Any
+
+import numpy as np
+
+LONGEST = 600  # characters
+
+
+def is_pandas(value: object) -> bool:
+    """Whether this is a Series or a DataFrame. Nobody has one unless pandas is imported."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
+
+
+class _Brief(reprlib.Repr):
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel = 3
+        self.maxlist = self.maxtuple = self.maxset = self.maxdict = 8
+        self.maxstring = self.maxother = 80
+
+    def repr1(self, x: Any, level: int) -> str:
+        if isinstance(x, np.ndarray):
+            return self._array(x, level)
+        if is_pandas(x):
+            return str(x.iloc[:6].to_string(**({"max_cols": 6} if x.ndim == 2 else {})))
+        if isinstance(x, float | np.floating):
+            return f"{x:.7g}"
+        if isinstance(x, np.generic):
+            x = x.item()
+        if isinstance(x, int) and x.bit_length() > 200:  # Python refuses to print the longest
+            return "<a huge integer>"
+        return "..." if x is ... else super().repr1(x, level)
+
+    def _array(self, array: np.ndarray, level: int) -> str:
+        if array.ndim == 0:
+            return self.repr1(array.item(), level - 1) if level > 0 else "..."
+        if array.size == 0 or array.ndim > 3 or level <= 0:
+            return f"<array of shape {array.shape}>"
+        text = np.array2string(
+            array,
+            separator=", ",
+            threshold=40,
+            edgeitems=3 if array.ndim < 3 else 1,
+            max_line_width=100,
+            formatter={"all": lambda entry: self.repr1(entry, level - 1)},
+        )
+        return text if array.size <= 40 else f"{text} (shape {array.shape})"
+
+
+def show(value: object) -> str:
+    """Any value as plain text of bounded length. A matrix or a table takes several lines."""
+    text = _Brief().repr(value)
+    return text if len(text) <= LONGEST else text[: LONGEST - 3] + "..."
+
+
+def quote(value: object) -> str:
+    """Any value as a Markdown code span that its own text cannot break out of."""
+    return "`" + " ".join(show(value).replace("`", "'").split()) + "`"

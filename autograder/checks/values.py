@@ -1,0 +1,247 @@
+"""Judges a value from the notebook: presence, then type, then shape, then the numbers."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from autograder.checks.arrays import Floats, Shape, describe_shape, fit_shape, read_numbers
+from autograder.checks.observed import Mismatch, Opaque, source_of
+from autograder.checks.shown import is_pandas, quote, show
+from autograder.checks.slips import HINTS, find_slip
+
+RTOL = 1e-5
+
+
+def expect(value: object, label: str | None = None) -> "Expectation":
+    """Start judging a value. `label` is Markdown that names it, if it is not straight from `nb`."""
+    return Expectation(value, label)
+
+
+def as_array(value: object, shape: Shape | int, label: str | None = None) -> Floats:
+    """The value as finite floats in that shape, or Mismatch. None in a shape is any length."""
+    return expect(value, label).has_shape(shape)
+
+
+class Expectation:
+    """Each method returns if the value is right and raises Mismatch if it is not."""
+
+    def __init__(self, value: Any, label: str | None) -> None:
+        source = source_of(value)
+        self._value = value
+        self._call = source if source and source.args is not None else None
+        self._expected = ""
+        named = source and (f"The result of `{source.name}`" if self._call else f"`{source.name}`")
+        self._label = label or named or "Your answer"
+
+    def has_shape(self, shape: Shape | int) -> Floats:
+        """Finite real numbers in this shape, which are returned. `()` is a single number."""
+        array = self._shaped((shape,) if isinstance(shape, int) else shape)
+        self._require_finite(array)
+        return array
+
+    def satisfies(self, test: Callable[[Floats], Any], complaint: str, shape: Shape | int) -> None:
+        """Has the shape and a defining property. `complaint` goes on from the value's name."""
+        array = self.has_shape(shape)
+        with np.errstate(all="ignore"):
+            if not np.all(test(array)):
+                self._fail(complaint)
+
+    def close_to(self, expected: Any, *, rtol: float = RTOL, atol: float | None = None) -> None:
+        """Each entry is within `atol + rtol * abs(expected)`.
+
+        By default `atol` is 1e-8 of the largest expected entry, and at least 1e-12.
+        """
+        self._aim_at(expected)
+        wanted = read_numbers(expected)
+        if is_pandas(expected):
+            self._match_table(expected, rtol, atol)
+        elif wanted is not None:
+            self._match_numbers(wanted, rtol, atol)
+        elif isinstance(expected, dict | list | tuple):
+            for part, wanted_part in self._parts(expected):
+                part.close_to(wanted_part, rtol=rtol, atol=atol)
+        else:
+            self.equals(expected)
+
+    def equals(self, expected: Any) -> None:
+        """Is this truth value, text or whole number, or a list, dict or set of them."""
+        self._aim_at(expected)
+        if isinstance(expected, np.ndarray | np.generic):
+            expected = expected.tolist()
+        if isinstance(expected, bool):
+            self._match_truth(expected)
+        elif isinstance(expected, int):
+            got = self.has_shape(())
+            exact = self._value if isinstance(self._value, int) else got.item()
+            if exact != expected:
+                self._wrong("off_by_one" if self._call and abs(exact - expected) == 1 else "")
+        elif isinstance(expected, str):
+            self._match_text(expected)
+        elif isinstance(expected, dict | list | tuple):
+            for part, wanted_part in self._parts(expected):
+                part.equals(wanted_part)
+        elif expected is None or isinstance(expected, set | frozenset):
+            if not isinstance(self._value, set | frozenset | None) or self._value != expected:
+                self._wrong()
+        else:
+            raise TypeError(f"equals() cannot compare a {type(expected).__name__}: use close_to()")
+
+    def answers(self, cases: Iterable[tuple[tuple[Any, ...], Any]]) -> None:
+        """The value is a function, and for each `(arguments, answer)` its result equals the answer.
+
+        All cases run before any is judged: one yes or no cannot tell two mistakes apart, but the
+        whole pattern can.
+        """
+        results = [(args, answer, self._value(*args)) for args, answer in cases]
+        for args, answer, result in results:
+            try:
+                expect(result).equals(answer)
+            except Mismatch:
+                expect(self._value(*args)).equals(answer)  # the last call is the one shown
+                raise Mismatch("Your function gives different results for one input.") from None
+
+    def _aim_at(self, expected: object) -> None:
+        # Beside fresh inputs the right result teaches. A fixed answer would be given away.
+        if self._call and not self._expected:
+            self._expected = show(expected)
+
+    def _fail(self, complaint: str, slip: str = "") -> NoReturn:
+        message = f"{self._label} {complaint.removesuffix('.')}."
+        raise Mismatch(message, hint=HINTS.get(slip, ""), mistake=slip, expected=self._expected)
+
+    def _wrong(self, slip: str = "") -> NoReturn:
+        if self._call:  # the counterexample shows the value
+            self._fail("is not right for this input", slip)
+        self._fail(f"is {quote(self._value)}, which is not right", slip)
+
+    def _wrong_type(self, wanted: str) -> NoReturn:
+        value, slip = self._value, ""
+        if value is ... or (isinstance(value, list | tuple) and any(v is ... for v in value)):
+            self._fail("still holds the placeholder `...`", "placeholder")
+        if value is None:
+            slip = "none"
+            if self._call:
+                slip = "prints" if self._call.printed.strip() else "no_return"
+        elif isinstance(value, Opaque) and value.type_name.endswith(("function", "method")):
+            slip = "not_called"
+        elif isinstance(value, str):
+            slip = "text"
+        self._fail(f"should be {wanted}, but it is {quote(value)}", slip)
+
+    def _shaped(self, shape: Shape, wanted: Floats | None = None) -> Floats:
+        array = read_numbers(self._value)
+        if array is None or isinstance(self._value, bool | np.bool_):
+            self._wrong_type(describe_shape(shape))
+        fitted = fit_shape(array, shape)
+        if fitted is None:
+            flipped = array.ndim == len(shape) == 2 and fit_shape(array.T, shape) is not None
+            if flipped and wanted is not None:
+                flipped = _closeness(wanted, RTOL, None)(array.T, wanted)
+            self._fail(
+                f"should be {describe_shape(shape)}, but it is {describe_shape(array.shape)}",
+                "transposed" if flipped else "",
+            )
+        return fitted
+
+    def _require_finite(self, array: Floats) -> None:
+        if not np.isfinite(array).all():
+            found = "NaN (not a number)" if np.isnan(array).any() else "infinity"
+            self._fail(f"holds {found}", "not_finite")
+
+    def _match_numbers(self, wanted: Floats, rtol: float, atol: float | None) -> None:
+        got = self._shaped(wanted.shape, wanted)
+        close = _closeness(wanted, rtol, atol)
+        if not close(got, wanted):
+            self._require_finite(got[np.isfinite(wanted)])
+            self._wrong(find_slip(got, wanted, close))
+
+    def _match_truth(self, expected: bool) -> None:
+        got = read_numbers(self._value)
+        if got is None or got.size == 0 or not np.isin(got, (0, 1)).all():
+            self._wrong_type("`True` or `False`")
+        if got.size > 1:
+            self._fail("should be one `True` or `False`, but it holds several", "many_truths")
+        if bool(got.item()) != expected:
+            self._wrong()
+
+    def _match_text(self, expected: str) -> None:
+        got = self._value
+        if isinstance(got, np.ndarray) and got.size == 1:
+            got = got.item()
+        if not isinstance(got, str):
+            self._wrong_type("a string")
+        if got != expected:
+            self._wrong("spelling" if got.lower().split() == expected.lower().split() else "")
+
+    def _part(self, value: object, name: str) -> "Expectation":
+        part = Expectation(value, f"{self._label}, in {name},")
+        part._call, part._expected = self._call, self._expected
+        return part
+
+    def _parts(self, expected: Any) -> list[tuple["Expectation", Any]]:
+        """Pairs each item of a dict or a sequence with what it should be."""
+        got = self._value
+        if isinstance(expected, dict):
+            if is_pandas(got) and got.index.is_unique:
+                got = dict(got.items())
+            if not isinstance(got, dict):
+                self._wrong_type("a dict")
+            self._match_labels(list(got), list(expected), "keys")
+            return [(self._part(got[key], f"entry {quote(key)}"), expected[key]) for key in got]
+        if is_pandas(got) or isinstance(got, np.ndarray):
+            got = np.asarray(got).tolist()
+        if not isinstance(got, list | tuple):
+            self._wrong_type("a list or a tuple")
+        if len(got) != len(expected):
+            self._fail(f"should have {len(expected)} items, but it has {len(got)}")
+        return [(self._part(item, f"item {i}"), expected[i]) for i, item in enumerate(got)]
+
+    def _match_labels(self, got: list[Any], wanted: list[Any], kind: str) -> None:
+        # Which labels belong may be the answer, so only the student's own are quoted.
+        try:
+            same = len(got) == len(wanted) and set(got) == set(wanted)
+        except TypeError:  # pandas allows labels that cannot be hashed
+            same = False
+        if not same:
+            self._fail(f"does not have the right {kind}: it has {quote(got)}")
+
+    def _match_table(self, expected: Any, rtol: float, atol: float | None) -> None:
+        """Rows and columns are matched by label, so their order is free."""
+        got = self._value
+        if not (expected.index.is_unique and expected.axes[-1].is_unique):
+            raise ValueError("The expected table repeats a label: use reset_index() on both")
+        if is_pandas(got) and got.ndim == 2 and expected.ndim == 1 and got.shape[1] == 1:
+            got = got.iloc[:, 0]
+        if not is_pandas(got) or got.ndim != expected.ndim:
+            self._wrong_type(f"a pandas {type(expected).__name__}")
+        if got.ndim == 2:
+            self._match_labels(list(got.columns), list(expected.columns), "columns")
+        self._match_labels(list(got.index), list(expected.index), "row labels")
+        position = {label: row for row, label in enumerate(got.index)}
+        got = got.iloc[[position[label] for label in expected.index]]
+        if got.ndim == 1:
+            self._part(_cells(got), "its values").close_to(_cells(expected), rtol=rtol, atol=atol)
+            return
+        for name, column in got.items():
+            part = self._part(_cells(column), f"column {quote(name)}")
+            part.close_to(_cells(expected[name]), rtol=rtol, atol=atol)
+
+
+def _cells(column: Any) -> list[Any]:
+    """A column as plain values: numbers stay, a gap is NaN, and the rest (dates too) is text."""
+    return [
+        np.nan if gap else cell if isinstance(cell, int | float | np.number) else str(cell)
+        for cell, gap in zip(column.tolist(), column.isna(), strict=True)
+    ]
+
+
+def _closeness(wanted: Floats, rtol: float, atol: float | None) -> Callable[[Floats, Floats], bool]:
+    if atol is None:
+        atol = max(1e-8 * abs(wanted[np.isfinite(wanted)]).max(initial=0), 1e-12)
+
+    def close(got: Floats, target: Floats) -> bool:
+        with np.errstate(all="ignore"):
+            return np.allclose(got, target, rtol=rtol, atol=atol, equal_nan=True)
+
+    return close
