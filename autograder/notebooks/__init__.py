@@ -1,0 +1,1 @@
+"""Reading notebooks, without running them."""
