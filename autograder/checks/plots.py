@@ -1,0 +1,226 @@
+"""Checks on what a student's function drew. They compare data, never pixels or style."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
+from functools import partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from autograder.checks import geometry
+from autograder.checks.drawn import Array, Panel, read_panels
+from autograder.checks.geometry import Curve, Surface, longest, pooled
+from autograder.checks.naming import Slips, name_known
+from autograder.checks.observed import Mismatch
+
+HINTS = {
+    "empty_plot": "Draw inside the function, with matplotlib, on ordinary 2D axes.",
+    "axes_swapped": "The axes are swapped: what belongs across the plot runs up it.",
+    "no_labels": "Say what each axis shows, with `plt.xlabel(...)` and `plt.ylabel(...)`.",
+    "no_contours": "Contours are lines of equal height. `plt.contour` draws them from a grid.",
+    "points_joined": "A line suggests an order that these points lack. Draw a marker for each.",
+    "curve_scaled": "The shape is right, but every height is off by the same factor.",
+    "curve_cut_short": "What you drew is right, but it stops too soon. Use a wider range of x.",
+    "curve_too_coarse": "The points are right, but too far apart to show the shape. Use more.",
+}
+
+
+class Plot:
+    """Everything that one call drew. `panels` holds each axes that has something on it.
+
+    Each `has_` method raises Mismatch, or returns the plot narrowed to the axes that passed, so
+    chained calls must hold on the same axes. `mistakes` maps the id of a known wrong answer to
+    what it would draw. `slips` maps a key of HINTS to the id of a known wrong answer.
+    """
+
+    def __init__(self, axes: object):
+        panels = read_panels(axes)
+        self.panels = tuple(panel for panel in panels if not panel.empty)
+        self._has_3d = not all(panel.flat for panel in panels)
+
+    def __repr__(self) -> str:
+        return f"<plot with {self._contents()}>"
+
+    def same_as(self, other: object) -> bool:
+        """Whether both hold the same data, and are alike in having labels or not."""
+        return (
+            isinstance(other, Plot)
+            and len(self.panels) == len(other.panels)
+            and all(map(_same_panel, self.panels, other.panels))
+        )
+
+    def has_labels(self, *, slips: Mapping[str, str] | None = None) -> Self:
+        """Both axes have a label, whatever it says."""
+        slip = self._begin(slips)
+        if found := self._where(lambda panel: panel.labelled):
+            return found
+        first = self.panels[0]
+        if first.x.label or first.y.label:
+            bare = "vertical" if first.x.label else "horizontal"
+            raise slip("no_labels", f"The {bare} axis of your plot has no label.")
+        raise slip("no_labels", "The axes of your plot have no labels.")
+
+    @np.errstate(all="ignore")
+    def has_points(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        *,
+        joined: bool = False,
+        within: tuple[float, float] = (0, 0),
+        mistakes: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
+        slips: Mapping[str, str] | None = None,
+    ) -> Self:
+        """Each (x, y) has a marker or, with `joined`, is a line's vertex or a bar's or stem's end.
+
+        `within` allows that much jitter, across and up.
+        """
+        slip = self._begin(slips)
+
+        def find(
+            xy: tuple[ArrayLike, ArrayLike], joined: bool = joined, swap: bool = False
+        ) -> Self | None:
+            wanted = np.column_stack([np.ravel(values) for values in xy]).astype(float)
+
+            def holds(*panels: Panel) -> bool:
+                drawn = pooled(_marks(panel, joined) for panel in panels)
+                return geometry.holds_points(drawn[:, ::-1] if swap else drawn, wanted, within)
+
+            return self._where(holds) or (self if holds(*self.panels) else None)
+
+        if found := find((x, y)):
+            return found
+        message = f"Your plot does not show the {np.size(x)} points that it should. {self._seen()}"
+        name_known(message, mistakes, lambda xy: find(xy, joined=True))
+        if find((x, y), joined=True, swap=True):
+            raise slip("axes_swapped", message)
+        if find((x, y), joined=True):
+            raise slip("points_joined", message)
+        raise Mismatch(message)
+
+    @np.errstate(all="ignore")
+    def has_curve(
+        self,
+        curve: Curve,
+        *,
+        over: tuple[float, float],
+        mistakes: Mapping[str, Curve] | None = None,
+        slips: Mapping[str, str] | None = None,
+    ) -> Self:
+        """The graph of `curve(x)` is drawn, on any grid that shows its shape and spans `over`."""
+        slip = self._begin(slips)
+
+        def vertices(panel: Panel, curve: Curve = curve) -> Array:
+            return pooled(shape for shape in _graphs(panel) if geometry.on_curve(shape, curve))
+
+        def spans(panel: Panel) -> bool:
+            x = vertices(panel)[:, 0]
+            return bool(len(x) and x.min() <= over[0] and x.max() >= over[1])
+
+        if wide := self._where(spans):
+            if found := wide._where(lambda p: geometry.traces_curve(vertices(p), curve, over)):
+                return found
+            raise slip("curve_too_coarse", "Your curve is too jagged.")
+        if self._where(lambda panel: len(vertices(panel)) > 0):
+            span = f"from {over[0]:.3g} to {over[1]:.3g}"
+            raise slip("curve_cut_short", f"Your curve should reach at least {span}.")
+        message = f"Your plot does not show the curve that it should. {self._seen()}"
+        graphs = [shape for panel in self.panels for shape in _graphs(panel)]
+        name_known(message, mistakes, lambda f: any(geometry.on_curve(s, f) for s in graphs))
+        if any(geometry.on_curve(shape[:, ::-1], curve) for shape in graphs):
+            raise slip("axes_swapped", message)
+        if any(geometry.on_curve(shape, curve, any_scale=True) for shape in graphs):
+            raise slip("curve_scaled", message)
+        if any(len(line) > 2 and geometry.on_curve(line, curve) for line in self._lines()):
+            raise slip("curve_too_coarse", "Your curve is too jagged.")
+        raise Mismatch(message)
+
+    @np.errstate(all="ignore")
+    def has_contours(
+        self,
+        surface: Surface,
+        *,
+        mistakes: Mapping[str, Surface] | None = None,
+        slips: Mapping[str, str] | None = None,
+    ) -> Self:
+        """Level curves of `surface(x, y)` are drawn: as contours, filled or not, lines or patches.
+
+        Any levels do, so the contours of its logarithm or its square pass too.
+        """
+        slip = self._begin(slips)
+
+        def find(surface: Surface) -> Self | None:
+            return self._where(
+                lambda panel: any(
+                    geometry.follows_contours(curves, surface, gridded=gridded)
+                    for curves, gridded in _contour_groups(panel)
+                )
+            )
+
+        if found := find(surface):
+            return found
+        if not any(curves for panel in self.panels for curves, _ in _contour_groups(panel)):
+            raise slip("no_contours", f"Your plot has no contours to check. {self._seen()}")
+        message = "The contours in your plot have the wrong shape, or are in the wrong place."
+        name_known(message, mistakes, find)
+        if find(lambda x, y: surface(y, x)):
+            raise slip("axes_swapped", message)
+        raise Mismatch(message)
+
+    def _begin(self, slips: Mapping[str, str] | None) -> Slips:
+        slip = Slips(HINTS, slips)
+        if not self.panels:
+            message = "Your plot has only 3D axes." if self._has_3d else "Your plot is empty."
+            raise slip("empty_plot", message)
+        return slip
+
+    def _where(self, passes: Callable[[Panel], bool]) -> Self | None:
+        narrowed = copy(self)
+        narrowed.panels = tuple(filter(passes, self.panels))
+        return narrowed if narrowed.panels else None
+
+    def _lines(self) -> Iterator[Array]:
+        return (line for panel in self.panels for line in panel.lines)
+
+    def _contents(self) -> str:
+        counts = sum((Counter(panel.counts()) for panel in self.panels), Counter[str]())
+        return ", ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in counts.items()) or "nothing"
+
+    def _seen(self) -> str:
+        return f"It has {self._contents()}."
+
+
+def _marks(panel: Panel, joined: bool) -> Array:
+    marks = pooled((*panel.points, *panel.lines, *panel.bars) if joined else panel.points)
+    if not (panel.x.ticks or panel.y.ticks):
+        return marks
+    x, y = marks.T
+    readings = ((panel.x.as_ticked(x), y), (x, panel.y.as_ticked(y)))
+    return pooled([marks, *map(np.column_stack, readings)])
+
+
+def _graphs(panel: Panel) -> list[Array]:
+    """Whatever may be the graph of a function. A filled area counts without its baseline."""
+    areas = (outline[outline[:, 1] > outline[:, 1].min()] for outline in longest(panel.patches))
+    return longest((*panel.lines, *panel.points, pooled(panel.points), *panel.bars, *areas))
+
+
+def _contour_groups(panel: Panel) -> Iterator[tuple[list[Array], bool]]:
+    """Curves that stand or fall together, and whether they were traced on a grid."""
+    for contours in panel.contours[: geometry.MOST_SHAPES]:
+        yield longest(contours.curves), True
+    for shape in longest((*panel.lines, *panel.patches)):
+        yield [shape], False
+
+
+@np.errstate(all="ignore")
+def _same_panel(one: Panel, other: Panel) -> bool:
+    ours, theirs = list(one.arrays()), list(other.arrays())
+    return (
+        one.labelled == other.labelled
+        and one.counts() == other.counts()
+        and [array.shape for array in ours] == [array.shape for array in theirs]
+        and all(map(partial(np.allclose, rtol=1e-6, atol=1e-9, equal_nan=True), ours, theirs))
+    )
