@@ -1,0 +1,58 @@
+"""What people decided, kept apart from what the machine found. `changes` does the writing."""
+
+from msgspec import msgpack
+
+from autograder.gradebook.database import Gradebook
+from autograder.records import Assignment, Record, RubricItem
+
+Rubric = tuple[RubricItem, ...]
+
+
+class Mark(Record, frozen=True, array_like=True, gc=False):
+    """One student's answer to one question, as a TA left it."""
+
+    basis: int | None = None  # the `runs.Answer.basis` that was reviewed; None if none was
+    score: float | None = None  # stands in for the machine's score, or the rubric's
+    comment: str = ""
+    items: tuple[int, ...] | None = None  # places in the rubric; None if it was not applied
+    group: str = ""  # where the student was put when taken out of their own group
+    author: str = ""
+
+
+UNMARKED = Mark()
+_MARKS = msgpack.Decoder(dict[str, Mark])
+
+
+def load(
+    book: Gradebook, assignment: str, submission: int | None = None
+) -> dict[str, dict[str, Mark]]:
+    """By student and then question, for the class or for those credited with one submission."""
+    rows = book.execute(
+        "SELECT student, marks FROM marks WHERE assignment = ?1 AND (?2 IS NULL OR student IN "
+        "(SELECT id FROM students WHERE assignment = ?1 AND submission = ?2))",
+        (assignment, submission),
+    )
+    return {student: _MARKS.decode(marks) for student, marks in rows}
+
+
+def store(book: Gradebook, assignment: str, marks: dict[str, dict[str, Mark]]) -> None:
+    book.executemany(
+        "INSERT OR REPLACE INTO marks VALUES (?, ?, ?)",
+        [(assignment, student, msgpack.encode(own)) for student, own in marks.items()],
+    )
+
+
+def rubrics(book: Gradebook, assignment: Assignment) -> dict[str, Rubric]:
+    """Each written question's rubric: the master notebook's, until marking with it begins."""
+    rows = book.execute(
+        "SELECT question, items FROM rubrics WHERE assignment = ?", (assignment.name,)
+    )
+    in_use = {question: msgpack.decode(items, type=Rubric) for question, items in rows}
+    return {q.id: in_use.get(q.id, q.rubric) for q in assignment.questions if q.manual}
+
+
+def store_rubric(book: Gradebook, assignment: str, question: str, rubric: Rubric) -> None:
+    book.execute(
+        "INSERT OR REPLACE INTO rubrics VALUES (?, ?, ?)",
+        (assignment, question, msgpack.encode(rubric)),
+    )

@@ -1,0 +1,197 @@
+"""Every grading of every submission. The one that counts is the latest with today's checks."""
+
+from hashlib import sha256
+from typing import NamedTuple
+
+from msgspec import Raw, msgpack
+from msgspec.structs import replace
+
+from autograder.gradebook.database import Gradebook, transaction
+from autograder.records import CellResult, Output, QuestionResult, Record, Run, Status
+
+PICTURES = ("png", "jpeg", "svg")
+PASSED, BLANK = "passed", "blank"
+
+
+class Summary(Record, frozen=True, gc=False):
+    """A run without its bulk. Most readers need only the scores, so the rest is left encoded."""
+
+    status: Status
+    scores: dict[str, float]
+    notes: tuple[str, ...]
+    staff: str
+    encoded_bases: Raw
+    encoded_groups: Raw
+
+    def bases(self) -> dict[str, int]:
+        return _BASES.decode(self.encoded_bases)
+
+    def groups(self) -> dict[str, str]:
+        """The group of each answer that is written or did not pass."""
+        return _GROUPS.decode(self.encoded_groups)
+
+
+class Answer(Record, frozen=True, array_like=True, gc=False):
+    score: float | None  # the machine's; None for a written answer
+    group: str  # PASSED, BLANK, "mistake:ID", "cause:QUESTION" or "same:KEY"
+    key: str  # shared by equivalent answers
+    basis: int  # changes when the answer or the machine's score does
+    figures: tuple[str, ...]
+
+
+class Answered(NamedTuple):
+    student: str
+    name: str
+    run: int
+    answer: Answer
+
+
+_SUMMARY = msgpack.Decoder(Summary)
+_ANSWER = msgpack.Decoder(Answer)
+_BASES = msgpack.Decoder(dict[str, int])
+_GROUPS = msgpack.Decoder(dict[str, str])
+
+
+def save(
+    book: Gradebook, submission_id: int, fingerprint: str, run: Run, scores: dict[str, float]
+) -> None:
+    figures: dict[str, bytes] = {}
+    cells = [
+        replace(cell, outputs=tuple(_set_aside(output, figures) for output in cell.outputs))
+        for cell in run.cells
+    ]
+    answers = {result.id: _answer(result, scores, cells) for result in run.questions}
+    bases = {question: answer.basis for question, answer in answers.items()}
+    groups = {question: a.group for question, a in answers.items() if a.group != PASSED}
+    summary = Summary(
+        run.status,
+        {question: a.score for question, a in answers.items() if a.score is not None},
+        run.notes,
+        run.staff,
+        Raw(msgpack.encode(bases)),
+        Raw(msgpack.encode(groups)),
+    )
+    with transaction(book):
+        run_id = book.execute(
+            "INSERT INTO runs (submission, fingerprint, status, summary) VALUES (?, ?, ?, ?)",
+            (submission_id, fingerprint, run.status, msgpack.encode(summary)),
+        ).lastrowid
+        book.executemany(
+            "INSERT INTO answers VALUES (?, ?, ?)",
+            [(run_id, question, msgpack.encode(answer)) for question, answer in answers.items()],
+        )
+        book.execute(
+            "INSERT INTO run_details VALUES (?, ?, ?)",
+            (run_id, msgpack.encode({q.id: q for q in run.questions}), msgpack.encode(cells)),
+        )
+        book.executemany("INSERT OR IGNORE INTO figures VALUES (?, ?)", figures.items())
+
+
+def pending(book: Gradebook, assignment: str) -> list[int]:
+    """The submissions that count, can be graded, and have no good run with today's checks."""
+    rows = book.execute(
+        "SELECT DISTINCT submissions.id FROM current_runs "
+        "JOIN submissions ON submissions.id = current_runs.submission "
+        "LEFT JOIN runs ON runs.id = current_runs.run "
+        "WHERE current_runs.assignment = ? AND problem IS NULL "
+        "AND coalesce(runs.status, 'held') = 'held' ORDER BY 1",
+        (assignment,),
+    )
+    return [submission for (submission,) in rows]
+
+
+def summaries(
+    book: Gradebook, assignment: str, submission: int | None = None
+) -> dict[str, tuple[int, Summary]]:
+    """The id and summary of each student's run, for the class or for one submission."""
+    rows = book.execute(
+        "SELECT student, runs.id, summary FROM current_runs JOIN runs ON runs.id = run "
+        "WHERE assignment = ?1 AND (?2 IS NULL OR current_runs.submission = ?2)",
+        (assignment, submission),
+    )
+    return {student: (run, _SUMMARY.decode(summary)) for student, run, summary in rows}
+
+
+def answers(book: Gradebook, assignment: str, question: str) -> list[Answered]:
+    rows = book.execute(
+        "SELECT student, name, answers.run, answer FROM current_runs "
+        "CROSS JOIN answers ON answers.run = current_runs.run AND question = ? "
+        "WHERE assignment = ?",
+        (question, assignment),
+    )
+    return [Answered(student, name, run, _ANSWER.decode(a)) for student, name, run, a in rows]
+
+
+def result(book: Gradebook, run: int, question: str) -> QuestionResult:
+    (questions,) = book.execute(
+        "SELECT questions FROM run_details WHERE run = ?", (run,)
+    ).fetchone()
+    encoded = msgpack.decode(questions, type=dict[str, Raw])[question]
+    return msgpack.decode(encoded, type=QuestionResult)
+
+
+def load(book: Gradebook, run: int) -> Run:
+    encoded, questions, cells = book.execute(
+        "SELECT summary, questions, cells FROM runs JOIN run_details ON run = id WHERE id = ?",
+        (run,),
+    ).fetchone()
+    summary = _SUMMARY.decode(encoded)
+    return Run(
+        summary.status,
+        tuple(msgpack.decode(questions, type=dict[str, QuestionResult]).values()),
+        tuple(
+            replace(cell, outputs=tuple(_put_back(book, output) for output in cell.outputs))
+            for cell in msgpack.decode(cells, type=list[CellResult])
+        ),
+        summary.notes,
+        summary.staff,
+    )
+
+
+def figure(book: Gradebook, digest: str) -> Output:
+    (output,) = book.execute("SELECT output FROM figures WHERE digest = ?", (digest,)).fetchone()
+    return msgpack.decode(output, type=Output)
+
+
+def _set_aside(output: Output, figures: dict[str, bytes]) -> Output:
+    if output.kind not in PICTURES:
+        return output
+    encoded = msgpack.encode(output)
+    digest = sha256(encoded).hexdigest()
+    figures[digest] = encoded
+    return Output(output.kind, text=digest)
+
+
+def _put_back(book: Gradebook, output: Output) -> Output:
+    return figure(book, output.text) if output.kind in PICTURES else output
+
+
+def _answer(result: QuestionResult, scores: dict[str, float], cells: list[CellResult]) -> Answer:
+    score = scores[result.id] if result.checks else None
+    failure = result.failure
+    # Otter's own tests name no answer: equal messages are then the best sign of equal work,
+    # and any edit to the notebook may have changed it.
+    key = result.answer_key or f"{_digest(result.answer or (failure and failure.message)):x}"
+    text = result.answer or (result.checks and [cell.source for cell in cells])
+    if not result.checks:
+        group = f"same:{key}" if result.answer.strip() else BLANK
+    elif all(check.outcome == "passed" for check in result.checks):
+        group = PASSED
+    elif failure and failure.mistake:
+        group = f"mistake:{failure.mistake}"
+    elif failure and failure.caused_by:
+        group = f"cause:{failure.caused_by}"
+    else:
+        group = f"same:{key}"
+    figures = tuple(
+        output.text
+        for cell in cells
+        if cell.number in result.cells
+        for output in cell.outputs
+        if output.kind in PICTURES
+    )
+    return Answer(score, group, key, _digest((text, score)), figures)
+
+
+def _digest(value: object) -> int:
+    return int.from_bytes(sha256(msgpack.encode(value)).digest()[:7])

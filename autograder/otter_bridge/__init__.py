@@ -1,0 +1,1 @@
+"""Where our results and otter's classes meet."""

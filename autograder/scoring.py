@@ -1,0 +1,182 @@
+"""The one place where a student's score is worked out, for every output."""
+
+from functools import lru_cache
+from math import fsum
+
+from autograder import late
+from autograder.gradebook import assignments, marks, roll, runs
+from autograder.gradebook.database import Gradebook
+from autograder.gradebook.marks import Mark, Rubric
+from autograder.records import Assignment, Question, Record, Status
+
+DIGITS = 5  # as in otter's results.json
+NOT_GRADED_YET = "Not graded with the current checks yet."
+
+
+class Standing(Record, frozen=True, gc=False):
+    """Only a graded student has scores. `total` is None until every written answer is marked."""
+
+    entry: roll.Entry
+    status: Status
+    auto_possible: float
+    possible: float
+    remarks: tuple[str, ...] = ()  # notes that the student may read
+    staff_notes: tuple[str, ...] = ()
+    run: int | None = None
+    scores: dict[str, float | None] = {}  # by question; a person's over the machine's
+    auto: float | None = None  # the machine's alone
+    penalty: float | None = None
+    total: float | None = None  # after the penalty
+    marks: dict[str, Mark] = {}
+    flagged: tuple[str, ...] = ()  # questions whose answer changed under a mark
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.remarks + self.staff_notes
+
+
+def standings(
+    book: Gradebook, assignment_name: str, submission: int | None = None
+) -> list[Standing]:
+    """The class in order of id, or only those credited with one submission that has a run."""
+    assignment = assignments.load(book, assignment_name)
+    scorer = _Scorer(assignment, marks.rubrics(book, assignment))
+    summaries = runs.summaries(book, assignment_name, submission)
+    marked = marks.load(book, assignment_name, submission)
+    if submission is None:
+        entries = roll.entries(book, assignment_name)
+    else:
+        credited = (roll.entry(book, assignment_name, student) for student in summaries)
+        entries = list(filter(None, credited))
+    return [
+        scorer.standing(entry, summaries.get(entry.student.id), marked.get(entry.student.id, {}))
+        for entry in entries
+    ]
+
+
+def human_score(question: Question, rubric: Rubric, mark: Mark) -> float | None:
+    if mark.score is not None:
+        points = mark.score
+    elif mark.items is not None and question.manual:
+        points = fsum(item.points for place, item in enumerate(rubric) if place in mark.items)
+    else:
+        return None
+    return round(max(0.0, min(points, question.points)), 9)
+
+
+def scaled(assignment: Assignment, earned: float, *, auto_only: bool = False) -> float:
+    """Points after otter's `points_possible` and `score_threshold`, which cover all questions."""
+    target = assignment.otter_config.get("points_possible")
+    threshold = assignment.otter_config.get("score_threshold")
+    if target is None and threshold is None:
+        return round(earned, DIGITS)
+    if auto_only and any(question.manual for question in assignment.questions):
+        threshold = None  # a part of the work neither passes nor fails
+    possible = fsum(question.points for question in assignment.questions)
+    return round(_otter_score(earned, possible, target, threshold), DIGITS)
+
+
+def number(points: float | None) -> str:
+    """Points as every output spells them. No score is empty, and 0 is a score."""
+    return "" if points is None else f"{points + 0.0:.{DIGITS}f}".rstrip("0").rstrip(".")
+
+
+@lru_cache(maxsize=4096)
+def _otter_score(
+    earned: float, possible: float, target: float | None, threshold: float | None
+) -> float:
+    from otter.run import AutograderConfig
+    from otter.test_files import GradingResults, OKTestFile, TestCase
+
+    whole = OKTestFile("all", "", [TestCase("all", "", False, possible, None, None)], False)
+    whole.update_score(earned)
+    if threshold is not None:
+        threshold -= 1e-9  # 4.8 of 6 meets 0.8, though not in floating point
+    config = AutograderConfig({"points_possible": target, "score_threshold": threshold})
+    return float(GradingResults([whole]).to_gradescope_dict(config).get("score", earned))
+
+
+class _Scorer:
+    """Holds what is the same for the whole class."""
+
+    def __init__(self, assignment: Assignment, rubrics: dict[str, Rubric]) -> None:
+        self.assignment = assignment
+        self.rubrics = rubrics
+        self.questions = {question.id: question for question in assignment.questions}
+        self.unscored: dict[str, float | None] = dict.fromkeys(self.questions)
+        self.policy = late.read_policy(assignment.late)
+        self.human_scores: dict[tuple[object, ...], float | None] = {}
+        automatic = fsum(q.points for q in assignment.questions if not q.manual)
+        self.auto_possible = scaled(assignment, automatic, auto_only=True)
+        self.possible = scaled(assignment, fsum(q.points for q in assignment.questions))
+
+    def standing(
+        self, entry: roll.Entry, found: tuple[int, runs.Summary] | None, own: dict[str, Mark]
+    ) -> Standing:
+        submission = entry.submission
+        if submission is None:
+            return self._ungraded(entry, Status.MISSING, entry.student.notes)
+        if submission.problem:
+            return self._ungraded(entry, submission.problem, (submission.cause, *submission.notes))
+        if found is None:
+            return self._ungraded(entry, Status.HELD, submission.notes, NOT_GRADED_YET)
+        run, summary = found
+        remarks = submission.notes + summary.notes
+        if summary.status != Status.GRADED:
+            return self._ungraded(entry, summary.status, remarks, summary.staff, run)
+
+        scores = self.unscored | summary.scores
+        overridden, flagged = [], []
+        bases = summary.bases() if own else {}
+        for question, mark in own.items():
+            if question not in self.questions:
+                continue
+            if mark.basis is not None and mark.basis != bases.get(question):
+                flagged.append(question)
+            if mark.score is not None or mark.items is not None:
+                score = self._human_score(question, mark)
+                if score is not None:
+                    scores[question] = score
+                    if question in summary.scores:
+                        overridden.append(question)
+
+        earned = scaled(self.assignment, fsum(filter(None, scores.values())))
+        penalty, why = late.penalty(self.policy, entry.student, submission, earned, self.possible)
+        staff_notes = []
+        if overridden:
+            staff_notes.append(f"Score set by staff: {', '.join(overridden)}.")
+        if flagged:
+            staff_notes.append(f"Changed since it was marked: {', '.join(flagged)}.")
+        return Standing(
+            entry,
+            Status.GRADED,
+            self.auto_possible,
+            self.possible,
+            (*remarks, why) if why else remarks,
+            tuple(staff_notes),
+            run,
+            scores,
+            scaled(self.assignment, fsum(summary.scores.values()), auto_only=True),
+            penalty,
+            None if None in scores.values() else max(0.0, round(earned - penalty, DIGITS)),
+            own,
+            tuple(flagged),
+        )
+
+    def _human_score(self, question: str, mark: Mark) -> float | None:
+        key = (question, mark.score, mark.items)
+        if key not in self.human_scores:
+            rubric = self.rubrics.get(question, ())
+            self.human_scores[key] = human_score(self.questions[question], rubric, mark)
+        return self.human_scores[key]
+
+    def _ungraded(
+        self,
+        entry: roll.Entry,
+        status: Status,
+        remarks: tuple[str, ...],
+        staff: str = "",
+        run: int | None = None,
+    ) -> Standing:
+        headline = tuple(staff.strip().splitlines()[:1])
+        return Standing(entry, status, self.auto_possible, self.possible, remarks, headline, run)

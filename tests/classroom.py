@@ -1,0 +1,95 @@
+"""A small assignment and hand-made runs, for the tests of scores, reports and review."""
+
+import io
+
+from matplotlib.figure import Figure
+from msgspec.structs import replace
+
+from autograder.gradebook import assignments, roll, runs
+from autograder.otter_bridge.results import question_scores
+from autograder.records import (
+    Assignment,
+    CellResult,
+    CheckResult,
+    Counterexample,
+    Failure,
+    Output,
+    Question,
+    QuestionResult,
+    RubricItem,
+    Run,
+    Status,
+)
+
+SECRET = "STAFF-ONLY"
+RUBRIC = (
+    RubricItem("Says that there are more equations than unknowns", 1),
+    RubricItem("Names the residual", 2),
+    RubricItem(f"{SECRET} item that nobody earns", 0),
+)
+QUIZ = Assignment(
+    "quiz",
+    "Linear systems",
+    (
+        Question("solve", "Solve it", 2, prompt="Solve $Ax = b$.", solution=f"x = 1  # {SECRET}"),
+        Question("plot", "Draw it", 1, solution=f"plt.plot(x)  # {SECRET}"),
+        Question("why", "Why?", 3, manual=True, prompt="Explain.", solution=SECRET, rubric=RUBRIC),
+    ),
+    otter_config={"show_hidden": True},
+)
+MULTIPLIED = Failure(
+    "Your `x` does not satisfy $Ax = b$.",
+    hint="You computed $Ab$. Solving undoes the multiplication.",
+    mistake="multiplied",
+    example=Counterexample("solve([2], [4])", "[8]", "[2]"),
+    cell=2,
+    line=1,
+    staff=f"assert {SECRET}",
+)
+
+
+def _png():
+    figure, buffer = Figure(figsize=(2, 1.5)), io.BytesIO()
+    figure.subplots().plot([0, 1])
+    figure.savefig(buffer, format="png")
+    return buffer.getvalue()
+
+
+PNG = _png()
+
+
+def make_run(failure=None, code="x = solve(A, b)", written="Least squares.", outputs=()):
+    """A run of QUIZ, in which `failure` costs 1.5 of the first question's 2 points."""
+    outcome = "failed" if failure else "passed"
+    solve = (
+        CheckResult(f"test_shape_{SECRET}", "Has the right shape", 0.5, "passed", hidden=False),
+        CheckResult(f"test_value_{SECRET}", "Solves any system", 1.5, outcome, failure=failure),
+    )
+    plot = (CheckResult("test_line", "Draws a line", 1, "passed"),)
+    return Run(
+        Status.GRADED,
+        (
+            QuestionResult("solve", solve, code, code.replace(" ", ""), (2,)),
+            QuestionResult("plot", plot, "plt.plot(x)", "plot", (3,)),
+            QuestionResult("why", (), written, cells=(4,)),
+        ),
+        (
+            CellResult(1, "markdown", "# Linear systems"),
+            CellResult(2, "code", code, tuple(outputs)),
+            CellResult(3, "code", "plt.plot(x)", (Output("png", image=PNG),)),
+            CellResult(4, "markdown", written),
+        ),
+    )
+
+
+def set_quiz(book, fingerprint="first", **changes):
+    assignments.save(book, replace(QUIZ, **changes), fingerprint)
+
+
+def hand_in(book, student, run=None, name="", submission=None, fingerprint="first"):
+    """Store a submission, graded if there is a run. Returns its id."""
+    content = repr(run).encode()
+    submission_id = roll.add(book, "quiz", roll.Student(student, name), content, submission)
+    if run:
+        runs.save(book, submission_id, fingerprint, run, question_scores(run))
+    return submission_id

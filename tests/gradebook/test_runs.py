@@ -1,0 +1,49 @@
+import pytest
+
+from autograder.gradebook import roll, runs
+from autograder.gradebook.database import open_gradebook
+from autograder.records import Failure, Run, Status
+from tests.classroom import MULTIPLIED, hand_in, make_run, set_quiz
+
+
+@pytest.fixture
+def book(tmp_path):
+    with open_gradebook(tmp_path, create=True) as book:
+        set_quiz(book)
+        yield book
+
+
+def test_a_run_comes_back_whole_and_equal_figures_are_kept_once(book):
+    run = make_run(MULTIPLIED)
+    hand_in(book, "a", run)
+    hand_in(book, "b", make_run())
+    assert runs.load(book, runs.summaries(book, "quiz")["a"][0]) == run
+    assert book.execute("SELECT count(*) FROM figures").fetchone() == (1,)
+
+
+def test_pending_is_what_is_ungraded_held_or_graded_with_other_checks(book):
+    done = hand_in(book, "done", make_run())
+    fresh = hand_in(book, "fresh")
+    held = hand_in(book, "held", Run(Status.HELD))
+    hand_in(book, "broken", submission=roll.Submission("x", problem=Status.UNREADABLE))
+    roll.add(book, "quiz", roll.Student("missing"))
+    roll.enrol(book, "quiz", roll.Student("partner"), fresh)
+    assert runs.pending(book, "quiz") == [fresh, held]
+    set_quiz(book, "second")
+    assert runs.pending(book, "quiz") == [done, fresh, held]
+    set_quiz(book, "first")
+    runs.save(book, held, "first", make_run(), {"solve": 2, "plot": 1})
+    assert runs.pending(book, "quiz") == [fresh]
+
+
+def test_failed_answers_group_by_mistake_then_cause_then_equivalence(book):
+    hand_in(book, "right", make_run())
+    hand_in(book, "known", make_run(Failure("", mistake="sign", caused_by="plot")))
+    hand_in(book, "caused", make_run(Failure("", caused_by="plot")))
+    hand_in(book, "other", make_run(Failure(""), code="x = 3"))
+    assert {row.student: row.answer.group for row in runs.answers(book, "quiz", "solve")} == {
+        "right": "passed",
+        "known": "mistake:sign",
+        "caused": "cause:plot",
+        "other": "same:x=3",
+    }
