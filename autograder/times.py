@@ -16,8 +16,8 @@ def read_time(text: str) -> datetime:
     text = text.strip()
     year_first = text[:4].isdigit()
     try:
-        time = parser.parse(text, END_OF_DAY, tzinfos=_zone)
-        other = parser.parse(text, OTHER_DAY, dayfirst=not year_first, tzinfos=_zone)
+        time = parser.parse(text, default=END_OF_DAY, tzinfos=_zone)
+        other = parser.parse(text, default=OTHER_DAY, dayfirst=not year_first, tzinfos=_zone)
         time.utcoffset()
     except (ValueError, OverflowError) as error:
         raise ValueError(f"'{text}' is not a date. Write it as 2026-03-02 23:59.") from error

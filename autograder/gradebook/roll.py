@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from hashlib import sha256
 
-from msgspec import msgpack
+from msgspec import field, msgpack
 from msgspec.structs import replace
 
 from autograder.gradebook.database import Gradebook, transaction
@@ -15,7 +15,9 @@ from autograder.records import Notebook, Record, Status
 class Student(Record, frozen=True):
     id: str
     name: str = ""
-    ids: dict[str, str] = {}  # by kind: canvas, moodle, brightspace, sis, username, email, id
+    # By kind: canvas, moodle, brightspace, sis, username, email, or id where the kind is unknown.
+    ids: dict[str, str] = field(default_factory=dict)
+    group: str = ""  # the roster's
     extension: str = ""  # the roster's: a date, or a length such as "2 days"
     handed_in: datetime | None = None  # the roster's, for downloads that carry no time
     notes: tuple[str, ...] = ()  # which attempt counts; not on the roster
@@ -40,13 +42,12 @@ class Submission(Record, frozen=True):
     lms: str = ""  # canvas, moodle, blackboard, brightspace, gradescope or nbgrader
     lms_name: str = ""  # what the download called it, which feedback must repeat
     owner: Student | None = None  # as the download describes them
-    group: str = ""
     time: datetime | None = None  # without a zone, it is in the late policy's
     late: bool | None = None  # the LMS's own verdict
     notes: tuple[str, ...] = ()  # which notebook was chosen, which files were left out
     problem: Status | None = None  # unreadable or wrong_assignment
     cause: str = ""  # a sentence that explains `problem`
-    files: dict[str, str] = {}  # the student's data and helpers: safe relative path to digest
+    files: dict[str, str] = field(default_factory=dict)  # data and helpers: safe path to digest
     sightings: tuple[Sighting, ...] = ()
     basis: str = ""  # a digest of the assignments that `problem` was decided against
 
@@ -137,9 +138,8 @@ def keep(book: Gradebook, content: bytes) -> str:
 
 
 def _blob(book: Gradebook, digest: str) -> bytes:
-    content: bytes
-    (content,) = book.execute("SELECT content FROM blobs WHERE digest = ?", (digest,)).fetchone()
-    return content
+    row = book.execute("SELECT content FROM blobs WHERE digest = ?", (digest,)).fetchone()
+    return bytes(row[0])
 
 
 def store(

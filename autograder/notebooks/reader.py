@@ -165,7 +165,7 @@ def _is_python(notebook: Notebook) -> bool:
 
 
 def _metadata(raw: msgspec.Raw) -> _Metadata:
-    is_object = memoryview(raw)[:1] == b"{"
+    is_object = bytes(memoryview(raw)[:1]) == b"{"
     return msgspec.json.decode(raw, type=_Metadata) if is_object else _Metadata()
 
 
