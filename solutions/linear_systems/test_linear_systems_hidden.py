@@ -1,0 +1,151 @@
+"""Hidden checks for Linear systems."""
+
+import numpy as np
+import pytest
+
+from autograder.checks import Mismatch, as_array, check, expect
+
+
+def matrix(rng, rows, columns, rank=None):
+    """Small whole numbers, with a rank that every library reads the same way."""
+    rank = rank or min(rows, columns)
+    while True:
+        A = rng.integers(-4, 5, (rows, columns)).astype(float)
+        if rank < min(rows, columns):
+            A = rng.integers(-2, 3, (rows, rank)) @ A[:rank]
+        if A.any(axis=0).all() and has_clear_rank(A, rank):
+            return A
+
+
+def has_clear_rank(A, rank):
+    # Libraries cut off at different multiples of 2e-16, and lstsq has an SVD of its own.
+    return all(
+        s[rank - 1] > s[0] / 20 and np.all(s[rank:] < 1e-16 * s[0])
+        for s in (np.linalg.svd(A)[1], np.linalg.lstsq(A, A[:, 0])[3])
+    )
+
+
+def system(rng, kind, rows, columns, rank=None):
+    """The arguments of a system of that kind, and the kind."""
+    rank = rank or min(rows, columns)
+    while True:
+        A = matrix(rng, rows, columns, rank)
+        b = A @ rng.integers(-2, 3, columns)
+        if kind == "none":
+            b += rng.integers(-4, 5, rows)
+        if b.any() and has_clear_rank(np.column_stack([A, b]), rank + (kind == "none")):
+            return (A, b), kind
+
+
+@check("solve_2x2", points=1.5)
+def test_2x2_value(nb, solution):
+    """Is the solution, at full precision"""
+    expect(nb.x_2x2).close_to(solution.x_2x2)
+
+
+@check("inverse", points=1)
+def test_inverse_or_not(nb, rng):
+    """Tells inverses from other matrices, at any size"""
+    cases = []
+    for size in (2, 3, 4, 5):
+        A = matrix(rng, size, size)
+        B = np.linalg.inv(A)
+        rounded = B * (1 + 4e-15)  # so that the product is never exact by luck
+        cases += [((A, rounded), True), ((rounded, A), True), ((A, B + rng.uniform(1, 2)), False)]
+    expect(nb.is_inverse).answers(cases)
+
+
+@check("inverse", points=0.75, needs=test_inverse_or_not)
+def test_inverse_near_misses(nb, rng):
+    """Notices one wrong entry in the product"""
+    A = matrix(rng, 3, 3)
+    cases = []
+    for entry, error in [((0, 1), 0.005), ((2, 0), -0.005), ((2, 2), 0.005), ((1, 1), -2)]:
+        product = np.eye(3)
+        product[entry] += error
+        cases.append(((A, np.linalg.solve(A, product)), False))
+    expect(nb.is_inverse).answers(cases)
+
+
+@check("inverse", points=0.25, needs=test_inverse_or_not)
+def test_inverse_of_singular(nb, rng):
+    """Says no when the matrix is singular"""
+    A = np.outer([1.0, 2.0], rng.choice([1, 2, 4], 2))
+    expect(nb.is_inverse(A, np.linalg.pinv(A, 1e-10))).equals(False)
+
+
+@check("classify", points=0.5)
+def test_kind_independent(nb, rng):
+    """Classifies typical square, wide and tall systems"""
+    cases = [("unique", 2, 2), ("infinite", 2, 3), ("none", 3, 2)]
+    cases += [("unique", 3, 3), ("infinite", 2, 4), ("none", 4, 2)]
+    expect(nb.system_kind).answers(system(rng, *case) for case in cases)
+
+
+@check("classify", points=2.5)
+def test_kind_dependent(nb, rng):
+    """Classifies systems whose equations repeat or contradict each other"""
+    cases = [("infinite", 3, 3, 2), ("none", 3, 3, 2), ("infinite", 2, 3, 1), ("none", 2, 3, 1)]
+    cases += [("unique", 3, 2), ("infinite", 3, 2, 1), ("none", 3, 2, 1)]
+    zero = ((matrix(rng, 2, 2), np.zeros(2)), "unique")
+    expect(nb.system_kind).answers([*(system(rng, *case) for case in cases), zero])
+
+
+@check("family", points=0.5)
+def test_family_solves(nb, solution, rng):
+    """Gives different solutions for different t"""
+    points = []
+    for t in (float(rng.integers(6, 50)), float(rng.integers(-50, -2))):
+        x = nb.solution_2x3(t)
+        expect(x).satisfies(
+            lambda x: np.allclose(solution.A_2x3 @ x, solution.b_2x3, atol=1e-4),
+            "does not satisfy $Ax = b$",
+            shape=3,
+        )
+        points.append(as_array(x, 3))
+    if np.array_equal(*points):
+        raise Mismatch("`solution_2x3` gives the same point whatever `t` is.", mistake="ignores_t")
+
+
+@check("family", points=1)
+def test_family_any_t(nb, solution, rng):
+    """Has t as its third entry, for any t"""
+    for t in (int(rng.integers(3, 9)) + 0.25, -round(rng.uniform(1.1, 1.9), 3), 0):
+        expect(nb.solution_2x3(t)).close_to(solution.solution_2x3(t), atol=1e-8)
+
+
+@check("solve_2x3", points=1.5)
+def test_2x3_value(nb, solution):
+    """Is the shortest solution"""
+    expect(nb.x_2x3).close_to(solution.x_2x3)
+
+
+@check("solve_3x2", points=2)
+def test_3x2_value(nb, solution):
+    """Is the least-squares solution"""
+    expect(nb.x_3x2).close_to(solution.x_3x2)
+
+
+@check("solve_3x2", points=1)
+def test_3x2_residual(nb, solution):
+    """Gives the length of the residual"""
+    expect(nb.residual_3x2).close_to(solution.residual_3x2)
+
+
+def try_solver(nb, solution, rng, A):
+    b = rng.uniform(-9, 9, len(A)).round(2)
+    expect(nb.solve_system(A, b)).close_to(solution.solve_system(A, b), atol=1e-7)
+
+
+@check("solve_any", points=2.25)
+@pytest.mark.parametrize("shape", [(3, 3), (4, 2), (2, 4)], ids=["square", "tall", "wide"])
+def test_solver_full_rank(nb, solution, rng, shape):
+    """Solves square, tall and wide systems"""
+    try_solver(nb, solution, rng, matrix(rng, *shape))
+
+
+@check("solve_any", points=1.25)
+def test_solver_low_rank(nb, solution, rng):
+    """Solves systems whose rows and columns are both dependent"""
+    for shape in [(3, 3, 2), (3, 2, 1), (2, 3, 1)]:
+        try_solver(nb, solution, rng, matrix(rng, *shape))
