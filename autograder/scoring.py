@@ -3,6 +3,8 @@
 from functools import lru_cache
 from math import fsum
 
+from msgspec import field
+
 from autograder import late
 from autograder.gradebook import assignments, marks, roll, runs
 from autograder.gradebook.database import Gradebook
@@ -23,11 +25,11 @@ class Standing(Record, frozen=True, gc=False):
     remarks: tuple[str, ...] = ()  # notes that the student may read
     staff_notes: tuple[str, ...] = ()
     run: int | None = None
-    scores: dict[str, float | None] = {}  # by question; a person's over the machine's
+    scores: dict[str, float | None] = field(default_factory=dict)  # by question; human over machine
     auto: float | None = None  # the machine's alone
     penalty: float | None = None
     total: float | None = None  # after the penalty
-    marks: dict[str, Mark] = {}
+    marks: dict[str, Mark] = field(default_factory=dict)
     flagged: tuple[str, ...] = ()  # questions whose answer changed under a mark
 
     @property
@@ -52,6 +54,17 @@ def standings(
         scorer.standing(entry, summaries.get(entry.student.id), marked.get(entry.student.id, {}))
         for entry in entries
     ]
+
+
+def standing(book: Gradebook, assignment_name: str, student: str) -> Standing:
+    entry = roll.entry(book, assignment_name, student)
+    if entry is None:
+        raise KeyError(student)
+    credited = standings(book, assignment_name, entry.submission_id) if entry.submission else []
+    for each in credited:
+        if each.entry.student.id == student:
+            return each
+    return _Scorer(assignments.load(book, assignment_name), {}).standing(entry, None, {})
 
 
 def human_score(question: Question, rubric: Rubric, mark: Mark) -> float | None:

@@ -1,11 +1,14 @@
 """A small assignment and hand-made runs, for the tests of scores, reports and review."""
 
+import csv
 import io
 
+import pytest
 from matplotlib.figure import Figure
 from msgspec.structs import replace
 
 from autograder.gradebook import assignments, roll, runs
+from autograder.gradebook.database import open_gradebook
 from autograder.otter_bridge.results import question_scores
 from autograder.records import (
     Assignment,
@@ -93,3 +96,20 @@ def hand_in(book, student, run=None, name="", submission=None, fingerprint="firs
     if run:
         runs.save(book, submission_id, fingerprint, run, question_scores(run))
     return submission_id
+
+
+def grades(out):
+    with (out / "quiz" / "grades.csv").open(encoding="utf-8", newline="") as sheet:
+        return {row["student"]: row for row in csv.DictReader(sheet)}
+
+
+def report(out, student):
+    return (out / "quiz" / "feedback" / f"{student}.html").read_text("utf-8")
+
+
+@pytest.fixture(name="book")
+def quiz_book(tmp_path):
+    """A gradebook in `tmp_path` that holds QUIZ and no students."""
+    with open_gradebook(tmp_path, create=True) as book:
+        set_quiz(book)
+        yield book

@@ -123,7 +123,8 @@ def results_json(
     elif standing.total is not None:
         report["score"] = standing.total
     elif standing.penalty:
-        report["score"] = max(0, round(report.get("score", results.total) - standing.penalty, 5))
+        so_far = scaled(assignment, results.total, auto_only=True)
+        report["score"] = max(0, round(so_far - standing.penalty, 5))
     return json.dumps(report, ensure_ascii=False).encode()
 
 

@@ -1,16 +1,6 @@
-import pytest
-
 from autograder.gradebook import roll, runs
-from autograder.gradebook.database import open_gradebook
 from autograder.records import Failure, Run, Status
-from tests.classroom import MULTIPLIED, hand_in, make_run, set_quiz
-
-
-@pytest.fixture
-def book(tmp_path):
-    with open_gradebook(tmp_path, create=True) as book:
-        set_quiz(book)
-        yield book
+from tests.classroom import MULTIPLIED, hand_in, make_run, quiz_book, set_quiz  # noqa: F401
 
 
 def test_a_run_comes_back_whole_and_equal_figures_are_kept_once(book):

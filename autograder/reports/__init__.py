@@ -1,0 +1,1 @@
+"""What grading writes: grades.csv, the staff overview, and each student's files."""

@@ -1,0 +1,41 @@
+"""grades.csv: a row for each student."""
+
+import csv
+import io
+from functools import cache
+
+from autograder.records import Assignment
+from autograder.scoring import Standing, number
+
+COLUMNS = (
+    *("student", "name", "status", "auto", "auto_possible", "total", "possible", "notes"),
+    "late_penalty",
+)
+
+
+def grades_csv(assignment: Assignment, standings: list[Standing]) -> bytes:
+    spell = cache(number)
+    questions = [question.id for question in assignment.questions]
+    sheet = io.StringIO()
+    writer = csv.writer(sheet)
+    writer.writerow(
+        [*COLUMNS, *(f"{q} (question)" if q in COLUMNS else _text(q) for q in questions)]
+    )
+    writer.writerows(
+        [
+            _text(standing.entry.student.id),
+            _text(standing.entry.student.name),
+            standing.status,
+            *map(spell, (standing.auto, standing.auto_possible, standing.total, standing.possible)),
+            _text(" ".join(standing.notes)),
+            spell(standing.penalty),
+            *map(spell, map(standing.scores.get, questions)),
+        ]
+        for standing in standings
+    )
+    return sheet.getvalue().encode()
+
+
+def _text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

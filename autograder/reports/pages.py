@@ -1,0 +1,49 @@
+"""The templates, and the filters that every page shares."""
+
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from autograder.reports import markup
+from autograder.scoring import number
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def add_filters(environment: Environment) -> None:
+    environment.trim_blocks = environment.lstrip_blocks = True
+    environment.filters.update(
+        points=_points,
+        count_of=_count_of,
+        markdown=markup.markdown,
+        html=markup.html,
+        code=markup.code,
+        clip=markup.clip,
+        data_url=markup.data_url,
+    )
+
+
+def render(template: str, **values: object) -> bytes:
+    return _environment().get_template(template).render(values).encode()
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        auto_reload=False,
+        undefined=StrictUndefined,
+    )
+    add_filters(environment)
+    return environment
+
+
+@cache
+def _points(points: float | None) -> str:
+    return "–" if points is None else number(round(points, 2))
+
+
+def _count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,146 @@
+"""Keeping the files under <out>/<assignment>/ true to the gradebook.
+
+Files change only under the gradebook's write lock, in two steps that may be far apart. First those
+that are out of date are removed, and a stamp of what they should hold is recorded. Then whichever
+are missing are written, unless the stamp has moved on. So a student's file that exists is current,
+however many commands run at once and wherever one is killed. Call nothing here in a transaction.
+"""
+
+import os
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import msgpack
+
+from autograder import __version__, scoring
+from autograder.files import PARTIAL, write_whole
+from autograder.gradebook import assignments, marks, published, runs
+from autograder.gradebook.database import Gradebook, transaction
+from autograder.records import Run
+from autograder.reports import feedback, names, overview
+from autograder.reports.grades import grades_csv
+from autograder.reports.pages import TEMPLATES
+
+STUDENT_FILES = {"feedback": ".html", "results": ".json"}
+
+
+class Due(NamedTuple):
+    """One student's files, as they should be."""
+
+    standing: scoring.Standing
+    said: dict[str, feedback.Said]
+    stamp: str
+
+
+def publish(book: Gradebook, out: Path, assignment_name: str, at_most: int | None = None) -> bool:
+    """Bring every file up to date, and say whether that is done.
+
+    With `at_most`, write only the students' files that have just gone out of date, and only if
+    they are that few. The others are then missing until the next call without it.
+    """
+    with transaction(book):
+        folder = _Folder(book, out, assignment_name)
+        standings = scoring.standings(book, assignment_name)
+        due = folder.due(standings)
+        stamps = published.stamps(book, assignment_name)
+        stale = {stem: each for stem, each in due.items() if stamps.get(stem) != each.stamp}
+        folder.remove(stamps.keys() - due.keys())
+        folder.restamp(stale)
+        folder.write_if_changed("grades.csv", grades_csv(folder.assignment, standings))
+        index = overview.page(book, folder.assignment, standings, folder.stems)
+        folder.write_if_changed("index.html", index)
+        missing = due.keys() - folder.sweep()
+    now = missing if at_most is None else set(stale if len(stale) <= at_most else ())
+    for stem in sorted(now):
+        folder.write(stem, due[stem])
+    return missing <= now
+
+
+def publish_student(book: Gradebook, out: Path, assignment_name: str, submission_id: int) -> None:
+    """Write the files of everyone credited with a submission whose run has just been saved."""
+    with transaction(book):
+        folder = _Folder(book, out, assignment_name)
+        due = folder.due(scoring.standings(book, assignment_name, submission_id))
+        folder.restamp(due)
+    for stem, each in due.items():
+        folder.write(stem, each)
+
+
+def feedback_pages(book: Gradebook, out: Path, assignment_name: str) -> dict[str, Path]:
+    """Each student's page, by their id. Call `publish` first."""
+    folder = _Folder(book, out, assignment_name)
+    return {student: folder.paths(stem)[0] for student, stem in folder.stems.items()}
+
+
+class _Folder:
+    def __init__(self, book: Gradebook, out: Path, name: str) -> None:
+        self.book = book
+        self.assignment = assignments.load(book, name)
+        self.root = out / name
+        self.stems = names.stems(published.students(book, name))
+
+    def paths(self, stem: str) -> list[Path]:
+        return [self.root / kind / f"{stem}{suffix}" for kind, suffix in STUDENT_FILES.items()]
+
+    def due(self, standings: list[scoring.Standing]) -> dict[str, Due]:
+        shared = sha256(msgpack.encode((_design(), self.assignment))).digest()
+        rubrics = marks.rubrics(self.book, self.assignment)
+        due = {}
+        for each in standings:
+            student, said = each.entry.student, feedback.said_to(each, rubrics)
+            shown = (student.name, each.status, each.remarks, each.run, each.scores, each.penalty)
+            stamp = sha256(msgpack.encode((shared, student.id, shown, said))).hexdigest()
+            due[self.stems[student.id]] = Due(each, said, stamp)
+        return due
+
+    def remove(self, stems: set[str]) -> None:
+        for stem in stems:
+            for path in self.paths(stem):
+                path.unlink(missing_ok=True)
+        published.forget(self.book, self.assignment.name, stems)
+
+    def restamp(self, due: dict[str, Due]) -> None:
+        self.remove(set(due))
+        published.store(self.book, self.assignment.name, {s: d.stamp for s, d in due.items()})
+
+    def write(self, stem: str, due: Due) -> None:
+        from autograder.otter_bridge.results import results_json  # otter takes a second to load
+
+        standing = due.standing
+        run = runs.load(self.book, standing.run) if standing.run else Run(standing.status)
+        remarks = {question: said.lines() for question, said in due.said.items()}
+        contents = (
+            feedback.page(self.assignment, standing, run, due.said),
+            results_json(self.assignment, standing, run, remarks, feedback.opening(standing)),
+        )
+        with transaction(self.book):
+            if published.stamp(self.book, self.assignment.name, stem) == due.stamp:
+                for path, content in zip(self.paths(stem), contents, strict=True):
+                    write_whole(path, content)
+
+    def write_if_changed(self, name: str, content: bytes) -> None:
+        path = self.root / name
+        if not path.exists() or path.read_bytes() != content:
+            write_whole(path, content)
+
+    def sweep(self) -> set[str]:
+        """Delete what a killed writer left, and return the stems that have all their files."""
+        found = []
+        for kind, suffix in {".": "", **STUDENT_FILES}.items():
+            (self.root / kind).mkdir(exist_ok=True)
+            files = os.listdir(self.root / kind)  # noqa: PTH208  (a Path each costs ten times more)
+            for name in files:
+                if name.startswith(".") and name.endswith(PARTIAL):
+                    (self.root / kind / name).unlink(missing_ok=True)
+            if suffix:
+                found.append({name.removesuffix(suffix) for name in files})
+        return set.intersection(*found)
+
+
+@cache
+def _design() -> bytes:
+    """Changes when an upgrade may have changed how a page looks."""
+    files = sorted(TEMPLATES.iterdir())
+    return sha256(b"".join([__version__.encode(), *(file.read_bytes() for file in files)])).digest()

@@ -1,0 +1,1 @@
+from tests.classroom import quiz_book  # noqa: F401
