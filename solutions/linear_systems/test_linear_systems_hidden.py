@@ -57,14 +57,12 @@ def test_inverse_or_not(nb, rng):
 
 @check("inverse", points=0.75, needs=test_inverse_or_not)
 def test_inverse_near_misses(nb, rng):
-    """Notices one wrong entry in the product"""
+    """Notices a product that is wrong in only one or two entries"""
     A = matrix(rng, 3, 3)
-    cases = []
-    for entry, error in [((0, 1), 0.005), ((2, 0), -0.005), ((2, 2), 0.005), ((1, 1), -2)]:
-        product = np.eye(3)
-        product[entry] += error
-        cases.append(((A, np.linalg.solve(A, product)), False))
-    expect(nb.is_inverse).answers(cases)
+    errors = np.zeros((5, 3, 3))
+    errors[0, 0, 1], errors[1, 2, 0], errors[2, 2, 2], errors[3, 1, 1] = 0.005, -0.005, 0.005, -2
+    errors[4, 0, 1:] = 0.5, -0.5  # these cancel in a sum
+    expect(nb.is_inverse).answers(((A, np.linalg.solve(A, np.eye(3) + E)), False) for E in errors)
 
 
 @check("inverse", points=0.25, needs=test_inverse_or_not)

@@ -1,0 +1,101 @@
+"""Hidden checks for Fitting polynomials."""
+
+import numpy as np
+
+from autograder.checks import check, expect
+
+
+def points(rng, count):
+    """Well spread over a short range, so that every way of fitting is accurate."""
+    x = np.linspace(-1.5, 2.5, count) + rng.uniform(-0.1, 0.1, count)
+    return x.round(2), rng.uniform(-9, 9, count).round(2)
+
+
+def distinct_residuals(rng, solution, orders):
+    """Points whose residuals are far from 1, which is its own square, and from each other."""
+    while True:
+        x, y = points(rng, 8)
+        lengths = np.array(solution.poly_residuals(x, y, orders))
+        if lengths.min() > 2 and np.diff(np.sort(lengths)).min() > 0.3:
+            return x, y, lengths
+
+
+def contest(rng, orders, winner, *, close=False):
+    """Arguments for which `winner` is best by a clear margin, and the winner.
+
+    With `close`, the sum of the errors' sizes and the largest error each favour another order.
+    """
+    place = orders.index(winner)
+    while True:
+        x, y = points(rng, 8)
+        x_test = rng.uniform(-1.5, 2.5, 6).round(2)
+        fits = np.array([np.polyval(np.polyfit(x, y, order), x_test) for order in orders])
+        tests = (fits[place] + rng.normal(0, 4 if close else 0.5, (400, 6))).round(2)
+        errors = abs(tests[:, None] - fits)
+        lengths = np.linalg.norm(errors, axis=2)
+        suitable = 1.02 * lengths[:, place] < np.delete(lengths, place, axis=1).min(axis=1)
+        if close:
+            suitable &= errors.sum(axis=2).argmin(axis=1) != place
+            suitable &= errors.max(axis=2).argmin(axis=1) != place
+        if suitable.any():
+            return (x, y, x_test, tests[suitable][0], orders), winner
+
+
+@check("features", points=1.5)
+def test_features_any_order(nb, solution, rng):
+    """Builds the columns for any points and any order"""
+    for count, order in [(4, 2), (3, 5), (3, 1), (2, 0)]:
+        x = points(rng, count)[0]
+        expect(nb.poly_features(x, order)).close_to(solution.poly_features(x, order))
+
+
+@check("sqrt_fit", points=1.5)
+def test_sqrt_noisy_data(nb, solution, rng):
+    """Fits a line to the roots of noisy data"""
+    for count, slope in [(5, rng.uniform(1.5, 3)), (8, rng.uniform(-0.6, -0.3))]:
+        x = (np.arange(count) + rng.uniform(0, 0.8, count)).round(1)
+        y = ((rng.uniform(7, 9) + slope * x + rng.uniform(-1, 1, count)) ** 2).round(2)
+        expect(nb.fit_sqrt(x, y)).close_to(solution.fit_sqrt(x, y), atol=1e-6)
+
+
+@check("residuals", points=1.5)
+def test_residuals_from_one(nb, solution, rng):
+    """Gives the residual's length at orders 1, 2, 3 and 4"""
+    x, y, lengths = distinct_residuals(rng, solution, [1, 2, 3, 4])
+    expect(nb.poly_residuals(x, y, [1, 2, 3, 4])).close_to(lengths)
+
+
+@check("residuals", points=1)
+def test_residuals_any_orders(nb, solution, rng):
+    """Follows any list of orders"""
+    x, y, lengths = distinct_residuals(rng, solution, [4, 0, 2])
+    expect(nb.poly_residuals(x, y, [4, 0, 2])).close_to(lengths)
+
+
+@check("residual_plot", points=1.5)
+def test_residual_plot_points(nb, solution, rng):
+    """Draws each residual's length against its order"""
+    orders = [2, 3, 5]
+    x, y, lengths = distinct_residuals(rng, solution, orders)
+    mistakes = {"index_for_order": ([0, 1, 2], lengths), "squares_plotted": (orders, lengths**2)}
+    nb.plot_residuals.draw(x, y, orders).has_points(orders, lengths, joined=True, mistakes=mistakes)
+
+
+@check("residual_plot", points=0.5)
+def test_residual_plot_labels(nb, rng):
+    """Labels both axes"""
+    nb.plot_residuals.draw(*points(rng, 8), [1, 2, 3]).has_labels()
+
+
+@check("holdout", points=2)
+def test_best_order_any_list(nb, rng):
+    """Picks the order that predicts the test set best"""
+    cases = [([1, 2, 3, 4], 2), ([2, 3, 5], 3), ([1, 3, 5], 5), ([4, 1, 2], 1), ([0, 2, 4], 0)]
+    cases += [([1, 2, 3, 4, 5], int(winner)) for winner in rng.permutation([1, 3, 4])]
+    expect(nb.best_order).answers(contest(rng, *case) for case in cases)
+
+
+@check("holdout", points=1, needs=test_best_order_any_list)
+def test_best_order_close_call(nb, rng):
+    """Decides a close call by the residual's length"""
+    expect(nb.best_order).answers(contest(rng, [1, 3, 5], k, close=True) for k in (3, 5))
