@@ -35,6 +35,15 @@ class Contours(Struct, frozen=True):
     levels: Array
     curves: tuple[Array, ...]  # each lies on one level
     filled: bool
+    extent: tuple[float, float, float, float]  # of the grid: left, right, bottom, top
+
+    def transposed(self) -> Iterator[Array]:
+        """The curves as they would be if the grid's rows and columns changed places."""
+        start, end = np.reshape(self.extent, (2, 2)).T
+        return (
+            start + ((curve - start) / (end - start))[:, ::-1] * (end - start)
+            for curve in self.curves
+        )
 
 
 class Image(Struct, frozen=True):

@@ -76,5 +76,5 @@ def _is_level(curve: Array, surface: Surface, gridded: bool) -> bool:
     distance = (here - np.median(here)) / slope
     allowed = 0.03
     if gridded:  # matplotlib interpolates within a cell, so it errs by a share of one
-        allowed += 0.2 * min(float(np.median(np.hypot(*(np.diff(curve, axis=0) / unit).T))), 0.6)
+        allowed += 0.2 * min(np.hypot(*(np.diff(curve, axis=0) / unit).T).max(), 0.6)
     return bool(np.sqrt(np.mean(distance**2)) <= allowed)

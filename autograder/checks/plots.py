@@ -20,6 +20,9 @@ HINTS = {
     "axes_swapped": "The axes are swapped: what belongs across the plot runs up it.",
     "no_labels": "Say what each axis shows, with `plt.xlabel(...)` and `plt.ylabel(...)`.",
     "no_contours": "Contours are lines of equal height. `plt.contour` draws them from a grid.",
+    "grid_transposed": "The heights are transposed. In `plt.contour(xs, ys, Z)`, each row of `Z` "
+    "belongs to a y and each column to an x.",
+    "no_curve": "Work out the height at many values of x, and join them with `plt.plot`.",
     "points_joined": "A line suggests an order that these points lack. Draw a marker for each.",
     "curve_scaled": "The shape is right, but every height is off by the same factor.",
     "curve_cut_short": "What you drew is right, but it stops too soon. Use a wider range of x.",
@@ -128,14 +131,20 @@ class Plot:
             raise slip("curve_cut_short", f"Your curve should reach at least {span}.")
         message = f"Your plot does not show the curve that it should. {self._seen()}"
         graphs = [shape for panel in self.panels for shape in _graphs(panel)]
+
+        def is_multiple(curve: Curve) -> bool:
+            return any(geometry.on_curve(shape, curve, any_scale=True) for shape in graphs)
+
         name_known(message, mistakes, lambda f: any(geometry.on_curve(s, f) for s in graphs))
         if any(geometry.on_curve(shape[:, ::-1], curve) for shape in graphs):
             raise slip("axes_swapped", message)
-        if any(geometry.on_curve(shape, curve, any_scale=True) for shape in graphs):
+        if is_multiple(curve):
             raise slip("curve_scaled", message)
-        if any(len(line) > 2 and geometry.on_curve(line, curve) for line in self._lines()):
+        name_known(message, mistakes, is_multiple)
+        lines = [line for panel in self.panels for line in panel.lines if len(line) > 2]
+        if any(geometry.on_curve(line, curve) for line in lines):
             raise slip("curve_too_coarse", "Your curve is too jagged.")
-        raise Mismatch(message)
+        raise Mismatch(message) if lines else slip("no_curve", message)
 
     @np.errstate(all="ignore")
     def has_contours(
@@ -165,6 +174,10 @@ class Plot:
             raise slip("no_contours", f"Your plot has no contours to check. {self._seen()}")
         message = "The contours in your plot have the wrong shape, or are in the wrong place."
         name_known(message, mistakes, find)
+        grids = [contours for panel in self.panels for contours in panel.contours]
+        for contours in grids[: geometry.MOST_SHAPES]:
+            if geometry.follows_contours(longest(contours.transposed()), surface, gridded=True):
+                raise slip("grid_transposed", message)
         if find(lambda x, y: surface(y, x)):
             raise slip("axes_swapped", message)
         raise Mismatch(message)
@@ -180,9 +193,6 @@ class Plot:
         narrowed = copy(self)
         narrowed.panels = tuple(filter(passes, self.panels))
         return narrowed if narrowed.panels else None
-
-    def _lines(self) -> Iterator[Array]:
-        return (line for panel in self.panels for line in panel.lines)
 
     def _contents(self) -> str:
         counts = sum((Counter(panel.counts()) for panel in self.panels), Counter[str]())

@@ -122,6 +122,8 @@ def test_a_curve_in_any_form(draw):
     ("draw", "named"),
     [
         (lambda ax: ax.plot(XS, bell(XS, 4)), "wide"),
+        (lambda ax: ax.plot(XS, 3 * bell(XS, 4)), "wide"),
+        (lambda ax: ax.hist(XS), "no_curve"),
         (lambda ax: ax.plot(XS, 1.1 * bell(XS)), "curve_scaled"),
         (lambda ax: ax.plot(bell(XS), XS), "axes_swapped"),
         (lambda ax: ax.plot(XS[50:], bell(XS[50:])), "curve_cut_short"),
@@ -161,7 +163,11 @@ def test_contours_in_any_form(draw):
     [
         (lambda ax: ax.scatter(X, Y), "no_contours"),
         (lambda ax: ax.imshow(grid(density)[2]), "no_contours"),
-        (lambda ax: ax.contourf(*grid(lambda x, y: density(y, x))), "axes_swapped"),
+        (lambda ax: ax.add_patch(Ellipse((-2, 1), 6, 2, angle=45)), "axes_swapped"),
+        (
+            lambda ax: ax.contourf(XS, XS / 2 - 3, density(XS[:, None], XS / 2 - 3)),
+            "grid_transposed",
+        ),
         (lambda ax: ax.add_patch(Circle((1, -2), 0.1)), "round"),
         (lambda ax: ax.contour(grid(density)[2]), ""),
         (lambda ax: ax.contour(*grid(lambda x, y: density(x - 0.7, y))), ""),
@@ -239,7 +245,7 @@ SHAPES = st.lists(arrays(float, st.tuples(st.integers(0, 12), st.just(2))), max_
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(SHAPES, SHAPES, SHAPES, st.lists(st.tuples(st.floats(), st.text()), max_size=2))
 def test_arbitrary_shapes_fail_with_nothing_but_a_mismatch(points, lines, curves, ticks):
-    contours = [{"levels": np.zeros(1), "curves": curves, "filled": False}]
+    contours = [{"levels": np.zeros(1), "curves": curves, "filled": False, "extent": [0] * 4}]
     axes = {"points": points, "lines": lines, "patches": lines, "contours": contours}
     plot = Plot([axes | {"x": {"ticks": ticks}}])
     assert plot.same_as(plot)

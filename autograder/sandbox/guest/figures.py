@@ -92,9 +92,13 @@ def _read_artist(artist: Artist, axes: Axes) -> Iterator[tuple[str, object]]:
             if artist.get_linestyle() not in NO_STYLE and artist.get_linewidth():
                 yield "lines", placed(artist.get_xydata())
         case ContourSet():
-            curves = [placed(curve) for curve in _level_curves(artist)]
-            levels = _floats(artist.levels)
-            yield "contours", {"levels": levels, "curves": curves, "filled": bool(artist.filled)}
+            contours = {
+                "levels": _floats(artist.levels),
+                "curves": [placed(curve) for curve in _level_curves(artist)],
+                "filled": bool(artist.filled),
+                "extent": placed(np.transpose(artist.sticky_edges)).T.ravel().tolist(),
+            }
+            yield "contours", contours
         case QuadMesh():
             corners = _floats(artist.get_coordinates())
             (left, bottom), (right, top) = placed([corners[0, 0], corners[-1, -1]])
