@@ -57,6 +57,11 @@ def show(value: object) -> str:
     return text if len(text) <= LONGEST else text[: LONGEST - 3] + "..."
 
 
+def quoted(text: str) -> str:
+    """Text as a Markdown code span that it cannot break out of."""
+    return "`" + " ".join(text[:LONGEST].replace("`", "'").split()) + "`"
+
+
 def quote(value: object) -> str:
-    """Any value as a Markdown code span that its own text cannot break out of."""
-    return "`" + " ".join(show(value).replace("`", "'").split()) + "`"
+    """Any value, shown in a Markdown code span."""
+    return quoted(show(value))
