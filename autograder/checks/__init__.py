@@ -1,0 +1,9 @@
+"""What an author imports to write checks."""
+
+from autograder.checks.marks import check
+from autograder.checks.observed import Mismatch
+from autograder.checks.plots import Plot
+from autograder.checks.samples import expect_samples
+from autograder.checks.values import as_array, expect
+
+__all__ = ["Mismatch", "Plot", "as_array", "check", "expect", "expect_samples"]

@@ -1,0 +1,183 @@
+"""Checks collected once by real pytest, then run for one notebook after another."""
+
+import inspect
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from autograder.checks import plugin
+from autograder.checks.notebook import Conversation
+from autograder.checks.observed import Mismatch, observations
+from autograder.errors import Problem
+from autograder.sandbox.messages import Link
+
+T = TypeVar("T")
+
+OpenLink = Callable[[int], AbstractContextManager[Link]]  # from a seed
+UNUSED_PLUGINS = """
+    cacheprovider terminalprogress logging faulthandler unraisableexception threadexception
+    warnings junitxml doctest pastebin stepwise legacypath unittest subtests
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    item: pytest.Function
+    question: str
+    points: float
+    needs: tuple[object, ...]
+    hidden: bool
+
+    @property
+    def title(self) -> str:
+        text = inspect.getdoc(self.item.function) or self.item.originalname.removeprefix("test_")
+        title = text.partition("\n")[0]
+        if case := getattr(self.item, "callspec", None):
+            # An id that pytest made up from the parameters could be the expected value.
+            named = all("ids" in mark.kwargs for mark in self.item.iter_markers("parametrize"))
+            siblings = [i for i in self.item.session.items if _function(i) is self.item.function]
+            return f"{title} ({case.id if named else f'case {siblings.index(self.item) + 1}'})"
+        return title
+
+    @property
+    def place(self) -> str:
+        return self.item.nodeid
+
+
+@dataclass
+class Trial:
+    """One check, tried on one notebook."""
+
+    check: Check
+    seed: int
+    conversation: Conversation | None = None  # None if it was skipped
+    error: BaseException | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.conversation is not None and self.error is None
+
+
+class Suite:
+    def __init__(self, session: pytest.Session, errors: list[BaseException]) -> None:
+        self._session = session
+        self._errors = errors
+        self.checks = list(_checks(session.items))
+
+    def of(self, question: str) -> list[Check]:
+        return [check for check in self.checks if check.question == question]
+
+    def try_question(
+        self,
+        question: str,
+        open_link: OpenLink,
+        seed: int,
+        solution: Callable[[str], object] | None,
+    ) -> list[Trial]:
+        trials: list[Trial] = []
+        stalled: dict[str, Mismatch] = {}
+        for check in self.of(question):
+            trial = Trial(check, plugin.seed_from(seed, check.item.name))
+            if all(t.passed for t in trials if t.check.item.function in check.needs):
+                with open_link(trial.seed) as link:
+                    trial.conversation = Conversation(link, stalled)
+                    trial.error = self.run(check, trial.conversation, trial.seed, solution)
+            trials.append(trial)
+        return trials
+
+    def run(
+        self,
+        check: Check,
+        conversation: Conversation,
+        seed: int,
+        solution: Callable[[str], object] | None,
+    ) -> BaseException | None:
+        solved = partial(solution, check.question) if solution and check.hidden else None
+        check.item.stash[plugin.SUBJECT] = plugin.Subject(conversation, seed, solved)
+        token = observations.set(conversation.seen)
+        self._errors.clear()
+        try:
+            # With the session as the next item, only session-scoped fixtures live on.
+            runtestprotocol(check.item, log=False, nextitem=self._session)  # type: ignore[arg-type]
+        finally:
+            observations.reset(token)
+        return self._errors[0] if self._errors else None
+
+
+def with_suite(root: Path, files: Sequence[Path], use: Callable[[Suite], T]) -> T:
+    """Collects the checks and calls `use`. The suite works only until that returns."""
+    driver = _Driver(root, use)
+    options = [f"-pno:{name}" for name in (*UNUSED_PLUGINS.split(), "terminal")]
+    options += ["-s", "--disable-plugin-autoload", "-c", os.devnull]
+    options += [f"--rootdir={root}", f"--confcutdir={root}", *map(str, files)]
+    pytest.main(options, plugins=[plugin, driver])
+    if driver.error:
+        raise driver.error
+    if not driver.results:
+        raise Problem(f"pytest could not start on {', '.join(map(str, files))}.")
+    return driver.results[0]
+
+
+class _Driver(Generic[T]):
+    def __init__(self, root: Path, use: Callable[[Suite], T]) -> None:
+        self.root = root
+        self.use = use
+        self.results: list[T] = []
+        self.error: BaseException | None = None
+        self.check_errors: list[BaseException] = []
+
+    def pytest_addoption(self, parser: pytest.Parser) -> None:
+        # Assertion rewriting reads this option, which belongs to the terminal plugin.
+        parser.addoption("--verbose", type=int, default=0)
+        pytest.Config._add_verbosity_ini(parser, "test_cases", "")
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed and not self.error:
+            text = report.longreprtext.replace(f"{self.root}{os.sep}", "")
+            cause = "\n".join(text.splitlines()[-8:])
+            self.error = Problem(f"{report.nodeid} could not be loaded:\n{cause}")
+
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        if not self.error:
+            try:
+                self.results.append(self.use(Suite(session, self.check_errors)))
+            except BaseException as error:
+                self.error = error
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> pytest.TestReport:
+        """Keeps the exception itself. Pytest's report of it is slow, and shows the answer."""
+        if call.excinfo:
+            self.check_errors.append(call.excinfo.value)
+        outcome: Any = "failed" if call.excinfo else "passed"
+        return pytest.TestReport(item.nodeid, item.location, {}, outcome, None, call.when)
+
+
+def _function(item: pytest.Item) -> object:
+    return getattr(item, "function", None)
+
+
+def _checks(items: list[pytest.Item]) -> Iterator[Check]:
+    cases = Counter(map(_function, items))
+    above: dict[object, str] = {}
+    for item in items:
+        mark = item.get_closest_marker("check")
+        if mark is None or not isinstance(item, pytest.Function):
+            raise Problem(f"{item.nodeid} has no question. Put @check(question, points=...) on it.")
+        question, points, needs = (mark.kwargs[key] for key in ("question", "points", "needs"))
+        if not isinstance(points, int | float) or not points >= 0:
+            raise Problem(f"{item.nodeid}: points must be a number, 0 or more.")
+        if any(above.get(needed) != question for needed in needs):
+            raise Problem(f"{item.nodeid} can only need checks of '{question}' that are above it.")
+        above[item.function] = question
+        hidden = item.nodeid.startswith("solutions/")
+        yield Check(item, question, points / cases[item.function], needs, hidden)

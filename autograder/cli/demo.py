@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from autograder.cli import options
+
+
+@click.command()
+@click.argument("assignment", required=False)
+@click.option(
+    "--students",
+    type=click.IntRange(min=4),
+    default=60,
+    show_default=True,
+    help="The size of the class.",
+)
+@options.out
+@options.jobs
+@options.no_sandbox
+def demo(
+    assignment: str | None, students: int, out: Path, jobs: int | None, no_sandbox: bool
+) -> None:
+    """Make a synthetic class from the known answers, and grade it.
+
+    It uses the course in this folder, or else the one that comes with the package, and by default
+    the assignment with the most questions.
+    """
+    from autograder.cli.summary import grade_and_sum_up
+    from autograder.demo import CELL_SECONDS, write_class
+    from autograder.pipeline import Batch
+
+    root, name, folder = write_class(assignment, students, out)
+    click.echo(f"Wrote {students} synthetic submissions to {folder}.")
+    grade_and_sum_up(Batch(root, name, (folder,), out, None, CELL_SECONDS, jobs, None, no_sandbox))

@@ -1,0 +1,46 @@
+"""What `verify` does and prints. `build` does it first."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.table import Table
+from rich.text import Text
+
+from autograder import verification
+from autograder.cli.terminal import console, progress_bar
+from autograder.course.package import assignment_names, load_package
+from autograder.errors import Problem
+from autograder.notebooks.reader import read_notebook
+from autograder.otter_bridge.starter import make_starter
+from autograder.sandbox import protection
+from autograder.workers.jobs import Brief
+from autograder.workers.local import LocalPool, default_size
+
+
+def prove(
+    root: Path, names: Sequence[str], *, seeds: int = 3, jobs: int | None, no_sandbox: bool
+) -> None:
+    """Raises Problem unless every assignment named, or else every one there is, passes."""
+    sandbox = protection.choose(no_sandbox=no_sandbox)
+    packages = [load_package(root, name) for name in names or assignment_names(root) or [""]]
+    failed = []
+    for package in packages:
+        name = package.assignment.name
+        brief = Brief(package, sandbox, (str(root.resolve()),))
+        with LocalPool(brief, jobs or default_size()) as pool:
+            starter = read_notebook(make_starter(root, name), name)
+            cases = list(verification.cases(package, starter, seeds))
+            results = pool.grade((case, case.job) for case in cases)
+            slips = verification.slips(package, progress_bar(results, len(cases), name))
+        tried = f"{len(package.answers)} known answers, {seeds} seed{'s' * (seeds > 1)}"
+        console.print(f"{name}: {f'{len(slips)} slipped through' if slips else 'passed'} ({tried})")
+        if slips:
+            failed.append(name)
+            table = Table("Question", "Answer", "What happened", show_lines=True)
+            for column in table.columns:
+                column.overflow = "fold"
+            for slip in slips:
+                table.add_row(*map(Text, slip))
+            console.print(table, soft_wrap=False)
+    if failed:
+        raise Problem(f"The checks of {', '.join(failed)} misjudge the answers above.")

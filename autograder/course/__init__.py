@@ -1,0 +1,1 @@
+"""Reads a course folder: config, master notebooks, checks and known answers."""

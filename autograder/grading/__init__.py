@@ -1,0 +1,1 @@
+"""Grades one notebook: runs it in the sandbox, tries the checks, and explains what failed."""

@@ -1,0 +1,144 @@
+"""Ties results to the student's own cells: which hold each answer, and which caused a failure."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from autograder.checks.markdown import quoted
+from autograder.notebooks.code import Segment, equivalence_key, needed_for, statements
+from autograder.records import (
+    CellError,
+    CellResult,
+    CheckResult,
+    Failure,
+    Notebook,
+    Question,
+    QuestionResult,
+)
+from autograder.sandbox.session import Ran
+
+MISSING_NAME = re.compile(r"name '(\w+)' is not defined")
+MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
+PICTURES = ("png", "jpeg", "svg")
+UNANSWERED = ("not_defined", "placeholder")
+
+Executed = Sequence[tuple[Segment, Ran]]
+
+
+def cell_results(notebook: Notebook, executed: Executed) -> tuple[CellResult, ...]:
+    results = [CellResult(n, cell.kind, cell.source) for n, cell in enumerate(notebook.cells, 1)]
+    for number, group in groupby(enumerate(executed), key=lambda each: each[1][0].cell):
+        positions, pieces = zip(*((position, ran) for position, (_, ran) in group), strict=True)
+        error = next((ran.error for ran in pieces if ran.error), None)
+        notes = [note for ran in pieces for note in ran.notes]
+        if error and (cause := _cause_of_missing_name(error.message, executed[: positions[0]])):
+            notes.append(cause)
+        outputs = tuple(output for ran in pieces for output in ran.outputs)
+        results[number - 1] = replace(
+            results[number - 1], outputs=outputs, error=error, notes=tuple(dict.fromkeys(notes))
+        )
+    return tuple(results)
+
+
+def missing_modules(executed: Executed) -> list[str]:
+    errors = (ran.error for _, ran in executed if ran.error)
+    found = (MISSING_MODULE.match(e.message) for e in errors if e.kind == "ModuleNotFoundError")
+    return sorted({match[1] for match in found if match})
+
+
+def answer_error(question: Question, executed: Executed) -> CellError | None:
+    return next((ran.error for _, ran in _defining(question.defines, executed) if ran.error), None)
+
+
+def attributed(
+    question: Question,
+    checks: Sequence[CheckResult],
+    executed: Executed,
+    wrong_names: Mapping[str, str],
+    every_name: Collection[str],
+) -> QuestionResult:
+    """`executed` ends where the question was checked. `wrong_names` gives their questions."""
+    holding = [segment for segment, _ in _defining(question.defines, executed)]
+    answer = "\n\n".join(_answer_in(segment, question, every_name) for segment in holding)
+    shown = [
+        segment.cell
+        for segment, ran in executed
+        if any(output.kind in PICTURES for output in ran.outputs)
+        and any(statement.uses & {*question.defines} for statement in statements(segment.source))
+    ]
+    if any(check.failure for check in checks):
+        above = [statement for segment, _ in executed for statement in statements(segment.source)]
+        used = {
+            name for statement in needed_for(question.defines, above) for name in statement.uses
+        }
+        cause = next((name for name in wrong_names if name in used), "")
+        checks = [
+            replace(check, failure=_placed(check.failure, question, executed, cause, wrong_names))
+            if check.failure
+            else check
+            for check in checks
+        ]
+    cells = sorted({*(segment.cell for segment in holding), *shown})
+    key = equivalence_key(answer) if answer else ""
+    return QuestionResult(question.id, tuple(checks), answer, key, tuple(cells))
+
+
+def _defining(names: Collection[str], executed: Executed) -> Executed:
+    """For each name, the last cell that gives it a value."""
+    last = {
+        name: position
+        for position, (segment, _) in enumerate(executed)
+        for statement in statements(segment.source)
+        for name in statement.binds.intersection(names)
+    }
+    return [executed[position] for position in sorted(set(last.values()))]
+
+
+def _answer_in(segment: Segment, question: Question, every_name: Collection[str]) -> str:
+    """The whole cell, unless it answers other questions too."""
+    parts = statements(segment.source)
+    others = set(every_name) - set(question.defines)
+    if not any(part.binds & others for part in parts):
+        return segment.source.strip("\n")
+    own = [part for part in parts if not part.binds & others or part.binds & {*question.defines}]
+    return "\n".join(part.source for part in needed_for(question.defines, own))
+
+
+def _placed(
+    failure: Failure,
+    question: Question,
+    executed: Executed,
+    cause: str,
+    wrong_names: Mapping[str, str],
+) -> Failure:
+    named = [name for name in question.defines if f"`{name}" in failure.message]
+    message, cell, line = failure.message, failure.cell, failure.line
+    for segment, ran in _defining(named or question.defines, executed)[-1:]:
+        if ran.error and failure.mistake in UNANSWERED:
+            message += f" Cell {segment.cell}, which defines it, {_what_happened(ran.error)}"
+            line = ran.error.line
+        cell = cell or segment.cell
+    if failure.mistake == "raised:NameError":
+        message = f"{message} {_cause_of_missing_name(message, executed)}".strip()
+    if cause:
+        message += (
+            f" Your answer uses `{cause}`, which did not pass its own question. Mend that first."
+        )
+    caused_by = wrong_names.get(cause, "")
+    return replace(failure, message=message, cell=cell, line=line, caused_by=caused_by)
+
+
+def _cause_of_missing_name(message: str, above: Executed) -> str:
+    if missing := MISSING_NAME.search(message):
+        for segment, ran in _defining([missing[1]], above):
+            if ran.error:
+                return f"`{missing[1]}` is missing because cell {segment.cell} did not finish."
+    return ""
+
+
+def _what_happened(error: CellError) -> str:
+    if error.kind == "Stopped":
+        return error.message.removeprefix("This cell ")
+    return f"stopped with {quoted(f'{error.kind}: {error.message}'.removesuffix(': '))}."

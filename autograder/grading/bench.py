@@ -1,0 +1,91 @@
+"""Points one check at the solution or at a notebook, for a plain run of `pytest`."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, chdir, closing, contextmanager
+from functools import cache, partial
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pytest
+
+from autograder.checks.notebook import Conversation
+from autograder.checks.observed import observations
+from autograder.checks.plugin import SUBJECT, Subject, seed_from
+from autograder.course.config import check_keys
+from autograder.course.package import HIDDEN, PUBLIC, Package, load_package, shipped_course
+from autograder.errors import Problem
+from autograder.grading.reference import Reference
+from autograder.notebooks.code import segments, statements
+from autograder.notebooks.reader import read_notebook
+from autograder.records import Notebook
+from autograder.sandbox import protection
+from autograder.sandbox.messages import Link, Setup
+from autograder.sandbox.parent import WarmParent
+from autograder.sandbox.session import Session
+
+
+class Bench:
+    def __init__(self, cleanup: ExitStack, notebook: Path | None, *, no_sandbox: bool) -> None:
+        self._cleanup = cleanup
+        self._notebook = read_notebook(notebook.read_bytes(), str(notebook)) if notebook else None
+        self._no_sandbox = no_sandbox
+        self._assignment = cache(self._load)
+        self._parent = cache(self._start_parent)
+
+    @contextmanager
+    def aimed(self, item: pytest.Item, question: str) -> Iterator[None]:
+        root, name = item.path.parents[2], item.path.parent.name
+        try:
+            package, reference = self._assignment(root, name)
+            check_keys([question], [each.id for each in package.assignment.questions])
+        except Problem as problem:
+            raise pytest.fail.Exception(str(problem), pytrace=False) from None
+        code = self._notebook.code_digest if self._notebook else ""
+        seed = seed_from(seed_from(package.seed, code), item.name)
+        opened = (
+            self._link(root, name, self._notebook, question, seed)
+            if self._notebook
+            else reference.link(question, seed)
+        )
+        hidden = item.path.parents[1].name == HIDDEN
+        with opened as link, _beside_data(root, name):
+            conversation = Conversation(link)
+            solution = partial(reference.solution, question) if hidden else None
+            item.stash[SUBJECT] = Subject(conversation, seed, solution)
+            token = observations.set(conversation.seen)
+            yield
+            observations.reset(token)
+
+    def _load(self, root: Path, name: str) -> tuple[Package, Reference]:
+        package = load_package(root, name)
+        with _beside_data(root, name):
+            return package, Reference(package)
+
+    def _start_parent(self, root: Path, name: str) -> WarmParent:
+        parent = WarmParent(Path(mkdtemp(prefix="autograder-")))
+        self._cleanup.callback(parent.close)
+        limits = self._assignment(root, name)[0].limits
+        secrets = (str(root), str(shipped_course()))
+        parent.set_up(Setup(limits, protection.choose(no_sandbox=self._no_sandbox), secrets))
+        return parent
+
+    @contextmanager
+    def _link(
+        self, root: Path, name: str, notebook: Notebook, question: str, seed: int
+    ) -> Iterator[Link]:
+        package = self._assignment(root, name)[0]
+        names = next(q.defines for q in package.assignment.questions if q.id == question)
+        pieces = segments(notebook)
+        stands_at = max((i for i, s in enumerate(pieces) if question in s.checks), default=-1)
+        above = pieces[: stands_at + 1]
+        defined = {n for piece in above for each in statements(piece.source) for n in each.binds}
+        with closing(Session(self._parent(root, name), package.data, package.seed)) as session:
+            for segment in above if defined.issuperset(names) else pieces:
+                session.run_cell(segment)
+            with session.check(seed) as link:
+                yield link
+
+
+def _beside_data(root: Path, name: str) -> AbstractContextManager[None]:
+    folder = root / PUBLIC / name
+    return chdir(folder if folder.exists() else root)

@@ -1,0 +1,141 @@
+"""Names a mistake by finding a known wrong answer that behaves just as the student's did."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from autograder.checks.arrays import read_numbers
+from autograder.checks.notebook import Exchange
+from autograder.checks.observed import Mismatch, Opaque
+from autograder.checks.plots import Plot
+from autograder.checks.suite import Trial
+from autograder.grading.reference import Reference, WrongAnswer
+from autograder.records import CellError, CheckResult
+from autograder.sandbox.guest.answers import Answers
+from autograder.sandbox.guest.seeding import seed_everything
+from autograder.sandbox.messages import Call, Raised, Refused, Reply, Value
+from autograder.sandbox.wire import Malformed, unpack
+
+NOTHING_TO_COMPARE = ("timeout", "crashed", "too_large")
+
+
+def diagnosed(
+    reference: Reference,
+    trials: Sequence[Trial],
+    results: Sequence[CheckResult],
+    cell_error: CellError | None,
+) -> list[CheckResult]:
+    """`cell_error` is what stopped the cell that holds the student's answer."""
+    question = trials[0].check.question
+    results = [_with_hint(reference, question, result) for result in results]
+    failures = [result.failure for result in results if result.failure]
+    named = next((f for f in failures if reference.hint(question, f.mistake)), None)
+    if named:
+        return _naming(named.mistake, named.hint, results, lambda i: i == _first_failed(results))
+    if not failures or any(failure.mistake in NOTHING_TO_COMPARE for failure in failures):
+        return results
+    error = (cell_error.kind, cell_error.message) if cell_error else None
+    # The failing checks tell answers apart soonest.
+    ordered = sorted((trial for trial in trials if trial.conversation), key=lambda t: t.passed)
+    partly: tuple[WrongAnswer, Trial] | None = None
+    for wrong in reference.wrong_answers(question):
+        if wrong.error != error and (wrong.error or _never_answered(results)):
+            continue
+        alike = next((i for i, t in enumerate(ordered) if not _alike(wrong, t)), len(ordered))
+        if alike == len(ordered):
+            return _naming(wrong.known.name, wrong.known.hint, results, lambda _: True)
+        if alike and not partly and _is_telling(ordered[0]):
+            partly = wrong, ordered[0]
+    if partly:
+        known, position = partly[0].known, trials.index(partly[1])
+        return _naming(known.name, known.hint, results, lambda i: i == position)
+    return results
+
+
+def _with_hint(reference: Reference, question: str, result: CheckResult) -> CheckResult:
+    if result.failure and (hint := reference.hint(question, result.failure.mistake)):
+        return replace(result, failure=replace(result.failure, hint=hint))
+    return result
+
+
+def _first_failed(results: Sequence[CheckResult]) -> int:
+    """The first failure heads the question, so it carries the mistake that was recognised."""
+    return next(position for position, result in enumerate(results) if result.failure)
+
+
+def _naming(
+    mistake: str, hint: str, results: Sequence[CheckResult], applies: Callable[[int], bool]
+) -> list[CheckResult]:
+    return [
+        replace(result, failure=replace(result.failure, mistake=mistake, hint=hint))
+        if result.failure and applies(position)
+        else result
+        for position, result in enumerate(results)
+    ]
+
+
+def _never_answered(results: Sequence[CheckResult]) -> bool:
+    return any(result.failure and result.failure.mistake == "not_defined" for result in results)
+
+
+def _is_telling(trial: Trial) -> bool:
+    """Many wrong answers agree on a yes, a no, a word or a zero. Few agree on other numbers."""
+    assert trial.conversation
+    last = trial.conversation.seen[-1] if trial.conversation.seen else None
+    if last is None or last.raised or last.drawn:
+        return last is not None
+    numbers = _numbers(last.value)
+    return numbers is not None and bool((np.isfinite(numbers) & ~np.isin(numbers, (0, 1))).any())
+
+
+def _alike(wrong: WrongAnswer, trial: Trial) -> bool:
+    assert trial.conversation
+    seed_everything(trial.seed)
+    link = Answers(wrong.namespace)
+    try:
+        return all(
+            _same_reply(exchange, link.ask(exchange.request, trial.conversation.answer_callback))
+            for exchange in trial.conversation.exchanges
+        )
+    except (Mismatch, Malformed):
+        return False
+
+
+def _same_reply(student: Exchange, known: Reply) -> bool:
+    match student.reply, known:
+        case Refused() as theirs, Refused() as ours:
+            return theirs == ours
+        case Raised() as theirs, Raised() as ours:
+            return (theirs.kinds[:1], theirs.message) == (ours.kinds[:1], ours.message)
+        case Value() as theirs, Value() as ours:
+            a, b = (unpack(reply.value, lambda *_: Opaque("")) for reply in (theirs, ours))
+            if isinstance(student.request, Call) and student.request.draw:
+                return Plot(a).same_as(Plot(b))
+            return _same_value(a, b) and (
+                a is not None or bool(theirs.printed) == bool(ours.printed)
+            )
+    return False
+
+
+def _same_value(a: Any, b: Any) -> bool:
+    x, y = _numbers(a), _numbers(b)
+    if x is not None and y is not None:
+        scale = np.abs(y[np.isfinite(y)]).max(initial=0)
+        with np.errstate(all="ignore"):
+            return x.shape == y.shape and np.allclose(x, y, 1e-5, 1e-9 * scale, equal_nan=True)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(_same_value, a, b))
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(_same_value(a[key], b[key]) for key in a)
+    return _text(a) == _text(b)
+
+
+def _text(value: object) -> str:
+    return repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
+
+
+def _numbers(value: Any) -> np.ndarray | None:
+    numbers = read_numbers(value)
+    return None if numbers is None else np.squeeze(numbers)

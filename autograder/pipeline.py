@@ -1,0 +1,106 @@
+"""The main job, and the only place that joins its stages: take in, grade, store, publish."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from filelock import FileLock
+from msgspec.structs import replace
+
+from autograder import scoring
+from autograder.course.package import Package, load_package, other_assignments
+from autograder.fingerprint import fingerprint
+from autograder.gradebook import assignments, roll, runs
+from autograder.gradebook.database import Gradebook, open_gradebook
+from autograder.records import Run
+from autograder.reports.publish import publish, publish_student
+from autograder.sandbox import protection
+from autograder.scoring import Standing
+from autograder.submissions.intake import Intake, take_in
+from autograder.workers.jobs import Brief, Job
+from autograder.workers.libraries import wanted_by, wanted_in
+from autograder.workers.local import LocalPool, default_size
+
+Results = Iterable[tuple[int, Run]]
+
+
+class Batch(NamedTuple):
+    course: Path
+    assignment: str
+    submissions: Sequence[Path]
+    out: Path
+    roster: Path | None = None
+    cell_seconds: float | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    no_sandbox: bool = False
+
+
+class Outcome(NamedTuple):
+    name: str
+    intake: Intake
+    graded: int
+    before: list[Standing]
+    after: list[Standing]
+
+
+class Pool(Protocol):
+    def grade(self, jobs: Iterable[tuple[int, Job]]) -> Results: ...
+
+
+def grade_class(
+    batch: Batch, follow: Callable[[Results, int, str], Results] = lambda results, *_: results
+) -> Outcome:
+    """`follow` sees the results go by, with their number and the assignment's name."""
+    package = load_package(batch.course, batch.assignment)
+    if batch.cell_seconds:
+        package = replace(package, limits=replace(package.limits, cell_seconds=batch.cell_seconds))
+    assignment, name = package.assignment, package.assignment.name
+    private = (batch.course, batch.out, *batch.submissions, *filter(None, [batch.roster]))
+    sandbox = protection.choose(no_sandbox=batch.no_sandbox)
+    brief = Brief(package, sandbox, tuple(str(path.resolve()) for path in private))
+    with (
+        open_gradebook(batch.out, create=bool(batch.submissions or batch.roster)) as book,
+        # A second `grade` waits here, and then finds little left to do.
+        FileLock(batch.out / f".{name}.lock"),
+    ):
+        before = scoring.standings(book, name) if name in assignments.names(book) else []
+        checks = fingerprint(package)
+        assignments.save(book, assignment, checks)
+        try:
+            others = other_assignments(batch.course, name)
+            intake = take_in(book, assignment, others, batch.submissions, batch.roster)
+            if pending := runs.pending(book, name):
+                with _pool(brief, batch, len(pending)) as pool:
+                    results = pool.grade(_jobs(book, package, pending))
+                    _store(book, batch.out, name, checks, follow(results, len(pending), name))
+        finally:
+            publish(book, batch.out, name)
+        return Outcome(name, intake, len(pending), before, scoring.standings(book, name))
+
+
+def _pool(brief: Brief, batch: Batch, notebooks: int) -> AbstractContextManager[Pool]:
+    return LocalPool(brief, min(batch.jobs or default_size(), notebooks))
+
+
+def _jobs(book: Gradebook, package: Package, pending: list[int]) -> Iterator[tuple[int, Job]]:
+    """Notebooks that want more libraries go last, as each one loaded slows every later fork."""
+    usual = wanted_by(step.source for step in package.master.steps)
+    put_off = []
+    for submission in pending:
+        job = Job(*roll.load_work(book, submission))
+        if wanted_in(job.notebook) <= usual:
+            yield submission, job
+        else:
+            put_off.append((len(wanted_in(job.notebook)), submission))
+    for _, submission in sorted(put_off):
+        yield submission, Job(*roll.load_work(book, submission))
+
+
+def _store(book: Gradebook, out: Path, name: str, checks: str, results: Results) -> None:
+    from autograder.otter_bridge.results import question_scores
+
+    for submission, run in results:
+        runs.save(book, submission, checks, run, question_scores(run))
+        publish_student(book, out, name, submission)

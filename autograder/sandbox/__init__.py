@@ -1,0 +1,1 @@
+"""Runs students' code. Only `guest/` runs inside, and nothing that comes out is trusted."""

@@ -1,0 +1,76 @@
+"""Typed messages over a Unix socket, each with its length in front."""
+
+import select
+import socket
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from msgspec import msgpack
+
+HEADER_BYTES = 4
+ANY_SIZE = 2**32
+
+_decoder = cache(msgpack.Decoder)
+
+
+class Channel:
+    """Raises EOFError once the other end is gone."""
+
+    def __init__(
+        self,
+        connection: socket.socket,
+        wait: Callable[[socket.socket, int], None] | None = None,
+        max_bytes: int = ANY_SIZE,
+    ) -> None:
+        """With `wait`, the other end is not trusted: it is called wherever we would block."""
+        self.connection = connection
+        self.descriptors: list[int] = []  # those that came with the last message
+        self._wait = wait
+        self._max_bytes = max_bytes
+        connection.setblocking(wait is None)
+
+    def send(self, message: object, descriptors: Sequence[int] = ()) -> None:
+        body = msgpack.encode(message)
+        unsent = memoryview(len(body).to_bytes(HEADER_BYTES) + body)
+        while unsent:
+            try:
+                if descriptors:
+                    sent = socket.send_fds(self.connection, [unsent], descriptors)
+                else:
+                    sent = self.connection.send(unsent)
+            except BlockingIOError:
+                assert self._wait
+                self._wait(self.connection, select.POLLOUT)
+            except ConnectionError as error:
+                raise EOFError from error
+            else:
+                unsent, descriptors = unsent[sent:], ()
+
+    def receive(self, kind: Any) -> Any:
+        self.descriptors = []
+        length = int.from_bytes(self._read(HEADER_BYTES))
+        if length > self._max_bytes:
+            raise EOFError
+        return _decoder(kind).decode(self._read(length))
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def _read(self, length: int) -> bytearray:
+        received = bytearray()
+        while len(received) < length:
+            wanted = min(length - len(received), 256 * 1024)
+            try:
+                if self._wait:
+                    self._wait(self.connection, select.POLLIN)
+                    chunk = self.connection.recv(wanted)
+                else:
+                    chunk, descriptors, _, _ = socket.recv_fds(self.connection, wanted, 2)
+                    self.descriptors += descriptors
+            except ConnectionError as error:
+                raise EOFError from error
+            if not chunk:
+                raise EOFError
+            received += chunk
+        return received

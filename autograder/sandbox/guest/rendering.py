@@ -1,0 +1,42 @@
+"""Inline figures as PNG, drawn once each. IPython's tight box would draw them twice."""
+
+import io
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+from PIL import Image, ImageChops
+
+DPI = 80
+MAX_PIXELS_A_SIDE = 1600
+MARGIN_INCHES = 0.5  # room for labels that reach past the figure's edge
+BORDER_PIXELS = 6
+
+
+def install(shell: Any) -> None:
+    shell.enable_matplotlib("inline")
+    shell.display_formatter.formatters["image/png"].for_type(Figure, render)
+    # Students pick the backend of their own screen.
+    matplotlib.use = lambda *_args, **_kwargs: None
+
+
+def render(figure: Figure) -> bytes | None:
+    if not figure.axes and not figure.lines:
+        return None
+    box = Bbox.from_bounds(0, 0, *figure.get_size_inches()).padded(MARGIN_INCHES)
+    dpi = min(DPI, MAX_PIXELS_A_SIDE / max(box.size))
+    pixels = io.BytesIO()
+    figure.savefig(pixels, format="rgba", dpi=dpi, bbox_inches=box, transparent=False)
+    renderer = figure.canvas.renderer  # type: ignore[attr-defined]
+    size = (int(renderer.width), int(renderer.height))
+    image = Image.frombuffer("RGBA", size, pixels.getbuffer()).convert("RGB")
+    background = Image.new("RGB", size, image.getpixel((0, 0)))
+    if drawn := ImageChops.difference(image, background).getbbox():
+        left, top, right, bottom = drawn
+        corner = (max(left - BORDER_PIXELS, 0), max(top - BORDER_PIXELS, 0))
+        far_corner = (min(right + BORDER_PIXELS, size[0]), min(bottom + BORDER_PIXELS, size[1]))
+        image = image.crop((*corner, *far_corner))
+    png = io.BytesIO()
+    image.save(png, format="png", compress_level=1)
+    return png.getvalue()

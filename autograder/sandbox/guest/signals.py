@@ -1,0 +1,33 @@
+"""Before Linux 6.12, Landlock cannot keep signals inside the sandbox, so a kernel may send none.
+
+`multiprocessing` needs them, so `os.kill` asks the parent, which checks whom they are for.
+"""
+
+import os
+import struct
+from contextlib import suppress
+
+REQUEST = struct.Struct("ii")
+
+
+class SignalRelay:
+    def __init__(self) -> None:
+        self._requests, self._asking = os.pipe()
+
+    def fileno(self) -> int:
+        return self._requests
+
+    def stand_in_for_kill(self) -> None:
+        os.close(self._requests)
+
+        def kill(pid: int, signal: int, /) -> None:
+            os.write(self._asking, REQUEST.pack(pid, signal))
+
+        os.kill = kill
+
+    def pass_on(self, group: int) -> None:
+        asked = os.read(self._requests, 65536)
+        for pid, signal in REQUEST.iter_unpack(asked[: len(asked) // REQUEST.size * REQUEST.size]):
+            with suppress(OSError):
+                if pid > 0 and os.getpgid(pid) == group:
+                    os.kill(pid, signal)

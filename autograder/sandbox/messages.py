@@ -1,0 +1,157 @@
+"""All that is said across the sandbox's boundary."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal, Protocol
+
+from msgspec import Meta, Struct
+
+from autograder.records import CellError, Output
+from autograder.sandbox.limits import Limits
+from autograder.sandbox.wire import Packed
+
+MAX_OUTPUTS = 500
+MAX_MESSAGE_LENGTH = 2000
+
+Text = Annotated[str, Meta(max_length=MAX_MESSAGE_LENGTH)]
+Texts = Annotated[tuple[Text, ...], Meta(max_length=20)]
+Protection = Literal["landlock", "user", "none"]
+
+
+class Message(Struct, tag=True, array_like=True):
+    pass
+
+
+# To the warm parent, which is trusted.
+
+
+class Setup(Message):
+    limits: Limits
+    protection: Protection
+    secrets: tuple[str, ...]
+
+
+class Preload(Message):
+    modules: tuple[str, ...]
+
+
+class StartKernel(Message):
+    """Comes with the kernel's socket and the pipe for its output."""
+
+    files: dict[str, bytes]
+    seed: int
+
+
+class EndKernel(Message):
+    pass
+
+
+class Done(Message):
+    number: int = 0  # a process id, or an exit code
+    text: str = ""  # the private folder, or what went wrong
+    failed: bool = False
+
+
+ParentRequest = Setup | Preload | StartKernel | EndKernel
+
+
+# To a kernel.
+
+
+class RunCell(Message):
+    number: int
+    source: str
+    first_line: int
+    text_allowance: int
+
+
+class StartCheck(Message):
+    """Comes with a socket, on which a fork of the kernel then answers."""
+
+    seed: int
+
+
+class EndCheck(Message):
+    pass
+
+
+class Read(Message):
+    name: str
+    owner: int | None = None  # a handle, to read one of its attributes
+    opening: bool = False  # the first request of a check, whose handles count from 0
+
+
+class Call(Message):
+    function: int
+    arguments: Packed
+    forbidden: tuple[str, ...] = ()
+    draw: bool = False
+
+
+class CallbackResult(Message):
+    value: Packed
+
+
+Request = RunCell | StartCheck | EndCheck | Read | Call
+
+
+# From a kernel, which is not trusted.
+
+
+class CellRan(Message):
+    outputs: Annotated[tuple[Output, ...], Meta(max_length=MAX_OUTPUTS)]
+    error: CellError | None
+    notes: Texts
+    cut: bool
+    left_running: bool
+    out_of_memory: bool
+
+
+class CheckEnded(Message):
+    exit_code: int
+    left_running: bool
+
+
+class Value(Message):
+    value: Packed
+    printed: Text = ""
+
+
+class Raised(Message):
+    kinds: Texts  # the exception's class, then those it inherits from
+    message: Text
+    cell: int | None = None
+    line: int | None = None
+
+
+class Refused(Message):
+    why: Literal["undefined", "too_large", "forbidden"]
+    name: Text = ""
+
+
+class Callback(Message):
+    """The student's code calls a function that the check passed to it."""
+
+    function: int
+    arguments: Packed
+
+
+Reply = Value | Raised | Refused
+OnCallback = Callable[[Callback], Packed]
+
+
+class Link(Protocol):
+    """A way to a notebook's names: across the boundary, or in this very process."""
+
+    def ask(self, request: Read | Call, on_callback: OnCallback) -> Reply: ...
+
+
+class Stopped(Exception):
+    """The student's code hit a limit or died. The text completes "It ..."."""
+
+    def __init__(self, why: Literal["timeout", "limit", "crashed"], text: str) -> None:
+        super().__init__(text)
+        self.why = why
+
+
+class SandboxError(Exception):
+    """The sandbox itself failed, which is never the student's fault."""

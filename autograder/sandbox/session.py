@@ -1,0 +1,255 @@
+"""One notebook in the sandbox. After a fatal cell, the others are replayed without it."""
+
+import re
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from autograder.notebooks.code import Segment
+from autograder.records import CellError, Output
+from autograder.sandbox.channel import Channel
+from autograder.sandbox.kernel import Kernel, crash, receive, send
+from autograder.sandbox.limits import MB
+from autograder.sandbox.messages import (
+    MAX_MESSAGE_LENGTH,
+    Call,
+    Callback,
+    CallbackResult,
+    CellRan,
+    CheckEnded,
+    EndCheck,
+    OnCallback,
+    Raised,
+    Read,
+    Refused,
+    Reply,
+    RunCell,
+    Stopped,
+    Value,
+)
+from autograder.sandbox.parent import WarmParent
+from autograder.sandbox.watch import LOOK_EVERY, out_of_memory
+
+IMAGE_ALLOWANCE = 20 * MB
+SECONDS_TO_OBEY = 0.5
+SECONDS_IN_OVERTIME = 2
+ONLY_A_CHECK = re.compile(r"""\s*(grader\.check\(["'][\w.-]+["']\)\s*)?""")
+CUT = "The output was too long, and was cut."
+
+
+@dataclass
+class Ran:
+    """What a cell did. It changes if the cell is later found to be fatal."""
+
+    request: RunCell
+    outputs: tuple[Output, ...] = ()
+    error: CellError | None = None
+    notes: tuple[str, ...] = ()
+    left_running: bool = False
+    lost: bool = False
+
+    def lose(self, stop: Stopped, line: int | None = None) -> None:
+        self.lost = True
+        self.error = CellError("Stopped", f"This cell {stop}.", line)
+
+
+class Session:
+    def __init__(self, parent: WarmParent, files: dict[str, bytes], seed: int) -> None:
+        self.limits = parent.limits
+        self.killed_outright = False  # perhaps by the host and not by the student
+        self._parent = parent
+        self._files = files
+        self._seed = seed
+        self._kernel: Kernel | None = None
+        self._history: list[Ran] = []
+        self._spent = 0.0
+        self._text_left = self.limits.text_kb * 1024
+        self._images_left = IMAGE_ALLOWANCE
+
+    def run_cell(self, segment: Segment) -> Ran:
+        # Half of what is left, so that one flood leaves room for later cells.
+        ran = Ran(RunCell(segment.cell, segment.source, segment.first_line, self._text_left // 2))
+        if ONLY_A_CHECK.fullmatch(segment.source):
+            return ran
+        while True:
+            try:
+                if self._spent > 2 * self.limits.notebook_seconds:
+                    raise self._out_of_time()
+                self._run(self.kernel(), ran, self._allowance(self.limits.cell_seconds))
+            except Stopped as stop:
+                if self._blame_background(stop):
+                    continue
+                ran.lose(stop)
+            self._history.append(ran)
+            return ran
+
+    @contextmanager
+    def check(self, seed: int) -> Iterator["CheckLink"]:
+        """A link for one check. Nothing done through it reaches a later cell or check."""
+        link = CheckLink(self, seed)
+        try:
+            yield link
+        finally:
+            link.close()
+
+    def kernel(self) -> Kernel:
+        """The kernel, brought back to where the notebook stands if it was ended."""
+        while self._kernel is None:
+            if self._spent > 4 * self.limits.notebook_seconds:
+                raise self._out_of_time()
+            kernel = self._kernel = Kernel(self._parent, self._files, self._seed)
+            for ran in self._history:
+                try:
+                    if not ran.lost:
+                        self._execute(kernel, ran.request, self.limits.cell_seconds)
+                except Stopped as stop:
+                    ran.lose(self.end(stop))
+                    break
+        return self._kernel
+
+    def end(self, stop: Stopped) -> Stopped:
+        """Ends the kernel, and says why as well as can now be known."""
+        return self.explain(stop, self.close())
+
+    def explain(self, stop: Stopped, exit_code: int) -> Stopped:
+        if stop.why != "crashed":
+            return stop
+        self.killed_outright |= exit_code == -signal.SIGKILL
+        return crash(exit_code)
+
+    def close(self) -> int:
+        kernel, self._kernel = self._kernel, None
+        return kernel.end() if kernel else 0
+
+    @contextmanager
+    def timed(self, kernel: Kernel, seconds: float) -> Iterator[None]:
+        kernel.watch.start(seconds)
+        try:
+            yield
+        finally:
+            self._spent += kernel.watch.elapsed
+
+    @property
+    def call_allowance(self) -> float:
+        return self._allowance(self.limits.call_seconds)
+
+    @property
+    def has_background_work(self) -> bool:
+        return any(ran.left_running and not ran.lost for ran in self._history)
+
+    def _allowance(self, seconds: float) -> float:
+        """Once the notebook's time is spent, quick answers further down still count."""
+        overtime = self._spent > self.limits.notebook_seconds
+        return min(seconds, SECONDS_IN_OVERTIME) if overtime else seconds
+
+    def _out_of_time(self) -> Stopped:
+        seconds = self.limits.notebook_seconds
+        return Stopped("timeout", f"was not run: the notebook had used up its {seconds:g} seconds")
+
+    def _blame_background(self, stop: Stopped) -> bool:
+        """What an earlier cell left running may be what broke a limit: try without that cell."""
+        suspects = [ran for ran in self._history if ran.left_running and not ran.lost]
+        if stop.why == "timeout" or not suspects:
+            return False
+        suspects[-1].lose(Stopped(stop.why, f"left work running, and the notebook then {stop}"))
+        return True
+
+    def _run(self, kernel: Kernel, ran: Ran, seconds: float) -> None:
+        try:
+            reply = self._execute(kernel, ran.request, seconds)
+        except Stopped as stop:
+            interrupted = self._interrupt(kernel) if stop.why == "timeout" else None
+            if interrupted is None:
+                raise self.end(stop) from None
+            self._keep(ran, interrupted, kernel.watch.take_printed())
+            ran.lose(stop, interrupted.error.line if interrupted.error else None)
+            if interrupted.left_running or interrupted.out_of_memory:
+                self.close()
+        else:
+            self._keep(ran, reply, kernel.watch.take_printed())
+
+    def _execute(self, kernel: Kernel, request: RunCell, seconds: float) -> CellRan:
+        with self.timed(kernel, seconds):
+            kernel.watch.take_printed()
+            send(kernel.channel, request)
+            reply: CellRan = receive(kernel.channel, CellRan)
+            if reply.out_of_memory:
+                raise out_of_memory(self.limits)
+            if reply.left_running or kernel.watch.elapsed > LOOK_EVERY / 10:
+                kernel.watch.check_size()
+            return reply
+
+    def _interrupt(self, kernel: Kernel) -> CellRan | None:
+        kernel.interrupt()
+        with suppress(Stopped), self.timed(kernel, SECONDS_TO_OBEY):
+            reply: CellRan = receive(kernel.channel, CellRan)
+            return reply
+        return None
+
+    def _keep(self, ran: Ran, reply: CellRan, printed: str) -> None:
+        """The guest cuts its output too, but a notebook can undo that."""
+        room, cut, kept = ran.request.text_allowance, reply.cut, []
+        for output in (*reply.outputs, Output("stdout", printed)):
+            text = output.text[:room]
+            image = output.image if len(output.image) <= self._images_left else b""
+            cut |= (text, image) != (output.text, output.image)
+            room -= len(text)
+            self._text_left -= len(text)
+            self._images_left -= len(image)
+            if text or image:
+                kept.append(Output(output.kind, text, image))
+        ran.outputs = tuple(kept)
+        ran.notes = (*reply.notes, CUT) if cut else reply.notes
+        ran.left_running = reply.left_running
+        if error := reply.error:
+            ran.error = CellError(error.kind[:80], error.message[:MAX_MESSAGE_LENGTH], error.line)
+
+
+class CheckLink:
+    """Reads names from the kernel itself, and forks it only once code has to run."""
+
+    def __init__(self, session: Session, seed: int) -> None:
+        self._session = session
+        self._seed = seed
+        self._fork: tuple[Kernel, Channel] | None = None
+
+    def ask(self, request: Read | Call, on_callback: OnCallback) -> Reply:
+        session = self._session
+        kernel = session.kernel()
+        try:
+            with session.timed(kernel, session.call_allowance):
+                if not self._fork and (isinstance(request, Call) or request.owner is not None):
+                    self._fork = kernel, kernel.fork(self._seed)
+                channel = self._fork[1] if self._fork else kernel.channel
+                send(channel, request)
+                while True:
+                    reply: Any = receive(channel, Value | Raised | Refused | Callback)
+                    if not isinstance(reply, Callback):
+                        return reply
+                    send(channel, CallbackResult(on_callback(reply)))
+        except Stopped as stop:
+            if self._fork and stop.why != "limit":
+                raise session.explain(stop, self.close()) from None
+            self.close()
+            raise session.end(stop) from None
+
+    def close(self) -> int:
+        """Ends the fork, and gives its exit code."""
+        if not self._fork:
+            return 0
+        (kernel, channel), self._fork = self._fork, None
+        channel.close()
+        busy = kernel.watch.elapsed > LOOK_EVERY
+        try:
+            with self._session.timed(kernel, self._session.call_allowance):
+                send(kernel.channel, EndCheck())
+                ended: CheckEnded = receive(kernel.channel, CheckEnded)
+                if busy:
+                    kernel.watch.check_size()
+        except Stopped:
+            return self._session.close()
+        if ended.left_running and not self._session.has_background_work:
+            self._session.close()
+        return ended.exit_code

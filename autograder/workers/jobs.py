@@ -1,0 +1,26 @@
+"""What a worker is told, and what it answers."""
+
+from msgspec import field
+
+from autograder.course.package import Package
+from autograder.records import Notebook, Record, Run, Status
+from autograder.sandbox.messages import Protection
+
+
+class Brief(Record, frozen=True):
+    """Told once, before any notebook."""
+
+    package: Package
+    protection: Protection
+    secrets: tuple[str, ...] = ()  # absolute paths that no notebook may read
+
+
+class Job(Record, frozen=True):
+    notebook: Notebook
+    files: dict[str, bytes] = field(default_factory=dict)  # the student's own
+    seed: int | None = None  # in place of the course's
+    only: str = ""  # check just this question
+
+
+def held(reason: str) -> Run:
+    return Run(Status.HELD, staff=reason)

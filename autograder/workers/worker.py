@@ -1,0 +1,61 @@
+"""The grader's handle on one worker process."""
+
+import os
+import socket
+from contextlib import suppress
+
+from autograder.errors import Problem
+from autograder.records import Run, Status
+from autograder.sandbox.parent import start_module
+from autograder.workers.jobs import Brief, Job, held
+
+
+class Worker:
+    def __init__(self, brief: Brief) -> None:
+        self._brief = brief
+        self._closed = False
+        self._start()
+
+    def grade(self, job: Job) -> Run:
+        """Raises Problem if the assignment does not load, or the sandbox does not start."""
+        run = held("The worker process ended while it graded this notebook.")
+        for _ in range(2):
+            with suppress(EOFError):
+                run = self._ask(job)
+                if run.status != Status.HELD:
+                    break
+            if self._closed:
+                break
+            # Whatever went wrong may have left it in a bad state.
+            self._stop()
+            self._start()
+        return run
+
+    def hang_up(self) -> None:
+        """Safe from another thread. The worker cleans up and ends, and `grade` returns."""
+        self._closed = True
+        with suppress(OSError):
+            self._channel.connection.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+
+    def _start(self) -> None:
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+        self._process, self._channel = start_module("autograder.workers.process", environment)
+        self._briefed = False
+
+    def _stop(self) -> None:
+        self._channel.close()
+        self._process.wait()
+
+    def _ask(self, job: Job) -> Run:
+        if not self._briefed:
+            self._channel.send(self._brief)
+            if problem := self._channel.receive(str | None):
+                raise Problem(problem)
+            self._briefed = True
+        self._channel.send(job)
+        run: Run = self._channel.receive(Run)
+        return run
