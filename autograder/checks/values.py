@@ -93,6 +93,8 @@ class Expectation:
         All cases run before any is judged: one yes or no cannot tell two mistakes apart, but the
         whole pattern can.
         """
+        if not callable(self._value):
+            self._wrong_type("a function")
         results = [(args, answer, self._value(*args)) for args, answer in cases]
         for args, answer, result in results:
             try:
