@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from hashlib import sha256
+from typing import cast
 
 from msgspec import field, msgpack
 from msgspec.structs import replace
@@ -10,6 +11,11 @@ from msgspec.structs import replace
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.notebooks.reader import read_notebook
 from autograder.records import Notebook, Record, Status
+
+_ENTRIES = (
+    "SELECT students.details, submission, submissions.details FROM students "
+    "LEFT JOIN submissions ON submissions.id = submission WHERE students.assignment = ?"
+)
 
 
 class Student(Record, frozen=True):
@@ -67,22 +73,12 @@ class Stray(Record, frozen=True):
 
 def entries(book: Gradebook, assignment_name: str) -> list[Entry]:
     """The class in order of id. A submission's notes here include those of its student."""
-    rows = book.execute(
-        "SELECT students.details, submission, submissions.details FROM students "
-        "LEFT JOIN submissions ON submissions.id = submission "
-        "WHERE students.assignment = ? ORDER BY students.id",
-        (assignment_name,),
-    )
+    rows = book.execute(f"{_ENTRIES} ORDER BY students.id", (assignment_name,))
     return [_entry(*row) for row in rows]
 
 
 def entry(book: Gradebook, assignment_name: str, student_id: str) -> Entry | None:
-    row = book.execute(
-        "SELECT students.details, submission, submissions.details FROM students "
-        "LEFT JOIN submissions ON submissions.id = submission "
-        "WHERE students.assignment = ? AND students.id = ?",
-        (assignment_name, student_id),
-    ).fetchone()
+    row = book.execute(f"{_ENTRIES} AND students.id = ?", (assignment_name, student_id)).fetchone()
     return _entry(*row) if row else None
 
 
@@ -146,15 +142,30 @@ def store(
     book: Gradebook, assignment_name: str, owner: str, digest: str | None, submission: Submission
 ) -> int:
     """Return the row of this work. If it is stored already, the row stays as it is."""
-    work = sha256(msgpack.encode((digest or submission.cause, sorted(submission.files.items()))))
-    key = (assignment_name, owner, work.hexdigest())
-    book.execute(
+    if row := find(book, assignment_name, owner, digest, submission):
+        return row
+    details = (digest, submission.problem, msgpack.encode(submission))
+    added = book.execute(
         "INSERT INTO submissions (assignment, student, work, digest, problem, details) "
-        "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-        (*key, digest, submission.problem, msgpack.encode(submission)),
+        "VALUES (?, ?, ?, ?, ?, ?)",
+        (assignment_name, owner, _work(digest, submission), *details),
     )
-    found = "SELECT id FROM submissions WHERE assignment = ? AND student = ? AND work = ?"
-    return int(book.execute(found, key).fetchone()[0])
+    return cast(int, added.lastrowid)
+
+
+def find(
+    book: Gradebook, assignment_name: str, owner: str, digest: str | None, submission: Submission
+) -> int | None:
+    row = book.execute(
+        "SELECT id FROM submissions WHERE assignment = ? AND student = ? AND work = ?",
+        (assignment_name, owner, _work(digest, submission)),
+    ).fetchone()
+    return row[0] if row else None
+
+
+def _work(digest: str | None, submission: Submission) -> str:
+    parts = (digest or submission.cause, sorted(submission.files.items()))
+    return sha256(msgpack.encode(parts)).hexdigest()
 
 
 def amend(book: Gradebook, submission_id: int, submission: Submission) -> None:
@@ -191,6 +202,21 @@ def withdraw(book: Gradebook, assignment_name: str, student_id: str) -> None:
     book.execute(
         "DELETE FROM students WHERE assignment = ? AND id = ?", (assignment_name, student_id)
     )
+
+
+def set_class(book: Gradebook, assignment_name: str, members: Sequence[Entry]) -> int:
+    """Make these the whole class. Return for how many another submission now counts."""
+    rows = book.execute(
+        "SELECT id, submission FROM students WHERE assignment = ?", (assignment_name,)
+    )
+    before = dict(rows.fetchall())
+    changed = 0
+    for member in members:
+        changed += before.pop(member.student.id, None) != member.submission_id
+        enrol(book, assignment_name, member.student, member.submission_id)
+    for gone in before:
+        withdraw(book, assignment_name, gone)
+    return changed
 
 
 def save_roster(book: Gradebook, assignment_name: str, students: Sequence[Student]) -> None:

@@ -34,9 +34,10 @@ class Unreadable(Problem):
 
     def __init__(self, file_name: str, cause: str) -> None:
         super().__init__(file_name, cause)
+        self.file_name, self.cause = file_name, cause
 
     def __str__(self) -> str:
-        return "{} {}.".format(*self.args)
+        return f"{self.file_name} {self.cause}."
 
 
 # Fields that are not named here, saved outputs above all, are skipped without being built.

@@ -1,0 +1,1 @@
+"""What each LMS writes and reads: file names in downloads, class lists and grade imports."""

@@ -1,0 +1,126 @@
+"""Finding the row of a class list that a student in a download stands for."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from autograder.gradebook.roll import Student
+
+# An LMS's own numbers mean nothing outside it, so one may equal somebody else's student number.
+INTERNAL = frozenset({"canvas", "moodle", "brightspace"})
+
+Keys = Callable[[Student], Iterable[str]]
+
+
+class Match(NamedTuple):
+    row: int
+    by_name: bool = False
+
+
+def match(students: Sequence[Student], listed: Sequence[Student]) -> dict[int, Match]:
+    """For each student, by position, the one row that fits. Nobody is matched on a toss-up."""
+    found: dict[int, Match] = {}
+    for student_keys, row_keys in TIERS:
+        waiting = [place for place in range(len(students)) if place not in found]
+        if not waiting:
+            break
+        exact, by_name = student_keys is _ids, student_keys in (_spellings, _plain_spellings)
+        claimed = defaultdict(list)
+        for place, known in found.items():
+            claimed[known.row].append(students[place])
+        rows_by_key = defaultdict(set)
+        for row, person in enumerate(listed):
+            for key in row_keys(person):
+                rows_by_key[key].add(row)
+        fits = {}
+        for place in waiting:
+            student = students[place]
+            rows = {row for key in student_keys(student) for row in rows_by_key.get(key, ())}
+            rows = {row for row in rows if _may_be(student, listed[row])}
+            if len(rows) > 1 and exact:
+                rows = {row for row in rows if student.ids.items() & listed[row].ids.items()}
+            fits[place] = {row for row in rows if exact or row not in claimed}
+        wanted = Counter(row for rows in fits.values() for row in rows)
+        for place, rows in fits.items():
+            if len(rows) == 1 and (exact or wanted[min(rows)] == 1):
+                found[place] = Match(min(rows), by_name)
+    return found
+
+
+def squashed(name: str) -> str:
+    """A name as Canvas puts it in a file name."""
+    return "".join(_words(name))
+
+
+def _may_be(student: Student, row: Student) -> bool:
+    for kind in INTERNAL & student.ids.keys() & row.ids.keys():
+        if student.ids[kind] != row.ids[kind]:
+            return False
+        if kind != "moodle":  # where a group's number can equal a participant's
+            return True
+    if INTERNAL & student.ids.keys() and student.name and row.name:
+        ours, theirs = _plain(squashed(student.name)), _words(_plain(row.name))
+        return any(word in ours for word in theirs)
+    return True
+
+
+def _ids(student: Student) -> Iterable[str]:
+    for kind, value in student.ids.items():
+        yield from (f"{kind}:{value}", f"id:{value}") if kind in INTERNAL else (f"any:{value}",)
+
+
+def _row_ids(row: Student) -> Iterable[str]:
+    for kind, value in row.ids.items():
+        yield from (f"{kind}:{value}", f"any:{value}")
+    if "sis" in row.ids and row.ids.keys() <= {"sis", "email"}:
+        yield f"id:{row.ids['sis']}"  # a hand-typed "Student ID" may hold the LMS's
+
+
+def _loose_ids(student: Student) -> Iterable[str]:
+    """Without letter case, an address's domain, or the zeros that a spreadsheet drops."""
+    for kind, value in student.ids.items():
+        if kind not in INTERNAL:
+            yield value.casefold().partition("@")[0].lstrip("0") or value
+
+
+def _ids_in_name(student: Student) -> Iterable[str]:
+    """The 0071542 of `lab_0071542.ipynb`, or the username that Brightspace can put first."""
+    pieces = re.split(r"[\s_()-]+", student.ids.get("id", ""))
+    if "brightspace" in student.ids:
+        pieces = student.name.split()[:1] if len(student.name.split()) > 2 else []
+    return [piece for piece in pieces if len(piece) > 3]
+
+
+def _outside_ids(row: Student) -> Iterable[str]:
+    return [value for kind, value in row.ids.items() if kind not in INTERNAL]
+
+
+def _spellings(student: Student) -> Iterable[str]:
+    """A name's letters, starting from each word: 'Mara Quill' and 'Quill, Mara' agree."""
+    words = _words(student.name or student.ids.get("id", ""))[:12]
+    return ["".join(words[start:] + words[:start]) for start in range(len(words))]
+
+
+def _plain_spellings(student: Student) -> Iterable[str]:
+    return map(_plain, _spellings(student))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name).casefold())
+
+
+@lru_cache(maxsize=8192)
+def _plain(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+
+
+TIERS: tuple[tuple[Keys, Keys], ...] = (
+    (_ids, _row_ids),
+    (_loose_ids, _loose_ids),
+    (_ids_in_name, _outside_ids),
+    (_spellings, _spellings),
+    (_plain_spellings, _plain_spellings),
+)

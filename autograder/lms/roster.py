@@ -1,0 +1,158 @@
+"""The class list, from an LMS's gradebook export or from a sheet typed by hand."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder.errors import WrongCall
+from autograder.gradebook.roll import Student
+from autograder.late import read_extension
+from autograder.lms.sheet import Sheet, read_sheet
+from autograder.times import read_time
+
+# Each is matched against a heading's letters and digits. Ids come first, in order of preference.
+HEADINGS = {
+    "canvas": r"canvas(user)?id",
+    "moodle": r"(moodle|participant)id",
+    "id": r"id|identifi(er|ant|cador|cativo)|userid|lmsid",
+    "username": r"user(name)?|(sis)?login(id|name)?|netid|uid",
+    "sis": r"sisuserid|sisid|orgdefinedid|sid|idnumber|(student|matric\w*|roll)(id|number|no|nr)",
+    "brightspace": r"(brightspace|d2l)(user)?id",
+    "email": r"(student)?e?mail(address)?",
+    "name": r"(full|student|display)?name",
+    "student": r"student",
+    "first": r"(first|given|fore)names?|first",
+    "last": r"(last|family|sur)name|last",
+    "group": r"(group|team)(name)?",
+    "extension": r"ext(ension)?s?(days|hours|date|until)?|extended(due(date)?|until|to)",
+    "handed_in": r"lastmodifiedsubmission|(submitted|handedin)(at|on)|submission(time|date)",
+    "status": r"status",
+}
+ID_KINDS = tuple(HEADINGS)[:7]
+NAME_KINDS = ("name", "student", "first", "last")
+HEADING = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in HEADINGS.items()))
+PARTICIPANT = re.compile(r"(partici?p|partecip|teilnehm|deelnem|delta[gk])\D*\d+", re.IGNORECASE)
+NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "null"}
+NO_EXTENSION = {"no", "none", "na", "0"}
+NOT_A_STUDENT = re.compile(r"points possible|student, test|(grand )?totals?:?|average|#\s.*")
+
+
+@dataclass(frozen=True)
+class Roster:
+    sheet: Sheet
+    columns: dict[str, int]  # by the keys of HEADINGS
+    students: dict[int, Student]  # by row
+
+
+def read_roster(path: Path, *, people_only: bool = False) -> Roster:
+    """With `people_only`, extensions and times are left unread."""
+    sheet = read_sheet(path, lambda row: len(set(map(_kind, row)) - {None}))
+    columns = _columns(sheet)
+    if people_only:
+        columns = {k: c for k, c in columns.items() if k in ID_KINDS + NAME_KINDS}
+    students = {}
+    for row in range(sheet.header_at + 1, len(sheet.rows)):
+        try:
+            if student := _student(sheet, row, columns):
+                students[row] = student
+        except ValueError as error:
+            raise sheet.fault(row, str(error)) from error
+    if not students:
+        raise WrongCall(f"{path} lists no students.")
+    _check_distinct(sheet, students)
+    return Roster(sheet, columns, students)
+
+
+def letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold())
+
+
+def _kind(heading: str) -> str | None:
+    match = HEADING.fullmatch(letters(heading))
+    return match.lastgroup if match else None
+
+
+def _columns(sheet: Sheet) -> dict[str, int]:
+    columns: dict[str, int] = {}
+    for column, heading in enumerate(sheet.header):
+        if kind := _kind(heading):
+            first = columns.setdefault(kind, column)
+            if first != column and letters(sheet.header[first]) == letters(heading):
+                raise sheet.fault(sheet.header_at, f"two columns are headed '{heading}'.")
+    headings = set(map(letters, sheet.header))
+    if "id" in columns and "canvas" not in columns:
+        below = range(sheet.header_at + 1, len(sheet.rows))
+        ids = [text for row in below if (text := sheet.cell(row, columns["id"]))]
+        if headings & {"sisuserid", "sisloginid"} or {"student", "section"} <= headings:
+            columns["canvas"] = columns.pop("id")
+        elif ids and PARTICIPANT.fullmatch(ids[0]):
+            columns["moodle"] = columns.pop("id")
+            if len(headings) > 6:  # a whole worksheet, perhaps translated
+                columns.setdefault("name", columns["moodle"] + 1)
+    if "student" in columns:
+        # Canvas's heading for names is grades.csv's for ids.
+        named = columns.keys() & {"name", "last"}
+        is_id = named or not columns.keys() & set(ID_KINDS)
+        columns.setdefault("id" if is_id else "name", columns.pop("student"))
+    if not columns.keys() & {*ID_KINDS, *NAME_KINDS}:
+        raise WrongCall(
+            f"{sheet.path} has no header row that names an id, username, email or name column."
+        )
+    return columns
+
+
+def _student(sheet: Sheet, row: int, columns: dict[str, int]) -> Student | None:
+    cells = {kind: sheet.cell(row, column) for kind, column in columns.items()}
+    cells = {kind: text for kind, text in cells.items() if text.casefold() not in NOTHING}
+    person = {kind: cells[kind] for kind in ID_KINDS + NAME_KINDS if kind in cells}
+    if not person or sheet.rows[row] == sheet.header or _is_label(person):
+        return None
+    if any(cell.strip() for cell in sheet.rows[row][len(sheet.header) :]):
+        raise ValueError("it has more cells than the header. Put quotes around a cell's commas.")
+    ids = {kind: _id(kind, cells[kind]) for kind in ID_KINDS if cells.get(kind, "#") != "#"}
+    # Beside a surname alone, "Name" holds the first name.
+    parts = ("name", "last") if "first" not in columns else ("first", "last")
+    name = " ".join(cells[part] for part in parts if part in cells) or cells.get("name", "")
+    return Student(
+        next(iter(ids.values()), name),
+        name,
+        ids,
+        group=cells.get("group", ""),
+        extension=_extension(sheet, cells, columns),
+        handed_in=read_time(cells["handed_in"]) if "handed_in" in cells else None,
+    )
+
+
+def _is_label(person: dict[str, str]) -> bool:
+    """Canvas's rows below the header, its test student, and notes typed under a table."""
+    return any(NOT_A_STUDENT.fullmatch(text.casefold()) for text in person.values())
+
+
+def _id(kind: str, text: str) -> str:
+    """Without what Brightspace, Moodle or a spreadsheet put around it."""
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text, re.IGNORECASE):
+        raise ValueError(f"a spreadsheet has rounded an id to {text}. Format the column as text.")
+    text = re.sub(r'^[#\']|^="(.*)"$|^(\d+)\.0+$', r"\1\2", text)
+    return re.sub(r"^\D+", "", text) or text if kind == "moodle" else text
+
+
+def _extension(sheet: Sheet, cells: dict[str, str], columns: dict[str, int]) -> str:
+    granted = re.search(r"Extension granted until: (.+?)(?: - |$)", cells.get("status", ""))
+    text = cells.get("extension", granted[1] if granted else "")
+    if not text or text.casefold() in NO_EXTENSION:
+        return ""
+    in_hours = "extension" in cells and "hours" in letters(sheet.header[columns["extension"]])
+    text += " hours" if in_hours and text[-1].isdigit() else ""
+    read_extension(text)
+    return text
+
+
+def _check_distinct(sheet: Sheet, students: dict[int, Student]) -> None:
+    """A student may be listed twice, once for each section, but an id means one person."""
+    first_row: dict[str, int] = {}
+    for row, student in students.items():
+        earlier = first_row.setdefault(student.id, row)
+        if earlier != row and not student.ids:
+            raise sheet.fault(row, f"row {earlier + 1} is also {student.name}. Add an id column.")
+        if students[earlier] != student:
+            raise sheet.fault(row, f"row {earlier + 1} has the same id, {student.id}, but differs.")

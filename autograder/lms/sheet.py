@@ -1,0 +1,163 @@
+"""A CSV or xlsx file as rows of text, which can be written again with a few cells changed."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, time
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from autograder.errors import WrongCall
+
+MAX_BYTES = 20 * 2**20
+MAX_ROWS = 50_000
+MAX_COLUMNS = 2_000
+MAX_CELLS = 2_000_000
+HEADER_WITHIN = 30
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+Rows = list[list[str]]
+HeaderScore = Callable[[Sequence[str]], int]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    rows: Rows
+    header_at: int
+    delimiter: str = ","
+    encoding: str = "utf-8"
+    written: list[str] = field(default_factory=list)  # each row as the CSV file spells it
+
+    @property
+    def header(self) -> list[str]:
+        return self.rows[self.header_at]
+
+    def cell(self, row: int, column: int) -> str:
+        cells = self.rows[row]
+        return " ".join(cells[column].split()) if column < len(cells) else ""
+
+    def fault(self, row: int, cause: str) -> WrongCall:
+        return WrongCall(f"{self.path}, row {row + 1}: {cause}")
+
+    def filled(self, column: int, values: Mapping[int, str]) -> bytes:
+        """The file with `values`, by row, in one column. Every other byte of a CSV stays."""
+        written = self.written or [csv_line(row) for row in self.rows]
+        lines = (
+            _with_cell(line, self.delimiter, column, values[row]) if row in values else line
+            for row, line in enumerate(written)
+        )
+        return "".join(lines).encode(self.encoding)
+
+
+def csv_line(cells: Sequence[str], *, quote_all: bool = False) -> str:
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL).writerow(cells)
+    return line.getvalue()
+
+
+def read_sheet(path: Path, score: HeaderScore) -> Sheet:
+    """The header is the row, and the separator or worksheet the one, that `score` likes best."""
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise WrongCall(f"{path} is over the limit of {MAX_BYTES >> 20} MB.")
+    if content.startswith(b"PK\x03\x04"):
+        return _read_workbook(path, content, score)
+    return _read_csv(path, content, score)
+
+
+def _header(rows: Rows, score: HeaderScore) -> tuple[int, int]:
+    """The best score near the top, and its row."""
+    scores = [score(row[:MAX_COLUMNS]) for row in rows[:HEADER_WITHIN]] or [0]
+    return max(scores), scores.index(max(scores))
+
+
+def _read_csv(path: Path, content: bytes, score: HeaderScore) -> Sheet:
+    found = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    match = min(found, key=lambda each: ENCODINGS.index(each.encoding), default=None)
+    if match is None or "\0" in str(match):
+        raise WrongCall(f"{path} is neither CSV text nor xlsx. Save it as CSV UTF-8.")
+    text = str(match).lstrip("\ufeff")
+    lines = list(islice(io.StringIO(text, newline=""), MAX_ROWS + 1))
+    _check_size(path, len(lines), max(map(text.count, ",;\t|")))
+
+    def fit(delimiter: str) -> int:
+        top = [line[: csv.field_size_limit() // HEADER_WITHIN] for line in lines[:HEADER_WITHIN]]
+        return _header([next(_parse([line], delimiter), []) for line in top], score)[0]
+
+    delimiter = max(",;\t|", key=fit)
+    reader = _parse(lines, delimiter)
+    rows, written, start = [], [], 0
+    try:
+        for row in reader:
+            rows.append(row)
+            written.append("".join(lines[start : reader.line_num]))
+            start = reader.line_num
+            if written[-1].count('"') % 2 and any("\n" in cell for cell in row):
+                raise csv.Error("a quotation mark is never closed")
+    except csv.Error as error:
+        raise WrongCall(f"{path}, row {len(rows)}: {error}.") from error
+    encoding = "utf-8-sig" if match.bom and match.encoding == "utf_8" else match.encoding
+    return Sheet(path, rows or [[]], _header(rows, score)[1], delimiter, encoding, written)
+
+
+def _parse(lines: list[str], delimiter: str) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _with_cell(line: str, delimiter: str, column: int, value: str) -> str:
+    body = line.rstrip("\r\n")
+    mark = re.escape(delimiter)
+    cells = re.findall(f'( *(?:"(?:[^"]|"")*")?[^{mark}]*){mark}', body + delimiter)
+    cells += [""] * (column + 1 - len(cells))
+    cells[column] = f'"{value}"' if cells[column].startswith('"') or delimiter in value else value
+    return delimiter.join(cells) + line[len(body) :]
+
+
+def _read_workbook(path: Path, content: bytes, score: HeaderScore) -> Sheet:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                raise WrongCall(f"{path} is over the limit of {MAX_BYTES >> 20} MB unpacked.")
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            shown = [page for page in book.worksheets if page.sheet_state == "visible"]
+            tables = [list(_worksheet_rows(path, page)) for page in shown]
+        rows = max(tables, key=lambda table: _header(table, score)[0])
+    except WrongCall:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
+        raise WrongCall(f"{path} is not a readable xlsx file ({error}).") from error
+    return Sheet(path, rows or [[]], _header(rows, score)[1])
+
+
+def _worksheet_rows(path: Path, page: Any) -> Iterator[list[str]]:
+    page.reset_dimensions()  # writers often get them wrong
+    cells = 0
+    for number, row in enumerate(page.iter_rows(), 1):
+        cells += len(row)
+        _check_size(path, number, cells)
+        yield [_shown(cell.value, cell.number_format or "") for cell in row]
+
+
+def _shown(value: object, number_format: str) -> str:
+    if isinstance(value, datetime) and value.time() == time() and "h" not in number_format.lower():
+        return value.date().isoformat()
+    if isinstance(value, int | float) and value % 1 == 0:
+        return f"{int(value):0{len(number_format) if not number_format.strip('0') else 0}d}"
+    return "" if value is None else str(value)
+
+
+def _check_size(path: Path, rows: int, cells: int) -> None:
+    if rows > MAX_ROWS or cells > MAX_CELLS:
+        raise WrongCall(f"{path} is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells.")

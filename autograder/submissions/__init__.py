@@ -1,0 +1,1 @@
+"""From whatever was given to `grade`, to one stored submission for each student."""

@@ -1,0 +1,106 @@
+"""Taking in what was given to `grade`, so that the gradebook knows what there is to grade."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from autograder import late
+from autograder.errors import WrongCall
+from autograder.gradebook import roll
+from autograder.gradebook.database import Gradebook, transaction
+from autograder.gradebook.roll import Entry, Stray
+from autograder.lms.roster import read_roster
+from autograder.records import Assignment, Record
+from autograder.submissions.downloads import CLUTTER_REASON
+from autograder.submissions.enrolment import few, settle
+from autograder.submissions.fit import Judge
+from autograder.submissions.layout import Finder, clashing
+from autograder.submissions.naming import Vocabulary
+from autograder.submissions.sources import text_name
+from autograder.submissions.store import Store
+
+
+class Intake(Record, frozen=True):
+    found: int = 0  # attempts in the given paths
+    changed: int = 0  # students for whom another submission now counts
+    strays: tuple[Stray, ...] = ()  # in the given paths
+    notices: tuple[str, ...] = ()  # sentences for staff, the strays among them
+
+
+def take_in(
+    book: Gradebook,
+    assignment: Assignment,
+    others: Sequence[Assignment],
+    paths: Sequence[Path],
+    roster: Path | None,
+    *,
+    scripts: bool = False,
+) -> Intake:
+    """Add the submissions in `paths` to the class. The assignment must be in the gradebook.
+
+    A roster is remembered until another is given. With `scripts`, `.py` files are submissions.
+    """
+    policy = late.read_policy(assignment.late)
+    listed = read_roster(roster).students.values() if roster else None
+    words = Vocabulary(assignment.name, [other.name for other in others])
+    store = Store(book, Judge(assignment, others), words, clashing(paths), scripts)
+    finder = Finder(words, scripts)
+    found = 0
+    strays: dict[str, list[Stray]] = {}
+    for path in paths:
+        here = strays[text_name(str(path.absolute()))] = []
+        for item in finder.find(path, one_of_many=len(paths) > 1):
+            if isinstance(item, Stray):
+                here.append(item)
+            else:
+                store.put(item)
+                found += 1
+    all_strays = tuple(stray for here in strays.values() for stray in here)
+    if paths and not found:
+        places = few([str(path) for path in paths])
+        raise WrongCall(" ".join([f"No submission was found in {places}.", *_told(all_strays)]))
+
+    with transaction(book):
+        store.judge_again()
+        for origin, here in strays.items():
+            roll.save_strays(book, assignment.name, origin, here)
+        if listed is not None:
+            roll.save_roster(book, assignment.name, list({s.id: s for s in listed}.values()))
+        entries, notices = settle(
+            roll.handed_in(book, assignment.name), roll.roster(book, assignment.name)
+        )
+        changed = roll.set_class(book, assignment.name, entries)
+    told = [*store.notices, *notices, *_about_lateness(policy, entries), *_told(all_strays)]
+    return Intake(found, changed, all_strays, tuple(told))
+
+
+def _told(strays: Sequence[Stray]) -> list[str]:
+    paths: dict[str, list[str]] = {}
+    for stray in strays:
+        if stray.reason != CLUTTER_REASON:
+            paths.setdefault(stray.reason, []).append(stray.path)
+    return [f"Not graded: {few(each)} ({reason})." for reason, each in paths.items()]
+
+
+def _about_lateness(policy: late.LatePolicy, entries: Sequence[Entry]) -> list[str]:
+    if not policy.due:
+        extended = [entry.student.id for entry in entries if entry.student.extension]
+        return [f"No due date is set, so extensions do nothing: {few(extended)}."] * bool(extended)
+    ids = {key for entry in entries for key in (entry.student.id, *entry.student.ids.values())}
+    untimed = [
+        (entry.student.id, entry.submission.late)
+        for entry in entries
+        if entry.submission and not (entry.submission.time or entry.student.handed_in)
+    ]
+    remedy = "A roster column headed 'Submitted at' gives the times."
+    concerns = {
+        "An extension names nobody in the class: {}.": [
+            k for k in policy.extensions if k not in ids
+        ],
+        f"Marked late, but not by how much, so counted as one day: {{}}. {remedy}": [
+            student for student, is_late in untimed if is_late
+        ],
+        f"No time of handing in is known, so no penalty applies: {{}}. {remedy}": [
+            student for student, is_late in untimed if is_late is None
+        ],
+    }
+    return [text.format(few(students)) for text, students in concerns.items() if students]

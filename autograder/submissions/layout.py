@@ -1,0 +1,152 @@
+"""Sorting the files that were given into each student's attempts, whatever the layout."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder.errors import WrongCall
+from autograder.gradebook.roll import Stray, Student
+from autograder.lms import names
+from autograder.notebooks.reader import Unreadable
+from autograder.submissions import downloads, sources
+from autograder.submissions.attempt import Attempt, Folder, Found
+from autograder.submissions.naming import Vocabulary, is_notebook, stem, suggests_many_students
+from autograder.submissions.sources import File
+
+MAX_NESTED_ZIPS = 2
+OTTER_EXPORT_MARK = "__zip_filename__"
+NOT_STUDENTS = {"data", "images", "figures", "tests", "feedback", "results"}
+
+
+@dataclass(frozen=True)
+class Finder:
+    words: Vocabulary
+    scripts: bool
+
+    def find(self, path: Path, *, one_of_many: bool = False) -> Iterator[Found]:
+        """A zip stays open only while its attempts are being yielded, so read each at once."""
+        if not path.exists():
+            raise WrongCall(f"{path} does not exist.")
+        whole = Path(os.path.normpath(path.absolute()))
+        name = sources.text_name(whole.name)
+        parent = Folder(sources.text_name(str(whole.parent)), sources.text_name(str(path.parent)))
+        if not path.is_dir():
+            file = sources.disk_file(path, (name,), path.stat())
+            yield from self._given_file(parent, file, one_of_many)
+            return
+        files = list(sources.list_folder(path))
+        folder = Folder(f"{parent.place}/{name}", sources.text_name(str(path)), files)
+        named = names.parse(name)
+        if (named and not named.rest) or parent.name == downloads.SUBMITTED:
+            yield from self._sort(parent.holding(name, files), alone=False)
+        elif self._is_given_student(folder, one_of_many):
+            yield _student(folder, name)
+        else:
+            yield from self._sort(folder, alone=True)
+
+    def _given_file(self, parent: Folder, file: File, one_of_many: bool) -> Iterator[Found]:
+        named = names.parse(parent.name)
+        if named and not named.rest:
+            above = Folder(parent.place.rpartition("/")[0], parent.shown.rpartition("/")[0])
+            yield from self._sort(above.holding(parent.name, [file]), alone=False)
+        elif self._is_work(file) or names.parse(file.name):
+            yield from self._sort(Folder(parent.place, parent.shown, [file]), not one_of_many)
+        else:
+            yield parent.stray(file, "is not a notebook or a zip")
+
+    def _is_given_student(self, folder: Folder, one_of_many: bool) -> bool:
+        """`grade lab ann/` where it holds `lab.ipynb`, and not a class of loose notebooks."""
+        work = [file for file in folder.files if self._is_work(file)]
+        if not work or suggests_many_students(folder.name) or not self.words.personal(folder.name):
+            return False
+        return (
+            (one_of_many or len(work) == 1)
+            and any(len(f.parts) == 1 and self.words.is_assignment(f.name) for f in work)
+            and not any(self.words.personal(file.parts[0]) for file in work)
+        )
+
+    def _sort(self, folder: Folder, alone: bool) -> Iterator[Found]:
+        """A folder that holds a class. `alone` means that no classmates lie beside it."""
+        for name in {n for f in folder.files for n in f.parts[:1] if sources.CLUTTER.fullmatch(n)}:
+            yield Stray(f"{folder.shown}/{name}", downloads.CLUTTER_REASON)
+        children: dict[str, list[File]] = defaultdict(list)
+        for file in folder.files:
+            if not sources.CLUTTER.fullmatch(file.parts[0]):
+                children[file.parts[0]].append(file)
+        yield from downloads.take(folder, children, self.words)
+
+        with_work = {name for name, files in children.items() if any(map(self._is_work, files))}
+        loose = sum(len(children[name][0].parts) == 1 for name in with_work)
+        folder_each = len(with_work) > 2 * loose
+        for name, files in children.items():
+            only = alone and len(with_work) == 1
+            if len(files[0].parts) > 1:
+                child = folder.child(name, files)
+                if name in with_work and self._holds_class(child, only):
+                    yield from self._sort(child, alone=True)
+                elif name in with_work or (folder_each and name.lower() not in NOT_STUDENTS):
+                    yield _student(child, name)
+                else:
+                    yield Stray(child.shown, "is a folder that holds no notebook")
+            elif name not in with_work:
+                yield folder.stray(files[0], "is not a notebook, and belongs to no student")
+            elif files[0].is_zip:
+                yield from self._sort_zip(folder, files[0], only)
+            else:
+                yield _student(folder.child(name, files, levels=0), stem(name))
+
+    def _sort_zip(self, folder: Folder, file: File, alone: bool) -> Iterator[Found]:
+        whole = _student(folder.child(file.name, [file], levels=0), stem(file.name))
+        if folder.zips >= MAX_NESTED_ZIPS:
+            yield whole
+            return
+        try:
+            with sources.open_zip(file) as files:
+                inside = folder.child(file.name, files, levels=0, zipped=True)
+                if self._holds_class(inside, alone):
+                    yield from self._sort(inside, alone=True)
+                    return
+        except Unreadable as error:
+            if suggests_many_students(file.name) or (alone and not folder.zips):
+                yield folder.stray(file, f"was refused: it {error.cause}")
+                return
+        yield whole
+
+    def _holds_class(self, folder: Folder, alone: bool) -> bool:
+        """Whether a folder or zip holds several people's work, rather than one student's."""
+        if any(file.parts == (OTTER_EXPORT_MARK,) for file in folder.files):
+            return False
+        if downloads.is_inside(folder):
+            return True
+        work = [file for file in folder.files if self._is_work(file)]
+        if any(len(f.parts) == 1 and self.words.is_assignment(f.name) for f in work):
+            return False
+        if suggests_many_students(stem(folder.name)) and work:
+            return len(work) > 1 or bool(self.words.personal(work[0].parts[0]))
+        people = Counter(self.words.personal(file.parts[0]) for file in work)
+        in_folders = {file.parts[0] for file in work if len(file.parts) > 1 or file.is_zip}
+        named_folders = [name for name in in_folders if self.words.personal(name)]
+        if alone:
+            numbered = len({file.parts[0] for file in work}) > 3
+            if len(in_folders) == 1 and not named_folders and len(people) == 1:
+                (name,) = in_folders  # a wrapper, such as lab/ in lab.zip
+                inner = [f for f in folder.files if f.parts[0] == name and len(f.parts) > 1]
+                return self._holds_class(folder.child(name, inner), alone)
+            return bool(named_folders) or len(people.keys() - {""}) > 1 or numbered
+        return "" not in people and (len(people) > 3 or len(named_folders) > 1)
+
+    def _is_work(self, file: File) -> bool:
+        script = self.scripts and file.name.lower().endswith(".py")
+        return (is_notebook(file.name) or file.is_zip or script) and not file.is_clutter
+
+
+def _student(folder: Folder, name: str) -> Attempt:
+    return Attempt(folder, [Student(name, ids={"id": name})])
+
+
+def clashing(paths: Sequence[Path]) -> set[str]:
+    """Names that several of the given paths share, so that none of them may claim it."""
+    counts = Counter(sources.text_name(stem(path.name)) for path in {p.absolute() for p in paths})
+    return {name for name, count in counts.items() if count > 1}

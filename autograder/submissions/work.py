@@ -1,0 +1,177 @@
+"""From one attempt's files, the notebook to grade and the files that it may need."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from autograder.notebooks.reader import Unreadable, check_size, read_notebook
+from autograder.records import Status
+from autograder.submissions import sources
+from autograder.submissions.fit import Fit, Judge
+from autograder.submissions.naming import is_notebook, stem
+from autograder.submissions.sources import File
+
+MAX_FILES = 200
+MAX_FILE_BYTES = 50 * 2**20  # of all the files beside one notebook
+MAX_NOTEBOOKS = 20
+MAX_ZIPS = 10
+NEVER_NEEDED = re.compile(r"\.(pdf|html?|docx?|pptx?|pyc)$", re.IGNORECASE)
+OTTERS_OWN = re.compile(r"__zip_filename__|.*\.otter")
+SAFE_NAME = re.compile(r"[^.\\:][^\\:]*")
+
+
+@dataclass(frozen=True)
+class Work:
+    file_name: str
+    lms_name: str = ""
+    content: bytes | None = None
+    files: dict[str, bytes] = field(default_factory=dict)
+    problem: Status | None = None
+    cause: str = ""
+    notes: tuple[str, ...] = ()
+
+
+class Candidate(NamedTuple):
+    file: File
+    fit: Fit = Fit()
+    fault: str = ""
+
+    @property
+    def tier(self) -> int:
+        """A damaged or misplaced notebook says more than the blank one beside it."""
+        return 2 if self.fault else 1 if self.fit.made_for else 0 if self.fit.blank else 3
+
+
+def choose_work(files: Sequence[File], judge: Judge, *, scripts: bool) -> Work:
+    with _unpacked(files) as (unpacked, faults):
+        own = [f for f in unpacked if not f.is_clutter and not OTTERS_OWN.fullmatch(f.name)]
+        found = [file for file in own if is_notebook(file.name)]
+        found = found or [file for file in own if scripts and file.name.lower().endswith(".py")]
+        found = found or [file for file in own if _looks_like_notebook(file)]
+        found.sort(key=lambda file: (len(file.parts), -file.order))
+        if len(found) == 1 and not faults:
+            chosen, content = _examine(found[0], judge)
+        else:
+            candidates = [_examine(file, judge)[0] for file in found[:MAX_NOTEBOOKS]] + faults
+            if not candidates:
+                return _no_notebook(own)
+            chosen = max(candidates, key=lambda candidate: _rank(candidate, judge))
+            content = None if chosen in faults else _examine(chosen.file, judge)[1]
+        problem, cause = verdict(chosen.file.name, chosen.fit, chosen.fault)
+        beside = [file for file in own if file is not chosen.file and file not in found]
+        kept, notes = _attachments(chosen.file, beside)
+    if others := [file for file in found if file is not chosen.file]:
+        notes.insert(0, f"Chose {chosen.file.path} over {_listed(others)}.")
+    notes += [fault.fault for fault in faults if fault is not chosen]
+    return Work(chosen.file.name, chosen.file.lms_name, content, kept, problem, cause, tuple(notes))
+
+
+def verdict(file_name: str, fit: Fit, fault: str = "") -> tuple[Status | None, str]:
+    if fault:
+        return Status.UNREADABLE, fault
+    if fit.made_for:
+        return Status.WRONG_ASSIGNMENT, f"{file_name} was made for the assignment {fit.made_for}."
+    return None, ""
+
+
+@contextmanager
+def _unpacked(files: Sequence[File]) -> Iterator[tuple[list[File], list[Candidate]]]:
+    """The files with each zip's contents in its place, and the zips that were refused."""
+    waiting, plain, faults, opened = list(files), [], [], 0
+    with ExitStack() as stack:
+        while waiting:
+            file = waiting.pop()
+            if not file.is_zip or file.is_clutter or opened == MAX_ZIPS:
+                plain.append(file)
+                continue
+            opened += 1
+            try:
+                check_size(file.size, file.name)
+                members = stack.enter_context(sources.open_zip(file))
+                if bad := next((m for m in members if m.refusal and not m.is_clutter), None):
+                    raise Unreadable(file.name, f"was refused: {bad.path} in it {bad.refusal}")
+            except Unreadable as error:
+                faults.append(Candidate(file, fault=str(error)))
+                continue
+            if not any(is_notebook(m.name) or m.is_zip or m.name.endswith(".py") for m in members):
+                plain.append(file)  # data, which the notebook may open as a zip
+                continue
+            waiting += [
+                replace(m, parts=file.parts + m.parts, order=file.order, lms_name=file.lms_name)
+                for m in members
+            ]
+        yield sorted(plain, key=lambda file: file.parts), faults
+
+
+def _looks_like_notebook(file: File) -> bool:
+    if file.refusal or PurePosixPath(file.name).suffix.lower() not in ("", ".json", ".txt"):
+        return False
+    try:
+        with file.reading() as stream:
+            return b'"cell_type"' in stream.read(4096)
+    except Unreadable:
+        return False
+
+
+def _examine(file: File, judge: Judge) -> tuple[Candidate, bytes | None]:
+    content = None
+    try:
+        content = file.read()
+        return Candidate(file, judge.fit(read_notebook(content, file.name))), content
+    except Unreadable as error:
+        return Candidate(file, fault=str(error)), content
+
+
+def _rank(candidate: Candidate, judge: Judge) -> tuple[object, ...]:
+    file, fit = candidate.file, candidate.fit
+    named = stem(file.name).casefold().startswith(judge.assignment.name.casefold())
+    # Without the names that questions define, the amount of code is only a weak sign.
+    match = (file.order, fit.answered) if judge.own else (fit.labelled, named, file.order)
+    copy_number = [int(digits[:9]) for digits in re.findall(r"[0-9]+", file.name)]
+    return candidate.tier, *match, fit.labelled, named, file.modified, copy_number, fit.answered
+
+
+def _no_notebook(files: Sequence[File]) -> Work:
+    cause = f"No notebook was handed in, only {_listed(files)}." if files else "No file was found."
+    first = files[0] if files else File(("",))
+    return Work(first.name, first.lms_name, problem=Status.UNREADABLE, cause=cause)
+
+
+def _attachments(notebook: File, files: Sequence[File]) -> tuple[dict[str, bytes], list[str]]:
+    """The files in the notebook's folder and below, smallest first while they fit."""
+    home = notebook.parts[:-1]
+    kept: dict[str, bytes] = {}
+    unused, too_much, notes, room = [], [], [], MAX_FILE_BYTES
+    for file in sorted(files, key=lambda file: (file.size, file.parts)):
+        inside = file.parts[: len(home)] == home
+        # A file uploaded on its own, next to the zip that holds the notebook, counts as beside it.
+        parts = file.parts[len(home) :] if inside else file.parts
+        safe = all(SAFE_NAME.fullmatch(part) and len(part.encode()) < 256 for part in parts)
+        if not (parts and safe and (inside or len(parts) == 1)) or NEVER_NEEDED.search(file.name):
+            unused.append(file)
+        elif len(kept) >= MAX_FILES or file.size > room:
+            too_much.append(file)
+        else:
+            try:
+                kept["/".join(parts)] = content = file.read()
+            except Unreadable as error:
+                notes.append(str(error))
+                continue
+            room -= file.size
+            if file.order:  # Canvas renames a second upload of helpers.py to helpers-1.py
+                kept.setdefault(re.sub(r"-\d{1,2}(\.\w+)$", r"\1", "/".join(parts)), content)
+    folders = {str(parent) for path in kept for parent in PurePosixPath(path).parents}
+    if too_much:
+        limit = f"{MAX_FILES} files and {MAX_FILE_BYTES >> 20} MB"
+        notes.append(f"Left out, as past the limit of {limit}: {_listed(too_much)}.")
+    if unused:
+        notes.append(f"Not used: {_listed(unused)}.")
+    return {path: content for path, content in kept.items() if path not in folders}, notes
+
+
+def _listed(files: Sequence[File]) -> str:
+    more = f" and {len(files) - 5:,} more" if len(files) > 5 else ""
+    return ", ".join(file.path for file in files[:5]) + more
