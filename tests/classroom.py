@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 from msgspec.structs import replace
 
-from autograder.gradebook import assignments, roll, runs
+from autograder.gradebook import assignments, changes, marks, roll, runs
 from autograder.gradebook.database import open_gradebook
 from autograder.otter_bridge.results import question_scores
 from autograder.records import (
@@ -85,8 +85,8 @@ def make_run(failure=None, code="x = solve(A, b)", written="Least squares.", out
     )
 
 
-def set_quiz(book, fingerprint="first", **changes):
-    assignments.save(book, replace(QUIZ, **changes), fingerprint)
+def set_quiz(book, fingerprint="first", **fields):
+    assignments.save(book, replace(QUIZ, **fields), fingerprint)
 
 
 def hand_in(book, student, run=None, name="", submission=None, fingerprint="first"):
@@ -96,6 +96,15 @@ def hand_in(book, student, run=None, name="", submission=None, fingerprint="firs
     if run:
         runs.save(book, submission_id, fingerprint, run, question_scores(run))
     return submission_id
+
+
+def give(book, student, question, author="ana", **fields):
+    """Mark one answer as it now stands."""
+    (answer,) = (a.answer for a in runs.answers(book, "quiz", question) if a.student == student)
+    before = marks.of_question(book, "quiz", question).get(student, marks.UNMARKED)
+    pair = (before, marks.Mark(answer.basis, author=author, **fields))
+    edit = changes.Edit(question, "Marked", {student: pair})
+    changes.apply(book, assignments.load(book, "quiz"), edit, author, SECRET)
 
 
 def grades(out):

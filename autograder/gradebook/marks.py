@@ -35,6 +35,11 @@ def load(
     return {student: _MARKS.decode(marks) for student, marks in rows}
 
 
+def of_question(book: Gradebook, assignment: str, question: str) -> dict[str, Mark]:
+    marked = load(book, assignment).items()
+    return {student: own[question] for student, own in marked if question in own}
+
+
 def store(book: Gradebook, assignment: str, marks: dict[str, dict[str, Mark]]) -> None:
     book.executemany(
         "INSERT OR REPLACE INTO marks VALUES (?, ?, ?)",

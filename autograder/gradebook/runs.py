@@ -122,6 +122,13 @@ def answers(book: Gradebook, assignment: str, question: str) -> list[Answered]:
     return [Answered(student, name, run, _ANSWER.decode(a)) for student, name, run, a in rows]
 
 
+def answer(book: Gradebook, run: int, question: str) -> Answer:
+    (encoded,) = book.execute(
+        "SELECT answer FROM answers WHERE run = ? AND question = ?", (run, question)
+    ).fetchone()
+    return _ANSWER.decode(encoded)
+
+
 def result(book: Gradebook, run: int, question: str) -> QuestionResult:
     (questions,) = book.execute(
         "SELECT questions FROM run_details WHERE run = ?", (run,)
@@ -148,9 +155,9 @@ def load(book: Gradebook, run: int) -> Run:
     )
 
 
-def figure(book: Gradebook, digest: str) -> Output:
-    (output,) = book.execute("SELECT output FROM figures WHERE digest = ?", (digest,)).fetchone()
-    return msgpack.decode(output, type=Output)
+def figure(book: Gradebook, digest: str) -> Output | None:
+    row = book.execute("SELECT output FROM figures WHERE digest = ?", (digest,)).fetchone()
+    return msgpack.decode(row[0], type=Output) if row else None
 
 
 def _set_aside(output: Output, figures: dict[str, bytes]) -> Output:
@@ -163,7 +170,7 @@ def _set_aside(output: Output, figures: dict[str, bytes]) -> Output:
 
 
 def _put_back(book: Gradebook, output: Output) -> Output:
-    return figure(book, output.text) if output.kind in PICTURES else output
+    return (output.kind in PICTURES and figure(book, output.text)) or output
 
 
 def _answer(result: QuestionResult, scores: dict[str, float], cells: list[CellResult]) -> Answer:

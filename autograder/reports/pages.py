@@ -15,6 +15,7 @@ def add_filters(environment: Environment) -> None:
     environment.trim_blocks = environment.lstrip_blocks = True
     environment.filters.update(
         points=_points,
+        exactly=number,
         count_of=_count_of,
         markdown=markup.markdown,
         html=markup.html,

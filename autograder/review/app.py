@@ -1,0 +1,63 @@
+"""Putting the application together."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from flask import Flask, Response, abort, g, render_template, request, send_file, session
+from jinja2 import FileSystemLoader
+from werkzeug.exceptions import HTTPException
+
+from autograder.gradebook import assignments, changes
+from autograder.gradebook.database import open_gradebook
+from autograder.reports.pages import TEMPLATES, add_filters
+from autograder.review import access, desk, groups, marking, pages
+from autograder.review.publisher import Publisher
+
+
+def create_app(publisher: Publisher, tokens: dict[str, str]) -> Flask:
+    app = Flask(__name__)
+    app.extensions["office"] = desk.Office(publisher)
+    app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), TEMPLATES])
+    add_filters(app.jinja_env)
+    app.jinja_env.globals.update(link=desk.link, shown_name=desk.shown_name, handle=groups.handle)
+    access.guard(app, tokens)
+    app.register_blueprint(pages.views)
+    app.register_blueprint(marking.views)
+
+    @app.get("/base.css")
+    def shared_style() -> Response:
+        return send_file(TEMPLATES / "base.css")
+
+    @app.before_request
+    def open_desk() -> None:
+        if not request.blueprint:
+            return
+        g.closing = ExitStack()
+        g.book = g.closing.enter_context(open_gradebook(publisher.out))
+        if name := (request.view_args or {}).pop("name", None):
+            if name not in assignments.names(g.book):
+                abort(404, "The gradebook has no such assignment.")
+            g.assignment = assignments.load(g.book, name)
+
+    @app.teardown_request
+    def close_desk(_: BaseException | None) -> None:
+        if "closing" in g:
+            g.closing.close()
+
+    @app.context_processor
+    def surroundings() -> dict[str, Any]:
+        if "assignment" not in g:
+            return {}
+        return {
+            "assignment": g.assignment,
+            "last_change": changes.last_to_undo(g.book, g.assignment.name, session["ta"]),
+            "others": desk.office().others(),
+            "publisher": publisher,
+        }
+
+    @app.errorhandler(HTTPException)
+    def explain(error: HTTPException) -> tuple[str, int]:
+        return render_template("error.html", error=error), error.code or 500
+
+    return app

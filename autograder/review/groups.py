@@ -1,0 +1,163 @@
+"""A question's answers, gathered so that each mistake is handled once."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from hashlib import sha256
+from typing import NamedTuple
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from autograder.gradebook import marks, runs
+from autograder.gradebook.database import Gradebook
+from autograder.gradebook.marks import UNMARKED, Mark
+from autograder.records import Assignment, Question
+from autograder.reports.overview import group_title, is_suspect
+
+# Values of `Mark.group`: taken out by themselves, or with all who gave an equivalent answer.
+ALONE, VARIANT = "alone", "variant"
+
+
+@lru_cache(maxsize=65536)
+def handle(student: str) -> str:
+    """Stands for a student in links, and on the page when names are hidden."""
+    return sha256(student.encode()).hexdigest()[:12]
+
+
+class Member(NamedTuple):
+    student: str
+    name: str
+    run: int
+    answer: runs.Answer
+    mark: Mark
+
+    @property
+    def reviewed(self) -> bool:
+        return self.mark.basis == self.answer.basis
+
+    @property
+    def flagged(self) -> bool:
+        return self.mark.basis not in (None, self.answer.basis)
+
+
+@dataclass
+class Group:
+    key: str
+    members: list[Member]
+
+    @property
+    def home(self) -> str:
+        """Where the machine put these answers."""
+        return self.members[0].answer.group
+
+    @property
+    def taken_out(self) -> bool:
+        return self.key != self.home
+
+    @property
+    def flagged(self) -> int:
+        return sum(member.flagged for member in self.members)
+
+    @property
+    def left(self) -> int:
+        """How many need a TA. An answer that passed does not, unless its mark is in doubt."""
+        if self.key == runs.PASSED:
+            return self.flagged
+        return sum(not member.reviewed for member in self.members)
+
+    @cached_property
+    def mark(self) -> Mark:
+        """The commonest mark here. Marks differ only after a regrade has mixed groups."""
+        given = Counter(_decision(m.mark) for m in self.members if m.mark.basis is not None)
+        return given.most_common(1)[0][0] if given else UNMARKED
+
+    @property
+    def differing(self) -> int:
+        given = (member.mark for member in self.members if member.mark.basis is not None)
+        return sum(_decision(mark) != self.mark for mark in given)
+
+    @property
+    def authors(self) -> list[str]:
+        return sorted({m.mark.author for m in self.members if m.mark.basis is not None})
+
+    @property
+    def version(self) -> str:
+        """Changes with anything that a TA who saves a mark here should have seen."""
+        seen = [(member.student, member.answer.basis, member.mark) for member in self.members]
+        return sha256(msgpack.encode(seen)).hexdigest()
+
+    def title(self, assignment: Assignment, question: Question) -> str:
+        written = question.manual and self.home != runs.BLANK
+        return "Written answer" if written else group_title(assignment, self.home)
+
+    def variants(self) -> list[list[Member]]:
+        """The members by equivalent answer, commonest first."""
+        by_key: dict[str, list[Member]] = {}
+        for member in self.members:
+            by_key.setdefault(member.answer.key, []).append(member)
+        return sorted(by_key.values(), key=len, reverse=True)
+
+
+@dataclass
+class Progress:
+    question: Question
+    graded: int
+    answers: int = 0  # written, or failed
+    flagged: int = 0
+    groups: set[str] = field(default_factory=set)
+    left: set[str] = field(default_factory=set)
+
+    @property
+    def suspect(self) -> bool:
+        return is_suspect(self.question, self.graded - self.answers, self.graded)
+
+
+def of_question(book: Gradebook, assignment: str, question: str) -> list[Group]:
+    """Largest first and the right answers last, in an order that does not follow names."""
+    marked = marks.of_question(book, assignment, question)
+    gathered: dict[str, list[Member]] = {}
+    for row in sorted(runs.answers(book, assignment, question), key=lambda row: handle(row[0])):
+        mark = marked.get(row.student, UNMARKED)
+        key = _key(row.student, row.answer.group, row.answer.key, mark)
+        gathered.setdefault(key, []).append(Member(*row, mark))
+    groups = [Group(key, members) for key, members in gathered.items()]
+    return sorted(groups, key=lambda group: (group.key == runs.PASSED, -len(group.members)))
+
+
+def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
+    """What is left in every question, without reading any one's answers."""
+    marked = marks.load(book, assignment.name)
+    graded = [
+        (student, run, summary.groups(), summary.bases() if student in marked else {})
+        for student, (run, summary) in runs.summaries(book, assignment.name).items()
+        if summary.status == "graded"
+    ]
+    rows = {question.id: Progress(question, len(graded)) for question in assignment.questions}
+    for student, run, groups, bases in graded:
+        own = marked.get(student, {})
+        for question, key in (dict.fromkeys(own, runs.PASSED) | groups).items():
+            if question not in rows:
+                continue
+            row, mark = rows[question], own.get(question, UNMARKED)
+            row.answers += key != runs.PASSED
+            if mark.group:
+                key = _key(student, key, runs.answer(book, run, question).key, mark)
+            if mark.basis is not None and mark.basis != bases.get(question):
+                row.flagged += 1
+            elif key == runs.PASSED:
+                continue
+            row.groups.add(key)
+            if mark.basis is None or mark.basis != bases.get(question):
+                row.left.add(key)
+    return list(rows.values())
+
+
+def _key(student: str, home: str, answer_key: str, mark: Mark) -> str:
+    if not mark.group:
+        return home
+    return f"{ALONE}:{handle(student)}" if mark.group == ALONE else f"{VARIANT}:{answer_key}:{home}"
+
+
+def _decision(mark: Mark) -> Mark:
+    return replace(mark, basis=None, group="", author="")

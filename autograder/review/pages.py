@@ -1,0 +1,144 @@
+"""The pages that only read."""
+
+from flask import Blueprint, Response, abort, redirect, render_template, request, session, url_for
+from werkzeug.wrappers import Response as BaseResponse
+
+from autograder import scoring
+from autograder.errors import Problem
+from autograder.gradebook import assignments, changes, marks, published, roll, runs
+from autograder.records import Question, Run
+from autograder.reports import feedback, markup
+from autograder.review import desk, edits, groups
+from autograder.review.access import INERT
+from autograder.review.desk import Page, assignment, book
+
+views = Blueprint("pages", __name__)
+
+
+@views.get("/")
+def home() -> str | BaseResponse:
+    names = assignments.names(book())
+    if len(names) == 1:
+        return redirect(url_for(".overview", name=names[0]))
+    return render_template("home.html", all=[assignments.load(book(), name) for name in names])
+
+
+@views.get("/a/<name>/")
+def overview() -> str:
+    return render_template(
+        "overview.html",
+        rows=groups.progress(book(), assignment()),
+        enrolled=len(published.students(book(), assignment().name)),
+    )
+
+
+@views.get("/a/<name>/question")
+def question() -> str:
+    asked = desk.question()
+    found = groups.of_question(book(), assignment().name, asked.id)
+    page = Page(found, 40)
+    rubric = marks.rubrics(book(), assignment()).get(asked.id, ())
+    rows = [
+        (
+            group,
+            runs.result(book(), group.members[0].run, asked.id),
+            edits.describe(asked, rubric, group.mark),
+        )
+        for group in page.items
+    ]
+    return render_template(
+        "question.html", question=asked, groups=found, page=page, rows=rows, **_tabs(found)
+    )
+
+
+@views.get("/a/<name>/gallery")
+def gallery() -> str:
+    asked = desk.question()
+    found = groups.of_question(book(), assignment().name, asked.id)
+    tiles = []
+    for group in found:
+        alike: dict[tuple[str, ...], list[groups.Member]] = {}
+        for member in group.members:
+            alike.setdefault(member.answer.figures, []).append(member)
+        tiles += [(group, members) for members in sorted(alike.values(), key=len, reverse=True)]
+    return render_template("gallery.html", question=asked, page=Page(tiles, 36), **_tabs(found))
+
+
+def _tabs(found: list[groups.Group]) -> dict[str, object]:
+    return {
+        "left": sum(bool(group.left) for group in found),
+        "drawn": any(member.answer.figures for group in found for member in group.members),
+    }
+
+
+@views.get("/figure/<digest>")
+def figure(digest: str) -> Response:
+    output = runs.figure(book(), digest) or abort(404)
+    media_type, content = markup.picture(output)
+    return Response(content, mimetype=media_type, headers={"Content-Security-Policy": INERT})
+
+
+@views.get("/a/<name>/students")
+def students() -> str:
+    wanted = request.args.get("find", "").strip().casefold()
+    found = []
+    for standing in scoring.standings(book(), assignment().name):
+        student = standing.entry.student
+        known_as = desk.shown_name(student.id, f"{student.name} {student.id}") if wanted else ""
+        if wanted in known_as.casefold():
+            found.append(standing)
+    if session.get("hide_names"):
+        found.sort(key=lambda standing: groups.handle(standing.entry.student.id))
+    found.sort(key=lambda standing: bool(standing.scores) and not standing.flagged)
+    return render_template("students.html", page=Page(found, 100))
+
+
+@views.get("/a/<name>/notebook")
+def notebook() -> str:
+    standing = scoring.standing(book(), assignment().name, desk.student())
+    run = _run(standing)
+    first_cells = {result.id: min(result.cells, default=None) for result in run.questions}
+    beside: dict[int | None, list[Question]] = {}
+    for asked in assignment().questions if standing.scores else ():
+        beside.setdefault(first_cells.get(asked.id), []).append(asked)
+    return render_template("notebook.html", standing=standing, run=run, beside=beside)
+
+
+@views.get("/a/<name>/report")
+def report() -> Response:
+    standing = scoring.standing(book(), assignment().name, desk.student())
+    said = feedback.said_to(standing, marks.rubrics(book(), assignment()))
+    page = feedback.page(assignment(), standing, _run(standing), said)
+    return Response(page, mimetype="text/html", headers={"Content-Security-Policy": INERT})
+
+
+def _run(standing: scoring.Standing) -> Run:
+    return runs.load(book(), standing.run) if standing.run else Run(standing.status)
+
+
+@views.get("/a/<name>/history")
+def history() -> str:
+    return render_template(
+        "history.html",
+        page=Page(changes.history(book(), assignment().name), 50),
+        titles={asked.id: asked.title for asked in assignment().questions},
+    )
+
+
+@views.get("/a/<name>/change")
+def change() -> str:
+    try:
+        made, edit = changes.load(book(), assignment().name, request.args.get("change", 0, int))
+    except Problem as problem:
+        abort(404, str(problem))
+    asked = {q.id: q for q in assignment().questions}.get(edit.question) or abort(404)
+    rubric = marks.rubrics(book(), assignment()).get(asked.id, ())
+    page = Page(list(edit.marks.items()), 100)
+    rows = [
+        (entry.student, [edits.describe(asked, rubric, mark) for mark in pair])
+        for student, pair in page.items
+        if (entry := roll.entry(book(), assignment().name, student))
+    ]
+    return render_template(
+        "change.html", change=made, question=asked, edit=edit, page=page, rows=rows
+    )

@@ -1,0 +1,49 @@
+"""Rewriting the reports after each change, without keeping a TA waiting for a whole class."""
+
+import multiprocessing
+import signal
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from autograder.gradebook.database import Gradebook, open_gradebook
+from autograder.reports.publish import publish
+
+WHILE_YOU_WAIT = 300  # students
+
+
+class Publisher:
+    def __init__(self, out: Path) -> None:
+        self.out = out
+        self.failed: set[str] = set()
+        self._queue = ThreadPoolExecutor(1)
+        self._latest: dict[str, Future[None]] = {}
+
+    def refresh(self, book: Gradebook, assignment: str) -> None:
+        """On return no file is out of date, though after a large change some are yet to come."""
+        if publish(book, self.out, assignment, at_most=WHILE_YOU_WAIT):
+            self.failed.discard(assignment)
+            return
+        if waiting := self._latest.get(assignment):
+            waiting.cancel()
+        self._latest[assignment] = self._queue.submit(self._catch_up, assignment)
+
+    @property
+    def busy(self) -> bool:
+        return not all(job.done() for job in list(self._latest.values()))
+
+    def finish(self) -> None:
+        self._queue.shutdown()
+
+    def _catch_up(self, assignment: str) -> None:
+        # In a thread, this would hold the interpreter's lock and slow every page.
+        spawn = multiprocessing.get_context("spawn")
+        process = spawn.Process(target=_publish_all, args=(self.out, assignment))
+        process.start()
+        process.join()
+        (self.failed.add if process.exitcode else self.failed.discard)(assignment)
+
+
+def _publish_all(out: Path, assignment: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C stops the server, which waits for this
+    with open_gradebook(out) as book:
+        publish(book, out, assignment)

@@ -1,0 +1,103 @@
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+from matplotlib.figure import Figure
+from msgspec.structs import replace
+
+from autograder.records import CellError, Failure, Output
+from autograder.reports import markup
+from autograder.reports.publish import publish
+from tests.classroom import MULTIPLIED, SECRET, give, hand_in, make_run, report, set_quiz
+
+
+def test_the_report_teaches_and_holds_no_staff_text(book, tmp_path):
+    run = make_run(MULTIPLIED, code="x = A @ b")
+    stopped = replace(run.cells[2], error=CellError("NameError", "name 'y' is not defined", 1))
+    hand_in(book, "a", replace(run, cells=(*run.cells[:2], stopped, run.cells[3])))
+    give(book, "a", "solve", comment="See *lecture 3*.")
+    give(book, "a", "why", items=(1,))
+    publish(book, tmp_path, "quiz")
+    page = report(tmp_path, "a")
+    assert re.sub(r"<.*?>", "", page.split("<main>")[1]).split()[:3] == ["3.5", "/", "6"]
+    for expected in (
+        "x = A @ b",
+        "data:image/png;base64,",
+        "Has the right shape",
+        "solve([2], [4])",
+        "<mi>A</mi><mi>b</mi>",
+        "<em>lecture 3</em>",
+        "Names the residual",
+        "Cell 3, line 1",
+    ):
+        assert expected in page
+    assert not re.search(r'(src|href)="(?!data:|#)|<script', page)
+    results = (tmp_path / "quiz/results/a.json").read_text("utf-8")
+    assert json.loads(results)["score"] == 3.5
+    assert "+2: Names the residual" in results
+    assert SECRET not in page + results
+    assert "more equations" not in page + results
+
+
+def test_without_show_hidden_the_report_gives_only_the_points_of_hidden_checks(book, tmp_path):
+    set_quiz(book, otter_config={})
+    hand_in(book, "a", make_run(Failure("```\n>>> x == 1.8\nFalse\n```")))
+    publish(book, tmp_path, "quiz")
+    page = report(tmp_path, "a")
+    assert "Hidden checks" in page
+    assert "0 / 1.5" in page
+    assert "1.8" not in page
+    assert "Solves any system" not in page
+
+
+def test_the_overview_counts_mistakes_and_doubts_a_check_that_all_fail(book, tmp_path):
+    for student in "abcde":
+        hand_in(book, student, make_run(MULTIPLIED))
+    publish(book, tmp_path, "quiz")
+    page = (tmp_path / "quiz/index.html").read_text("utf-8")
+    text = " ".join(re.sub(r"<.*?>", " ", page).split())
+    assert re.search(r"Multiplied in Solve it You computed .*? multiplication\. 5 ", text)
+    assert re.findall("Nearly everyone failed “(.*?)”", text) == ["Solve it"]
+    assert "5 written answers to mark" in text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$\text{<script>a</script>}$",
+        r"$\href{javascript:a}{b}$",
+        "[a](javascript:b)",
+        "![a](http://127.0.0.1/b.png)",
+        '<img src=x onerror=a><form action=b><style>*{}</style><p id="mark" style="top:0">',
+        r"$\newcommand{\a}{\a\a}\a$",
+        "$" + "{" * 900 + "$",
+    ],
+)
+@pytest.mark.parametrize("html", [False, True])
+def test_markdown_yields_nothing_that_runs_fetches_or_restyles(text, html):
+    tags = " ".join(re.findall(r"<[^>]*>", markup.markdown(text, html)))
+    assert not re.search(r"script|onerror|src|href|form\b|style\b|id=", tags)
+
+
+def test_prices_and_comparisons_stay_text():
+    text = "It costs $5 or $6 if a<b and c>d"
+    assert markup.markdown(text) == "<p>It costs $5 or $6 if a&lt;b and c&gt;d</p>\n"
+
+
+def test_highlighting_changes_no_character():
+    source = 'if a < 1e-3:  # "x"\n    s = """<b>\n#""" + \'it\\\'s\' + "open'
+    assert markup.code(source).striptags() == " ".join(source.split())
+
+
+def test_an_svg_figure_keeps_its_drawing_and_loses_its_script(tmp_path):
+    figure = Figure()
+    figure.subplots().plot([0, 1])
+    figure.savefig(tmp_path / "a.svg")
+    drawn = (tmp_path / "a.svg").read_text("utf-8")
+    armed = drawn.replace("</svg>", "<script>a()</script><g onload='a()'/></svg>")
+    _, content = markup.picture(Output("svg", armed))
+    uses = ElementTree.fromstring(content).findall(".//{http://www.w3.org/2000/svg}use")
+    assert len(uses) == drawn.count("<use") > 0
+    assert all(use.get("{http://www.w3.org/1999/xlink}href") for use in uses)
+    assert b"a()" not in content
