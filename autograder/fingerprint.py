@@ -1,4 +1,4 @@
-"""A digest of all that a grade depends on besides the notebook. If it is the same, so is the grade."""
+"""A digest of all that a grade depends on besides the notebook."""
 
 import sys
 from hashlib import sha256

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from autograder import scoring
 from autograder.course.package import Package, load_package, other_assignments
 from autograder.fingerprint import fingerprint
-from autograder.gradebook import assignments, roll, runs
+from autograder.gradebook import assignments, history, roll, runs
 from autograder.gradebook.database import Gradebook, open_gradebook
 from autograder.records import Run
 from autograder.reports.publish import publish, publish_student
@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
     name: str
     intake: Intake
     graded: int
-    before: list[Standing]
+    before: dict[str, float]  # automatic scores, by student
     after: list[Standing]
 
 
@@ -65,7 +65,10 @@ def grade_class(
         # A second `grade` waits here, and then finds little left to do.
         FileLock(batch.out / f".{name}.lock"),
     ):
-        before = scoring.standings(book, name) if name in assignments.names(book) else []
+        before = {
+            student: scoring.scaled(assignment, points, auto_only=True)
+            for student, points in history.latest_points(book, name).items()
+        }
         checks = fingerprint(package)
         assignments.save(book, assignment, checks)
         try:

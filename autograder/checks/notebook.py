@@ -35,7 +35,7 @@ class Exchange(NamedTuple):
 
 @dataclass
 class Conversation:
-    """All that one check asks of a notebook. It is kept, so a known answer can be asked the same."""
+    """All that one check asks of a notebook, kept so a known answer can be asked the same."""
 
     link: Link
     stalled: dict[str, Mismatch] = field(default_factory=dict)  # shared by a question's checks

@@ -40,8 +40,6 @@ def grade_and_sum_up(batch: Batch) -> None:
         raise Problem(
             f"{held} held through no fault of the student. Mend the cause, and grade again."
         )
-    if not outcome.after:
-        raise Problem("No notebook was found in what was given.")
 
 
 def _spread(standings: Sequence[Standing]) -> None:
@@ -53,9 +51,7 @@ def _spread(standings: Sequence[Standing]) -> None:
     bars = "".join(BARS[-(-bins[i] * (len(BARS) - 1) // tallest)] for i in range(BINS))
     low, middle, high = map(number, (scores[0], statistics.median(scores), scores[-1]))
     picture = f"  |{bars}|" if console.encoding.startswith("utf") else ""
-    _say(
-        f"Automatic points of {number(possible)}: lowest {low}, median {middle}, highest {high}{picture}"
-    )
+    _say(f"Points of {number(possible)}: lowest {low}, median {middle}, highest {high}{picture}")
 
 
 def _changes(outcome: Outcome) -> Iterator[str]:
@@ -67,7 +63,7 @@ def _changes(outcome: Outcome) -> Iterator[str]:
 
 
 def _for_staff(outcome: Outcome) -> Iterator[str]:
-    yield from outcome.warnings
+    yield from outcome.intake.notices
     for status in (Status.HELD, Status.UNREADABLE, Status.WRONG_ASSIGNMENT):
         alike: dict[str, list[Standing]] = {}
         for standing in outcome.after:
@@ -78,7 +74,7 @@ def _for_staff(outcome: Outcome) -> Iterator[str]:
             yield f"{_who(first)}{more}: {status}. {notes}"
     for standing in outcome.after:
         if standing.flagged:
-            yield f"{_who(standing)}: the answer changed under a mark: {', '.join(standing.flagged)}"
+            yield f"{_who(standing)}: changed under a mark: {', '.join(standing.flagged)}"
 
 
 def _who(standing: Standing) -> str:

@@ -1,4 +1,4 @@
-"""The master notebook, in Otter Assign's format, read as questions and the code that solves them."""
+"""The master notebook, in Otter Assign's format, as questions and the code that solves them."""
 
 import math
 import re

@@ -98,7 +98,7 @@ def read_course_config(root: Path, name: str) -> config.Config:
 
 
 def other_assignments(root: Path, name: str) -> list[Assignment]:
-    """Enough of each to recognise its notebooks. One that is half written does not get in the way."""
+    """Enough of each to recognise its notebooks. A half-written one does not get in the way."""
     others = []
     for other in set(assignment_names(root)) - {name}:
         try:

@@ -33,7 +33,8 @@ def make_starter(root: Path, name: str) -> bytes:
         for placed in master_cells(root, name)
         if not ASSIGNMENT_CONFIG.match(placed.first_line)
     ]
-    code, text = nbformat.v4.new_code_cell, nbformat.v4.new_markdown_cell
+    code: Any = nbformat.v4.new_code_cell
+    text: Any = nbformat.v4.new_markdown_cell
     cells[1:1] = [code(f'from autograder import Notebook\n\ngrader = Notebook("{name}")')]
     cells += [text(HAND_IN), code("grader.check_all()"), code("grader.export()")]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -49,4 +50,4 @@ def make_starter(root: Path, name: str) -> bytes:
         starter = nbformat.read(path, as_version=4)
     for number, cell in enumerate(starter.cells, start=1):
         cell.id = f"cell-{number}"
-    return (nbformat.writes(starter) + "\n").encode()
+    return f"{nbformat.writes(starter)}\n".encode()

@@ -36,7 +36,7 @@ def start_module(
     with theirs:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", module, *arguments],
-            stdin=theirs,
+            stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             env=environment | STEADY | {"PYTHONPATH": os.pathsep.join(paths)},
             start_new_session=True,

@@ -5,7 +5,6 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
 
 from autograder.notebooks.code import Segment
 from autograder.records import CellError, Output
@@ -21,13 +20,10 @@ from autograder.sandbox.messages import (
     CheckEnded,
     EndCheck,
     OnCallback,
-    Raised,
     Read,
-    Refused,
     Reply,
     RunCell,
     Stopped,
-    Value,
 )
 from autograder.sandbox.parent import WarmParent
 from autograder.sandbox.watch import LOOK_EVERY, out_of_memory
@@ -225,7 +221,7 @@ class CheckLink:
                 channel = self._fork[1] if self._fork else kernel.channel
                 send(channel, request)
                 while True:
-                    reply: Any = receive(channel, Value | Raised | Refused | Callback)
+                    reply: Reply | Callback = receive(channel, Reply | Callback)
                     if not isinstance(reply, Callback):
                         return reply
                     send(channel, CallbackResult(on_callback(reply)))

@@ -88,7 +88,7 @@ class Answers:
             reply = Refused("too_large")
         except (Exception, SystemExit) as error:
             kinds = tuple(kind.__name__[:80] for kind in type(error).__mro__[:10])
-            cell, line = (places(error.__traceback__) or [(None, None)])[-1]
+            cell, line = next(reversed(places(error.__traceback__)), (None, None))
             reply = Raised(kinds, describe(error), cell, line)
         return Refused("forbidden", forbidden_calls[0]) if forbidden_calls else reply
 

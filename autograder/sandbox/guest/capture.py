@@ -76,7 +76,7 @@ class Capture:
 
 
 class Stream(io.TextIOBase):
-    """`sys.stdout` or `sys.stderr`. A forked child writes to the descriptor, which the grader reads."""
+    """`sys.stdout` or `sys.stderr`. A forked child writes straight to the descriptor."""
 
     encoding = "utf-8"
     errors = "replace"

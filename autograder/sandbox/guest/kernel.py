@@ -67,7 +67,8 @@ class _Server:
             case RunCell():
                 return self.run_cell(request)
             case StartCheck():
-                return self.start_check(request.seed, *self.channel.descriptors)
+                self.start_check(request.seed, *self.channel.descriptors)
+                return None
             case EndCheck():
                 return self.end_check()
             case Read() | Call():
@@ -91,7 +92,7 @@ class _Server:
         os.close(connection)
 
     def end_check(self) -> CheckEnded:
-        # Its exit code is already settled if it is dying. SIGUSR2 tells our own kill from any other.
+        # If it is dying, its exit code is settled. SIGUSR2 tells our own kill from any other.
         with suppress(ProcessLookupError, ChildProcessError):
             os.kill(self.fork, signal.SIGUSR2)
             exit_code = os.waitstatus_to_exitcode(os.waitpid(self.fork, 0)[1])

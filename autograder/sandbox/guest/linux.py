@@ -49,7 +49,7 @@ def own_mounts() -> None:
 
 
 def mount(source: str, target: Path, kind: str = "", flags: int = 0, options: str = "") -> None:
-    names = map(os.fsencode, (source, target, kind))
+    names = map(os.fsencode, (source, str(target), kind))
     _call("mount", *names, ctypes.c_ulong(flags), options.encode())
 
 

@@ -5,7 +5,6 @@ It runs no student code itself. When the grader goes away, it ends the kernel an
 
 import gc
 import os
-import select
 import signal
 import socket
 import subprocess
@@ -22,6 +21,7 @@ from autograder.sandbox.guest import linux
 from autograder.sandbox.guest.kernel import serve
 from autograder.sandbox.guest.lockdown import Lockdown
 from autograder.sandbox.guest.shell import warm_shell
+from autograder.sandbox.guest.signals import SignalRelay
 from autograder.sandbox.messages import (
     Done,
     EndKernel,
@@ -41,11 +41,10 @@ class Parent:
         self.shell = warm_shell()
 
     def serve(self) -> None:
-        relay = None
+        relay: SignalRelay | None = None
         while True:
-            if relay and relay in select.select([self.channel.connection, relay], [], [])[0]:
-                relay.pass_on(self.kernel)
-                continue
+            if relay:
+                relay.pass_on_until_readable(self.channel.connection, self.kernel)
             request = self.channel.receive(ParentRequest)
             try:
                 done = Done(self.handle(request))

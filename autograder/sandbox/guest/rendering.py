@@ -30,7 +30,7 @@ def render(figure: Figure) -> bytes | None:
     figure.savefig(pixels, format="rgba", dpi=dpi, bbox_inches=box, transparent=False)
     renderer = figure.canvas.renderer  # type: ignore[attr-defined]
     size = (int(renderer.width), int(renderer.height))
-    image = Image.frombuffer("RGBA", size, pixels.getbuffer()).convert("RGB")
+    image = Image.frombuffer("RGBA", size, pixels.getvalue()).convert("RGB")
     background = Image.new("RGB", size, image.getpixel((0, 0)))
     if drawn := ImageChops.difference(image, background).getbbox():
         left, top, right, bottom = drawn

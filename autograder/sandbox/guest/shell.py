@@ -30,13 +30,15 @@ class Shell(InteractiveShell):
         lines_above = request.first_line - 1 + (blank[0].count("\n") if blank else 0)
         self.code_file = cell_file(request.number, lines_above)
         capture = self.capture = Capture(request.text_allowance)
-        result = self.run_cell(request.source, store_history=True)
+        result = self.run_cell(request.source, store_history=True)  # type: ignore[no-untyped-call]
         if (error := result.error_before_exec or result.error_in_exec) is not None:
             lines = [line for cell, line in places(error.__traceback__) if cell == request.number]
             if isinstance(error, SyntaxError) and error.lineno and not lines:
                 lines = [lines_above + error.lineno]
             message = error.msg if isinstance(error, SyntaxError) else describe(error)
-            capture.error = CellError(type(error).__name__, str(message), (lines or [None])[-1])
+            capture.error = CellError(
+                type(error).__name__, str(message), lines[-1] if lines else None
+            )
         return capture
 
     def take_over_streams(self) -> None:
@@ -44,7 +46,7 @@ class Shell(InteractiveShell):
         sys.stderr = Stream("stderr", 2, self)
 
     def system(self, command: str) -> None:
-        command = self.var_expand(command, depth=1)
+        command = self.var_expand(command, depth=1)  # type: ignore[no-untyped-call]
         if stand_ins.INSTALLS.search(command):
             stand_ins.skip(self, f"!{command}")
             return
@@ -69,7 +71,7 @@ class Shell(InteractiveShell):
 
     showsyntaxerror = showindentationerror = showtraceback
 
-    def _format_exception_for_storage(self, exception: BaseException) -> dict[str, Any]:
+    def _format_exception_for_storage(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         return {}
 
     def enable_gui(self, gui: str | None = None) -> None:
@@ -110,6 +112,6 @@ def warm_shell() -> Shell:
     )
     rendering.install(shell)
     warm_up(shell.run, Answers(shell.user_ns))
-    shell.reset()
+    shell.reset()  # type: ignore[no-untyped-call]
     stand_ins.install(shell)
     return shell

@@ -4,6 +4,8 @@
 """
 
 import os
+import select
+import socket
 import struct
 from contextlib import suppress
 
@@ -14,9 +16,6 @@ class SignalRelay:
     def __init__(self) -> None:
         self._requests, self._asking = os.pipe()
 
-    def fileno(self) -> int:
-        return self._requests
-
     def stand_in_for_kill(self) -> None:
         os.close(self._requests)
 
@@ -25,7 +24,12 @@ class SignalRelay:
 
         os.kill = kill
 
-    def pass_on(self, group: int) -> None:
+    def pass_on_until_readable(self, connection: socket.socket, group: int) -> None:
+        watched = [connection.fileno(), self._requests]
+        while select.select(watched, [], [])[0] == [self._requests]:
+            self._pass_on(group)
+
+    def _pass_on(self, group: int) -> None:
         asked = os.read(self._requests, 65536)
         for pid, signal in REQUEST.iter_unpack(asked[: len(asked) // REQUEST.size * REQUEST.size]):
             with suppress(OSError):
