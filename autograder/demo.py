@@ -5,11 +5,12 @@ from pathlib import Path
 
 from autograder.course.master import read_master
 from autograder.course.package import assignment_names, load_package, shipped_course
-from autograder.course.synthetic import solved, synthetic_class, to_file, with_cell
+from autograder.course.synthetic import solved, synthetic_class, with_cell
 from autograder.errors import WrongCall
 from autograder.files import write_whole
 from autograder.gradebook import assignments, roll
 from autograder.gradebook.database import FILE_NAME, open_gradebook
+from autograder.notebooks.writer import to_file
 from autograder.records import Notebook
 
 CELL_SECONDS = 3  # so that the hang does not keep a first look waiting

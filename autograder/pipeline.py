@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from filelock import FileLock
 from msgspec.structs import replace
 
 from autograder import scoring
+from autograder.course.otter_zip import OtterPackage, load_zip
 from autograder.course.package import Package, load_package, other_assignments
+from autograder.errors import WrongCall
 from autograder.fingerprint import fingerprint
 from autograder.gradebook import assignments, history, roll, runs
 from autograder.gradebook.database import Gradebook, open_gradebook
@@ -53,12 +55,13 @@ def grade_class(
     batch: Batch, follow: Callable[[Results, int, str], Results] = lambda results, *_: results
 ) -> Outcome:
     """`follow` sees the results go by, with their number and the assignment's name."""
-    package = load_package(batch.course, batch.assignment)
-    if batch.cell_seconds:
-        package = replace(package, limits=replace(package.limits, cell_seconds=batch.cell_seconds))
+    package = _package(batch)
+    from_otter = isinstance(package, OtterPackage)
     assignment, name = package.assignment, package.assignment.name
     private = (batch.course, batch.out, *batch.submissions, *filter(None, [batch.roster]))
-    sandbox = protection.choose(no_sandbox=batch.no_sandbox)
+    private += (batch.course / batch.assignment,)
+    # On a cluster, each worker finds its own.
+    sandbox = "landlock" if batch.scheduler else protection.choose(no_sandbox=batch.no_sandbox)
     brief = Brief(package, sandbox, tuple(str(path.resolve()) for path in private))
     with (
         open_gradebook(batch.out, create=bool(batch.submissions or batch.roster)) as book,
@@ -72,8 +75,10 @@ def grade_class(
         checks = fingerprint(package)
         assignments.save(book, assignment, checks)
         try:
-            others = other_assignments(batch.course, name)
-            intake = take_in(book, assignment, others, batch.submissions, batch.roster)
+            others = [] if from_otter else other_assignments(batch.course, name)
+            intake = take_in(
+                book, assignment, others, batch.submissions, batch.roster, scripts=from_otter
+            )
             if pending := runs.pending(book, name):
                 with _pool(brief, batch, len(pending)) as pool:
                     results = pool.grade(_jobs(book, package, pending))
@@ -83,22 +88,55 @@ def grade_class(
         return Outcome(name, intake, len(pending), before, scoring.standings(book, name))
 
 
+def _package(batch: Batch) -> Package | OtterPackage:
+    if batch.assignment.lower().endswith(".zip"):
+        package = load_zip(batch.course / batch.assignment)
+    else:
+        package = load_package(batch.course, batch.assignment)
+    if batch.cell_seconds:
+        return replace(package, limits=replace(package.limits, cell_seconds=batch.cell_seconds))
+    return package
+
+
 def _pool(brief: Brief, batch: Batch, notebooks: int) -> AbstractContextManager[Pool]:
-    return LocalPool(brief, min(batch.jobs or default_size(), notebooks))
+    if not batch.scheduler:
+        return LocalPool(brief, min(batch.jobs or default_size(), notebooks))
+    try:
+        from autograder.workers.cluster import ClusterPool
+    except ModuleNotFoundError as error:
+        raise WrongCall("--scheduler needs Dask: pip install distributed") from error
+    return ClusterPool(brief, batch.scheduler)
 
 
-def _jobs(book: Gradebook, package: Package, pending: list[int]) -> Iterator[tuple[int, Job]]:
+def _jobs(
+    book: Gradebook, package: Package | OtterPackage, pending: list[int]
+) -> Iterator[tuple[int, Job]]:
     """Notebooks that want more libraries go last, as each one loaded slows every later fork."""
-    usual = wanted_by(step.source for step in package.master.steps)
+    entries = {entry.submission_id: entry for entry in roll.entries(book, package.assignment.name)}
+
+    def job_of(submission: int) -> Job:
+        return Job(*roll.load_work(book, submission), metadata=_metadata(entries[submission]))
+
+    usual = wanted_by(package.sources)
     put_off = []
     for submission in pending:
-        job = Job(*roll.load_work(book, submission))
+        job = job_of(submission)
         if wanted_in(job.notebook) <= usual:
             yield submission, job
         else:
             put_off.append((len(wanted_in(job.notebook)), submission))
     for _, submission in sorted(put_off):
-        yield submission, Job(*roll.load_work(book, submission))
+        yield submission, job_of(submission)
+
+
+def _metadata(entry: roll.Entry) -> dict[str, Any]:
+    """As much of Gradescope's submission_metadata.json as we know."""
+    student, time = entry.student, entry.submission.time if entry.submission else None
+    return {
+        "users": [{"id": student.id, "name": student.name, "email": student.email}],
+        "created_at": time.isoformat() if time else None,
+        "previous_submissions": [],
+    }
 
 
 def _store(book: Gradebook, out: Path, name: str, checks: str, results: Results) -> None:

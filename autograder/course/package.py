@@ -26,6 +26,10 @@ class Package(Record, frozen=True, tag=True):
         return int(self.assignment.otter_config.get("seed") or 0)
 
     @property
+    def sources(self) -> list[str]:
+        return [step.source for step in self.master.steps]
+
+    @property
     def check_files(self) -> list[str]:
         """Public ones first."""
         return sorted(path for path in self.files if _is_check(PurePosixPath(path)))

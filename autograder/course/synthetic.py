@@ -1,6 +1,5 @@
 """Synthetic submissions, put together from the master and the known answers."""
 
-import json
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
@@ -59,18 +58,6 @@ def with_cell(notebook: Notebook, position: int, source: str) -> Notebook:
     return Notebook(
         (*cells[:position], Cell("code", source), *cells[position:]), notebook.assignment
     )
-
-
-def to_file(notebook: Notebook) -> bytes:
-    unrun: dict[str, object] = {"execution_count": None, "outputs": []}
-    cells = [
-        {"id": f"cell-{number}", "cell_type": cell.kind, "metadata": {}, "source": cell.source}
-        | (unrun if cell.kind == "code" else {})
-        for number, cell in enumerate(notebook.cells, start=1)
-    ]
-    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
-    content = {"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": cells}
-    return json.dumps(content, indent=1).encode()
 
 
 def _pick(chance: random.Random, known: Sequence[KnownAnswer]) -> dict[str, str]:

@@ -48,6 +48,11 @@ def missing_modules(executed: Executed) -> list[str]:
     return sorted({match[1] for match in found if match})
 
 
+def missing_module_notes(executed: Executed) -> tuple[str, ...]:
+    modules = missing_modules(executed)
+    return tuple(f"The notebook imports {m}, which the grader does not have." for m in modules)
+
+
 def answer_error(question: Question, executed: Executed) -> CellError | None:
     return next((ran.error for _, ran in _defining(question.defines, executed) if ran.error), None)
 

@@ -79,10 +79,7 @@ class Grader:
             )
             if results[-1].failure:
                 wrong_names |= dict.fromkeys(question.defines, question.id)
-        notes = [
-            f"The notebook imports {module}, which the grader does not have."
-            for module in attribution.missing_modules(executed)
-        ]
+        notes = list(attribution.missing_module_notes(executed))
         if notebook.code_digest == self._package.assignment.starter:
             notes.append("The code is the untouched starter.")
         elif not any(segment.source.strip() for segment, _ in executed):

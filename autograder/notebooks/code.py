@@ -13,7 +13,7 @@ from autograder.records import Notebook
 MAX_PARSED_LENGTH = 100_000
 IPYTHON_LINE = re.compile(r"^([ \t]*)(?:%time[ \t]+|(?:%%?[a-zA-Z]|![a-zA-Z./]).*)", re.MULTILINE)
 LOOKS_BOUND = re.compile(r"^(?:(?:def|class)[ \t]+(\w+)|(\w[\w, ]{0,200})=)", re.MULTILINE)
-CHECK_CALL = re.compile(r"""^[^#\n]{0,80}?\bgrader\.check\(\s*(?:\w+=)?["']([^"'\n]+)["']""", re.M)
+CHECK_CALL = re.compile(r"""^[^#\n]{0,80}?\w\.check\(\s*(?:\w+=)?["']([^"'\n]+)["']""", re.M)
 IMPORT = re.compile(r"^[ \t]*(?:import|from)[ \t]+(\w[^\n#]{0,200})", re.MULTILINE)
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 INNER_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -86,7 +86,7 @@ def equivalence_key(source: str) -> str:
 
 
 def _split_after_checks(source: str) -> list[tuple[int, str]]:
-    if "grader.check" not in source or source.lstrip().startswith("%%"):
+    if ".check(" not in source or source.lstrip().startswith("%%"):
         return [(1, source)]
     tree = _parse(source)
     lines, pieces, start = source.split("\n"), [], 0

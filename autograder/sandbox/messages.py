@@ -28,6 +28,7 @@ class Setup(Message):
     limits: Limits
     protection: Protection
     secrets: tuple[str, ...]
+    with_otter: bool = False  # for an assignment whose tests are otter's own
 
 
 class Preload(Message):
@@ -62,6 +63,15 @@ class RunCell(Message):
     source: str
     first_line: int
     text_allowance: int
+    prelude: str = ""  # run first, unseen
+
+
+class RunOtterCase(Message):
+    """Answered as a cell is, with an error if the case fails."""
+
+    name: str
+    source: str
+    case: int
 
 
 class StartCheck(Message):
@@ -91,7 +101,7 @@ class CallbackResult(Message):
     value: Packed
 
 
-Request = RunCell | StartCheck | EndCheck | Read | Call
+Request = RunCell | RunOtterCase | StartCheck | EndCheck | Read | Call
 
 
 # From a kernel, which is not trusted.

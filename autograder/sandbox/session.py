@@ -23,6 +23,7 @@ from autograder.sandbox.messages import (
     Read,
     Reply,
     RunCell,
+    RunOtterCase,
     Stopped,
 )
 from autograder.sandbox.parent import WarmParent
@@ -39,7 +40,7 @@ CUT = "The output was too long, and was cut."
 class Ran:
     """What a cell did. It changes if the cell is later found to be fatal."""
 
-    request: RunCell
+    request: RunCell | RunOtterCase
     outputs: tuple[Output, ...] = ()
     error: CellError | None = None
     notes: tuple[str, ...] = ()
@@ -64,11 +65,20 @@ class Session:
         self._text_left = self.limits.text_kb * 1024
         self._images_left = IMAGE_ALLOWANCE
 
-    def run_cell(self, segment: Segment) -> Ran:
-        # Half of what is left, so that one flood leaves room for later cells.
-        ran = Ran(RunCell(segment.cell, segment.source, segment.first_line, self._text_left // 2))
-        if ONLY_A_CHECK.fullmatch(segment.source):
-            return ran
+    def run_cell(self, segment: Segment, prelude: str = "") -> Ran:
+        ran = Ran(RunCell(segment.cell, segment.source, segment.first_line, self._room, prelude))
+        return ran if ONLY_A_CHECK.fullmatch(segment.source) and not prelude else self._step(ran)
+
+    def run_otter_case(self, request: RunOtterCase) -> Ran:
+        """In the kernel itself, as later tests may count on what this one does."""
+        return self._step(Ran(request))
+
+    @property
+    def _room(self) -> int:
+        """Half of the text that is left, so that one flood leaves room for later cells."""
+        return self._text_left // 2
+
+    def _step(self, ran: Ran) -> Ran:
         while True:
             try:
                 if self._spent > 2 * self.limits.notebook_seconds:
@@ -166,7 +176,7 @@ class Session:
         else:
             self._keep(ran, reply, kernel.watch.take_printed())
 
-    def _execute(self, kernel: Kernel, request: RunCell, seconds: float) -> CellRan:
+    def _execute(self, kernel: Kernel, request: RunCell | RunOtterCase, seconds: float) -> CellRan:
         with self.timed(kernel, seconds):
             kernel.watch.take_printed()
             send(kernel.channel, request)
@@ -186,7 +196,7 @@ class Session:
 
     def _keep(self, ran: Ran, reply: CellRan, printed: str) -> None:
         """The guest cuts its output too, but a notebook can undo that."""
-        room, cut, kept = ran.request.text_allowance, reply.cut, []
+        room, cut, kept = self._room, reply.cut, []
         for output in (*reply.outputs, Output("stdout", printed)):
             text = output.text[:room]
             image = output.image if len(output.image) <= self._images_left else b""

@@ -1,7 +1,10 @@
 """What a worker is told, and what it answers."""
 
+from typing import Any
+
 from msgspec import field
 
+from autograder.course.otter_zip import OtterPackage
 from autograder.course.package import Package
 from autograder.records import Notebook, Record, Run, Status
 from autograder.sandbox.messages import Protection
@@ -10,7 +13,7 @@ from autograder.sandbox.messages import Protection
 class Brief(Record, frozen=True):
     """Told once, before any notebook."""
 
-    package: Package
+    package: Package | OtterPackage
     protection: Protection
     secrets: tuple[str, ...] = ()  # absolute paths that no notebook may read
 
@@ -20,6 +23,7 @@ class Job(Record, frozen=True):
     files: dict[str, bytes] = field(default_factory=dict)  # the student's own
     seed: int | None = None  # in place of the course's
     only: str = ""  # check just this question
+    metadata: dict[str, Any] = field(default_factory=dict)  # for otter plugins, as Gradescope's
 
 
 def held(reason: str) -> Run:

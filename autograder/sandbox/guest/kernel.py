@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.guest.answers import Answers
+from autograder.sandbox.guest.capture import Capture
 from autograder.sandbox.guest.seeding import seed_everything
 from autograder.sandbox.guest.shell import Shell
 from autograder.sandbox.limits import MB
@@ -24,6 +25,7 @@ from autograder.sandbox.messages import (
     Read,
     Request,
     RunCell,
+    RunOtterCase,
     StartCheck,
 )
 from autograder.sandbox.wire import Packed
@@ -64,7 +66,7 @@ class _Server:
 
     def handle(self, request: Request) -> object:
         match request:
-            case RunCell():
+            case RunCell() | RunOtterCase():
                 return self.run_cell(request)
             case StartCheck():
                 self.start_check(request.seed, *self.channel.descriptors)
@@ -74,9 +76,15 @@ class _Server:
             case Read() | Call():
                 return self.answers.ask(request, self.call_back)
 
-    def run_cell(self, request: RunCell) -> CellRan:
+    def run_cell(self, request: RunCell | RunOtterCase) -> CellRan:
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        capture = self.shell.run(request)
+        if isinstance(request, RunCell):
+            capture = self.shell.run(request)
+        else:
+            from autograder.sandbox.guest.otter_tests import run_case
+
+            capture = self.shell.capture = Capture(text_allowance=0)
+            capture.error = run_case(request, self.shell.user_ns)
         outputs, notes = capture.outputs(), tuple(capture.notes)
         return CellRan(outputs, capture.error, notes, capture.cut, _left_running(), _no_memory())
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from autograder.sandbox.channel import Channel
-from autograder.sandbox.guest import linux
+from autograder.sandbox.guest import linux, stand_ins
 from autograder.sandbox.guest.kernel import serve
 from autograder.sandbox.guest.lockdown import Lockdown
 from autograder.sandbox.guest.shell import warm_shell
@@ -57,6 +57,7 @@ class Parent:
     def handle(self, request: ParentRequest) -> int:
         match request:
             case Setup():
+                stand_ins.install_otter(real=request.with_otter)
                 self.folder.mkdir(mode=0o700)
                 self.lockdown = Lockdown(request, self.folder)
             case Preload():

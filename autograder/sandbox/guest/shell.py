@@ -30,6 +30,7 @@ class Shell(InteractiveShell):
         lines_above = request.first_line - 1 + (blank[0].count("\n") if blank else 0)
         self.code_file = cell_file(request.number, lines_above)
         capture = self.capture = Capture(request.text_allowance)
+        exec(request.prelude, self.user_ns)
         result = self.run_cell(request.source, store_history=True)  # type: ignore[no-untyped-call]
         if (error := result.error_before_exec or result.error_in_exec) is not None:
             lines = [line for cell, line in places(error.__traceback__) if cell == request.number]

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
@@ -52,13 +53,18 @@ def install(shell: Any) -> None:
     _colab(shell)
     vars(autograder)["Notebook"] = Grader
     shell.user_ns["grader"] = Grader()
-    # A notebook that began life in an otter course still says `otter.Notebook()`.
-    _module("otter", Notebook=Grader)
 
     # The other ways to start need sockets, and cannot see a function defined in a cell.
     multiprocessing.set_start_method("fork", force=True)
     multiprocessing.set_start_method = _nothing
     semaphores.install()
+
+
+def install_otter(*, real: bool) -> None:
+    """Otter takes a second to import, so a notebook gets all of it only where its tests need it."""
+    if real:
+        import_module("autograder.sandbox.guest.otter_tests")
+    vars(import_module("otter") if real else _module("otter"))["Notebook"] = Grader
 
 
 def _nothing(*_args: object, **_kwargs: object) -> None:

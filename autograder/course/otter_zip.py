@@ -1,0 +1,196 @@
+"""An existing otter assignment: the autograder.zip that Otter Assign or Otter Generate wrote."""
+
+import json
+import re
+import sys
+import zipfile
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import msgspec
+
+from autograder.course.config import FILE_NAME
+from autograder.course.package import Package
+from autograder.errors import Problem, WrongCall
+from autograder.records import Assignment, Question, Record
+from autograder.sandbox.limits import MB, Limits
+
+OUR_PACKAGE = "autograder-package.msgpack"
+MAX_UNPACKED_MB = 1024
+# These set up Gradescope's PDF upload, and the token is a secret.
+NOT_KEPT = ("plugins", "token", "course_id", "assignment_id")
+
+
+class OtterCase(Record, frozen=True):
+    name: str
+    points: float
+    hidden: bool
+    failure_message: str
+
+
+class OtterTest(Record, frozen=True):
+    name: str
+    source: str  # a test file's text
+    cases: tuple[OtterCase, ...]
+    all_or_nothing: bool
+
+
+class OtterPackage(Record, frozen=True, tag=True):
+    assignment: Assignment
+    limits: Limits
+    tests: dict[str, OtterTest]  # by the name that `grader.check` is given
+    data: dict[str, bytes]
+    plugins: tuple[Any, ...]
+    requirements: str  # the text of the zip's environment files
+
+    @property
+    def seed(self) -> int:
+        return int(self.assignment.otter_config.get("seed") or 0)
+
+    @property
+    def sources(self) -> list[str]:
+        support = (text for path, text in self.data.items() if path.endswith(".py"))
+        return [
+            *(test.source for test in self.tests.values()),
+            *(text.decode(errors="replace") for text in support),
+        ]
+
+
+def load_zip(path: Path) -> Package | OtterPackage:
+    members = _members(path)
+    for name, content in members.items():
+        if PurePosixPath(name).name == OUR_PACKAGE:
+            return msgspec.msgpack.decode(content, type=Package)
+    try:
+        config = msgspec.convert(json.loads(members.get(FILE_NAME, b"{}")), dict[str, Any])
+    except ValueError as error:
+        raise Problem(f"{path}: {FILE_NAME}: {error}") from error
+    _refuse_what_we_cannot_honour(path, config, members)
+    data = _under("files", members)
+    room = Limits().disk_mb + sum(map(len, data.values())) // MB
+    with support_files(data):
+        tests = {stem: _test(path, stem, text) for stem, text in _sources(path, members).items()}
+    points = {test.name: sum(case.points for case in test.cases) for test in tests.values()}
+    title = str(config.get("assignment_name") or path.stem)
+    return OtterPackage(
+        Assignment(
+            re.sub(r"[/\\\0]|^\.", "_", title),
+            title,
+            tuple(Question(name, name, worth) for name, worth in points.items()),
+            {key: value for key, value in config.items() if key not in NOT_KEPT},
+        ),
+        Limits(disk_mb=room),
+        tests,
+        data,
+        tuple(config.get("plugins") or ()),
+        b"\n".join(members.get(n, b"") for n in ("environment.yml", "requirements.txt")).decode(),
+    )
+
+
+@contextmanager
+def support_files(data: dict[str, bytes], within: Path | None = None) -> Iterator[None]:
+    """Tests and plugins may read or import these, as they are in otter's working folder."""
+    with TemporaryDirectory(prefix="autograder-", dir=within) as folder, chdir(folder):
+        for name, content in data.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(content)
+        sys.path.append(folder)
+        try:
+            yield
+        finally:
+            sys.path.remove(folder)
+
+
+def _members(path: Path) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            files = [member for member in archive.infolist() if not member.is_dir()]
+            if sum(member.file_size for member in files) > MAX_UNPACKED_MB * MB:
+                raise Problem(f"{path} unpacks to more than {MAX_UNPACKED_MB} MB.")
+            members = {member.filename: archive.read(member) for member in files}
+    except zipfile.BadZipFile as error:
+        raise WrongCall(f"{path} is not a zip that can be read: {error}.") from error
+    if any(name.startswith("/") or ".." in PurePosixPath(name).parts for name in members):
+        raise Problem(f"{path} holds a path that leaves its folder.")
+    # Zipping the unpacked folder again puts everything one level down.
+    marks = [PurePosixPath(n) for n in members if n.endswith((FILE_NAME, "run_autograder"))]
+    if not marks:
+        raise WrongCall(
+            f"{path} is not an otter autograder.zip: it has no {FILE_NAME}. "
+            "The assignment comes first, then the submissions."
+        )
+    top = min(marks, key=lambda mark: len(mark.parts)).parent
+    return _under(str(top), members) if top.parts else members
+
+
+def _under(folder: str, members: dict[str, bytes]) -> dict[str, bytes]:
+    prefix = f"{folder}/"
+    return {n.removeprefix(prefix): text for n, text in members.items() if n.startswith(prefix)}
+
+
+def _refuse_what_we_cannot_honour(
+    path: Path, config: dict[str, Any], members: dict[str, bytes]
+) -> None:
+    in_r = any(name.lower().endswith(".r") for name in _under("tests", members))
+    if in_r or str(config.get("lang", "python")).lower() != "python":
+        raise Problem(f"{path} is an R assignment. Only Python is graded here: use otter for it.")
+    if config.get("grade_from_log"):
+        raise Problem(
+            f"{path} sets grade_from_log, which would trust the students' own pickled logs. "
+            "Set it to false to grade their code instead."
+        )
+
+
+def _sources(path: Path, members: dict[str, bytes]) -> dict[str, str]:
+    files = sorted((PurePosixPath(name), text) for name, text in _under("tests", members).items())
+    sources = {
+        name.stem: text.decode("utf-8-sig")
+        for name, text in files
+        if len(name.parts) == 1 and name.suffix == ".py" and not name.stem.startswith("__")
+    }
+    for name, content in members.items():
+        if name.endswith(".ipynb"):
+            sources = _in_metadata(content) | sources
+    if not sources:
+        # Otter Assign writes the instructor's notebook beside the zip.
+        beside = [_in_metadata(each.read_bytes()) for each in path.parent.glob("*.ipynb")]
+        if len(found := list(filter(None, beside))) != 1:
+            raise Problem(
+                f"{path} holds no tests. If they are in notebook metadata, put your own copy of "
+                "the notebook, and no other, beside the zip: a student's copy cannot be trusted."
+            )
+        sources = found[0]
+    return sources
+
+
+def _in_metadata(notebook: bytes) -> dict[str, str]:
+    """Each test, as the text of the test file that it stands for."""
+    try:
+        otter = json.loads(notebook)["metadata"]["otter"]
+        return {
+            name: f"OK_FORMAT = True\ntest = {test!r}"
+            if isinstance(test, dict)
+            else f"{test}\nOK_FORMAT = False"
+            for name, test in otter["tests"].items()
+        }
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return {}
+
+
+def _test(path: Path, stem: str, source: str) -> OtterTest:
+    from autograder.sandbox.guest.otter_tests import read_test
+
+    try:
+        test = read_test(stem, source)
+    except ModuleNotFoundError as error:
+        raise Problem(f"{path}: the test {stem} needs {error.name}. Install it here.") from error
+    except Exception as error:
+        raise Problem(f"{path}: the test {stem} does not load: {error!r}") from error
+    cases = (
+        OtterCase(str(case.name), case.points, bool(case.hidden), case.failure_message or "")
+        for case in test.test_cases
+    )
+    return OtterTest(str(test.name), source, tuple(cases), bool(test.all_or_nothing))

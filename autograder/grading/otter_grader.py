@@ -1,0 +1,103 @@
+"""Grades an existing otter assignment: its tests run in the sandbox, and are added up out here."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from autograder.course.otter_zip import OtterCase, OtterPackage, OtterTest
+from autograder.grading import attribution
+from autograder.grading.attribution import MISSING_MODULE
+from autograder.notebooks.code import Segment, imported_words, segments
+from autograder.records import (
+    CellError,
+    CheckResult,
+    Failure,
+    Notebook,
+    QuestionResult,
+    Run,
+    Status,
+)
+from autograder.sandbox.messages import RunOtterCase
+from autograder.sandbox.session import Ran, Session
+
+# Where a package is not installed under the name that it is imported by.
+PACKAGE_OF = {
+    "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
+    "PIL": "pillow",
+    "cv2": "opencv",
+    "bs4": "beautifulsoup4",
+    "yaml": "pyyaml",
+    "Bio": "biopython",
+}
+
+
+def grade(package: OtterPackage, notebook: Notebook, session: Session) -> Run:
+    executed: list[tuple[Segment, Ran]] = []
+    checked: dict[str, QuestionResult] = {}
+    for segment in segments(notebook):
+        # As in otter, an error ends its cell, and a check below it is left for the end.
+        failed = any(ran.error for above, ran in executed if above.cell == segment.cell)
+        if not failed:
+            executed.append((segment, session.run_cell(segment, _seeding(package, segment))))
+            failed = executed[-1][1].error is not None
+        for name in segment.checks:
+            if name in package.tests and not (failed and name in segment.source):
+                checked[name] = _check(name, package.tests[name], session)
+    for name, test in package.tests.items():
+        if name not in checked:
+            checked[name] = _check(name, test, session)
+    by_question = {result.id: result for result in checked.values()}
+    results = tuple(by_question[question.id] for question in package.assignment.questions)
+    failures = [check.failure for result in results for check in result.checks if check.failure]
+    missing = {
+        *attribution.missing_modules(executed),
+        *(module for failure in failures for module in MISSING_MODULE.findall(failure.staff)),
+    }
+    if failures and (needed := sorted(m for m in missing if _is_required(m, package))):
+        wanted = ", ".join(needed)
+        return Run(Status.HELD, staff=f"The assignment needs {wanted}. Install it on the grader.")
+    cells = attribution.cell_results(notebook, executed)
+    return Run(Status.GRADED, results, cells, attribution.missing_module_notes(executed))
+
+
+def _seeding(package: OtterPackage, segment: Segment) -> str:
+    """Otter seeds again at the top of every cell."""
+    config = package.assignment.otter_config
+    if config.get("seed") is None or segment.first_line > 1 or segment.source.startswith("%%"):
+        return ""
+    if variable := config.get("seed_variable"):
+        return f"{variable} = {package.seed}"
+    modules = ("__import__('numpy').random", "__import__('random')")
+    return "; ".join(f"{module}.seed({package.seed})" for module in modules)
+
+
+def _check(name: str, test: OtterTest, session: Session) -> QuestionResult:
+    checks = tuple(_cases(name, test, session))
+    return QuestionResult(test.name, checks, all_or_nothing=test.all_or_nothing)
+
+
+def _cases(name: str, test: OtterTest, session: Session) -> Iterator[CheckResult]:
+    for position, case in enumerate(test.cases):
+        error = session.run_otter_case(RunOtterCase(name, test.source, position)).error
+        failure = _failure(case, error) if error else None
+        outcome: Literal["passed", "failed"] = "failed" if error else "passed"
+        yield CheckResult(case.name, case.name, case.points, outcome, case.hidden, failure)
+
+
+def _failure(case: OtterCase, error: CellError) -> Failure:
+    if error.kind == "Stopped":
+        return Failure(error.message.replace("This cell", "This test"), case.failure_message)
+    text = error.message if error.kind == "Failed" else f"{error.kind}: {error.message}"
+    # Otter's text is the test's own source, with the value that it expects.
+    shown = f"```\n{text.replace('`', chr(39))}\n```"
+    message = "This hidden test did not pass." if case.hidden else shown
+    return Failure(message, case.failure_message, staff=text)
+
+
+def _is_required(module: str, package: OtterPackage) -> bool:
+    top = module.partition(".")[0]
+    name = re.escape(PACKAGE_OF.get(top, top)).replace("_", "[-_]")
+    listed = re.search(rf"\b(py(thon)?-?)?{name}(py)?\b", package.requirements, re.IGNORECASE)
+    tests = (source.replace(">>> ", "\n") for source in package.sources)
+    return bool(listed) or top in imported_words(tests)

@@ -1,0 +1,107 @@
+"""What a worker does. Pytest and the solution live in its process, and a notebook never does."""
+
+import gc
+import shutil
+import signal
+import traceback
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from autograder.checks.verdicts import BrokenCheck
+from autograder.course.otter_zip import OtterPackage, support_files
+from autograder.course.package import shipped_course
+from autograder.errors import Problem
+from autograder.grading import otter_grader
+from autograder.grading.grader import with_grader
+from autograder.records import Run
+from autograder.sandbox.channel import Channel
+from autograder.sandbox.limits import MB
+from autograder.sandbox.messages import SandboxError, Setup
+from autograder.sandbox.parent import WarmParent
+from autograder.sandbox.session import Session
+from autograder.workers.jobs import Brief, Job, held
+from autograder.workers.libraries import wanted_by, wanted_in
+
+Grade = Callable[[Job, Session, int], Run]
+
+# In notebook limits: past all that a notebook can use up, so only a check that hangs gets there.
+PATIENCE = 10
+
+
+class TookTooLong(BaseException):
+    pass
+
+
+def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
+    """Answers the brief with None or what is wrong with it, and then each job with its run."""
+    brief: Brief = channel.receive(Brief)
+    package = brief.package
+
+    def work(grade: Grade) -> None:
+        parent.settle()
+        gc.freeze()
+        channel.send(None)
+        while True:
+            channel.send(_do(channel.receive(Job), grade, brief, parent))
+
+    secrets = (*brief.secrets, str(shipped_course()), str(folder))
+    try:
+        folder.mkdir(mode=0o700)
+        parent.set_up(
+            Setup(package.limits, brief.protection, secrets, isinstance(package, OtterPackage))
+        )
+        parent.preload(wanted_by(package.sources))
+        if isinstance(package, OtterPackage):
+            with support_files(package.data if package.plugins else {}, folder):
+                work(_otter_grade(package))
+        else:
+            with_grader(
+                package,
+                folder,
+                lambda grader: work(
+                    lambda job, session, seed: grader.grade(job.notebook, session, seed, job.only)
+                ),
+            )
+    except (Problem, SandboxError, OSError) as problem:
+        channel.send(str(problem))
+
+
+def _otter_grade(package: OtterPackage) -> Grade:
+    if not package.plugins:
+        return lambda job, session, _seed: otter_grader.grade(package, job.notebook, session)
+    from autograder.grading.otter_plugins import load_plugins, with_plugins
+
+    load_plugins(package, {})
+    return lambda job, session, _seed: with_plugins(
+        package, job.notebook, job.metadata, partial(otter_grader.grade, session=session)
+    )
+
+
+def _do(job: Job, grade: Grade, brief: Brief, parent: WarmParent) -> Run:
+    package = brief.package
+    seed = package.seed if job.seed is None else job.seed
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.setitimer(signal.ITIMER_REAL, PATIENCE * package.limits.notebook_seconds, 1)
+    try:
+        parent.preload(wanted_in(job.notebook))
+        # What SIGKILL ended may be the host's doing, so it counts only if it happens twice.
+        for _ in range(2):
+            with closing(Session(parent, job.files | package.data, seed)) as session:
+                run = grade(job, session, seed)
+                disk_is_full = shutil.disk_usage(parent.folder).free < MB
+            if not session.killed_outright:
+                break
+        return held("The grader's own disk was full.") if disk_is_full else run
+    except (BrokenCheck, SandboxError) as error:
+        return held(str(error))
+    except (Exception, TookTooLong):
+        return held(traceback.format_exc(limit=-3))
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _give_up(*_args: object) -> NoReturn:
+    raise TookTooLong("A check, the solution or a known answer did not finish.")
