@@ -17,7 +17,7 @@ HINTS = {
     "many_truths": "You have one truth value per entry. Combine them into one, as `np.all` does.",
     "spelling": "Only capitals or spaces differ. Spell it exactly as the task does.",
     "off_by_one": "You are off by one. Is it a position counted from 0, or the value itself?",
-    "transposed": "Rows and columns are swapped: this is the transpose of what was asked for.",
+    "transposed": "Rows and columns are swapped. Is a transpose missing, or is there one too many?",
     "sign": "The size is right and the sign is not. Look for a lost minus or a swapped difference.",
     "reversed": "The right values are there, in reverse order.",
     "reordered": "The right values are there, in another order.",
