@@ -55,7 +55,10 @@ def test_scatter_points(nb, rng):
     samples = rng.multivariate_normal(MEAN, COV, 12).round(2)
     nb.plot_samples.draw(samples, MEAN, COV).has_points(
         *samples.T,
-        mistakes={"rows_for_columns": (samples[0], samples[1])},
+        mistakes={
+            "rows_for_columns": (samples[0], samples[1]),
+            "against_index": (range(12), samples[:, 1]),
+        },
         slips={"axes_swapped": "axes_swapped", "points_joined": "points_joined"},
     ).has_labels(slips={"no_labels": "no_labels"})
 

@@ -49,6 +49,11 @@ def on_curve(shape: Array, curve: Curve, *, any_scale: bool = False) -> bool:
     return bool(0 < top < np.inf and np.abs(y - heights).max() <= 5 * UNSEEN * top)
 
 
+def zigzags(line: Array) -> bool:
+    """Whether it covers its range of x more often than an outline, there and back, would."""
+    return bool(np.abs(np.diff(line[:, 0])).sum() > 2.5 * np.ptp(line[:, 0]))
+
+
 def traces_curve(vertices: Array, curve: Curve, over: tuple[float, float]) -> bool:
     """Whether joining the vertices stays within a tenth of the curve's height."""
     x = np.linspace(*over, 200)

@@ -24,6 +24,11 @@ HINTS = {
     "belongs to a y and each column to an x.",
     "no_curve": "Work out the height at many values of x, and join them with `plt.plot`.",
     "points_joined": "A line suggests an order that these points lack. Draw a marker for each.",
+    "other_points": "Draw one marker for each point that your function is given, and do not make "
+    "up points of your own.",
+    "curve_by_index": "Your horizontal axis counts positions in a list. Give `plt.plot` the x "
+    "values as well as the heights.",
+    "curve_unsorted": "A line joins points in the order given. Put the x values in order first.",
     "curve_scaled": "The shape is right, but every height is off by the same factor.",
     "curve_cut_short": "What you drew is right, but it stops too soon. Use a wider range of x.",
     "curve_too_coarse": "The points are right, but too far apart to show the shape. Use more.",
@@ -101,6 +106,8 @@ class Plot:
             raise slip("axes_swapped", message)
         if find((x, y), joined=True):
             raise slip("points_joined", message)
+        if not joined and sum(panel.counts()["point"] for panel in self.panels) != np.size(x):
+            raise slip("other_points", message)
         raise Mismatch(message)
 
     @np.errstate(all="ignore")
@@ -122,6 +129,11 @@ class Plot:
             x = vertices(panel)[:, 0]
             return bool(len(x) and x.min() <= over[0] and x.max() >= over[1])
 
+        lines = [line for panel in self.panels for line in panel.lines if len(line) > 2]
+        if any(
+            geometry.zigzags(line) and geometry.on_curve(line, curve) for line in longest(lines)
+        ):
+            raise slip("curve_unsorted", "Your line runs back and forth across the plot.")
         if wide := self._where(spans):
             if found := wide._where(lambda p: geometry.traces_curve(vertices(p), curve, over)):
                 return found
@@ -141,9 +153,10 @@ class Plot:
         if is_multiple(curve):
             raise slip("curve_scaled", message)
         name_known(message, mistakes, is_multiple)
-        lines = [line for panel in self.panels for line in panel.lines if len(line) > 2]
         if any(geometry.on_curve(line, curve) for line in lines):
             raise slip("curve_too_coarse", "Your curve is too jagged.")
+        if any(len(line) >= 20 and np.all(line[:, 0] == np.arange(len(line))) for line in lines):
+            raise slip("curve_by_index", message)
         raise Mismatch(message) if lines else slip("no_curve", message)
 
     @np.errstate(all="ignore")

@@ -1,5 +1,7 @@
 """Hidden checks: fresh inputs, chosen so that no two known mistakes look alike."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -40,8 +42,14 @@ def wrong_ellipses(mean, cov):
     return {
         "mean_ignored": distance([0, 0], cov),
         "tilt_lost": distance(mean, np.diag(np.diag(cov))),
+        "covariance_ignored": distance(mean, np.eye(2)),
         "not_inverted": distance(mean, np.linalg.inv(cov)),
     }
+
+
+def grids(plot):
+    """The left, right, bottom and top of each grid that contours were drawn over."""
+    return [contours.extent for panel in plot.panels for contours in panel.contours]
 
 
 def bell(mu, var):
@@ -72,9 +80,11 @@ def test_any_grid(nb, rng):
     ys = mean[1].round() - 2.5 + 0.25 * np.arange(21)
     right = distance(mean, cov)
     by_index = {"index_axes": lambda i, j: right(xs[0] + 0.3 * i, ys[0] + 0.25 * j)}
-    nb.plot_density.draw(mean, cov, xs, ys).has_contours(
-        right, mistakes=by_index | wrong_ellipses(mean, cov)
-    )
+    plot = nb.plot_density.draw(mean, cov, xs, ys)
+    for left, end, _, _ in grids(plot):
+        if not left < mean[0] < end and end + 1 not in (len(xs), len(ys)):
+            raise Mismatch("Your contours are not over the given grid.", mistake="grid_ignored")
+    plot.has_contours(right, mistakes=by_index | wrong_ellipses(mean, cov))
 
 
 @check("covariance", points=1.5)
@@ -135,8 +145,13 @@ def test_contours_over_points(nb, rng):
         plot.has_contours(distance(mean, cov), mistakes=mistakes, slips=slips)
     except Mismatch as wrong:
         # The grid is the student's own, so only its corner shows that it counts rows and columns.
-        if any(grid.extent[::2] == (0, 0) for panel in plot.panels for grid in panel.contours):
+        if any(left == bottom == 0 for left, _, bottom, _ in grids(plot)):
             raise Mismatch(wrong.message, mistake="index_axes") from None
+        # An angle in radians, taken for degrees, leaves an ellipse all but upright.
+        outlines = [o for panel in plot.panels for o in panel.patches if len(o) > 8]
+        with np.errstate(all="ignore"):
+            if not wrong.mistake and outlines and abs(np.corrcoef(outlines[0].T)[0, 1]) < 0.2:
+                raise Mismatch(wrong.message, mistake="tilt_lost") from None
         raise
 
 
@@ -174,6 +189,10 @@ def test_any_bell(nb, rng):
             "half_missing": bell(mu, var / 2),
             "brackets_missing": bell(mu, 1 / var),
             "mean_ignored": bell(0, var),
+            "variance_ignored": bell(mu, 1),
+            "standard_bell": bell(0, 1),
+            "square_missing": lambda x: np.exp((mu - x) / (2 * var)),
+            "cumulative": np.vectorize(lambda x: math.erfc((mu - x) / math.sqrt(2 * var)) / 2),
             "minus_missing": lambda x: 1 / bell(mu, var)(x),
         },
         slips={"curve_scaled": "not_normalised", "no_curve": "no_curve"},

@@ -88,7 +88,7 @@ def test_lines_and_bars_count_only_where_allowed(form):
         (lambda ax: ax.scatter(Y, X), "axes_swapped"),
         (lambda ax: ax.barh(X, Y), "axes_swapped"),
         (lambda ax: ax.plot(Y), "index"),
-        (lambda ax: ax.scatter(X[1:], Y[1:]), ""),
+        (lambda ax: ax.scatter(X[1:], Y[1:]), "other_points"),
         (lambda ax: ax.scatter(X, Y * 1.01), ""),
     ],
 )
@@ -124,6 +124,8 @@ def test_a_curve_in_any_form(draw):
         (lambda ax: ax.plot(XS, bell(XS, 4)), "wide"),
         (lambda ax: ax.plot(XS, 3 * bell(XS, 4)), "wide"),
         (lambda ax: ax.hist(XS), "no_curve"),
+        (lambda ax: ax.plot(bell(XS)), "curve_by_index"),
+        (lambda ax: ax.plot(4 * np.sin(9 * XS), bell(4 * np.sin(9 * XS)), "o-"), "curve_unsorted"),
         (lambda ax: ax.plot(XS, 1.1 * bell(XS)), "curve_scaled"),
         (lambda ax: ax.plot(bell(XS), XS), "axes_swapped"),
         (lambda ax: ax.plot(XS[50:], bell(XS[50:])), "curve_cut_short"),
