@@ -39,7 +39,7 @@ def match(students: Sequence[Student], listed: Sequence[Student]) -> dict[int, M
         for place in waiting:
             student = students[place]
             rows = {row for key in student_keys(student) for row in rows_by_key.get(key, ())}
-            rows = {row for row in rows if _may_be(student, listed[row])}
+            rows = {row for row in rows if _may_be(student, listed[row], by_name)}
             if len(rows) > 1 and exact:
                 rows = {row for row in rows if student.ids.items() & listed[row].ids.items()}
             fits[place] = {row for row in rows if exact or row not in claimed}
@@ -55,16 +55,17 @@ def squashed(name: str) -> str:
     return "".join(_words(name))
 
 
-def _may_be(student: Student, row: Student) -> bool:
-    for kind in INTERNAL & student.ids.keys() & row.ids.keys():
-        if student.ids[kind] != row.ids[kind]:
-            return False
-        if kind != "moodle":  # where a group's number can equal a participant's
-            return True
-    if INTERNAL & student.ids.keys() and student.name and row.name:
-        ours, theirs = _plain(squashed(student.name)), _words(_plain(row.name))
-        return any(word in ours for word in theirs)
-    return True
+def _may_be(student: Student, row: Student, by_name: bool) -> bool:
+    """Ids of one kind settle it. Otherwise the names must have a word in common."""
+    kinds = student.ids.keys() & row.ids.keys()
+    agree = {kind for kind in kinds if student.ids[kind] == row.ids[kind]}
+    if (kinds - agree) & (kinds - {"id"} if by_name else INTERNAL):
+        return False
+    # In Moodle, a group's number can equal a participant's.
+    if agree - {"moodle"} or not (student.name and row.name) or student.name == row.name:
+        return True
+    ours = _plain(squashed(student.name))
+    return any(word in ours for word in _words(_plain(row.name)))
 
 
 def _ids(student: Student) -> Iterable[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from autograder.errors import WrongCall
 from autograder.gradebook.roll import Student
 from autograder.late import read_extension
-from autograder.lms.sheet import Sheet, read_sheet
+from autograder.lms.sheet import Sheet, letters, read_sheet
 from autograder.times import read_time
 
 # Each is matched against a heading's letters and digits. Ids come first, in order of preference.
@@ -43,6 +43,11 @@ class Roster:
     columns: dict[str, int]  # by the keys of HEADINGS
     students: dict[int, Student]  # by row
 
+    @property
+    def distinct(self) -> list[Student]:
+        """A student in two sections is listed twice."""
+        return list({student.id: student for student in self.students.values()}.values())
+
 
 def read_roster(path: Path, *, people_only: bool = False) -> Roster:
     """With `people_only`, extensions and times are left unread."""
@@ -61,10 +66,6 @@ def read_roster(path: Path, *, people_only: bool = False) -> Roster:
         raise WrongCall(f"{path} lists no students.")
     _check_distinct(sheet, students)
     return Roster(sheet, columns, students)
-
-
-def letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
 
 
 def _kind(heading: str) -> str | None:
@@ -87,8 +88,9 @@ def _columns(sheet: Sheet) -> dict[str, int]:
             columns["canvas"] = columns.pop("id")
         elif ids and PARTICIPANT.fullmatch(ids[0]):
             columns["moodle"] = columns.pop("id")
-            if len(headings) > 6:  # a whole worksheet, perhaps translated
-                columns.setdefault("name", columns["moodle"] + 1)
+            beside = columns["moodle"] + 1
+            if len(headings) > 6 and beside not in columns.values():  # a translated worksheet
+                columns.setdefault("name", beside)
     if "student" in columns:
         # Canvas's heading for names is grades.csv's for ids.
         named = columns.keys() & {"name", "last"}

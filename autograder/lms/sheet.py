@@ -57,6 +57,11 @@ class Sheet:
         return "".join(lines).encode(self.encoding)
 
 
+def letters(text: str) -> str:
+    """A heading without what varies from one typist to the next."""
+    return re.sub(r"[\W_]", "", text.casefold())
+
+
 def csv_line(cells: Sequence[str], *, quote_all: bool = False) -> str:
     line = io.StringIO()
     csv.writer(line, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL).writerow(cells)

@@ -11,7 +11,10 @@ from autograder.records import Cell, Notebook
 
 MAX_BYTES = 100 * 2**20
 MAX_CELLS = 10_000
-MAX_SOURCE_BYTES = 10 * 2**20
+MAX_CODE_BYTES = 5_000_000
+MAX_TEXT_BYTES = 30_000_000  # Colab pastes photos into Markdown
+MAX_OBJECTS = 1_000_000
+MAX_VALUES_TO_TIDY = 4_000_000
 MAX_METADATA_BYTES = 2**20
 
 OTHER_FORMATS = {
@@ -49,11 +52,11 @@ class _Cell(msgspec.Struct):
 
 
 class _Worksheet(msgspec.Struct):
-    cells: list[msgspec.Raw] = []
+    cells: list[_Cell] = []
 
 
 class _File(msgspec.Struct):
-    cells: list[msgspec.Raw] | None = None
+    cells: list[_Cell] | None = None
     worksheets: list[_Worksheet] | None = None  # nbformat 3
     metadata: msgspec.Raw = NULL
 
@@ -68,12 +71,17 @@ class _Metadata(msgspec.Struct):
 def read_notebook(content: bytes, file_name: str) -> Notebook:
     """Read a notebook of nbformat 3 or 4, or a `.py` script as one code cell."""
     check_size(len(content), file_name)
+    if file_name.lower().endswith(".py"):
+        _check_limit(file_name, len(content), MAX_CODE_BYTES, "bytes of code")
+        return Notebook((Cell("code", _text(content.decode("utf-8-sig", "replace"))),))
+    _check_limit(file_name, content.count(b"{"), MAX_OBJECTS, "JSON objects")
     try:
-        if file_name.lower().endswith(".py"):
-            source = content.decode("utf-8-sig", "replace")
-            _check_amount(1, len(content), file_name)
-            return Notebook((Cell("code", _text(source)),))
-        return _read(content, file_name)
+        try:
+            return _read(content, file_name)
+        except ValueError:
+            if content.count(b",") + content.count(b"[") > MAX_VALUES_TO_TIDY:
+                raise
+            return _read(_tidied(content), file_name)
     except msgspec.ValidationError as error:
         raise Unreadable(file_name, f"is JSON, but not a notebook ({error})") from error
     except RecursionError as error:
@@ -87,21 +95,21 @@ def check_size(size: int, file_name: str) -> None:
         raise Unreadable(file_name, f"is over the limit of {MAX_BYTES >> 20} MB")
 
 
-def _check_amount(cells: int, source_bytes: int, file_name: str) -> None:
-    if cells > MAX_CELLS:
-        raise Unreadable(file_name, f"has more than {MAX_CELLS:,} cells")
-    if source_bytes > MAX_SOURCE_BYTES:
-        raise Unreadable(file_name, f"has more than {MAX_SOURCE_BYTES >> 20} MB of code and text")
+def _check_limit(file_name: str, amount: int, limit: int, what: str) -> None:
+    if amount > limit:
+        raise Unreadable(file_name, f"has more than {limit:,} {what}")
 
 
 def _read(content: bytes, file_name: str) -> Notebook:
-    file = _decode(content)
+    file = msgspec.json.decode(content, type=_File)
     if file.cells is None and file.worksheets is None:
         raise Unreadable(file_name, "is JSON, but not a notebook (it has no cells)")
-    raw = file.cells or [cell for sheet in file.worksheets or () for cell in sheet.cells]
-    _check_amount(len(raw), 0, file_name)
-    cells = [msgspec.json.decode(cell, type=_Cell) for cell in raw]
-    _check_amount(len(cells), sum(len(c.source) + len(c.input) for c in cells), file_name)
+    cells = file.cells or [cell for sheet in file.worksheets or () for cell in sheet.cells]
+    _check_limit(file_name, len(cells), MAX_CELLS, "cells")
+    sizes = [(_value(cell.cell_type), len(cell.source) + len(cell.input)) for cell in cells]
+    code_size = sum(size for kind, size in sizes if kind == "code")
+    _check_limit(file_name, code_size, MAX_CODE_BYTES, "bytes of code")
+    _check_limit(file_name, sum(size for _, size in sizes), MAX_TEXT_BYTES, "bytes of text")
     metadata = _metadata(file.metadata)
     language = _field(metadata.language_info, "name") or _field(metadata.kernelspec, "language")
     language = language or _field(metadata.kernelspec, "name")
@@ -113,16 +121,10 @@ def _read(content: bytes, file_name: str) -> Notebook:
     return notebook
 
 
-def _decode(content: bytes) -> _File:
-    try:
-        return msgspec.json.decode(content, type=_File)
-    except msgspec.ValidationError:
-        raise
-    except ValueError:
-        # json also takes a BOM, UTF-16, NaN and lone surrogates, and it names the line of a fault.
-        loose = json.loads(content, strict=False, parse_constant=str)
-        plain = json.dumps(loose, ensure_ascii=False).encode("utf-8", "replace")
-        return msgspec.json.decode(plain, type=_File)
+def _tidied(content: bytes) -> bytes:
+    """json also takes a BOM, UTF-16, NaN and lone surrogates, and it names the line of a fault."""
+    loose = json.loads(content, strict=False, parse_constant=str)
+    return json.dumps(loose, ensure_ascii=False).encode("utf-8", "replace")
 
 
 def _diagnose(content: bytes, error: ValueError) -> str:

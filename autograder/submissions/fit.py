@@ -9,7 +9,7 @@ from autograder.records import Assignment, Notebook
 
 # Patterns and not `ast`: a cell with a syntax error or a magic still shows what it is about.
 DEFINITION = re.compile(
-    r"^(?:(?:async +)?def|class) +(\w+)|^ *([\w, ()\[\]]{1,200}+)(?::[^=\n]{1,80})?=(?!=)",
+    r"^(?:(?:async +)?def|class) +(\w+)|^ *+([\w, ()\[\]]{1,200}+)(?::[^=\n]{1,80})?=(?!=)",
     re.MULTILINE,
 )
 STATEMENT_START = re.compile(r"\n(?=[^\s#)\]}])")

@@ -40,7 +40,7 @@ def take_in(
     A roster is remembered until another is given. With `scripts`, `.py` files are submissions.
     """
     policy = late.read_policy(assignment.late)
-    listed = read_roster(roster).students.values() if roster else None
+    listed = read_roster(roster).distinct if roster else None
     words = Vocabulary(assignment.name, [other.name for other in others])
     store = Store(book, Judge(assignment, others), words, clashing(paths), scripts)
     finder = Finder(words, scripts)
@@ -64,7 +64,7 @@ def take_in(
         for origin, here in strays.items():
             roll.save_strays(book, assignment.name, origin, here)
         if listed is not None:
-            roll.save_roster(book, assignment.name, list({s.id: s for s in listed}.values()))
+            roll.save_roster(book, assignment.name, listed)
         entries, notices = settle(
             roll.handed_in(book, assignment.name), roll.roster(book, assignment.name)
         )

@@ -16,6 +16,7 @@ from autograder.submissions.naming import Vocabulary, is_notebook, stem, suggest
 from autograder.submissions.sources import File
 
 MAX_NESTED_ZIPS = 2
+MOST_NOTEBOOK_NAMES = 3  # one student seldom has more notebooks with unrelated names
 OTTER_EXPORT_MARK = "__zip_filename__"
 NOT_STUDENTS = {"data", "images", "figures", "tests", "feedback", "results"}
 
@@ -121,25 +122,27 @@ class Finder:
         if downloads.is_inside(folder):
             return True
         work = [file for file in folder.files if self._is_work(file)]
-        if any(len(f.parts) == 1 and self.words.is_assignment(f.name) for f in work):
+        tops = {file.parts[0] for file in work}
+        folders = {file.parts[0] for file in work if len(file.parts) > 1 or file.is_zip}
+        people = set(map(self.words.personal, tops)) - {""}
+        named_folders = sum(bool(self.words.personal(name)) for name in folders)
+        if len(people) > MOST_NOTEBOOK_NAMES:
+            return True
+        if suggests_many_students(stem(folder.name)) and (people or (alone and len(tops) > 1)):
+            return True
+        if any(map(self.words.is_assignment, tops - folders)):
             return False
-        if suggests_many_students(stem(folder.name)) and work:
-            return len(work) > 1 or bool(self.words.personal(work[0].parts[0]))
-        people = Counter(self.words.personal(file.parts[0]) for file in work)
-        in_folders = {file.parts[0] for file in work if len(file.parts) > 1 or file.is_zip}
-        named_folders = [name for name in in_folders if self.words.personal(name)]
-        if alone:
-            numbered = len({file.parts[0] for file in work}) > 3
-            if len(in_folders) == 1 and not named_folders and len(people) == 1:
-                (name,) = in_folders  # a wrapper, such as lab/ in lab.zip
-                inner = [f for f in folder.files if f.parts[0] == name and len(f.parts) > 1]
-                return self._holds_class(folder.child(name, inner), alone)
-            return bool(named_folders) or len(people.keys() - {""}) > 1 or numbered
-        return "" not in people and (len(people) > 3 or len(named_folders) > 1)
+        if not alone:
+            return named_folders > 1 and tops == folders
+        if len(tops) == 1 and folders and not people:  # a wrapper, such as lab/ in lab.zip
+            inner = [file for file in folder.files if file.parts[0] in tops]
+            return self._holds_class(folder.child(min(tops), inner), alone)
+        return named_folders > 0 or len(people) > 1 or len(tops) > MOST_NOTEBOOK_NAMES
 
     def _is_work(self, file: File) -> bool:
         script = self.scripts and file.name.lower().endswith(".py")
-        return (is_notebook(file.name) or file.is_zip or script) and not file.is_clutter
+        wanted = is_notebook(file.name) or file.is_zip or script
+        return wanted and not file.is_clutter and file.refusal != sources.ESCAPES
 
 
 def _student(folder: Folder, name: str) -> Attempt:

@@ -21,6 +21,7 @@ MAX_UNPACKED = 2 * 2**30
 MAX_ENTRIES = 100_000
 MAX_INDEX_BYTES = 64 * 2**20
 MAX_DEPTH = 32
+ESCAPES = "has a path that leaves its folder"
 CLUTTER = re.compile(
     r"__MACOSX|__pycache__|\.ipynb_checkpoints|\.DS_Store|\._.*|\.git|\.?venv|\.idea|\.vscode"
     r"|\.virtual_documents|Thumbs\.db|desktop\.ini|\.OTTER_LOG|submission_secret\.txt"
@@ -188,7 +189,7 @@ def _members(archive: zipfile.ZipFile) -> list[File]:
 
 def _refusal(entry: zipfile.ZipInfo, name: str, parts: tuple[str, ...]) -> str:
     if ".." in parts or re.match(r"/|[A-Za-z]:/", name):
-        return "has a path that leaves its folder"
+        return ESCAPES
     if stat.S_ISLNK(entry.external_attr >> 16):
         return "is a link, which is not followed"
     if len(parts) > MAX_DEPTH or len(name) > 1024:

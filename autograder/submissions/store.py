@@ -52,6 +52,11 @@ class Store:
                 submission = self._describe(attempt, work)
                 if not known and not attempt.lms:
                     owners = [_called(self._free_id(attempt, digest, submission))]
+                if work.rivals and not attempt.lms:
+                    self.notices.append(
+                        f"{folder.shown} holds {work.rivals + 1} notebooks with answers, and is "
+                        f"taken as one student's: {work.file_name} counts."
+                    )
                 sighting = Sighting(folder.place, stamp, attempt.order, self.batch)
                 for owner in owners:
                     self._record(owner, digest, replace(submission, owner=owner), sighting)

@@ -18,6 +18,8 @@ MAX_FILES = 200
 MAX_FILE_BYTES = 50 * 2**20  # of all the files beside one notebook
 MAX_NOTEBOOKS = 20
 MAX_ZIPS = 10
+# A damaged or misplaced notebook says more than the blank one beside it.
+BLANK, MISPLACED, DAMAGED, ANSWERED = range(4)
 NEVER_NEEDED = re.compile(r"\.(pdf|html?|docx?|pptx?|pyc)$", re.IGNORECASE)
 OTTERS_OWN = re.compile(r"__zip_filename__|.*\.otter")
 SAFE_NAME = re.compile(r"[^.\\:][^\\:]*")
@@ -32,6 +34,7 @@ class Work:
     problem: Status | None = None
     cause: str = ""
     notes: tuple[str, ...] = ()
+    rivals: int = 0  # other notebooks that hold answers to this assignment
 
 
 class Candidate(NamedTuple):
@@ -41,8 +44,9 @@ class Candidate(NamedTuple):
 
     @property
     def tier(self) -> int:
-        """A damaged or misplaced notebook says more than the blank one beside it."""
-        return 2 if self.fault else 1 if self.fit.made_for else 0 if self.fit.blank else 3
+        if self.fault:
+            return DAMAGED
+        return MISPLACED if self.fit.made_for else BLANK if self.fit.blank else ANSWERED
 
 
 def choose_work(files: Sequence[File], judge: Judge, *, scripts: bool) -> Work:
@@ -54,11 +58,13 @@ def choose_work(files: Sequence[File], judge: Judge, *, scripts: bool) -> Work:
         found.sort(key=lambda file: (len(file.parts), -file.order))
         if len(found) == 1 and not faults:
             chosen, content = _examine(found[0], judge)
+            rivals = 0
         else:
             candidates = [_examine(file, judge)[0] for file in found[:MAX_NOTEBOOKS]] + faults
             if not candidates:
                 return _no_notebook(own)
             chosen = max(candidates, key=lambda candidate: _rank(candidate, judge))
+            rivals = sum(other.tier == ANSWERED for other in candidates if other is not chosen)
             content = None if chosen in faults else _examine(chosen.file, judge)[1]
         problem, cause = verdict(chosen.file.name, chosen.fit, chosen.fault)
         beside = [file for file in own if file is not chosen.file and file not in found]
@@ -66,7 +72,9 @@ def choose_work(files: Sequence[File], judge: Judge, *, scripts: bool) -> Work:
     if others := [file for file in found if file is not chosen.file]:
         notes.insert(0, f"Chose {chosen.file.path} over {_listed(others)}.")
     notes += [fault.fault for fault in faults if fault is not chosen]
-    return Work(chosen.file.name, chosen.file.lms_name, content, kept, problem, cause, tuple(notes))
+    return Work(
+        chosen.file.name, chosen.file.lms_name, content, kept, problem, cause, tuple(notes), rivals
+    )
 
 
 def verdict(file_name: str, fit: Fit, fault: str = "") -> tuple[Status | None, str]:
@@ -130,7 +138,7 @@ def _rank(candidate: Candidate, judge: Judge) -> tuple[object, ...]:
     named = stem(file.name).casefold().startswith(judge.assignment.name.casefold())
     # Without the names that questions define, the amount of code is only a weak sign.
     match = (file.order, fit.answered) if judge.own else (fit.labelled, named, file.order)
-    copy_number = [int(digits[:9]) for digits in re.findall(r"[0-9]+", file.name)]
+    copy_number = [int(digits[:9]) for digits in re.findall(r"[0-9]+", file.path)]
     return candidate.tier, *match, fit.labelled, named, file.modified, copy_number, fit.answered
 
 

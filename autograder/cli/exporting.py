@@ -1,0 +1,89 @@
+"""What `export` does and prints: the grade file, the feedback zip, and who was left out."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from autograder import scoring
+from autograder.cli.terminal import console
+from autograder.errors import Problem, WrongCall
+from autograder.files import PARTIAL, write_whole
+from autograder.gradebook import assignments
+from autograder.gradebook.database import FILE_NAME, Gradebook, open_gradebook
+from autograder.lms import feedback, imports
+from autograder.records import Status
+from autograder.reports.publish import feedback_pages, publish
+from autograder.scoring import Standing
+
+
+def export_and_sum_up(
+    name: str,
+    lms: str,
+    out: Path,
+    template: Path | None,
+    column: str | None,
+    scale: bool | None,
+    to: Path,
+) -> None:
+    if to.suffix.lower() in (".xlsx", ".zip", ".ipynb") or to.name.startswith(FILE_NAME):
+        raise WrongCall(f"{to}: the grades are written as CSV, so name the file .csv.")
+    if not template and scale is not None:
+        raise WrongCall("--scale and --no-scale need --template, which gives the maximum.")
+    with open_gradebook(out) as book:
+        assignment = assignments.load(book, name)
+        standings = scoring.standings(book, name)
+        if not standings:
+            raise WrongCall(f"Nobody has handed in {name} yet.")
+        if template:
+            result = imports.fill_template(lms, assignment, standings, template, column, scale)
+        else:
+            result = imports.write_new(lms, column or assignment.title, standings)
+        write_whole(to, result.content)
+        _say(f"Wrote {len(result.sent)} of {len(standings)} grades to {to}")
+        for notice in result.notices:
+            _say(notice)
+        if lms in feedback.ENTRY_NAMES:
+            zip_path = to.with_name(f"{to.stem}-feedback.zip")
+            _write_feedback(book, out, name, lms, result.sent, zip_path)
+
+    unfinished = [(s, why) for s in standings if (why := imports.why_not_final(s))]
+    left_out = defaultdict(list)
+    for standing, why in unfinished + result.unplaced:
+        left_out[why].append(standing)
+    for why, group in left_out.items():
+        _say(f"Left out, {why}: {_listed(group)}")
+    waiting = sum(standing.status in (Status.GRADED, Status.HELD) for standing, _ in unfinished)
+    if count := waiting + len(result.unplaced):
+        raise Problem(f"{count} who handed in work still need a grade sent. See above.")
+
+
+def _write_feedback(
+    book: Gradebook, out: Path, name: str, lms: str, sent: Sequence[Standing], path: Path
+) -> None:
+    entries = feedback.plan(lms, sent)
+    served = {standing.entry.submission_id for standing in entries.values()}
+    if entries:
+        pages = feedback_pages(book, out, name)
+        # A page that exists is current, so this is needed only after an interrupted command.
+        if not all(pages[standing.entry.student.id].exists() for standing in entries.values()):
+            publish(book, out, name)
+        draft = path.with_name(f".{path.name}{PARTIAL}")  # too large to be built in memory
+        try:
+            feedback.write_zip(draft, lms, entries, pages)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        _say(f"Wrote {len(entries)} feedback files to {path}")
+    else:
+        path.unlink(missing_ok=True)  # an earlier export's would no longer agree with the grades
+    if others := [standing for standing in sent if standing.entry.submission_id not in served]:
+        _say(f"No feedback file can be uploaded for: {_listed(others)}")
+
+
+def _listed(standings: Sequence[Standing]) -> str:
+    students = (standing.entry.student for standing in standings)
+    return ", ".join(f"{s.id} ({s.name})" if s.name else s.id for s in students)
+
+
+def _say(line: str) -> None:
+    console.out("".join(c if c.isprintable() else " " for c in line))

@@ -1,0 +1,179 @@
+import csv
+import io
+import zipfile
+
+import nbformat
+import pytest
+from click.testing import CliRunner
+from msgspec.structs import replace
+
+from autograder.cli import main
+from autograder.gradebook import roll, runs
+from autograder.records import CheckResult, Question, QuestionResult, Run, Status
+from tests.submissions.handins import DOWNLOADS, SYSTEMS, TEMPLATES, answer, zipped
+
+LATE = {"due": "2026-03-02 23:59", "timezone": "Europe/Paris", "percent_per_day": 10}
+NAMESAKES = "LMS ID,Username,Name\n51802,m.quill,Mara Quill\n51803,mquill2,Mara Quill\n"
+FILLED = {
+    "canvas": [("4.00,,", "4.00,1,"), ("5.00,,", "5.00,2,"), ("EX,,", "EX,2,")],
+    "moodle": [
+        (f"{mail}@example.edu,Submitted,,", f"{mail}@example.edu,Submitted,{points},")
+        for mail, points in [("z", 1), ("m", 2), ("m2", 2)]
+    ],
+    "blackboard": [
+        (f'{user}","","Needs Grading"', f'{user}","","{points}"')
+        for user, points in [("z_nunez", 1), ("m.quill", 2), ("mquill2", 2)]
+    ],
+    "brightspace": [
+        (f"{row},,", f"{row},{points},")
+        for row, points in [("Zoë", 1), ("m.quill,Quill,Mara", 2), ("mquill2,Quill,Mara", 2)]
+    ],
+}
+
+
+def export(course, lms, *options, template=None):
+    """Give each notebook the points that it names, and run the command."""
+    for submission in runs.pending(course.book, "systems"):
+        points = float(roll.load_work(course.book, submission)[0].cells[0].source.split()[-1])
+        solve = QuestionResult("solve", (CheckResult("a", "Solves", points, "passed"),))
+        invert = QuestionResult("inverse", (CheckResult("b", "Inverts", 4, "failed"),))
+        run = Run(Status.GRADED, (solve, invert))
+        runs.save(course.book, submission, "first", run, {"solve": points, "inverse": 0})
+    if template:
+        options += ("--template", course.write({"template.csv": template}) / "template.csv")
+    where = ["--out", course.root / "grading", "--to", course.root / "up.csv"]
+    return CliRunner().invoke(
+        main, map(str, ["export", "systems", "--format", lms, *where, *options])
+    )
+
+
+def written(course):
+    return (course.root / "up.csv").read_bytes()
+
+
+def rows(course):
+    return list(csv.reader(io.StringIO(written(course).decode())))
+
+
+@pytest.mark.parametrize("lms", DOWNLOADS)
+def test_round_trip_changes_one_column_only(course, lms):
+    course.assignment = replace(SYSTEMS, late=LATE)
+    course.download(DOWNLOADS[lms], roster=NAMESAKES if lms == "brightspace" else TEMPLATES[lms])
+    result = export(course, lms, template=TEMPLATES[lms])
+    assert result.exit_code == 0, result.output
+    expected = TEMPLATES[lms]
+    for before, after in FILLED[lms]:
+        expected = expected.replace(before, after)
+    assert written(course).decode() == expected
+    assert "Left out, unreadable" in result.output
+
+
+@pytest.mark.parametrize(
+    "lms, first",
+    [
+        ("canvas", ["núñezzoë", "40101", "", "", "", "1"]),
+        ("moodle", ["Participant 7701", "Zoë Núñez", "1", "-"]),
+        ("blackboard", ["z_nunez", "1"]),
+    ],
+)
+def test_without_a_template(course, lms, first):
+    course.download(DOWNLOADS[lms])
+    assert export(course, lms).exit_code == 0
+    assert first in rows(course)
+    assert len(rows(course)) == 4 + (lms == "canvas")
+
+
+def test_brightspace_needs_more_than_its_own_numbers(course):
+    course.download(DOWNLOADS["brightspace"], roster=NAMESAKES)
+    result = export(course, "brightspace")
+    assert rows(course)[1:] == [["", "m.quill", "2", "#"], ["", "mquill2", "3", "#"]]
+    assert result.exit_code == 1
+    assert "is not known: give --template: 51801" in result.output
+
+
+def test_namesakes_are_left_out_of_a_template(course):
+    course.download(DOWNLOADS["brightspace"])
+    result = export(course, "brightspace", template=TEMPLATES["brightspace"])
+    assert [row[4] for row in rows(course)[1:]] == ["1", "", "", "", ""]
+    assert result.exit_code == 1
+    assert "51802 (Mara Quill), 51803 (Mara Quill)" in result.output
+
+
+def test_an_unfinished_total_is_never_sent(course):
+    written_question = Question("why", "Why?", 0, manual=True)
+    course.assignment = replace(SYSTEMS, questions=(*SYSTEMS.questions, written_question))
+    course.download(DOWNLOADS["canvas"])
+    result = export(course, "canvas", template=TEMPLATES["canvas"])
+    assert written(course).decode() == TEMPLATES["canvas"]
+    assert result.exit_code == 1
+    assert "not all marked: 40101" in result.output
+    assert not (course.root / "up-feedback.zip").exists()
+
+
+def test_zero_is_sent_and_a_formula_is_not(course):
+    course.hand_in({"12.ipynb": answer(0)}, roster="id,name\n12,=1+1\n")
+    export(course, "canvas")
+    assert rows(course)[2] == ["'=1+1", "12", "", "", "", "0"]
+
+
+def test_canvas_feedback_is_the_kind_of_file_that_was_uploaded(course):
+    files = {"a_401_9001_x.ipynb": answer(1), "b_402_9002_x.zip": zipped({"x.ipynb": answer(2)})}
+    course.download(files)
+    export(course, "canvas")
+    with zipfile.ZipFile(course.root / "up-feedback.zip") as archive:
+        assert archive.namelist() == list(files)
+        report = nbformat.reads(archive.read("a_401_9001_x.ipynb").decode(), 4)
+        assert zipfile.ZipFile(archive.open("b_402_9002_x.zip")).namelist() == ["feedback.html"]
+    nbformat.validate(report)
+    page = (course.root / "grading/systems/feedback/401.html").read_text("utf-8")
+    assert report.cells[1].outputs[0].data["text/html"] == page
+    assert "1 of 10 points" in report.cells[0].source
+
+
+def test_moodle_feedback_goes_to_each_participant(course):
+    course.download(DOWNLOADS["moodle"])
+    export(course, "moodle")
+    with zipfile.ZipFile(course.root / "up-feedback.zip") as archive:
+        assert len(archive.namelist()) == 3
+        page = archive.read("Mara Quill_7703_assignsubmission_file/feedback.html")
+    assert page == (course.root / "grading/systems/feedback/7703.html").read_bytes()
+
+
+def test_another_maximum_needs_a_decision(course):
+    course.download({"a_401_9001_x.ipynb": answer(1)})
+    template = "Student;ID;Section;Lab 2 (5)\nPoints Possible;;;25,00\nA;401;;\n"
+    assert "is out of 25" in export(course, "canvas", template=template).output
+    for option, points in [("--scale", b"2,5"), ("--no-scale", b"1")]:
+        export(course, "canvas", option, template=template)
+        assert written(course).endswith(b"A;401;;" + points + b"\n")
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["Student,ID,Section,A (5),B (6)\nA,401,,,\n", "Student,ID,Section,B (6)\nA,401,,9\n"],
+)
+def test_a_column_is_never_guessed(course, template):
+    course.download({"a_401_9001_x.ipynb": answer(1)})
+    result = export(course, "canvas", template=template)
+    assert result.exit_code == 2
+    assert "--column" in result.output
+    export(course, "canvas", "--column", "b", template=template)
+    assert rows(course)[1][-1] == "1"
+
+
+def test_an_excused_student_stays_excused(course):
+    course.download({"a_401_9001_x.ipynb": answer(1)})
+    export(course, "canvas", template="Student,ID,Section,systems (5)\nA,401,,EX\n")
+    assert rows(course)[1][-1] == "EX"
+
+
+def test_blackboards_utf16_keeps_its_encoding(course):
+    course.download(DOWNLOADS["blackboard"])
+    template = TEMPLATES["blackboard"].replace('","', '"\t"')
+    export(course, "blackboard", template=template.encode("utf-16"))
+    assert '"Zoë"\t"z_nunez"\t""\t"1"\r\n' in written(course).decode("utf-16")
+
+
+def test_another_systems_template_is_refused(course):
+    course.download(DOWNLOADS["canvas"])
+    assert "is not from Moodle" in export(course, "moodle", template=TEMPLATES["canvas"]).output
