@@ -1,6 +1,6 @@
 """What people decided, kept apart from what the machine found. `changes` does the writing."""
 
-from msgspec import msgpack
+from msgspec import defstruct, msgpack
 
 from autograder.gradebook.database import Gradebook
 from autograder.records import Assignment, Record, RubricItem
@@ -36,8 +36,10 @@ def load(
 
 
 def of_question(book: Gradebook, assignment: str, question: str) -> dict[str, Mark]:
-    marked = load(book, assignment).items()
-    return {student: own[question] for student, own in marked if question in own}
+    only = defstruct("Only", [("mark", Mark, UNMARKED)], rename={"mark": question})
+    decode = msgpack.Decoder(only).decode  # skips the other questions' marks unread
+    rows = book.execute("SELECT student, marks FROM marks WHERE assignment = ?", (assignment,))
+    return {student: decode(marks).mark for student, marks in rows}  # type: ignore[attr-defined]
 
 
 def store(book: Gradebook, assignment: str, marks: dict[str, dict[str, Mark]]) -> None:

@@ -11,6 +11,7 @@ from autograder.records import CellResult, Output, QuestionResult, Record, Run, 
 
 PICTURES = ("png", "jpeg", "svg")
 PASSED, BLANK = "passed", "blank"
+_SYMPTOMS = ("", "not_defined", "raised", "timeout", "crashed")  # these say less than their cause
 
 
 class Summary(Record, frozen=True, gc=False):
@@ -184,10 +185,10 @@ def _answer(result: QuestionResult, scores: dict[str, float], cells: list[CellRe
         group = f"same:{key}" if result.answer.strip() else BLANK
     elif all(check.outcome == "passed" for check in result.checks):
         group = PASSED
+    elif failure and failure.caused_by and failure.mistake.partition(":")[0] in _SYMPTOMS:
+        group = f"cause:{failure.caused_by}"
     elif failure and failure.mistake:
         group = f"mistake:{failure.mistake}"
-    elif failure and failure.caused_by:
-        group = f"cause:{failure.caused_by}"
     else:
         group = f"same:{key}"
     figures = tuple(

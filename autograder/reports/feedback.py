@@ -13,6 +13,7 @@ from autograder.records import (
     Output,
     Question,
     QuestionResult,
+    Record,
     Run,
     Status,
 )
@@ -28,7 +29,7 @@ WHY_NO_SCORE = {
 }
 
 
-class Said(NamedTuple):
+class Said(Record, frozen=True, array_like=True, gc=False):
     """What a TA told one student about one question."""
 
     comment: str = ""
@@ -71,7 +72,7 @@ class Section(NamedTuple):
     points: float
     answer: str
     figures: list[Output]
-    checks: list[Check]
+    checks: tuple[Check, ...]
     said: Said
 
     @property
@@ -125,6 +126,7 @@ def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, S
         for question in assignment.questions
         if standing.scores and (result := results.get(question.id))
     ]
+    sections.sort(key=lambda section: (section.full, section.score is None))  # lessons first
     return render(
         "feedback.html",
         title=assignment.title,
@@ -147,7 +149,7 @@ def checks(
     result: QuestionResult,
     cells: dict[int, CellResult],
     show_hidden: bool,
-) -> list[Check]:
+) -> tuple[Check, ...]:
     by_title: dict[str, list[CheckResult]] = {}
     for check in result.checks:
         title = check.title if show_hidden or not check.hidden else "Hidden checks"
@@ -172,7 +174,7 @@ def checks(
                 )
                 told |= {failure.message, failure.hint, cause}
         rows.append(row)
-    return rows
+    return tuple(rows)
 
 
 def _figures(result: QuestionResult, cells: dict[int, CellResult]) -> list[Output]:

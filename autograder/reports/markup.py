@@ -58,13 +58,16 @@ _SVG = nh3.Cleaner(
 )
 _SVG_ROOT = '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
 
+_GREEK_CAPITAL = re.compile(r"<mi>(?=&#x003(9.|A[0-9]);)")  # upright in TeX, slanted in MathML
+
 
 def _mathml(latex: str, options: dict[str, Any]) -> str:
     # A macro can expand without bound.
     if len(latex) <= LONGEST_FORMULA and not re.search(r"\\(re)?new|\\def|\\Declare", latex):
         try:
             latex = re.sub(r"\\(begin|end)\{aligned\}", r"\\\1{align*}", latex)
-            return convert(latex, display="block" if options["display_mode"] else "inline")
+            mathml = convert(latex, display="block" if options["display_mode"] else "inline")
+            return _GREEK_CAPITAL.sub('<mi mathvariant="normal">', mathml)
         except Exception:  # the converter's errors share no base class
             pass
     return f"<code>{escape(latex)}</code>"

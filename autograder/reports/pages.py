@@ -1,9 +1,10 @@
 """The templates, and the filters that every page shares."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 from autograder.reports import markup
 from autograder.scoring import number
@@ -21,6 +22,7 @@ def add_filters(environment: Environment) -> None:
         html=markup.html,
         code=markup.code,
         clip=markup.clip,
+        check_list=_check_list,
         data_url=markup.data_url,
     )
 
@@ -39,6 +41,12 @@ def _environment() -> Environment:
     )
     add_filters(environment)
     return environment
+
+
+@lru_cache(maxsize=1024)
+def _check_list(checks: tuple[object, ...]) -> Markup:
+    """Drawn once for all who passed a question, or failed it alike."""
+    return Markup(_environment().get_template("checks.html").render(checks=checks))
 
 
 @cache

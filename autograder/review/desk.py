@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
+from urllib.parse import quote, urlencode
 
 from flask import abort, current_app, g, request, session, url_for
 
@@ -46,10 +47,7 @@ class Page(Generic[T]):
         self.items = everything[(self.number - 1) * size : self.number * size]
 
     def link(self, number: int) -> str:
-        kept = {
-            key: request.args.get(key) for key in ("question", "group", "student", "find", "change")
-        }
-        return link(request.endpoint or "", page=number, **kept)
+        return f"{quote(request.path)}?{urlencode({**request.args.to_dict(), 'page': number})}"
 
 
 def office() -> Office:

@@ -55,19 +55,20 @@ def question() -> str:
 def gallery() -> str:
     asked = desk.question()
     found = groups.of_question(book(), assignment().name, asked.id)
-    tiles = []
+    shown, tiles = max(1, request.args.get("figure", 1, int)), []
     for group in found:
         alike: dict[tuple[str, ...], list[groups.Member]] = {}
         for member in group.members:
-            alike.setdefault(member.answer.figures, []).append(member)
-        tiles += [(group, members) for members in sorted(alike.values(), key=len, reverse=True)]
-    return render_template("gallery.html", question=asked, page=Page(tiles, 36), **_tabs(found))
+            alike.setdefault(member.answer.figures[shown - 1 : shown], []).append(member)
+        tiles += [(group, *tile) for tile in sorted(alike.items(), key=lambda tile: -len(tile[1]))]
+    page = Page(tiles, 36)
+    return render_template("gallery.html", question=asked, page=page, shown=shown, **_tabs(found))
 
 
 def _tabs(found: list[groups.Group]) -> dict[str, object]:
     return {
         "left": sum(bool(group.left) for group in found),
-        "drawn": any(member.answer.figures for group in found for member in group.members),
+        "drawn": max((len(m.answer.figures) for group in found for m in group.members), default=0),
     }
 
 

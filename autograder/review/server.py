@@ -1,5 +1,6 @@
 """Serving the application, on loopback only."""
 
+import gc
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,6 +41,7 @@ def listening(out: Path, port: int, tas: list[str]) -> Iterator[Review]:
             import_module("autograder.otter_bridge.results")  # so that the first save is quick
             for name in assignments.names(book):
                 publisher.refresh(book, name)
+            gc.freeze()  # or every few pages would wait for a walk over otter's modules
             address = f"http://{HOST}:{server.getsockname()[1]}/sign-in?token="
             yield Review(server, {ta: address + token for ta, token in tokens.items()}, publisher)
         finally:

@@ -30,10 +30,12 @@ def test_failed_answers_group_by_mistake_then_cause_then_equivalence(book):
     hand_in(book, "right", make_run())
     hand_in(book, "known", make_run(Failure("", mistake="sign", caused_by="plot")))
     hand_in(book, "caused", make_run(Failure("", caused_by="plot")))
+    hand_in(book, "raised", make_run(Failure("", mistake="raised:TypeError", caused_by="plot")))
     hand_in(book, "other", make_run(Failure(""), code="x = 3"))
     assert {row.student: row.answer.group for row in runs.answers(book, "quiz", "solve")} == {
         "right": "passed",
         "known": "mistake:sign",
         "caused": "cause:plot",
+        "raised": "cause:plot",
         "other": "same:x=3",
     }
