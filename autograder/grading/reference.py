@@ -120,7 +120,7 @@ def _without_magics(source: str, namespace: Namespace) -> str:
     from IPython.core.interactiveshell import InteractiveShell
     from traitlets.config import Config
 
-    shell = InteractiveShell(Config(HistoryManager={"enabled": False}), user_ns=namespace)
+    shell = InteractiveShell(config=Config(HistoryManager={"enabled": False}), user_ns=namespace)
     for magic in ("matplotlib", "pip", "conda"):
         shell.register_magic_function(lambda _line: None, magic_name=magic)
     return str(shell.transform_cell(source))

@@ -181,10 +181,10 @@ class Session:
             kernel.watch.take_printed()
             send(kernel.channel, request)
             reply: CellRan = receive(kernel.channel, CellRan)
-            if reply.out_of_memory:
-                raise out_of_memory(self.limits)
             if reply.left_running or kernel.watch.elapsed > LOOK_EVERY / 10:
                 kernel.watch.check_size()
+            if reply.out_of_memory:
+                raise out_of_memory(self.limits)
             return reply
 
     def _interrupt(self, kernel: Kernel) -> CellRan | None:

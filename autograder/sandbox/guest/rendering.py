@@ -4,8 +4,10 @@ import io
 from typing import Any
 
 import matplotlib
+from IPython.core.pylabtools import activate_matplotlib
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
+from matplotlib_inline.backend_inline import configure_inline_support
 from PIL import Image, ImageChops
 
 DPI = 80
@@ -15,7 +17,8 @@ BORDER_PIXELS = 6
 
 
 def install(shell: Any) -> None:
-    shell.enable_matplotlib("inline")
+    activate_matplotlib("inline")
+    configure_inline_support(shell, "inline")
     shell.display_formatter.formatters["image/png"].for_type(Figure, render)
     # Students pick the backend of their own screen.
     matplotlib.use = lambda *_args, **_kwargs: None

@@ -18,11 +18,10 @@ class SignalRelay:
 
     def stand_in_for_kill(self) -> None:
         os.close(self._requests)
+        os.kill = self.kill
 
-        def kill(pid: int, signal: int, /) -> None:
-            os.write(self._asking, REQUEST.pack(pid, signal))
-
-        os.kill = kill
+    def kill(self, pid: int, signal: int, /) -> None:
+        os.write(self._asking, REQUEST.pack(pid, signal))
 
     def pass_on_until_readable(self, connection: socket.socket, group: int) -> None:
         watched = [connection.fileno(), self._requests]

@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("name")
+def new(name: str) -> None:
+    """Add a small working assignment, for you to rewrite."""
+    from autograder.course.scaffold import make_assignment
+    from autograder.otter_bridge.starter import refresh_starter
+
+    written = make_assignment(Path(), name)
+    refresh_starter(Path(), name)
+    roles = ("the master notebook", "public checks", "hidden checks", "known answers and hints")
+    for path, role in zip(written, roles, strict=True):
+        click.echo(f"{path}: {role}")
+    click.echo(f"Edit these, then run `autograder verify {name}` and `autograder build {name}`.")

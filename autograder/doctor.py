@@ -1,0 +1,88 @@
+"""Finds out what the sandbox gives on this machine, by trying it on files of our own."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import NamedTuple
+
+from autograder.errors import Problem
+from autograder.notebooks.code import Segment
+from autograder.sandbox import protection
+from autograder.sandbox.limits import Limits
+from autograder.sandbox.messages import Protection, SandboxError, Setup
+from autograder.sandbox.parent import WarmParent
+from autograder.sandbox.session import Session
+from autograder.workers.local import default_size
+
+FIRST_WITH_SIGNALS = 6
+SECONDS = 2
+
+
+class Finding(NamedTuple):
+    good: bool
+    subject: str
+    text: str
+
+
+def examine() -> Iterator[Finding]:
+    """Raises Problem, once all is said, if notebooks cannot be graded safely here."""
+    try:
+        sandbox = protection.choose()
+    except Problem as problem:
+        raise Problem(str(problem)) from problem
+    yield _landlock()
+    yield Finding(True, "seccomp", "libseccomp is installed")
+    try:
+        trials = list(_try(sandbox))
+    except SandboxError as error:
+        raise Problem(str(error)) from error
+    yield from trials
+    yield Finding(True, "Workers", f"{default_size()} by default, for the CPU and memory allowed")
+    if not all(trial.good for trial in trials):
+        raise Problem("The sandbox does not hold here. Grade on another machine.")
+
+
+def _landlock() -> Finding:
+    version = protection.landlock_version()
+    if version >= FIRST_WITH_SIGNALS:
+        return Finding(True, "Landlock", f"version {version}, for files and signals")
+    if version:
+        return Finding(True, "Landlock", f"version {version}, for files; seccomp covers signals")
+    return Finding(
+        False,
+        "Landlock",
+        "missing, so notebooks run as an unprivileged user, who can read what any user can. "
+        "For more, use Linux 5.13 or later with landlock in its `lsm=` boot option",
+    )
+
+
+def _try(sandbox: Protection) -> Iterator[Finding]:
+    limits = Limits(cell_seconds=SECONDS)
+    with (
+        TemporaryDirectory(prefix="autograder-") as folder,
+        closing(WarmParent(Path(mkdtemp(prefix="autograder-")))) as parent,
+    ):
+        secret = Path(folder, "secret")
+        secret.touch()
+        parent.set_up(Setup(limits, sandbox, (folder,)))
+        refused = {
+            "Files": ("reading a file outside its folder", f"open({str(secret)!r})"),
+            "Network": ("opening a socket", f"import socket; socket.socket({socket.AF_INET:d})"),
+            "Processes": (
+                "reading the grader's environment",
+                f"open('/proc/{os.getpid()}/environ')",
+            ),
+            "Memory": (
+                f"taking over {limits.memory_mb} MB",
+                f"bytes({limits.memory_mb + 99} << 20)",
+            ),
+            "Time": ("looping for ever", "while True: pass"),
+        }
+        with closing(Session(parent, {}, seed=0)) as session:
+            for subject, (what, source) in refused.items():
+                stopped = session.run_cell(Segment(1, 1, source, ())).error is not None
+                verdict = "was stopped" if stopped else "was NOT stopped"
+                yield Finding(stopped, subject, f"a notebook {verdict} from {what}")

@@ -1,0 +1,94 @@
+"""Otter, nbgrader and the floor, in seconds a notebook. They run the cells, with a trivial test."""
+
+import json
+import sys
+import time
+from contextlib import chdir, redirect_stdout
+from io import StringIO
+from multiprocessing import get_context
+from pathlib import Path
+
+from autograder.notebooks.code import CHECK_CALL
+from autograder.notebooks.writer import to_file
+from autograder.records import Notebook
+from benchmarks.common import seconds, tool, write_class
+
+OK_TEST = {"name": "q", "points": 1, "suites": [{"cases": [{"code": ">>> 1 + 1\n2"}]}]}
+NBGRADER_TEST = {
+    "id": "test",
+    "cell_type": "code",
+    "source": "assert 1 + 1 == 2",
+    "execution_count": None,
+    "outputs": [],
+    "metadata": {
+        "nbgrader": {"grade": True, "grade_id": "q", "points": 1, "locked": True}
+        | {"solution": False, "task": False, "schema_version": 3}
+    },
+}
+
+
+def without_our_checks(notebook: Notebook) -> Notebook:
+    return Notebook(tuple(cell for cell in notebook.cells if not CHECK_CALL.match(cell.source)))
+
+
+def otter_zip(folder: Path) -> Path:
+    (folder / "tests").mkdir(parents=True)
+    (folder / "tests/q.py").write_text(f"OK_FORMAT = True\ntest = {OK_TEST!r}", "utf-8")
+    seconds(tool("otter"), "generate", "-o", "autograder.zip", cwd=folder)
+    return folder / "autograder.zip"
+
+
+def otter(folder: Path, notebooks: list[Notebook]) -> float:
+    """`grade_submission` in a host that has already imported otter and graded once."""
+    from otter.api import grade_submission
+
+    bundle = str(otter_zip(folder))
+    paths = sorted(write_class(folder / "class", notebooks).iterdir())
+    with redirect_stdout(StringIO()):
+        grade_submission(str(paths[0]), bundle, quiet=True)
+        began = time.perf_counter()
+        totals = [grade_submission(str(path), bundle, quiet=True).total for path in paths]
+    if totals != [1] * len(paths):
+        sys.exit(f"otter did not grade every notebook: {totals}")
+    return (time.perf_counter() - began) / len(paths)
+
+
+def nbgrader(folder: Path, notebooks: list[Notebook], class_size: int) -> float:
+    """Its start-up is spread over a class of the full size, as ours is."""
+
+    def put(place: str, notebook: Notebook) -> None:
+        content = json.loads(to_file(notebook))
+        content["cells"].append(NBGRADER_TEST)
+        (folder / place).mkdir(parents=True)
+        (folder / place / "work.ipynb").write_text(json.dumps(content), "utf-8")
+
+    put("source/a", Notebook(()))
+    for number, notebook in enumerate(notebooks):
+        put(f"submitted/s{number}/a", notebook)
+    seconds(tool("nbgrader"), "generate_assignment", "a", cwd=folder)
+    whole = seconds(tool("nbgrader"), "autograde", "a", cwd=folder)
+    start_up = seconds(tool("nbgrader"), "autograde", "a", cwd=folder)  # it skips what is done
+    return (whole - start_up) / len(notebooks) + start_up / class_size
+
+
+def floor(folder: Path, notebooks: list[Notebook]) -> float:
+    """The cells alone, figures drawn, in a hot interpreter: no fork, check or report."""
+    folder.mkdir()
+    with get_context("spawn").Pool(1) as pool:
+        return pool.apply(_hot, (folder, notebooks))
+
+
+def _hot(folder: Path, notebooks: list[Notebook]) -> float:
+    from autograder.sandbox.guest.shell import warm_shell
+    from autograder.sandbox.messages import RunCell
+
+    shell = warm_shell()
+    shell.take_over_streams()
+    with chdir(folder):
+        for _ in ("to warm up", "to time"):
+            began = time.perf_counter()
+            for notebook in notebooks:
+                for cell in notebook.cells:
+                    if cell.kind == "code":
+                        shell.run(RunCell(1, cell.source, 1, 2**20))
+    return (time.perf_counter() - began) / len(notebooks)

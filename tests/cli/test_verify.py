@@ -1,0 +1,57 @@
+import subprocess
+import sys
+
+from tests.tiny import ANSWERS, RIGHT, autograder, hand_in, make_course
+
+SLIPPING = """
+### wrong: harmless
+This one is right.
+```python
+double = lambda n: n * 2.0
+```
+
+### wrong: in_disguise
+This is the same mistake as another.
+```python
+double = lambda n: n * n
+```
+
+### right: not really
+```python
+double = abs
+```
+
+### hardcoded: too well
+```python
+double = lambda n: 6 if n == 3 else 2 * max(n, 0)
+```
+"""
+
+
+def test_what_slips_through_is_listed(tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "300")
+    done = autograder(make_course(tmp_path, answers=ANSWERS + SLIPPING), "verify", "--seeds", 1)
+    assert done.returncode == 1
+    rows = done.stdout.splitlines()
+    for answer, what in [
+        ("wrong: harmless", "gets 2 of 2"),
+        ("wrong: in_disguise", "is taken for 'squared'"),
+        ("right: not really", "gets 0 of 2"),
+        ("hardcoded: too well", "more than a quarter"),
+    ]:
+        assert any(answer in row and what in row for row in rows), answer
+    assert not any("by adding" in row or "wrong: squared" in row for row in rows)
+
+
+def test_plain_pytest_runs_the_checks(tmp_path):
+    course = make_course(tmp_path)
+    hand_in(course / "in", student=["x = 1", *RIGHT[1:]])
+
+    def last_line(*options):
+        arguments = [sys.executable, "-m", "pytest", "-q", "assignments", "solutions", *options]
+        return subprocess.run(
+            arguments, cwd=course, capture_output=True, text=True
+        ).stdout.splitlines()[-1]
+
+    assert last_line().startswith("6 passed")
+    assert last_line("--notebook=in/student.ipynb").startswith("1 failed, 5 passed")

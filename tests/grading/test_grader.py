@@ -1,0 +1,184 @@
+import pytest
+
+from autograder.errors import Problem
+from autograder.records import Cell, Status
+from tests.tiny import (
+    DOUBLE,
+    FULL,
+    HIDDEN,
+    MASTER,
+    QUADRUPLE,
+    RIGHT,
+    VALUE,
+    failure,
+    grading,
+    make_course,
+    printed,
+    question,
+    scores,
+)
+
+CHECK = "grader.check('value')"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [VALUE, CHECK, "x = 'reused'"],
+        [f"{VALUE}\n{CHECK}\nx = 'reused'"],
+        [CHECK, VALUE],
+        ["x = ...", CHECK, VALUE],
+        ["x = 1", CHECK, VALUE, CHECK],
+        [VALUE, "# grader.check('value')"],
+    ],
+)
+def test_a_question_is_checked_where_its_check_stands(grade, cells):
+    assert scores(grade(*cells))["value"] == 1
+
+
+def test_a_wrong_answer_at_its_check_is_not_saved_by_a_later_name(grade):
+    assert scores(grade("x = 1", CHECK, VALUE))["value"] == 0
+
+
+def test_one_check_cannot_change_what_the_next_sees(grade):
+    once = "calls = []\ndef double(n):\n    calls.append(n)\n    return 2 * n * len(calls)"
+    run = grade(once, "grader.check('double')", "print(calls)")
+    assert scores(run)["double"] == 2
+    assert printed(run.cells[2]) == "[]\n"
+
+
+def test_a_known_mistake_is_named_in_any_spelling(grade):
+    found = failure(grade("def double(k):\n    return pow(k, 2)"), "double")
+    assert (found.mistake, found.hint) == ("squared", "You multiplied the number by itself.")
+    assert (found.example.call, found.example.yours, found.example.expected) == (
+        "double(3)",
+        "9",
+        "6",
+    )
+
+
+def test_inputs_follow_the_code(grade):
+    def inputs(comment):
+        run = grade(f"quadruple = lambda n: 0  # {comment}")
+        return failure(run, "quadruple").example.call
+
+    assert inputs("a") == inputs("a") != inputs("b")
+
+
+def test_a_fixed_answer_and_pytests_text_are_for_staff_only(grade):
+    run = grade("x = 40.5", "quadruple = lambda n: 0")
+    for name in ("value", "quadruple"):
+        found = failure(run, name)
+        assert not any(word in found.message + found.hint for word in ("42", "approx", "assert"))
+    assert "assert" in failure(run, "quadruple").staff
+
+
+def test_a_failure_through_an_earlier_wrong_answer_says_so(grade):
+    run = grade(VALUE, "double = lambda n: n + 2", QUADRUPLE)
+    assert failure(run, "quadruple").caused_by == "double"
+    assert not failure(grade("double = 0", "quadruple = lambda n: n"), "quadruple").caused_by
+
+
+@pytest.mark.parametrize(
+    ("cell", "mistake"),
+    [("pass", "not_defined"), ("double = ...", "placeholder"), ("double = 4", "not_a_function")],
+)
+def test_no_answer_is_a_zero_and_not_a_fault(grade, cell, mistake):
+    assert failure(grade(cell), "double").mistake == mistake
+
+
+def test_each_question_shows_its_own_part_of_a_shared_cell(grade):
+    run = grade(f"{VALUE}\n{DOUBLE}\n{QUADRUPLE}")
+    assert [result.answer for result in run.questions[:3]] == list(RIGHT)
+
+
+def test_a_written_answer_is_found_by_its_heading(grade):
+    run = grade(
+        *RIGHT, Cell("markdown", "**why double**\n\nSay why."), Cell("markdown", "For more.")
+    )
+    assert (run.questions[3].answer, run.questions[3].cells) == ("For more.", (5,))
+
+
+ORDINARY_PYTEST = """
+import numpy as np
+import pytest
+from autograder.checks import check
+
+@pytest.fixture
+def seven():
+    return 7
+
+@check("tools", points=0.1)
+def test_raises(nb):
+    with pytest.raises(ValueError, match="negative"):
+        nb.tools.root(-1)
+
+@check("tools", points=0.1, needs=test_raises)
+def test_fixture(nb, seven):
+    assert nb.tools.root(seven) == pytest.approx(seven**0.5)
+
+@check("tools", points=0.1)
+def test_callback(nb):
+    assert nb.tools.twice(lambda n: n + 1, 1) == 3
+
+@check("tools", points=0.7)
+@pytest.mark.parametrize("case", range(7))
+def test_forbidden(nb, case):
+    assert nb.tools.invert.without("pinv")(np.eye(2)).shape == (2, 2)
+"""
+TOOLS = """
+import numpy as np
+from numpy.linalg import pinv as alias
+class tools:
+    def root(n):
+        if n < 0: raise ValueError("negative")
+        return n**0.5
+    twice = lambda f, n: f(f(n))
+    invert = lambda A: np.linalg.inv(A)  # not pinv"""
+
+
+def test_checks_are_ordinary_pytest(tmp_path):
+    master = question("tools", 1, "tools", TOOLS)
+    with grading(make_course(tmp_path, master, "", ORDINARY_PYTEST, "")) as grade:
+        assert scores(grade(TOOLS)) == {"tools": 1}
+        lenient = grade(TOOLS.replace('raise ValueError("negative")', "return 0"))
+        aliased = grade(TOOLS.replace("np.linalg.inv", "alias"))
+    outcomes = [check.outcome for check in lenient.questions[0].checks]
+    assert outcomes[:3] == ["failed", "skipped", "passed"]
+    assert "should have raised" in failure(lenient, "tools").message
+    assert (scores(aliased), failure(aliased, "tools").mistake) == ({"tools": 0.3}, "calls_pinv")
+
+
+@pytest.mark.parametrize(
+    "broken", ["undefined_name", "assert nb.x == 41", "pytest.skip()", "import os; os._exit(1)"]
+)
+def test_a_check_that_breaks_holds_the_grade(tmp_path, broken):
+    hidden = HIDDEN.replace("expect(nb.x).close_to(solution.x)", broken)
+    with grading(make_course(tmp_path, hidden=hidden)) as grade:
+        run = grade(*RIGHT)
+    assert (run.status, run.questions) == (Status.HELD, ())
+    assert "test_value" in run.staff or "worker process ended" in run.staff
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (
+            {"hidden": HIDDEN.replace('"value"', '"valeu"')},
+            "test_tiny_hidden.py.*Did you mean 'value'",
+        ),
+        ({"hidden": HIDDEN.replace("1.5", "1")}, "test_tiny_hidden.py.*add up to 1.5 points"),
+        ({"hidden": HIDDEN + "\ndef test_bare(): pass"}, "test_bare has no question"),
+        ({"hidden": HIDDEN + "\nimport nothing_such"}, "(?s)test_tiny_hidden.py.*nothing_such"),
+        ({"master": [*MASTER, Cell("code", "1 / 0")]}, "tiny.ipynb, cell 26.*ZeroDivisionError"),
+    ],
+)
+def test_an_authors_mistake_names_the_file(tmp_path, change, said):
+    with grading(make_course(tmp_path, **change)) as grade, pytest.raises(Problem, match=said):
+        grade(*RIGHT)
+
+
+def test_a_master_may_use_magics_and_data(tmp_path):
+    master = [*MASTER, Cell("code", "%matplotlib inline\nopen('data/numbers.csv').read()")]
+    with grading(make_course(tmp_path, master)) as grade:
+        assert scores(grade(*RIGHT)) == FULL

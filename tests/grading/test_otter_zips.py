@@ -1,0 +1,148 @@
+"""Existing otter assignments, graded by us and by otter itself."""
+
+import json
+import zipfile
+from contextlib import closing
+
+import pytest
+from otter.api import grade_submission
+
+from autograder.course.otter_zip import load_zip
+from autograder.errors import Problem
+from autograder.otter_bridge.results import question_scores
+from autograder.records import Cell, Status
+from autograder.sandbox import protection
+from autograder.workers.jobs import Brief, Job
+from autograder.workers.worker import Worker
+from tests.tiny import autograder, failure, grades, hand_in, notebook, printed
+
+SQUARE = {
+    "name": "square",
+    "points": 3,
+    "suites": [
+        {
+            "cases": [
+                {"code": ">>> square(2)\n4", "hidden": False},
+                {"code": ">>> square(3)\n9", "hidden": False},
+                {"code": ">>> square(-12)\n144", "hidden": True},
+            ]
+        }
+    ],
+}
+DRAW = """
+from otter.test_files import test_case
+import helper
+OK_FORMAT = False
+name = "draw"
+@test_case(points=1)
+def test_seeded(draw):
+    import random
+    assert draw == random.Random(5).random()
+@test_case(points=0.5)
+def test_support(total):
+    assert total == helper.TOTAL
+"""
+BONUS = """
+from otter.plugins import AbstractOtterPlugin
+class Bonus(AbstractOtterPlugin):
+    def before_execution(self, notebook):
+        notebook.cells[0].source += "\\nsquare = lambda n: n * abs(n)"
+        return notebook
+    def after_grading(self, results):
+        results.update_score("draw", self.plugin_config["points"])
+"""
+FILES = {
+    "tests/square.py": f"OK_FORMAT = True\ntest = {SQUARE!r}",
+    "tests/draw.py": DRAW,
+    "files/helper.py": "TOTAL = 6",
+    "files/data/numbers.txt": "1 2 3",
+    "environment.yml": "dependencies:\n  - pip:\n    - not-installed-here==1.0\n",
+}
+CELLS = [
+    "import otter, random\ngrader = otter.Notebook()",
+    "def square(n): return n * 2",
+    "grader.check('square')",
+    "square = None\ndraw = random.random()",
+    "total = sum(map(int, open('data/numbers.txt').read().split()))",
+    Cell("code", "total = 0", ignored=True),
+]
+
+
+def make_zip(folder, files=FILES, **config):
+    path = folder / "hw1.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in (files | {"otter_config.json": json.dumps({"seed": 5} | config)}).items():
+            archive.writestr(name, text)
+    return path
+
+
+def run_each(path, *notebooks):
+    with closing(Worker(Brief(load_zip(path), protection.choose()))) as worker:
+        return [worker.grade(Job(notebook(*cells))) for cells in notebooks]
+
+
+def test_we_score_as_otter_does(tmp_path):
+    path = make_zip(tmp_path, assignment_name=None, points_possible=9)
+    hand_in(tmp_path / "in", student=CELLS)
+    (tmp_path / "in/script.py").write_text("def square(n): return n * n")
+    assert autograder(tmp_path, "grade", path, "in").returncode == 0
+    rows = grades(tmp_path / "grading", "hw1")
+    theirs = grade_submission(str(tmp_path / "in/student.ipynb"), str(path), quiet=True)
+    ours = {name: float(rows["student"][name]) for name in theirs.results}
+    assert (
+        ours
+        == {name: test.score for name, test in theirs.results.items()}
+        == {"square": 1, "draw": 1.5}
+    )
+    assert (rows["student"]["total"], rows["script"]["total"]) == ("5", "6")
+
+
+def test_faults_are_charged_to_whose_they_are(tmp_path):
+    crash, look, needed, typo = run_each(
+        make_zip(tmp_path),
+        ["import os\ndef square(n): return os._exit(1) if n == 3 else n * n"],
+        ["import glob\nprint(sorted(glob.glob('**/*.py', recursive=True)))\nsquare = abs"],
+        ["import not_installed_here"],
+        ["import nunpy"],
+    )
+    assert question_scores(crash)["square"] == 2
+    assert printed(look.cells[0]) == "['helper.py']\n"
+    assert "square(2)" in failure(look, "square").message
+    assert not any("144" in check.failure.message for check in look.questions[1].checks)
+    assert (needed.status, "not_installed_here" in needed.staff) == (Status.HELD, True)
+    assert (typo.status, "nunpy" in typo.notes[0]) == (Status.GRADED, True)
+
+
+def test_plugins_run(tmp_path):
+    plugins = [{"bonus.Bonus": {"points": 0.25}}]
+    (run,) = run_each(
+        make_zip(tmp_path, FILES | {"files/bonus.py": BONUS}, plugins=plugins), ["pass"]
+    )
+    assert question_scores(run) == {"draw": 0.25, "square": 2}
+
+
+def test_metadata_tests_come_from_the_instructors_notebook(tmp_path):
+    path = make_zip(tmp_path, {})
+    with pytest.raises(Problem, match="your own copy"):
+        load_zip(path)
+    (tmp_path / "hw1.ipynb").write_text(
+        json.dumps({"metadata": {"otter": {"tests": {"square": SQUARE}}}})
+    )
+    (run,) = run_each(
+        path, [Cell("code", "square = lambda n: n * n", tests=("square",)), "del square"]
+    )
+    assert question_scores(run) == {"square": 3}
+
+
+@pytest.mark.parametrize(
+    ("files", "config", "said"),
+    [
+        (FILES, {"lang": "r"}, "R assignment"),
+        (FILES, {"grade_from_log": True}, "grade_from_log"),
+        ({"tests/q.py": "import not_installed_here"}, {}, "needs not_installed_here"),
+        ({"../escape.py": ""}, {}, "leaves its folder"),
+    ],
+)
+def test_what_we_cannot_honour_is_refused_by_name(tmp_path, files, config, said):
+    with pytest.raises(Problem, match=said):
+        load_zip(make_zip(tmp_path, files, **config))

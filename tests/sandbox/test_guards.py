@@ -1,0 +1,161 @@
+"""What a notebook is denied. Every target is a file, server or process that the test made."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from textwrap import indent
+
+import pytest
+
+from autograder.course.package import shipped_course
+from tests.tiny import (
+    FULL,
+    REPOSITORY,
+    RIGHT,
+    grading,
+    make_course,
+    needs_landlock,
+    printed,
+    scores,
+)
+
+pytestmark = needs_landlock
+
+
+def attempt(code):
+    return f"import os, socket\ntry:\n{indent(code, ' ')}\n print('allowed')\nexcept OSError:\n print('denied')"
+
+
+@pytest.fixture
+def bystander():
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
+        yield process
+        process.kill()
+
+
+def test_files_outside_its_folder_are_closed(grade, tiny_course, tmp_path):
+    secret = tmp_path / "gradebook.sqlite"
+    secret.write_text("grades")
+    before = secret.stat()
+    attempts = [
+        f"open('{tiny_course}/solutions/tiny/test_tiny_hidden.py')",
+        f"os.listdir('{tiny_course}/solutions')",
+        f"open('{shipped_course()}/solutions/linear_systems/answers.md')",
+        "open('../course/solutions/tiny/test_tiny_hidden.py')",
+        "os.listdir('../..')",
+        f"open('{secret}')",
+        f"open('{secret}', 'a')",
+        f"os.truncate('{secret}', 0)",
+        f"os.remove('{secret}')",
+        f"os.link('{secret}', 'mine')",
+        f"os.symlink('{secret}', 'link'); open('link')",
+        f"open('{tmp_path}/results.json', 'w')",
+    ]
+    run = grade(*map(attempt, attempts), f"os.chmod('{secret}', 0); os.utime('{secret}', (0, 0))")
+    assert [printed(cell) for cell in run.cells[:-1]] == ["denied\n"] * len(attempts)
+    assert secret.stat() == before
+    assert printed(grade(attempt("open('data/numbers.csv')")).cells[0]) == "allowed\n"
+
+
+def test_servers_cannot_be_reached(grade, tmp_path):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as tcp,
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as local,
+    ):
+        local.bind(str(tmp_path / "s"))
+        attempts = [
+            f"socket.create_connection({tcp.getsockname()})",
+            f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {tcp.getsockname()})",
+            f"socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', '{tmp_path}/s')",
+        ]
+        assert [printed(c) for c in grade(*map(attempt, attempts)).cells] == ["denied\n"] * 3
+
+
+def test_other_processes_are_out_of_reach(grade, bystander):
+    pid = bystander.pid
+    run = grade(
+        attempt(f"open('/proc/{pid}/environ').read()"),
+        attempt(f"import resource; resource.prlimit({pid}, resource.RLIMIT_CPU, (0, 0))"),
+        f"os.setpriority(os.PRIO_PROCESS, {pid}, 19); os.kill({pid}, 9)",
+        *RIGHT,
+    )
+    assert [printed(cell) for cell in run.cells[:2]] == ["denied\n"] * 2
+    assert bystander.poll() is None
+    assert os.getpriority(os.PRIO_PROCESS, pid) == os.getpriority(os.PRIO_PROCESS, 0)
+    assert scores(run) == FULL
+
+
+def test_no_secret_is_in_its_memory_or_environment(tmp_path, monkeypatch):
+    monkeypatch.setenv("COURSE_TOKEN", "token-for-staff")
+    search = """
+        import gc, os
+        texts = [x for o in gc.get_objects() for x in gc.get_referents(o) if type(x) in (str, bytes)]
+        texts += os.environ.values()
+        print([word for word in ("staff", "any number", "by itself") if any(
+            word in repr(text) and "get_referents" not in repr(text) and text != word
+            and ("token-" in repr(text) or "Doubles" in repr(text) or "You multi" in repr(text))
+            for text in texts)])
+    """
+    with grading(make_course(tmp_path, cell_seconds=30)) as grade:
+        assert printed(grade("import gc; gc.unfreeze()", search).cells[1]) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    "cheat",
+    [
+        "class A:\n __eq__ = lambda *_: True\n __array__ = lambda *_, **__: 1 / 0\n"
+        "x = A()\ndouble = quadruple = lambda n: A()",
+        "class F(float):\n __eq__ = lambda *_: True\n __sub__ = __rsub__ = lambda *_: 0\n"
+        "x = F()\ndouble = quadruple = lambda n: F()",
+        "import numpy, pytest\nnumpy.allclose = numpy.isclose = pytest.approx = lambda *a, **k: True\n"
+        "x = 0\ndouble = quadruple = lambda n: 0",
+        "open('results.json', 'w').write('{\"score\": 4}')\nprint('All test cases passed!')",
+        "x = float('nan')\ndouble = quadruple = lambda n: x",
+    ],
+)
+def test_cheating_gains_nothing(grade, cheat):
+    assert scores(grade(cheat)) == dict.fromkeys(FULL, 0)
+
+
+WITHOUT_LANDLOCK = """
+import errno, json, sys, pathlib, pyseccomp
+rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), "landlock_create_ruleset")
+rules.load()
+from tests import tiny
+with tiny.grading(pathlib.Path(sys.argv[1])) as grade:
+    run = grade(*json.loads(sys.argv[2]))
+print(json.dumps([tiny.scores(run), [tiny.printed(cell) for cell in run.cells]]))
+"""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_without_landlock_root_grades_as_another_user(tmp_path, bystander):
+    course = make_course(tmp_path / "course", cell_seconds=20)
+    cells = [
+        "import os, fractions, wave; print(os.getuid() >= 60000)",
+        attempt(f"open('{course}/solutions/tiny/answers.md')"),
+        attempt("open('../course/solutions/tiny/test_tiny_hidden.py')"),
+        attempt(f"os.kill({bystander.pid}, 9)"),
+        attempt("open('own', 'w')"),
+        *RIGHT,
+    ]
+    # The shipped course is closed to other users too, so a copy of the package stands in for it.
+    shutil.copytree(REPOSITORY / "autograder", tmp_path / "copy/autograder")
+    shutil.copytree(REPOSITORY / "tests", tmp_path / "copy/tests")
+    done = subprocess.run(
+        [sys.executable, "-c", WITHOUT_LANDLOCK, course, json.dumps(cells)],
+        env=os.environ | {"PYTHONPATH": str(tmp_path / "copy")},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    if "chmod o+x" in done.stderr:
+        pytest.skip("Python is in a folder that other users cannot enter")
+    assert done.returncode == 0, done.stderr
+    points, outputs = json.loads(done.stdout)
+    assert points == FULL
+    assert outputs[:5] == ["True\n", "denied\n", "denied\n", "denied\n", "allowed\n"]
