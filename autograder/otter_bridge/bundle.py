@@ -1,0 +1,92 @@
+"""autograder.zip: Otter Generate's bundle, with the assignment and our own package inside."""
+
+import json
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
+
+from msgspec import msgpack
+from otter import generate
+
+from autograder.course.config import FILE_NAME, PLUGIN, Config
+from autograder.course.otter_zip import OUR_PACKAGE
+from autograder.course.package import Package
+from autograder.otter_bridge import packing
+
+# `otter grade` puts nothing but files/ and tests/ in its image, and only after setup.sh has run.
+# So our package is not installed by that script: the entry script puts it on the path.
+LIBRARY = "autograder-library"
+ENTRY = "autograder.otter_bridge.container"
+STARTED_BY_NAME = ("autograder.workers.process", "autograder.sandbox.guest.parent")
+NEEDED = """
+    ipython landlockpy matplotlib matplotlib-inline msgspec numpy pandas psutil pyseccomp pytest
+    python-dateutil pyyaml scikit-learn scipy tzdata
+"""
+# Otter would refuse a bare notebook for the first, and unpickle a student's file for the second.
+LEFT_OUT = ("assignment_name", "grade_from_log")
+
+RUN_OTTER = f'''"""Runs otter's autograder, with the plugin that this bundle carries."""
+
+import sys
+from pathlib import Path
+
+source = Path(__file__).resolve().parent
+sys.path[0] = str(source / "files" / "{LIBRARY}")
+
+from {ENTRY} import main
+
+main(source.parent)
+'''
+MORE_SETUP = f"""
+# The sandbox needs libseccomp. Without Landlock it runs notebooks as an unprivileged user, who has
+# to pass through /root to reach Python.
+apt-get install -y libseccomp2
+chmod o+x /root
+
+# Fill matplotlib's font cache now, and not once a submission.
+mamba run -n {generate.OTTER_ENV_NAME} python -c "import matplotlib.pyplot"
+"""
+STAND_IN = b"# Otter takes this where it finds no notebook. The plugin then looks further.\n"
+NO_TESTS = b"Otter needs this folder. The checks are run by the plugin in otter_config.json.\n"
+
+
+def make_bundle(package: Package, config: Config) -> bytes:
+    code = packing.python_files(package.files)
+    files = _generated(package, config, code)
+    files["setup.sh"] += MORE_SETUP.encode()
+    files["run_otter.py"] = RUN_OTTER.encode()
+    files["tests/README.txt"] = NO_TESTS
+    files["files/no_notebook.py"] = STAND_IN
+    files[f"files/{OUR_PACKAGE}"] = msgpack.encode(package, order="deterministic")
+    ours = [module for source in code for module in packing.modules_imported(source.encode())]
+    for path, content in packing.own_source(ENTRY, *STARTED_BY_NAME, *ours).items():
+        files[f"files/{LIBRARY}/{path}"] = content
+    return packing.zipped(files)
+
+
+def _generated(package: Package, config: Config, code: list[str]) -> dict[str, bytes]:
+    settings = {key: value for key, value in config.otter.items() if key not in LEFT_OUT}
+    # Ours goes first, so that no other meets the student's files, and each sees the real scores.
+    settings["plugins"] = [PLUGIN, *config.other_plugins]
+    cells = [*package.sources, *(answer.source for answer in package.answers)]
+    # The versions that `verify` has just passed with.
+    needed = (*NEEDED.split(), *packing.libraries(package, code + cells))
+    wanted = [f"{library}=={version(library)}" for library in needed]
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        lines = packing.requirements(package, wanted)
+        (folder / packing.REQUIREMENTS).write_text("\n".join(lines), "utf-8")
+        (folder / FILE_NAME).write_text(json.dumps(settings), "utf-8")
+        generate.main(
+            tests_dir=name,
+            output_path=str(folder / "made.zip"),
+            config=str(folder / FILE_NAME),
+            lang="python",
+            requirements=str(folder / packing.REQUIREMENTS),
+            no_environment=True,
+            python_version="{}.{}".format(*sys.version_info),
+        )
+        with ZipFile(folder / "made.zip") as archive:
+            return {path: archive.read(path) for path in archive.namelist()}
