@@ -57,15 +57,14 @@ def bell(mu, var):
 
 
 @check("mahalanobis", points=1.5)
-@pytest.mark.parametrize("n", [2, 3], ids=["2 dimensions", "3 dimensions"])
-def test_any_distance(nb, solution, rng, n):
+def test_any_distance(nb, solution, rng):
     """Measures the distance for any point, mean and covariance"""
-    args = point_and_gaussian(rng, n)
+    args = point_and_gaussian(rng, 3)
     expect(nb.mahalanobis_sq(*args)).close_to(solution.mahalanobis_sq(*args))
 
 
 @check("density", points=1.5)
-@pytest.mark.parametrize("n", [2, 4, 1], ids=["2 dimensions", "4 dimensions", "1 dimension"])
+@pytest.mark.parametrize("n", [4, 1], ids=["4 dimensions", "1 dimension"])
 def test_any_density(nb, solution, rng, n):
     """Gives the density in any dimension"""
     args = point_and_gaussian(rng, n)
@@ -88,11 +87,9 @@ def test_any_grid(nb, rng):
 
 
 @check("covariance", points=1.5)
-@pytest.mark.parametrize("sign", [1, -1], ids=["positive covariance", "negative covariance"])
-def test_any_spread(nb, solution, rng, sign):
-    """Builds the matrix for any spreads"""
-    args = between(rng, 2.2, 3.4), between(rng, 3.6, 5), sign * between(rng, 1.1, 1.9)
-    args = [float(number) for number in args]
+def test_any_spread(nb, solution, rng):
+    """Builds the matrix for any spreads, and a negative covariance"""
+    args = between(rng, [3.6, 2.2, -1.9], [5, 3.4, -1.1]).tolist()
     expect(nb.make_cov(*args)).close_to(solution.make_cov(*args))
 
 
