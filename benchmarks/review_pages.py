@@ -8,7 +8,6 @@ own, and those and every failed answer are marked before the timing starts: the 
 
 import argparse
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -152,7 +151,7 @@ def main() -> None:
                     link = server.stdout.readline().split()[-1]
                     met = measure(book, assignment, Browser(link, assignment.name))
                 finally:
-                    server.send_signal(signal.SIGINT)
+                    server.terminate()
     print(f"\nEvery page's median is under {TARGET_MS} ms: {'yes' if met else 'no'}")
 
 

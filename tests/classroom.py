@@ -92,7 +92,8 @@ def set_quiz(book, fingerprint="first", **fields):
 def hand_in(book, student, run=None, name="", submission=None, fingerprint="first"):
     """Store a submission, graded if there is a run. Returns its id."""
     content = repr(run).encode()
-    submission_id = roll.add(book, "quiz", roll.Student(student, name), content, submission)
+    enrolled = roll.Student(student, name, {"username": student})
+    submission_id = roll.add(book, "quiz", enrolled, content, submission)
     if run:
         runs.save(book, submission_id, fingerprint, run, question_scores(run))
     return submission_id

@@ -142,8 +142,6 @@ def _explain(check: CheckResult) -> str:
             lines += [f"Expected: {example.expected}"] if example.expected else []
         if failure.hint:
             lines.append(f"Hint: {failure.hint}")
-        if failure.caused_by:
-            lines.append(f"This uses your answer to {failure.caused_by}. Mend that one first.")
         if failure.cell:
             line = f", line {failure.line}" if failure.line else ""
             lines.append(f"See cell {failure.cell}{line}.")

@@ -11,7 +11,6 @@ from autograder.records import (
     CheckResult,
     Counterexample,
     Output,
-    Question,
     QuestionResult,
     Record,
     Run,
@@ -61,7 +60,6 @@ class Check(NamedTuple):
     hint: str = ""
     example: Counterexample | None = None
     place: Place | None = None
-    caused_by: str = ""
 
 
 class Section(NamedTuple):
@@ -71,6 +69,7 @@ class Section(NamedTuple):
     score: float | None
     points: float
     answer: str
+    cell: int | None
     figures: list[Output]
     checks: tuple[Check, ...]
     said: Said
@@ -119,8 +118,9 @@ def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, S
             standing.scores[question.id],
             question.points,
             result.answer,
+            min(result.cells, default=None),
             _figures(result, cells),
-            checks(assignment.questions, result, cells, show_hidden),
+            checks(result, cells, show_hidden),
             said.get(question.id, Said()),
         )
         for question in assignment.questions
@@ -145,7 +145,6 @@ def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, S
 
 
 def checks(
-    questions: tuple[Question, ...],
     result: QuestionResult,
     cells: dict[int, CellResult],
     show_hidden: bool,
@@ -154,7 +153,7 @@ def checks(
     for check in result.checks:
         title = check.title if show_hidden or not check.hidden else "Hidden checks"
         by_title.setdefault(title, []).append(check)
-    headline, told, rows = result.failure, {""}, []
+    headline, told, rows = result.failure, set(), []
     for title, cases in by_title.items():
         passed = [case for case in cases if case.outcome == "passed"]
         outcome = min((c.outcome for c in cases if c.outcome != "passed"), default="passed")
@@ -163,16 +162,17 @@ def checks(
         failures = [c.failure for c in cases if c.failure and (show_hidden or not c.hidden)]
         if failures:
             failure = headline if headline and headline in failures else failures[0]
-            cause = next((q.title for q in questions if q.id == failure.caused_by), "")
-            if not {failure.message, failure.hint} <= told:
+            lesson = failure.hint or failure.message
+            if lesson not in told:
+                told.add(lesson)
+                # The code is shown just below, so a place adds only a line or another cell.
+                elsewhere = failure.line or failure.cell not in result.cells
                 row = row._replace(
                     message=failure.message,
-                    hint="" if failure.hint in told else failure.hint,
+                    hint=failure.hint,
                     example=failure.example,
-                    place=_place(cells.get(failure.cell or 0), failure.line),
-                    caused_by="" if cause in told else cause,
+                    place=_place(cells.get(failure.cell or 0), failure.line) if elsewhere else None,
                 )
-                told |= {failure.message, failure.hint, cause}
         rows.append(row)
     return tuple(rows)
 

@@ -1,12 +1,13 @@
 """Putting the application together."""
 
+import sqlite3
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from flask import Flask, Response, abort, g, render_template, request, send_file, session
 from jinja2 import FileSystemLoader
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
 from autograder.gradebook import assignments, changes
 from autograder.gradebook.database import open_gradebook
@@ -59,5 +60,11 @@ def create_app(publisher: Publisher, tokens: dict[str, str]) -> Flask:
     @app.errorhandler(HTTPException)
     def explain(error: HTTPException) -> tuple[str, int]:
         return render_template("error.html", error=error), error.code or 500
+
+    @app.errorhandler(sqlite3.OperationalError)
+    def unavailable(error: sqlite3.OperationalError) -> tuple[str, int]:
+        g.pop("assignment", None)  # the page must not need the gradebook
+        advice = "Mend the cause, and look in History for your last change."
+        return explain(ServiceUnavailable(f"gradebook.sqlite: {error}. {advice}"))
 
     return app

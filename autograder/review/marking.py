@@ -82,7 +82,7 @@ class Sitting:
             page=page,
             variants=list(zip(page.items, results, strict=True)),
             kinds=len(variants),
-            checks=feedback.checks(assignment().questions, results[0], {}, show_hidden=True),
+            checks=feedback.checks(results[0], {}, show_hidden=True),
             failure=results[0].failure,
             place=place,
             left=sum(bool(each.left) for each in self.groups),

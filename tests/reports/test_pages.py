@@ -57,7 +57,7 @@ def test_the_overview_counts_mistakes_and_doubts_a_check_that_all_fail(book, tmp
     publish(book, tmp_path, "quiz")
     page = (tmp_path / "quiz/index.html").read_text("utf-8")
     text = " ".join(re.sub(r"<.*?>", " ", page).split())
-    assert re.search(r"Multiplied in Solve it You computed .*? multiplication\. 5 ", text)
+    assert re.search(r"Multiplied in “Solve it” You computed .*? multiplication\. 5 ", text)
     assert re.findall("Nearly everyone failed “(.*?)”", text) == ["Solve it"]
     assert "5 written answers to mark" in text
 

@@ -183,6 +183,14 @@ def test_a_report_that_cannot_be_written_is_said_so_and_the_mark_kept(ana, book,
     assert len(changes.history(book, "quiz")) == 1
 
 
+def test_a_gradebook_that_cannot_be_written_hands_the_comment_back(ana, book):
+    book.execute("DROP TABLE rubrics")
+    book.execute("CREATE VIEW rubrics AS SELECT '' assignment, '' question, '' items")
+    response = send(ana, BLANK, item="0", comment="Typed with care")
+    assert (response.status_code, "Typed with care" in response.text) == (503, True)
+    assert not changes.history(book, "quiz")
+
+
 def test_equal_figures_share_a_tile(ana, book):
     (digest,) = runs.answers(book, "quiz", "plot")[0].answer.figures
     page = ana.get("/a/quiz/gallery?question=plot").text

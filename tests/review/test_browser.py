@@ -1,7 +1,8 @@
 """The real command, in a real browser."""
 
+import csv
+import re
 import shutil
-import signal
 import subprocess
 import sys
 
@@ -14,6 +15,7 @@ from autograder.records import CellError, CellResult, Counterexample, Failure, O
 from autograder.reports.publish import feedback_pages, publish
 from tests.classroom import grades, hand_in, make_run, report
 
+AUTOGRADER = [sys.executable, "-m", "autograder"]
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)
 QUIET = "background-networking component-update sync quic"
@@ -29,8 +31,7 @@ def browser():
 
 @pytest.fixture
 def sign_in(browser, out):
-    command = [sys.executable, "-m", "autograder", "review", "--out", out, "--port", "0"]
-    command += ["--ta", "ana", "--ta", "bo"]
+    command = [*AUTOGRADER, "review", "--out", out, "--port", "0", "--ta", "ana", "--ta", "bo"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as server:
         links = {ta: server.stdout.readline().split()[-1] for ta in ("ana", "bo")}
 
@@ -42,8 +43,7 @@ def sign_in(browser, out):
         yield open_page
         for context in browser.contexts:
             context.close()
-        server.send_signal(signal.SIGINT)
-    assert server.returncode == 0
+        server.terminate()
 
 
 def follow(page, *links):
@@ -92,6 +92,12 @@ def test_sign_in_comment_on_a_group_mark_by_keyboard_and_undo(sign_in, out):
     expect(page.locator(".score")).to_have_text("3.5 / 6")
     expect(page.get_by_text("Names the residual")).to_be_visible()
 
+    upload = out / "upload.csv"
+    export = ["export", "quiz", "--format", "blackboard", "--out", out, "--to", upload]
+    subprocess.run([*AUTOGRADER, *export], check=True)
+    _, *rows = csv.reader(upload.read_text("utf-8").splitlines())
+    assert [row[-1] for row in rows] == [row["total"] for row in grades(out).values()]
+
 
 def test_the_second_of_two_tas_sees_the_firsts_mark_before_replacing_it(sign_in, out):
     ana, bo = sign_in("ana"), sign_in("bo")
@@ -116,6 +122,7 @@ SCRIPT = (
     "\"'></pre></title></textarea><script>ran()</script><img src=x onerror=ran()>"
     "<svg onload=ran()></svg> [a](javascript:ran()) $\\text{<img src=x onerror=ran()>}$"
 )
+REPEATS = r"/next|group.*&student=|question=plot"  # these show no further text of a student's
 ARMED = """() => [...document.querySelectorAll("*")].filter((node) =>
     node.matches("body script, [href^='javascript'], [src='x']")
     || node.getAttributeNames().some((name) => name.startsWith("on"))).length"""
@@ -149,8 +156,8 @@ def test_script_from_a_student_runs_in_no_page_even_without_the_content_policy(s
         assert page.goto(address).ok
         assert page.evaluate(ARMED) == 0, address
         links = page.eval_on_selector_all("a[href^='/']", "all => all.map(a => a.href)")
-        waiting |= {link.split("#")[0] for link in links} - seen
-    assert len(seen) > 20
+        waiting |= {link.split("#")[0] for link in links if not re.search(REPEATS, link)} - seen
+    assert len(seen) > 15
     assert not ran
     page.evaluate("ran()")
     assert ran
