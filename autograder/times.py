@@ -20,8 +20,9 @@ def read_time(text: str) -> datetime:
     clock, *region = re.split(r"\s+([A-Z][a-z]+/[\w/+-]+)$", text)
     clock = re.sub(r"\b(?:UTC|GMT) ?(?=[+-])", "", clock)  # dateutil would turn the sign round
     year_first = clock[:4].isdigit()
+    dotted = re.match(r"\d\d?\.\d\d?\.", clock) is not None  # nobody puts the month first in these
     try:
-        time = parser.parse(clock, default=END_OF_DAY, tzinfos=_zone)
+        time = parser.parse(clock, default=END_OF_DAY, dayfirst=dotted, tzinfos=_zone)
         other = parser.parse(clock, default=OTHER_DAY, dayfirst=not year_first, tzinfos=_zone)
         time.utcoffset()
         zone = ZoneInfo(region[0]) if region else time.tzinfo

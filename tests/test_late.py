@@ -46,6 +46,10 @@ def test_extensions(extension):
     assert lost("2026-03-10 00:00", Student("402", extension=str(extension))) == 2
 
 
+def test_dotted_dates_put_the_day_first():
+    assert read_time("02.03.2026") == datetime(2026, 3, 2, 23, 59)
+
+
 def test_a_late_flag_without_a_time():
     assert lost(None, late=True) == 2
     assert lost(None, late=True, extensions={"401": 1}) == 0

@@ -42,5 +42,8 @@ def export(
 ) -> None:
     """Write final grades, and feedback, for upload to an LMS."""
     from autograder.cli.exporting import export_and_sum_up
+    from autograder.lms.imports import Template
 
-    export_and_sum_up(assignment, lms, out, template, column, scale, to)
+    if not template and scale is not None:
+        raise click.UsageError("--scale and --no-scale need --template, which gives the maximum.")
+    export_and_sum_up(assignment, lms, out, template and Template(template, scale), to, column)

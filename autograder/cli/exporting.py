@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+import click
+
 from autograder import scoring
-from autograder.cli.terminal import console
 from autograder.errors import Problem, WrongCall
 from autograder.files import PARTIAL, write_whole
 from autograder.gradebook import assignments
@@ -17,25 +18,17 @@ from autograder.scoring import Standing
 
 
 def export_and_sum_up(
-    name: str,
-    lms: str,
-    out: Path,
-    template: Path | None,
-    column: str | None,
-    scale: bool | None,
-    to: Path,
+    name: str, lms: str, out: Path, template: imports.Template | None, to: Path, column: str | None
 ) -> None:
     if to.suffix.lower() in (".xlsx", ".zip", ".ipynb") or to.name.startswith(FILE_NAME):
         raise WrongCall(f"{to}: the grades are written as CSV, so name the file .csv.")
-    if not template and scale is not None:
-        raise WrongCall("--scale and --no-scale need --template, which gives the maximum.")
     with open_gradebook(out) as book:
         assignment = assignments.load(book, name)
         standings = scoring.standings(book, name)
         if not standings:
             raise WrongCall(f"Nobody has handed in {name} yet.")
         if template:
-            result = imports.fill_template(lms, assignment, standings, template, column, scale)
+            result = imports.fill_template(lms, assignment, standings, template, column)
         else:
             result = imports.write_new(lms, column or assignment.title, standings)
         write_whole(to, result.content)
@@ -54,7 +47,7 @@ def export_and_sum_up(
         _say(f"Left out, {why}: {_listed(group)}")
     waiting = sum(standing.status in (Status.GRADED, Status.HELD) for standing, _ in unfinished)
     if count := waiting + len(result.unplaced):
-        raise Problem(f"{count} who handed in work still need a grade sent. See above.")
+        raise Problem(f"No grade was sent for {count} who handed in work. The reasons are above.")
 
 
 def _write_feedback(
@@ -86,4 +79,4 @@ def _listed(standings: Sequence[Standing]) -> str:
 
 
 def _say(line: str) -> None:
-    console.out("".join(c if c.isprintable() else " " for c in line))
+    click.echo("".join(c if c.isprintable() else " " for c in line))

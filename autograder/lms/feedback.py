@@ -69,7 +69,7 @@ def _like_upload(name: str, page: bytes, standing: Standing) -> bytes:
     score = f"{number(standing.total)} of {number(standing.possible)} points"
     heading = f"# Feedback: {score}\n\nThis file is your report. Your own notebook is unchanged."
     shown = {"text/html": page.decode(), "text/plain": score}
-    report = {
+    report: dict[str, object] = {
         "cell_type": "code",
         "execution_count": None,
         "metadata": {},

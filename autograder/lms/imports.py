@@ -16,8 +16,8 @@ from autograder.lms.sheet import Sheet, csv_line, letters
 from autograder.records import Assignment, Status
 from autograder.scoring import Standing, number
 
-NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)?")
-NO_GRADE = {"", "-", "needsgrading", "inprogress"}
+NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)?(?:[Ee][+-]?[0-9]{1,2})?")
+NO_GRADE = {"", "needsgrading", "inprogress"}
 
 
 class Format(NamedTuple):
@@ -28,7 +28,7 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "canvas": Format("Canvas", {"canvas"}, r"(?P<title>.+?) ?\(\d+\)", "ID"),
+    "canvas": Format("Canvas", {"canvas"}, r"(?P<title>.+?) ?[(（]\d+[)）]", "ID"),
     "moodle": Format(
         "Moodle", {"moodle"}, r"(?P<title>grade|bewertung|note|calificación|cijfer)", "Identifier"
     ),
@@ -45,6 +45,11 @@ FORMATS = {
         "Username or OrgDefinedId",
     ),
 }
+
+
+class Template(NamedTuple):
+    path: Path
+    scale: bool | None  # whether to convert to its maximum; None until the instructor has said
 
 
 @dataclass
@@ -139,15 +144,15 @@ def fill_template(
     lms: str,
     assignment: Assignment,
     standings: Sequence[Standing],
-    template: Path,
-    column_name: str | None = None,
-    scale: bool | None = None,
+    template: Template,
+    column_name: str | None,
 ) -> Import:
     """Fill one column. The rows of students who are left out stay as they are."""
-    roster = read_roster(template, people_only=True)
+    path, scale = template
+    roster = read_roster(path, people_only=True)
     sheet, form = roster.sheet, FORMATS[lms]
     if not roster.columns.keys() & (form.keys | ({"id"} if lms == "canvas" else set())):
-        raise WrongCall(f"{template} is not from {form.title}: it has no {form.key_name} column.")
+        raise WrongCall(f"{path} is not from {form.title}: it has no {form.key_name} column.")
     column = _grade_column(roster, form, assignment, column_name)
     heading = sheet.cell(sheet.header_at, column)
     result = Import(notices=[f"Filled the column '{heading}'."])
@@ -156,7 +161,7 @@ def fill_template(
     if most and possible and not math.isclose(most, possible, abs_tol=0.006):
         if scale is None:
             raise WrongCall(
-                f"{template}: '{heading}' is out of {number(most)}, but {assignment.name} is out "
+                f"{path}: '{heading}' is out of {number(most)}, but {assignment.name} is out "
                 f"of {number(possible)}. Give --scale to convert, or --no-scale to send the points."
             )
         factor = most / possible if scale else 1.0
@@ -175,7 +180,7 @@ def fill_template(
             continue
         if found is None or claims[found.row] > 1:
             why = "shares a row with another submission" if found else "has no row of their own"
-            result.unplaced.append((standing, f"{why} in {template.name}"))
+            result.unplaced.append((standing, f"{why} in {path.name}"))
             continue
         own_rows = rows[listed[found.row].id]
         before, points = sheet.cell(own_rows[0], column), number(standing.total * factor)

@@ -32,7 +32,7 @@ ID_KINDS = tuple(HEADINGS)[:7]
 NAME_KINDS = ("name", "student", "first", "last")
 HEADING = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in HEADINGS.items()))
 PARTICIPANT = re.compile(r"(partici?p|partecip|teilnehm|deelnem|delta[gk])\D*\d+", re.IGNORECASE)
-NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "null"}
+NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "null", "nan", "nat"}
 NO_EXTENSION = {"no", "none", "na", "0"}
 NOT_A_STUDENT = re.compile(r"points possible|student, test|(grand )?totals?:?|average|#\s.*")
 
@@ -109,6 +109,8 @@ def _student(sheet: Sheet, row: int, columns: dict[str, int]) -> Student | None:
     person = {kind: cells[kind] for kind in ID_KINDS + NAME_KINDS if kind in cells}
     if not person or sheet.rows[row] == sheet.header or _is_label(person):
         return None
+    if len(sheet.header) > 1 and _is_remark(sheet.rows[row], person):
+        return None
     if any(cell.strip() for cell in sheet.rows[row][len(sheet.header) :]):
         raise ValueError("it has more cells than the header. Put quotes around a cell's commas.")
     ids = {kind: _id(kind, cells[kind]) for kind in ID_KINDS if cells.get(kind, "#") != "#"}
@@ -126,8 +128,15 @@ def _student(sheet: Sheet, row: int, columns: dict[str, int]) -> Student | None:
 
 
 def _is_label(person: dict[str, str]) -> bool:
-    """Canvas's rows below the header, its test student, and notes typed under a table."""
+    """Canvas's rows below the header, its test student, and sums under a table."""
     return any(NOT_A_STUDENT.fullmatch(text.casefold()) for text in person.values())
+
+
+def _is_remark(row: list[str], person: dict[str, str]) -> bool:
+    """A sentence or a rule, alone in its row, where an id should be."""
+    (kind, text), *_ = person.items()
+    alone = sum(bool(cell.strip()) for cell in row) == 1
+    return alone and (not letters(text) or (kind in ID_KINDS and kind != "moodle" and " " in text))
 
 
 def _id(kind: str, text: str) -> str:

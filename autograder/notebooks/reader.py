@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -29,6 +29,11 @@ OTHER_LANGUAGES = re.compile(
     r"|stata|go|rust|ruby|kotlin|haskell|wolfram language",
     re.IGNORECASE,
 )
+KINDS: dict[str, Literal["code", "markdown", "raw"]] = {
+    "code": "code",
+    "markdown": "markdown",
+    "raw": "raw",
+}
 NULL = msgspec.Raw(b"null")
 
 
@@ -43,12 +48,19 @@ class Unreadable(Problem):
         return f"{self.file_name} {self.cause}."
 
 
-# Fields that are not named here, saved outputs above all, are skipped without being built.
+# Fields that are not named here, and Raw ones, are passed over without being built.
 class _Cell(msgspec.Struct):
     cell_type: msgspec.Raw = NULL
     source: msgspec.Raw = NULL
     input: msgspec.Raw = NULL  # nbformat 3's name for the source of a code cell
+    outputs: msgspec.Raw = NULL
     metadata: msgspec.Raw = NULL
+
+    @property
+    def kind(self) -> Literal["code", "markdown", "raw"]:
+        """Where the type is lost or unknown, a list of outputs is the mark of code."""
+        written = str(_value(self.cell_type)).strip().lower()
+        return KINDS.get(written, "markdown" if self.outputs == NULL else "code")
 
 
 class _Worksheet(msgspec.Struct):
@@ -106,7 +118,7 @@ def _read(content: bytes, file_name: str) -> Notebook:
         raise Unreadable(file_name, "is JSON, but not a notebook (it has no cells)")
     cells = file.cells or [cell for sheet in file.worksheets or () for cell in sheet.cells]
     _check_limit(file_name, len(cells), MAX_CELLS, "cells")
-    sizes = [(_value(cell.cell_type), len(cell.source) + len(cell.input)) for cell in cells]
+    sizes = [(cell.kind, len(cell.source) + len(cell.input)) for cell in cells]
     code_size = sum(size for kind, size in sizes if kind == "code")
     _check_limit(file_name, code_size, MAX_CODE_BYTES, "bytes of code")
     _check_limit(file_name, sum(size for _, size in sizes), MAX_TEXT_BYTES, "bytes of text")
@@ -136,7 +148,8 @@ def _diagnose(content: bytes, error: ValueError) -> str:
             return f"holds merge conflict markers at line {error.lineno}"
         if error.pos == 0:
             return "is not a notebook (line 1 is not JSON)"
-        if error.msg.startswith("Unterminated") or len(error.doc.rstrip()) - error.pos < 6:
+        unread = error.doc[error.pos :].rstrip()
+        if error.msg.startswith("Unterminated") or (len(unread) < 6 and "}" not in unread):
             return f"is cut short at line {error.lineno}"
         return f"is damaged at line {error.lineno} ({error.msg})"
     if isinstance(error, UnicodeDecodeError):
@@ -150,9 +163,8 @@ def _cell(cell: _Cell) -> Cell:
     tags, tests = _value(metadata.tags), _field(metadata.otter, "tests")
     source = msgspec.json.decode(cell.source, type=str | list[str] | None)
     source = source or msgspec.json.decode(cell.input, type=str | list[str] | None) or ""
-    kind = _value(cell.cell_type)
     return Cell(
-        "code" if kind == "code" else "markdown" if kind in ("markdown", "heading") else "raw",
+        cell.kind,
         _text("".join(source)),
         ignored=(isinstance(tags, list) and "otter_ignore" in tags)
         or bool(_field(metadata.otter, "ignore")),

@@ -30,6 +30,7 @@ def read(tmp_path, content):
         "Class list, spring\n\n" + CLEAN + ",,\n\nTotal,2,\n",
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN + CLEAN,
+        f"```\n{CLEAN}```\nPrinted on Monday\n",
         CLEAN.replace("007", '"=""007"""'),
         "EXTENSION,Surname,First name,Student no.\n2 days,Núñez,Zoë,007\nN/A,Li,Bo,8.0\n",
     ],

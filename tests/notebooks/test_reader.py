@@ -44,8 +44,9 @@ def changed(cell=(), **fields):
         changed(metadata={"kernelspec": "python", "language_info": []}),
         changed({"id": "same", "metadata": [], "outputs": [{"output_type": "odd"}]}),
         changed({"outputs": [float("nan"), "\ud83d"]}),
+        TEXT.replace('"code"', '"Code."').replace('"markdown"', "null").encode(),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_however_it_was_saved(content):
     assert read_notebook(content, "a.ipynb") == Notebook(CELLS)
@@ -80,6 +81,7 @@ def test_python_under_another_kernels_name():
         (b'{\n "cells": [\n<<<<<<< HEAD\n ]}', "merge conflict markers at line 3"),
         (b'{\n "cells": [,\n ], "metadata": {}}', "damaged at line 2"),
         (b'{\n"cells": [{"source": "\xe9"}]}', "not utf-8 text at line 2"),
+        (b'{"cells": [],\n}', "damaged at line"),
         (b"<!DOCTYPE html><html>", "an HTML page"),
         (b"%PDF-1.7\n\xe2\xe3", "a PDF"),
         (b"import numpy", "line 1 is not JSON"),
@@ -89,7 +91,7 @@ def test_python_under_another_kernels_name():
         (changed(metadata={"kernelspec": {"language": "R"}}), "written in R"),
         (changed(cells=[{}] * (MAX_CELLS + 1)), "more than 10,000 cells"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_the_cause_is_named(content, cause):
     with pytest.raises(Unreadable, match=rf"^a\.ipynb .*{cause}"):
