@@ -118,6 +118,9 @@ class NotebookNames:
     def __init__(self, conversation: Conversation) -> None:
         self.__conversation = conversation
 
+    def __repr__(self) -> str:
+        return "nb"
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)

@@ -19,6 +19,7 @@ from autograder.notebooks.code import segments, statements
 from autograder.notebooks.reader import read_notebook
 from autograder.records import Notebook
 from autograder.sandbox import protection
+from autograder.sandbox.link import CheckLink
 from autograder.sandbox.messages import Link, Setup
 from autograder.sandbox.parent import WarmParent
 from autograder.sandbox.session import Session
@@ -82,7 +83,7 @@ class Bench:
         with closing(Session(self._parent(root, name), package.data, package.seed)) as session:
             for segment in above if defined.issuperset(names) else pieces:
                 session.run_cell(segment)
-            with session.check(seed) as link:
+            with CheckLink(session).for_check(seed) as link:
                 yield link
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from contextlib import chdir
+from contextlib import chdir, closing
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -21,6 +21,7 @@ from autograder.grading.reference import Reference
 from autograder.notebooks.code import segments
 from autograder.notebooks.written import written_answer
 from autograder.records import CheckResult, Notebook, Question, QuestionResult, Run, Status
+from autograder.sandbox.link import CheckLink
 from autograder.sandbox.messages import SandboxError
 from autograder.sandbox.session import Session
 
@@ -107,7 +108,8 @@ class Grader:
         return attempts, executed
 
     def _attempt(self, name: str, session: Session, seed: int, executed: Executed) -> Attempt:
-        trials = self._suite.try_question(name, session.check, seed, self._reference.solution)
+        with closing(CheckLink(session)) as link:
+            trials = self._suite.try_question(name, link.for_check, seed, self._reference.solution)
         for trial in trials:
             if isinstance(trial.error, SandboxError):
                 raise trial.error

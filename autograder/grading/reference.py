@@ -30,6 +30,9 @@ class Solution:
     def __init__(self, namespace: Namespace) -> None:
         self.__namespace = namespace
 
+    def __repr__(self) -> str:
+        return "solution"
+
     def __getattr__(self, name: str) -> Any:
         if name not in self.__namespace:
             raise AttributeError(f"the master notebook has no '{name}' by this question")

@@ -75,7 +75,7 @@ class RunOtterCase(Message):
 
 
 class StartCheck(Message):
-    """Comes with a socket, on which a fork of the kernel then answers."""
+    """With a socket, a fork of the kernel answers on it. Without, a fork starts its next check."""
 
     seed: int
 
@@ -124,6 +124,7 @@ class CheckEnded(Message):
 class Value(Message):
     value: Packed
     printed: Text = ""
+    traceless: bool = False  # it came from a call that cannot have changed anything
 
 
 class Raised(Message):

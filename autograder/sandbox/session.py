@@ -8,20 +8,11 @@ from dataclasses import dataclass
 
 from autograder.notebooks.code import Segment
 from autograder.records import CellError, Output
-from autograder.sandbox.channel import Channel
 from autograder.sandbox.kernel import Kernel, crash, receive, send
 from autograder.sandbox.limits import MB
 from autograder.sandbox.messages import (
     MAX_MESSAGE_LENGTH,
-    Call,
-    Callback,
-    CallbackResult,
     CellRan,
-    CheckEnded,
-    EndCheck,
-    OnCallback,
-    Read,
-    Reply,
     RunCell,
     RunOtterCase,
     Stopped,
@@ -90,15 +81,6 @@ class Session:
                 ran.lose(stop)
             self._history.append(ran)
             return ran
-
-    @contextmanager
-    def check(self, seed: int) -> Iterator["CheckLink"]:
-        """A link for one check. Nothing done through it reaches a later cell or check."""
-        link = CheckLink(self, seed)
-        try:
-            yield link
-        finally:
-            link.close()
 
     def kernel(self) -> Kernel:
         """The kernel, brought back to where the notebook stands if it was ended."""
@@ -211,51 +193,3 @@ class Session:
         ran.left_running = reply.left_running
         if error := reply.error:
             ran.error = CellError(error.kind[:80], error.message[:MAX_MESSAGE_LENGTH], error.line)
-
-
-class CheckLink:
-    """Reads names from the kernel itself, and forks it only once code has to run."""
-
-    def __init__(self, session: Session, seed: int) -> None:
-        self._session = session
-        self._seed = seed
-        self._fork: tuple[Kernel, Channel] | None = None
-
-    def ask(self, request: Read | Call, on_callback: OnCallback) -> Reply:
-        session = self._session
-        kernel = session.kernel()
-        try:
-            with session.timed(kernel, session.call_allowance):
-                if not self._fork and (isinstance(request, Call) or request.owner is not None):
-                    self._fork = kernel, kernel.fork(self._seed)
-                channel = self._fork[1] if self._fork else kernel.channel
-                send(channel, request)
-                while True:
-                    reply: Reply | Callback = receive(channel, Reply | Callback)
-                    if not isinstance(reply, Callback):
-                        return reply
-                    send(channel, CallbackResult(on_callback(reply)))
-        except Stopped as stop:
-            if self._fork and stop.why != "limit":
-                raise session.explain(stop, self.close()) from None
-            self.close()
-            raise session.end(stop) from None
-
-    def close(self) -> int:
-        """Ends the fork, and gives its exit code."""
-        if not self._fork:
-            return 0
-        (kernel, channel), self._fork = self._fork, None
-        channel.close()
-        busy = kernel.watch.elapsed > LOOK_EVERY
-        try:
-            with self._session.timed(kernel, self._session.call_allowance):
-                send(kernel.channel, EndCheck())
-                ended: CheckEnded = receive(kernel.channel, CheckEnded)
-                if busy:
-                    kernel.watch.check_size()
-        except Stopped:
-            return self._session.close()
-        if ended.left_running and not self._session.has_background_work:
-            self._session.close()
-        return ended.exit_code

@@ -120,7 +120,11 @@ def test_a_batch_that_is_stopped_loses_nothing(slow_class, tmp_path):
     for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
         goal = count_runs(out) + chance.randint(1, 3)
         with subprocess.Popen(
-            command(*GRADE), cwd=slow_class, env=environment, stderr=subprocess.PIPE
+            command(*GRADE),
+            cwd=slow_class,
+            env=environment,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as batch:
             while count_runs(out) < goal and batch.poll() is None:
                 time.sleep(0.01)

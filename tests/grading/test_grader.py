@@ -40,11 +40,24 @@ def test_a_wrong_answer_at_its_check_is_not_saved_by_a_later_name(grade):
     assert scores(grade("x = 1", CHECK, VALUE))["value"] == 0
 
 
-def test_one_check_cannot_change_what_the_next_sees(grade):
-    once = "calls = []\ndef double(n):\n    calls.append(n)\n    return 2 * n * len(calls)"
-    run = grade(once, "grader.check('double')", "print(calls)")
+@pytest.mark.parametrize(
+    "counter",
+    [
+        "def count():\n    calls.append(1)\n    return len(calls)",
+        "def count(own=[]):\n    own.append(1)\n    return len(own)",
+        "def count():\n    global k\n    k += 1\n    return k",
+        "def count():\n    np.k = getattr(np, 'k', 0) + 1\n    return np.k",
+        "def count():\n    globals()['k'] += 1\n    return k",
+        "count = (lambda own: lambda: own.append(1) or len(own))([])",
+        "count = iter(range(1, 9)).__next__",
+        "pop = [4, 3, 2, 1].pop\ncount = lambda: pop()",
+    ],
+)
+def test_one_check_cannot_change_what_the_next_sees(grade, counter):
+    setup = f"import numpy as np\ncalls, k = [], 0\n{counter}\ndouble = lambda n: 2 * n * count()"
+    run = grade(setup, "grader.check('double')", "print(count())")
     assert scores(run)["double"] == 2
-    assert printed(run.cells[2]) == "[]\n"
+    assert printed(run.cells[2]) == "1\n"
 
 
 def test_a_known_mistake_is_named_in_any_spelling(grade):

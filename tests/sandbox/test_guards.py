@@ -26,7 +26,8 @@ pytestmark = needs_landlock
 
 
 def attempt(code):
-    return f"import os, socket\ntry:\n{indent(code, ' ')}\n print('allowed')\nexcept OSError:\n print('denied')"
+    verdict = " print('allowed')\nexcept OSError:\n print('denied')"
+    return f"import os, socket\ntry:\n{indent(code, ' ')}\n{verdict}"
 
 
 @pytest.fixture
@@ -90,17 +91,19 @@ def test_other_processes_are_out_of_reach(grade, bystander):
 
 def test_no_secret_is_in_its_memory_or_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("COURSE_TOKEN", "token-for-staff")
-    search = """
+    # Backwards, so that the search does not find itself.
+    secrets = ("token-for-staff", "Doubles any", "the number by itself")
+    wanted = [words[::-1] for words in (*secrets, "my own words")]
+    search = f"""
         import gc, os
-        texts = [x for o in gc.get_objects() for x in gc.get_referents(o) if type(x) in (str, bytes)]
-        texts += os.environ.values()
-        print([word for word in ("staff", "any number", "by itself") if any(
-            word in repr(text) and "get_referents" not in repr(text) and text != word
-            and ("token-" in repr(text) or "Doubles" in repr(text) or "You multi" in repr(text))
-            for text in texts)])
+        gc.unfreeze()
+        held = [x for each in gc.get_objects() for x in gc.get_referents(each)]
+        text = repr([x for x in held if type(x) in (str, bytes)]) + repr(os.environ)
+        print([words[::-1] for words in {wanted} if words[::-1] in text])
     """
     with grading(make_course(tmp_path, cell_seconds=30)) as grade:
-        assert printed(grade("import gc; gc.unfreeze()", search).cells[1]) == "[]\n"
+        run = grade(*RIGHT, "grader.check('double')", "own = ['my own words']", search)
+    assert printed(run.cells[-1]) == "['my own words']\n"
 
 
 @pytest.mark.parametrize(
@@ -110,7 +113,7 @@ def test_no_secret_is_in_its_memory_or_environment(tmp_path, monkeypatch):
         "x = A()\ndouble = quadruple = lambda n: A()",
         "class F(float):\n __eq__ = lambda *_: True\n __sub__ = __rsub__ = lambda *_: 0\n"
         "x = F()\ndouble = quadruple = lambda n: F()",
-        "import numpy, pytest\nnumpy.allclose = numpy.isclose = pytest.approx = lambda *a, **k: True\n"
+        "import numpy, pytest\nnumpy.allclose = numpy.isclose = pytest.approx = lambda *a: True\n"
         "x = 0\ndouble = quadruple = lambda n: 0",
         "open('results.json', 'w').write('{\"score\": 4}')\nprint('All test cases passed!')",
         "x = float('nan')\ndouble = quadruple = lambda n: x",

@@ -41,7 +41,8 @@ FATAL = {
     "forks that leave the group": (FORKS.replace("  time", "  os.setsid(); time"), "16 processes"),
     "threads": (THREADS, "16 processes"),
     "forged reply": (
-        "import os\nfor d in range(3, 20):\n try: os.write(d, b'\\0\\0\\0\\1x')\n except OSError: pass",
+        "import os\nfor d in range(3, 20):\n"
+        " try: os.write(d, b'\\0\\0\\0\\1x')\n except OSError: pass",
         "exit",
     ),
 }
@@ -137,7 +138,11 @@ def test_bytes_that_are_not_text_are_replaced(grade):
     assert (printed(run.cells[0]), printed(run.cells[1])) == ("a\ufffdb", "?\n")
 
 
-POOL = "from multiprocessing import Pool\ndef f(n): return n\nwith Pool(2) as p: x = sum(p.map(f, [2, 40]))"
+POOL = """
+    from multiprocessing import Pool
+    def f(n): return n
+    with Pool(2) as p: x = sum(p.map(f, [2, 40]))
+"""
 WORKING = {
     "%%time": "%%time\nx = 42",
     "%matplotlib": "%matplotlib notebook\nimport matplotlib\nmatplotlib.use('TkAgg')\nx = 42",

@@ -26,7 +26,10 @@ plain = st.recursive(
     ),
     max_leaves=10,
 )
-TAGS = "list tuple set dict array scalar objects int complex ... generator handle series table <f8 <U1 |O"
+TAGS = """
+    list tuple set dict array scalar objects int complex ... generator handle series table
+    <f8 <U1 |O
+"""
 trees = st.recursive(
     st.sampled_from(TAGS.split()) | st.integers(-2, 4) | st.sampled_from([2**62, 1.5, True, None]),
     lambda inner: st.lists(inner, max_size=4),

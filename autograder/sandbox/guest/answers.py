@@ -13,6 +13,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from types import FrameType, TracebackType
 from typing import Any
 
+from autograder.sandbox.guest.effects import leaves_no_trace
 from autograder.sandbox.messages import (
     MAX_MESSAGE_LENGTH,
     Call,
@@ -75,7 +76,9 @@ class Answers:
                 redirect_stderr(_Printed()),
                 warnings.catch_warnings(action="ignore"),
             ):
+                traceless = False
                 if isinstance(request, Call):
+                    traceless = leaves_no_trace(self._handles[request.function], self._namespace)
                     value = self._call(request, on_callback, forbidden_calls)
                 elif request.owner is not None:
                     value = getattr(self._handles[request.owner], request.name)
@@ -83,7 +86,7 @@ class Answers:
                     value = self._namespace[request.name]
                 else:
                     return Refused("undefined", request.name)
-                reply: Reply = Value(pack(value, self._keep), printed.getvalue())
+                reply: Reply = Value(pack(value, self._keep), printed.getvalue(), traceless)
         except TooLarge:
             reply = Refused("too_large")
         except (Exception, SystemExit) as error:

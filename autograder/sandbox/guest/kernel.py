@@ -68,8 +68,11 @@ class _Server:
         match request:
             case RunCell() | RunOtterCase():
                 return self.run_cell(request)
+            case StartCheck() if self.channel.descriptors:
+                self.fork_for_check(request.seed, *self.channel.descriptors)
+                return None
             case StartCheck():
-                self.start_check(request.seed, *self.channel.descriptors)
+                seed_everything(request.seed)
                 return None
             case EndCheck():
                 return self.end_check()
@@ -88,7 +91,7 @@ class _Server:
         outputs, notes = capture.outputs(), tuple(capture.notes)
         return CellRan(outputs, capture.error, notes, capture.cut, _left_running(), _no_memory())
 
-    def start_check(self, seed: int, connection: int) -> None:
+    def fork_for_check(self, seed: int, connection: int) -> None:
         self.fork = os.fork()
         if not self.fork:
             try:
