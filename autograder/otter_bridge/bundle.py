@@ -13,6 +13,7 @@ from otter import generate
 from autograder.course.config import FILE_NAME, PLUGIN, Config
 from autograder.course.otter_zip import OUR_PACKAGE
 from autograder.course.package import Package
+from autograder.errors import Problem
 from autograder.otter_bridge import packing
 
 # `otter grade` puts nothing but files/ and tests/ in its image, and only after setup.sh has run.
@@ -54,13 +55,16 @@ NO_TESTS = b"Otter needs this folder. The checks are run by the plugin in otter_
 
 def make_bundle(package: Package, config: Config) -> bytes:
     code = packing.python_files(package.files)
-    files = _generated(package, config, code)
+    try:
+        files = _generated(package, config, code)
+    except (ImportError, AttributeError, ValueError) as error:  # mostly a plugin that is not here
+        raise Problem(f"Otter Generate cannot work with {FILE_NAME}: {error}") from error
     files["setup.sh"] += MORE_SETUP.encode()
     files["run_otter.py"] = RUN_OTTER.encode()
     files["tests/README.txt"] = NO_TESTS
     files["files/no_notebook.py"] = STAND_IN
     files[f"files/{OUR_PACKAGE}"] = msgpack.encode(package, order="deterministic")
-    ours = [module for source in code for module in packing.modules_imported(source.encode())]
+    ours = [module for source in code for module in packing.modules_imported(source)]
     for path, content in packing.own_source(ENTRY, *STARTED_BY_NAME, *ours).items():
         files[f"files/{LIBRARY}/{path}"] = content
     return packing.zipped(files)

@@ -39,7 +39,7 @@ def make_handout(root: Path, package: Package) -> bytes:
         if side == PUBLIC:
             files["/".join(inner if part == name else [PARTS, part, *inner])] = content
     code = packing.python_files(files)
-    ours = [module for source in code for module in packing.modules_imported(source.encode())]
+    ours = [module for source in code for module in packing.modules_imported(source)]
     imported = packing.libraries(package, [*code, *package.sources])
     lines = packing.requirements(package, [*NEEDED, *imported])
     on_colab = " ".join(f'"{line}"' for line in lines if not line.startswith("jupyterlab"))

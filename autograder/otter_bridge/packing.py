@@ -30,7 +30,7 @@ def own_source(*modules: str) -> dict[str, bytes]:
     return found
 
 
-def modules_imported(source: bytes) -> list[str]:
+def modules_imported(source: str | bytes) -> list[str]:
     """With `a.b` for each `from a import b`, as that may be a module."""
     names = []
     for node in ast.walk(ast.parse(source)):

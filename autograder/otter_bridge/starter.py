@@ -93,8 +93,9 @@ def _with_points(cells: Sequence[PlacedCell], questions: Sequence[Question]) -> 
     """The cells as nbformat has them, with each question's points under its heading."""
     read: Any = cache(lambda path: nbformat.reads(path.read_text("utf-8-sig"), as_version=4))
     coming, question = iter(questions), None
-    for placed in cells:
+    for position, placed in enumerate(cells):
         cell = deepcopy(read(placed.path).cells[placed.number - 1])
+        cell.id = f"master-{position}"  # two included masters may use the same ids
         if boundary := BOUNDARY.match(placed.first_line):
             opens = f"{boundary[1]} {boundary[2]}".upper() == "BEGIN QUESTION"
             question = next(coming) if opens else None
