@@ -46,4 +46,5 @@ def export(
 
     if not template and scale is not None:
         raise click.UsageError("--scale and --no-scale need --template, which gives the maximum.")
-    export_and_sum_up(assignment, lms, out, template and Template(template, scale), to, column)
+    given = Template(template, scale) if template else None
+    export_and_sum_up(assignment, lms, out, given, to, column)

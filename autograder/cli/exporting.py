@@ -11,7 +11,7 @@ from autograder.errors import Problem, WrongCall
 from autograder.files import PARTIAL, write_whole
 from autograder.gradebook import assignments
 from autograder.gradebook.database import FILE_NAME, Gradebook, open_gradebook
-from autograder.lms import feedback, imports
+from autograder.lms import feedback, imports, names
 from autograder.records import Status
 from autograder.reports.publish import feedback_pages, publish
 from autograder.scoring import Standing
@@ -36,7 +36,7 @@ def export_and_sum_up(
         for notice in result.notices:
             _say(notice)
         if lms in feedback.ENTRY_NAMES:
-            zip_path = to.with_name(f"{to.stem}-feedback.zip")
+            zip_path = to.with_name(to.stem + names.FEEDBACK_ZIP)
             _write_feedback(book, out, name, lms, result.sent, zip_path)
 
     unfinished = [(s, why) for s in standings if (why := imports.why_not_final(s))]

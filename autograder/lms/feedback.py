@@ -80,7 +80,8 @@ def _like_upload(name: str, page: bytes, standing: Standing) -> bytes:
         {
             "nbformat": 4,
             "nbformat_minor": 4,
-            "metadata": {"language_info": {"name": "python"}},
+            # Should it ever be handed in, it is refused rather than given 0.
+            "metadata": {"otter": {"assignment_name": "feedback report"}},
             "cells": [{"cell_type": "markdown", "metadata": {}, "source": heading}, report],
         }
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from autograder.times import read_time
 
+FEEDBACK_ZIP = "-feedback.zip"  # ours, though its entries are named as in a download
 CANVAS = re.compile(
     r"(?:(?P<late_anon>LATE_)?(?P<anon>anon_[A-Za-z0-9]{5})"
     r"|(?P<name>\w*?)(?P<late>_(?i:late))?_(?P<id>[1-9][0-9]*))"

@@ -134,6 +134,8 @@ def _read_workbook(path: Path, content: bytes, score: HeaderScore) -> Sheet:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
                 raise WrongCall(f"{path} is over the limit of {MAX_BYTES >> 20} MB unpacked.")
+            for xml in map(archive.read, archive.infolist()):  # far quicker than parsing it
+                _check_size(path, xml.count(b"<row "), xml.count(b"<c "))
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             shown = [page for page in book.worksheets if page.sheet_state == "visible"]

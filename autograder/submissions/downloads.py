@@ -22,7 +22,6 @@ SUBMITTED = "submitted"
 NBGRADER_STEPS = {"source", "release", "autograded", "feedback"}
 TIMESTAMP = "timestamp.txt"
 MAX_RECEIPT_BYTES = 2**20
-CLUTTER_REASON = "was made by a program, not by a student"
 ID_KINDS = {"blackboard": "username", "nbgrader": "username"}
 
 Children = dict[str, list[File]]

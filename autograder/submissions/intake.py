@@ -10,12 +10,11 @@ from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.roll import Entry, Stray
 from autograder.lms.roster import read_roster
 from autograder.records import Assignment, Record
-from autograder.submissions.downloads import CLUTTER_REASON
 from autograder.submissions.enrolment import few, settle
 from autograder.submissions.fit import Judge
 from autograder.submissions.layout import Finder, clashing
 from autograder.submissions.naming import Vocabulary
-from autograder.submissions.sources import text_name
+from autograder.submissions.sources import CLUTTER_REASON, text_name
 from autograder.submissions.store import Store
 
 
@@ -89,7 +88,8 @@ def _about_lateness(policy: late.LatePolicy, entries: Sequence[Entry]) -> list[s
     untimed = [
         (entry.student.id, entry.submission.late)
         for entry in entries
-        if entry.submission and not (entry.submission.time or entry.student.handed_in)
+        if entry.submission
+        and not (entry.submission.problem or entry.submission.time or entry.student.handed_in)
     ]
     remedy = "A roster column headed 'Submitted at' gives the times."
     concerns = {

@@ -71,7 +71,7 @@ class Finder:
     def _sort(self, folder: Folder, alone: bool) -> Iterator[Found]:
         """A folder that holds a class. `alone` means that no classmates lie beside it."""
         for name in {n for f in folder.files for n in f.parts[:1] if sources.CLUTTER.fullmatch(n)}:
-            yield Stray(f"{folder.shown}/{name}", downloads.CLUTTER_REASON)
+            yield Stray(f"{folder.shown}/{name}", sources.CLUTTER_REASON)
         children: dict[str, list[File]] = defaultdict(list)
         for file in folder.files:
             if not sources.CLUTTER.fullmatch(file.parts[0]):
@@ -142,7 +142,8 @@ class Finder:
     def _is_work(self, file: File) -> bool:
         script = self.scripts and file.name.lower().endswith(".py")
         wanted = is_notebook(file.name) or file.is_zip or script
-        return wanted and not file.is_clutter and file.refusal != sources.ESCAPES
+        exported = len(file.parts) == 1 and file.name.endswith(names.FEEDBACK_ZIP)
+        return wanted and not (exported or file.is_clutter or file.refusal == sources.ESCAPES)
 
 
 def _student(folder: Folder, name: str) -> Attempt:

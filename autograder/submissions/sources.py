@@ -16,11 +16,13 @@ from typing import IO, cast
 
 from autograder.gradebook.database import FILE_NAME as GRADEBOOK
 from autograder.notebooks.reader import Unreadable, check_size
+from autograder.submissions.naming import is_notebook
 
 MAX_UNPACKED = 2 * 2**30
 MAX_ENTRIES = 100_000
 MAX_INDEX_BYTES = 64 * 2**20
 MAX_DEPTH = 32
+CLUTTER_REASON = "was made by a program, not by a student"
 ESCAPES = "has a path that leaves its folder"
 CLUTTER = re.compile(
     r"__MACOSX|__pycache__|\.ipynb_checkpoints|\.DS_Store|\._.*|\.git|\.?venv|\.idea|\.vscode"
@@ -107,12 +109,14 @@ def list_folder(folder: Path, parts: tuple[str, ...] = ()) -> Iterator[File]:
             raise
         yield File(parts, refusal=f"cannot be read ({_reason(error)})")
         return
-    # Below the top, a student could hand in a file of that name, but not with the rest of it.
-    if any(entry.name == GRADEBOOK for entry in entries) and _is_grading_folder(entries):
-        return
     if parts and (not entries or len(parts) >= MAX_DEPTH):
         yield File(parts, refusal="is nested too deeply" if entries else "is an empty folder")
         return
+    if (folder / GRADEBOOK).is_file():
+        entries = [entry for entry in entries if not _written_by_grading(entry)]
+        if parts and not any(is_notebook(entry.name) for entry in entries):
+            yield File(parts, refusal=CLUTTER_REASON)
+            return
     names = {entry.name for entry in entries}
     for entry in entries:
         name = text_name(entry.name)
@@ -123,8 +127,9 @@ def list_folder(folder: Path, parts: tuple[str, ...] = ()) -> Iterator[File]:
             yield disk_file(Path(entry), below, entry.stat(follow_symlinks=False))
 
 
-def _is_grading_folder(entries: list[os.DirEntry[str]]) -> bool:
-    return not any(entry.name.lower().endswith((".ipynb", ".zip")) for entry in entries)
+def _written_by_grading(entry: os.DirEntry[str]) -> bool:
+    reports = entry.is_dir() and Path(entry, "grades.csv").exists()
+    return reports or entry.name.startswith((GRADEBOOK, "."))
 
 
 @contextmanager

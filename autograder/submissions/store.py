@@ -2,6 +2,8 @@
 
 import re
 from hashlib import sha256
+from os.path import lexists
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -33,6 +35,14 @@ class Store:
                 self.seen.setdefault(sighting.place, {})[owner] = sighting
                 self.batch = max(self.batch, sighting.batch + 1)
         self.known_before = set(self.rows)
+        self.vanished = [
+            (owner, row, sighting)
+            for owner, rows in self.rows.items()
+            if len(rows) > 1
+            for row, stored in rows.items()
+            for sighting in stored.sightings
+            if Path(sighting.place).parent.is_dir() and not (stored.lms or lexists(sighting.place))
+        ]
         self.folders: dict[str, str] = {}  # where this call found each id
         self.notices: list[str] = []
 
@@ -51,6 +61,7 @@ class Store:
                 digest = None if work.content is None else roll.keep(self.book, work.content)
                 submission = self._describe(attempt, work)
                 if not known and not attempt.lms:
+                    self._take_back(folder.place, digest, submission)
                     owners = [_called(self._free_id(attempt, digest, submission))]
                 if work.rivals and not attempt.lms:
                     self.notices.append(
@@ -93,6 +104,17 @@ class Store:
             basis=self.judge.basis,
         )
 
+    def _take_back(self, place: str, digest: str | None, submission: Submission) -> None:
+        """A file that was taken for somebody's new attempt, and has been renamed, is not theirs."""
+        for owner, row, sighting in self.vanished:
+            beside = Path(sighting.place).parent == Path(place).parent
+            if beside and roll.find(self.book, self.assignment, owner, digest, submission) == row:
+                self._forget(owner, row, sighting)
+
+    def _forget(self, owner: str, row: int, sighting: Sighting) -> None:
+        stored = self.rows[owner][row]
+        self._amend(owner, row, replace(stored, sightings=_elsewhere(stored, sighting)))
+
     def _free_id(self, attempt: Attempt, digest: str | None, submission: Submission) -> str:
         """An id for work that only a name identifies. Where in doubt, it is a new student."""
         name, place = attempt.owners[0].id, attempt.folder.place
@@ -106,7 +128,7 @@ class Store:
         if personal and name in self.known_before and not same_folder:
             self.notices.append(
                 f"{attempt.folder.shown} is taken as a new attempt by {name}. "
-                "If it is somebody else's, rename it."
+                "If it is somebody else's, rename it and grade again."
             )
             return name
         above = [part for part in reversed(re.split(r"[/\\]", folder)) if part]
@@ -137,9 +159,7 @@ class Store:
         for other, stored in rows.items():
             if other != row and any(each.place == sighting.place for each in stored.sightings):
                 overwritten = True
-                self._amend(
-                    owner.id, other, replace(stored, sightings=_elsewhere(stored, sighting))
-                )
+                self._forget(owner.id, other, sighting)
         before = rows.get(row)
         if before and before.sightings and not overwritten:
             # Seeing an old file again, wherever it now lies, does not make it new.

@@ -130,6 +130,16 @@ def test_canvas_feedback_is_the_kind_of_file_that_was_uploaded(course):
     assert "1 of 10 points" in report.cells[0].source
 
 
+def test_exported_feedback_is_never_graded(course):
+    course.download({"a_401_9001_x.ipynb": answer(1)})
+    export(course, "canvas")
+    assert course.take(".").changed == 0
+    with zipfile.ZipFile(course.root / "up-feedback.zip") as archive:
+        archive.extractall(course.root / "unpacked")
+    course.take("unpacked")
+    assert course.answers == {"401": 1}
+
+
 def test_moodle_feedback_goes_to_each_participant(course):
     course.download(DOWNLOADS["moodle"])
     export(course, "moodle")

@@ -128,8 +128,18 @@ def test_an_unchanged_class_is_not_read_again(course, monkeypatch):
 
 def test_the_grading_folder_is_skipped(course):
     course.write({"ann.ipynb": A, "grading/systems/feedback/ann.html": ""})
-    assert course.take(".").strays == ()
-    assert course.answers == {"ann": 1}
+    assert course.take(".").notices == ()
+    course.write({"bob/x.ipynb": B, "systems/grades.csv": ""}, "grading")
+    assert course.take("grading").strays == ()
+    assert course.answers == {"ann": 1, "bob": 2}
+
+
+def test_renaming_mends_a_file_taken_for_a_namesakes(course):
+    course.hand_in({"ann.ipynb": A})
+    course.hand_in({"ann.ipynb": B}, "late")
+    (course.root / "late/ann.ipynb").rename(course.root / "late/ann_li.ipynb")
+    course.take("late")
+    assert course.answers == {"ann": 1, "ann_li": 2}
 
 
 def test_every_other_file_is_listed(course):
