@@ -27,16 +27,18 @@ def test_2x2_equations(nb):
 def test_inverse_examples(nb):
     """Judges a few small pairs"""
     A = [[1, 2], [4, 4]]
+    strict = "too_strict", "This pair is right but for the last digits. Allow for rounding error."
+    lax = "too_lax", "This product is not the identity, yet your test accepts it. Test every entry."
     expect(nb.is_inverse).answers(
         [
             (floats(A, [[-1, 0.5], [1, -0.25]]), True),
             (floats([[2, 0], [0, 4]], [[0.5, 0], [0, 0.25]]), True),
-            (floats([[3, 3], [0, 1]], [[0.33333333333333, -1], [0, 1]]), True),
-            (floats(A, [[1, 0.5], [0.25, 0.25]]), False),
-            (floats(A, [[-1, 0.5], [1, -0.26]]), False),
-            (floats([[1, 0], [0, 1]], [[1, 3], [0, 1]]), False),
-            (floats([[1, 0], [0, 1]], [[2, 0], [0, 0.5]]), False),
-            (floats([[1, 0], [0, 1]], [[1, -3], [2, -1]]), False),
+            (floats([[3, 3], [0, 1]], [[0.33333333333333, -1], [0, 1]]), True, *strict),
+            (floats(A, [[1, 0.5], [0.25, 0.25]]), False, *lax),
+            (floats(A, [[-1, 0.5], [1, -0.26]]), False, *lax),
+            (floats([[1, 0], [0, 1]], [[1, 3], [0, 1]]), False, *lax),
+            (floats([[1, 0], [0, 1]], [[2, 0], [0, 0.5]]), False, *lax),
+            (floats([[1, 0], [0, 1]], [[1, -3], [2, -1]]), False, *lax),
         ]
     )
 
@@ -44,14 +46,17 @@ def test_inverse_examples(nb):
 @check("classify", points=0)
 def test_kind_examples(nb):
     """Classifies a few small systems"""
+    one = "misses_unique", "Here both ranks equal the number of unknowns. Trace your tests on it."
+    many = "misses_infinite", "Here the ranks are equal, but less than the number of unknowns."
+    none = "misses_none", "Here appending $b$ raises the rank. Test for that before anything else."
     expect(nb.system_kind).answers(
         [
-            (floats([[1, 1], [1, -2]], [3, 0]), "unique"),
-            (floats([[1, 2], [2, 4]], [1, 2]), "infinite"),
-            (floats([[1, 2], [2, 4]], [1, 3]), "none"),
-            (floats([[1, 1]], [2]), "infinite"),
-            (floats([[1], [2]], [1, 2]), "unique"),
-            (floats([[1], [2]], [1, 3]), "none"),
+            (floats([[1, 1], [1, -2]], [3, 0]), "unique", *one),
+            (floats([[1, 2], [2, 4]], [1, 2]), "infinite", *many),
+            (floats([[1, 2], [2, 4]], [1, 3]), "none", *none),
+            (floats([[1, 1]], [2]), "infinite", *many),
+            (floats([[1], [2]], [1, 2]), "unique", *one),
+            (floats([[1], [2]], [1, 3]), "none", *none),
         ]
     )
 
@@ -60,8 +65,12 @@ def test_kind_examples(nb):
 def test_family_example(nb):
     """Gives the solution whose third entry is 5"""
     x = expect(nb.solution_2x3(5.0))
-    x.satisfies(solves(A_2X3, B_2X3), "does not satisfy $Ax = b$", shape=3)
+    x.otherwise("third_entry", "Start from $x_3 = t$, and work out the other two from it.")
     x.satisfies(lambda x: np.isclose(x[2], 5), "does not have `t` as its third entry", shape=3)
+    x.otherwise("second_entry", "The slip is in $x_2$. Solve the second equation for it again.")
+    x.satisfies(solves(A_2X3[1], B_2X3[1]), "does not satisfy the second equation", shape=3)
+    x.otherwise("first_entry", "Only $x_1$ is wrong. Watch the brackets as you substitute $x_2$.")
+    x.satisfies(solves(A_2X3[0], B_2X3[0]), "does not satisfy the first equation", shape=3)
 
 
 @check("solve_2x3", points=0.5)

@@ -42,14 +42,19 @@ def test_penrose_examples(nb):
     """Judges a few small pairs"""
     A = np.array([[1.0, 0], [0, 0]])
     near_misses = [[[0, 0], [0, 0]], [[1, 0], [0, 1]], [[1, 1], [0, 0]], [[1, 0], [1, 0]]]
+    hint = "This $P$ breaks condition {} and no other. Your test of it is missing or wrong."
+    strict = "too_strict", "This pair is right but for the last digits. Allow for rounding error."
     expect(nb.is_pseudoinverse).answers(
         [
             ((np.diag([2.0, 4]), np.diag([0.5, 0.25])), True),
-            ((np.diag([3.0, 1]), np.diag([0.33333333333333, 1])), True),
+            ((np.diag([3.0, 1]), np.diag([0.33333333333333, 1])), True, *strict),
             ((np.array([[1.0, 2], [0, 1]]), np.array([[1.0, -2], [0, 1]])), True),
             ((A, A), True),
             ((A, 2 * A), False),
-            *(((A, np.array(P, dtype=float)), False) for P in near_misses),
+            *(
+                ((A, np.array(P, dtype=float)), False, f"condition_{n}", hint.format(n))
+                for n, P in enumerate(near_misses, start=1)
+            ),
         ]
     )
 

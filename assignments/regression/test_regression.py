@@ -9,7 +9,7 @@ from autograder.checks import as_array, check, expect
 def test_likelihood_example(nb):
     """Matches a worked example with three points"""
     x, y = np.array([0.0, 1, 2]), np.array([2.0, 1, 7])
-    expect(nb.log_likelihood(1.0, 2.0, 3.0, x, y)).close_to(-5.904734)
+    expect(nb.log_likelihood(1.0, 2.0, 5.0, x, y)).close_to(-6.070972)
 
 
 @check("line_fit", points=0.5)
@@ -44,8 +44,8 @@ def test_cancer_shapes(nb):
 @check("cancer_accuracy", points=0.25)
 def test_accuracy_example(nb):
     """Matches a worked example with ten rows"""
-    X = np.column_stack([np.ones(10), [-9, -2, 1, 2, 3, 5, 6, 7, 8, 16]])
-    y = np.array([0, 0, 0, 0, 0, 1, 1, 1, 0, 1])
+    X = np.column_stack([np.ones(10), [-9, 1, 2, 3, 5, 6, 7, 8, 12, 16]])
+    y = np.array([0, 0, 0, 0, 1, 1, 1, 0, 1, 1])
     expect(nb.accuracy(X, np.array([0.1, 0.1]), y)).close_to(0.9)
 
 

@@ -1,10 +1,13 @@
 """Slips that can be recognised in any question. No hint holds a number from the answer."""
 
+import re
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from autograder.checks.arrays import Floats
+from autograder.checks.arrays import Floats, Shape, fit_shape, read_numbers
+
+Closeness = Callable[[Floats, Floats], bool]
 
 HINTS = {
     "placeholder": "Replace each `...` with your own code.",
@@ -16,7 +19,16 @@ HINTS = {
     "not_finite": "Look for a division by zero, or the root or logarithm of a negative number.",
     "many_truths": "You have one truth value per entry. Combine them into one, as `np.all` does.",
     "spelling": "Only capitals or spaces differ. Spell it exactly as the task does.",
-    "off_by_one": "You are off by one. Is it a position counted from 0, or the value itself?",
+    "other_word": "This is not one of the results that the task allows. Copy their spelling.",
+    "extra_results": "The right answer is in there, with other things. Give only what was asked "
+    "for: some library functions return several results.",
+    "flattened": "The right entries are there, but not in rows and columns. Check how you stack "
+    "or join them, and along which axis.",
+    "not_reduced": "You have several values where one is wanted. Is a last step missing, such as "
+    "a sum, a mean or a norm?",
+    "only_one": "This is only one of the values that were asked for. Collect them all.",
+    "outer_shape": "A matrix in place of a vector often comes from `*` or `/`, which work entry by "
+    "entry, or from mixing a column with a 1-D array.",
     "transposed": "Rows and columns are swapped. Is a transpose missing, or is there one too many?",
     "sign": "The size is right and the sign is not. Look for a lost minus or a swapped difference.",
     "reversed": "The right values are there, in reverse order.",
@@ -31,9 +43,57 @@ HINTS = {
     "rounded": "This is close, but not close enough. Keep full precision: do not round, and do "
     "not retype printed numbers.",
 }
+# Words in numpy's commonest errors, and what they say about the code.
+ERROR_HINTS = {
+    "mismatch in its core dimension|not aligned": "The shapes in a matrix product do not fit: the "
+    "left factor needs as many columns as the right one has rows. Check order and transposes.",
+    "could not be broadcast": "Two arrays of different shapes are combined entry by entry. Look "
+    "for `*` or `/` in place of a matrix operation, a fixed size, or the wrong array.",
+    "must be square|expected square|must be at least two-dimensional": "Only a square matrix can "
+    "be inverted, or given first to `solve`. Check the shape of what you pass.",
+    "singular matrix": "You invert a matrix that has no inverse for this input, because its rows "
+    "or columns are dependent.",
+    "truth value of an array": "Comparing arrays gives one truth value per entry. Combine them "
+    "with `np.all`, or use `np.allclose`, before `if`, `and` or `or`.",
+    "all the input array": "The arrays that you join do not fit together. Print their shapes: they "
+    "must match along every axis but the one being joined.",
+}
 
 
-def find_slip(got: Floats, wanted: Floats, close: Callable[[Floats, Floats], bool]) -> str:
+def explain_error(message: str) -> str:
+    """A hint for an exception that the student's code raised, or else ""."""
+    found = (hint for words, hint in ERROR_HINTS.items() if re.search(words, message, re.I))
+    return next(found, "")
+
+
+def holds_answer(results: tuple[object, ...], wanted: Floats, close: Closeness) -> bool:
+    """Whether the answer is one of several results."""
+    arrays = [array for array in map(read_numbers, results[:8]) if array is not None]
+    fitted = (fit_shape(array, wanted.shape) for array in arrays)
+    return len(results) > 1 and any(each is not None and close(each, wanted) for each in fitted)
+
+
+def guess_shape_slip(got: Floats, shape: Shape) -> str:
+    """The id of the slip that usually gives the shape of `got` in place of `shape`, or else ""."""
+    if got.ndim == len(shape) == 2 and fit_shape(got.T, shape) is not None:
+        return "transposed"
+    if not shape and got.size > 2:
+        return "not_reduced"
+    return "outer_shape" if len(shape) == 1 and got.shape == shape * 2 else ""
+
+
+def find_shape_slip(got: Floats, wanted: Floats, close: Closeness) -> str:
+    """The id of the slip that gave `got` another shape than `wanted`, or else ""."""
+    if got.T.shape == wanted.shape:
+        return "transposed" if close(got.T, wanted) else ""
+    if got.shape == (wanted.size,) and any(close(got, w.ravel()) for w in (wanted, wanted.T)):
+        return "flattened"
+    if got.size == 1 and any(close(got, entry) for entry in wanted.reshape(-1, 1)[:100]):
+        return "only_one"
+    return guess_shape_slip(got, wanted.shape)
+
+
+def find_slip(got: Floats, wanted: Floats, close: Closeness) -> str:
     """The id of the slip that turns `wanted` into `got`, of the same shape, or else ""."""
     if not got.any():  # zeros are a multiple, a rounding and often a square of anything
         return ""
@@ -60,7 +120,7 @@ def _slipped(got: Floats, wanted: Floats) -> Iterator[tuple[str, Floats]]:
     if np.allclose(got, wanted, rtol=0.05, atol=0.005 * abs(wanted).max()):
         for decimals in range(9):
             yield "rounded", wanted.round(decimals)
-    if wanted.size > 2:
+    if wanted.size > 1:
         yield "truncated", np.trunc(wanted)
     if wanted.ndim == 1:
         yield "reordered", np.sort(wanted)[got.argsort().argsort()]

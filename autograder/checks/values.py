@@ -1,14 +1,21 @@
 """Judges a value from the notebook: presence, then type, then shape, then the numbers."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from autograder.checks.arrays import Floats, Shape, describe_shape, fit_shape, read_numbers
 from autograder.checks.observed import Mismatch, Opaque, source_of
 from autograder.checks.shown import is_pandas, quote, show
-from autograder.checks.slips import HINTS, find_slip
+from autograder.checks.slips import (
+    HINTS,
+    Closeness,
+    find_shape_slip,
+    find_slip,
+    guess_shape_slip,
+    holds_answer,
+)
 
 RTOL = 1e-5
 
@@ -31,12 +38,22 @@ class Expectation:
         self._value = value
         self._call = source if source and source.args is not None else None
         self._expected = ""
+        self._fallback = "", ""
         named = source and (f"The result of `{source.name}`" if self._call else f"`{source.name}`")
         self._label = label or named or "Your answer"
 
+    def otherwise(self, mistake: str, hint: str = "") -> Self:
+        """Names the mistake if the value has the right form, is wrong, and shows no general slip.
+
+        Without a hint, `mistake` is the id of a known wrong answer.
+        """
+        self._fallback = mistake, hint
+        return self
+
     def has_shape(self, shape: Shape | int) -> Floats:
         """Finite real numbers in this shape, which are returned. `()` is a single number."""
-        array = self._shaped((shape,) if isinstance(shape, int) else shape)
+        wanted = (shape,) if isinstance(shape, int) else shape
+        array = self._shaped(wanted, lambda got: guess_shape_slip(got, wanted))
         self._require_finite(array)
         return array
 
@@ -45,7 +62,7 @@ class Expectation:
         array = self.has_shape(shape)
         with np.errstate(all="ignore"):
             if not np.all(test(array)):
-                self._fail(complaint)
+                self._fail(complaint, *self._fallback)
 
     def close_to(self, expected: Any, *, rtol: float = RTOL, atol: float | None = None) -> None:
         """Each entry is within `atol + rtol * abs(expected)`.
@@ -73,9 +90,8 @@ class Expectation:
             self._match_truth(expected)
         elif isinstance(expected, int):
             got = self.has_shape(())
-            exact = self._value if isinstance(self._value, int) else got.item()
-            if exact != expected:
-                self._wrong("off_by_one" if self._call and abs(exact - expected) == 1 else "")
+            if (self._value if isinstance(self._value, int) else got.item()) != expected:
+                self._wrong()
         elif isinstance(expected, str):
             self._match_text(expected)
         elif isinstance(expected, dict | list | tuple):
@@ -87,20 +103,24 @@ class Expectation:
         else:
             raise TypeError(f"equals() cannot compare a {type(expected).__name__}: use close_to()")
 
-    def answers(self, cases: Iterable[tuple[tuple[Any, ...], Any]]) -> None:
+    def answers(self, cases: Iterable[tuple[Any, ...]]) -> None:
         """The value is a function, and for each `(arguments, answer)` its result equals the answer.
 
-        All cases run before any is judged: one yes or no cannot tell two mistakes apart, but the
-        whole pattern can.
+        A case may go on with a mistake and a hint, as for `otherwise`. All cases run before any
+        is judged: one yes or no cannot tell two mistakes apart, but the whole pattern can.
         """
         if not callable(self._value):
             self._wrong_type("a function")
-        results = [(args, answer, self._value(*args)) for args, answer in cases]
-        for args, answer, result in results:
+        results = [(self._value(*case[0]), *case) for case in cases]
+        words = {answer for _, _, answer, *_ in results if isinstance(answer, str)}
+        for result, args, answer, *mistake in results:
             try:
                 expect(result).equals(answer)
             except Mismatch:
-                expect(self._value(*args)).equals(answer)  # the last call is the one shown
+                if len(words) > 1 and isinstance(result, str) and result not in words:
+                    mistake = ["other_word", HINTS["other_word"]]
+                again = expect(self._value(*args))  # the last call is the one shown
+                again.otherwise(*mistake or [""]).equals(answer)
                 raise Mismatch("Your function gives different results for one input.") from None
 
     def _aim_at(self, expected: object) -> None:
@@ -108,14 +128,16 @@ class Expectation:
         if self._call and not self._expected:
             self._expected = show(expected)
 
-    def _fail(self, complaint: str, slip: str = "") -> NoReturn:
+    def _fail(self, complaint: str, mistake: str = "", hint: str | None = None) -> NoReturn:
         message = f"{self._label} {complaint.removesuffix('.')}."
-        raise Mismatch(message, hint=HINTS.get(slip, ""), mistake=slip, expected=self._expected)
+        hint = HINTS.get(mistake, "") if hint is None else hint
+        raise Mismatch(message, hint=hint, mistake=mistake, expected=self._expected)
 
     def _wrong(self, slip: str = "") -> NoReturn:
-        if self._call:  # the counterexample shows the value
-            self._fail("is not right for this input", slip)
-        self._fail(f"is {quote(self._value)}, which is not right", slip)
+        complaint = "is not right for this input"  # the counterexample shows the value
+        if not self._call:
+            complaint = f"is {quote(self._value)}, which is not right"
+        self._fail(complaint, *((slip, None) if slip else self._fallback))
 
     def _wrong_type(self, wanted: str) -> NoReturn:
         value, slip = self._value, ""
@@ -131,19 +153,14 @@ class Expectation:
             slip = "text"
         self._fail(f"should be {wanted}, but it is {quote(value)}", slip)
 
-    def _shaped(self, shape: Shape, wanted: Floats | None = None) -> Floats:
+    def _shaped(self, shape: Shape, explain: Callable[[Floats], str]) -> Floats:
         array = read_numbers(self._value)
         if array is None or isinstance(self._value, bool | np.bool_):
             self._wrong_type(describe_shape(shape))
         fitted = fit_shape(array, shape)
         if fitted is None:
-            flipped = array.ndim == len(shape) == 2 and fit_shape(array.T, shape) is not None
-            if flipped and wanted is not None:
-                flipped = _closeness(wanted, RTOL, None)(array.T, wanted)
-            self._fail(
-                f"should be {describe_shape(shape)}, but it is {describe_shape(array.shape)}",
-                "transposed" if flipped else "",
-            )
+            found = describe_shape(array.shape)
+            self._fail(f"should be {describe_shape(shape)}, but it is {found}", explain(array))
         return fitted
 
     def _require_finite(self, array: Floats) -> None:
@@ -152,8 +169,10 @@ class Expectation:
             self._fail(f"holds {found}", "not_finite")
 
     def _match_numbers(self, wanted: Floats, rtol: float, atol: float | None) -> None:
-        got = self._shaped(wanted.shape, wanted)
         close = _closeness(wanted, rtol, atol)
+        if isinstance(self._value, tuple) and holds_answer(self._value, wanted, close):
+            self._fail(f"should be only {describe_shape(wanted.shape)}", "extra_results")
+        got = self._shaped(wanted.shape, lambda got: find_shape_slip(got, wanted, close))
         if not close(got, wanted):
             self._require_finite(got[np.isfinite(wanted)])
             self._wrong(find_slip(got, wanted, close))
@@ -178,7 +197,7 @@ class Expectation:
 
     def _part(self, value: object, name: str) -> "Expectation":
         part = Expectation(value, f"{self._label}, in {name},")
-        part._call, part._expected = self._call, self._expected
+        part._call, part._expected, part._fallback = self._call, self._expected, self._fallback
         return part
 
     def _parts(self, expected: Any) -> list[tuple["Expectation", Any]]:
@@ -238,7 +257,7 @@ def _cells(column: Any) -> list[Any]:
     ]
 
 
-def _closeness(wanted: Floats, rtol: float, atol: float | None) -> Callable[[Floats, Floats], bool]:
+def _closeness(wanted: Floats, rtol: float, atol: float | None) -> Closeness:
     if atol is None:
         atol = max(1e-8 * abs(wanted[np.isfinite(wanted)]).max(initial=0), 1e-12)
 

@@ -52,6 +52,7 @@ def test_inverse_or_not(nb, rng):
         B = np.linalg.inv(A)
         rounded = B * (1 + 4e-15)  # so that the product is never exact by luck
         cases += [((A, rounded), True), ((rounded, A), True), ((A, B + rng.uniform(1, 2)), False)]
+    cases += [((A, 2 * B), False), ((A, -B), False)]
     expect(nb.is_inverse).answers(cases)
 
 
@@ -115,19 +116,25 @@ def test_family_any_t(nb, solution, rng):
 @check("solve_2x3", points=1.5)
 def test_2x3_value(nb, solution):
     """Is the shortest solution"""
-    expect(nb.x_2x3).close_to(solution.x_2x3)
+    x = nb.x_2x3
+    solves = np.allclose(solution.A_2x3 @ as_array(x, 3), solution.b_2x3)
+    expect(x).otherwise("not_shortest" if solves else "").close_to(solution.x_2x3)
 
 
 @check("solve_3x2", points=2)
 def test_3x2_value(nb, solution):
     """Is the least-squares solution"""
-    expect(nb.x_3x2).close_to(solution.x_3x2)
+    x = nb.x_3x2
+    exact = np.isclose(solution.A_3x2 @ as_array(x, 2), solution.b_3x2).sum()
+    expect(x).otherwise("equation_dropped" if exact == 2 else "").close_to(solution.x_3x2)
 
 
 @check("solve_3x2", points=1)
 def test_3x2_residual(nb, solution):
     """Gives the length of the residual"""
-    expect(nb.residual_3x2).close_to(solution.residual_3x2)
+    length = nb.residual_3x2
+    is_zero = abs(as_array(length, ())) < 1e-9
+    expect(length).otherwise("zero_length" if is_zero else "").close_to(solution.residual_3x2)
 
 
 def try_solver(nb, solution, rng, A):

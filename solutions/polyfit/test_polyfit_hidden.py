@@ -2,7 +2,12 @@
 
 import numpy as np
 
-from autograder.checks import check, expect
+from autograder.checks import as_array, check, expect
+
+OTHER_CRITERION = (
+    "Your method is exact on points without noise, but it does not minimise the errors in the "
+    "root of $y$. The task asks for an ordinary least-squares line through the roots."
+)
 
 
 def points(rng, count):
@@ -23,7 +28,8 @@ def distinct_residuals(rng, solution, orders):
 def contest(rng, orders, winner, *, close=False):
     """Arguments for which `winner` is best by a clear margin, and the winner.
 
-    With `close`, the sum of the errors' sizes and the largest error each favour another order.
+    With `close`, another order is favoured by the sum of the errors' sizes, by the largest error,
+    by a fit that includes the test set, and by stopping at the first rise.
     """
     place = orders.index(winner)
     while True:
@@ -37,6 +43,10 @@ def contest(rng, orders, winner, *, close=False):
         if close:
             suitable &= errors.sum(axis=2).argmin(axis=1) != place
             suitable &= errors.max(axis=2).argmin(axis=1) != place
+            all_x, all_y = np.append(x, x_test), np.vstack([np.tile(y, (len(tests), 1)).T, tests.T])
+            refits = [np.vander(x_test, k + 1) @ np.polyfit(all_x, all_y, k) for k in orders]
+            suitable &= np.linalg.norm(refits - tests.T, axis=1).argmin(axis=0) != place
+            suitable &= lengths[:, 0] < lengths[:, 1]
         if suitable.any():
             return (x, y, x_test, tests[suitable][0], orders), winner
 
@@ -52,10 +62,15 @@ def test_features_any_order(nb, solution, rng):
 @check("sqrt_fit", points=1.5)
 def test_sqrt_noisy_data(nb, solution, rng):
     """Fits a line to the roots of noisy data"""
+    exact_x = np.arange(4.0)
+    fits_exact = np.allclose(as_array(nb.fit_sqrt(exact_x, (6 + exact_x) ** 2), 2), [6, 1])
     for count, slope in [(5, rng.uniform(1.5, 3)), (8, rng.uniform(-0.6, -0.3))]:
         x = (np.arange(count) + rng.uniform(0, 0.8, count)).round(1)
         y = ((rng.uniform(7, 9) + slope * x + rng.uniform(-1, 1, count)) ** 2).round(2)
-        expect(nb.fit_sqrt(x, y)).close_to(solution.fit_sqrt(x, y), atol=1e-6)
+        result = expect(nb.fit_sqrt(x, y))
+        if fits_exact:
+            result.otherwise("other_criterion", OTHER_CRITERION)
+        result.close_to(solution.fit_sqrt(x, y), atol=1e-6)
 
 
 @check("residuals", points=1.5)
@@ -77,7 +92,13 @@ def test_residual_plot_points(nb, solution, rng):
     """Draws each residual's length against its order"""
     orders = [2, 3, 5]
     x, y, lengths = distinct_residuals(rng, solution, orders)
-    mistakes = {"index_for_order": ([0, 1, 2], lengths), "squares_plotted": (orders, lengths**2)}
+    mistakes = {
+        "index_for_order": ([0, 1, 2], lengths),
+        "counted_from_one": ([1, 2, 3], lengths),
+        "squares_plotted": (orders, lengths**2),
+        "data_plotted": (x, y),
+        "vectors_plotted": (x, y - np.polyval(np.polyfit(x, y, 2), x)),
+    }
     nb.plot_residuals.draw(x, y, orders).has_points(orders, lengths, joined=True, mistakes=mistakes)
 
 
@@ -98,4 +119,4 @@ def test_best_order_any_list(nb, rng):
 @check("holdout", points=1, needs=test_best_order_any_list)
 def test_best_order_close_call(nb, rng):
     """Decides a close call by the residual's length"""
-    expect(nb.best_order).answers(contest(rng, [1, 3, 5], k, close=True) for k in (3, 5))
+    expect(nb.best_order).answers([contest(rng, [1, 5, 3], 3, close=True)])

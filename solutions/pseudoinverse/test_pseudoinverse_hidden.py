@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from autograder.checks import check, expect
+from autograder.checks import as_array, check, expect
 
 FORBIDDEN = ("pinv", "lstsq")
 
@@ -85,7 +85,9 @@ def test_penrose_each_condition(nb, rng, condition):
 @check("singular", points=1.5)
 def test_singular_value(nb, solution):
     """Is the shortest solution"""
-    expect(nb.x_singular).close_to(solution.x_singular)
+    x = nb.x_singular
+    solves = np.allclose(solution.A_singular @ as_array(x, 2), solution.b_singular)
+    expect(x).otherwise("not_shortest" if solves else "").close_to(solution.x_singular)
 
 
 @check("singular", points=0.5)

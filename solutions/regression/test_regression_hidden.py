@@ -4,6 +4,8 @@ import numpy as np
 
 from autograder.checks import as_array, check, expect
 
+SLOPE_HINT = "Start with the slope: yours is not the least-squares slope of $y$ on $x$."
+
 
 def noisy_line(rng, count):
     """An intercept and a slope that differ in size, and points near that line."""
@@ -34,8 +36,19 @@ def test_likelihood_compares_lines(nb, solution, rng):
     lines = [(intercept, slope, 2.5, x, y), (intercept + 2, slope + 0.5, 2.5, x, y)]
     near, far = (as_array(nb.log_likelihood(*line), ()) for line in lines)
     right_near, right_far = (solution.log_likelihood(*line) for line in lines)
-    label = "The change in `log_likelihood` from one line to another"
-    expect(far - near, label).close_to(right_far - right_near)
+    hint = "There is a slip in the second term. Check the residuals, and square each before adding."
+    change = expect(far - near, "The change in `log_likelihood` from one line to another")
+    change.otherwise("second_term", hint).close_to(right_far - right_near)
+
+
+@check("likelihood", points=0)
+def test_likelihood_perfect_fit(nb, solution, rng):
+    """Gives the first term when every point is on the line"""
+    x = rng.uniform(0, 5, 4).round(1)
+    args = 1.0, 1.0, round(rng.uniform(2.2, 4), 2), x, 1 + x
+    hint = "The residuals here are all zero, so the slip is in the term with the logarithm."
+    result = expect(nb.log_likelihood(*args)).otherwise("first_term", hint)
+    result.close_to(solution.log_likelihood(*args))
 
 
 @check("likelihood", points=2)
@@ -52,7 +65,11 @@ def test_line_any_data(nb, solution, rng):
     """Gives the intercept and the slope for any data"""
     for count in (5, 9):
         _, _, x, y = noisy_line(rng, count)
-        expect(nb.fit_line(x, y)).close_to(solution.fit_line(x, y), atol=1e-6)
+        line, right = nb.fit_line(x, y), solution.fit_line(x, y)
+        result = expect(line).otherwise("wrong_slope", SLOPE_HINT)
+        if np.isclose(as_array(line, 2)[1], right[1]):
+            result.otherwise("wrong_intercept")
+        result.close_to(right, atol=1e-6)
 
 
 @check("design", points=1.5)
@@ -110,6 +127,8 @@ def test_fit_plot_points(nb, rng):
     mistakes = {
         "classes_plotted": (X @ beta > 0.5, y),
         "against_row_number": (np.arange(len(y)), X @ beta),
+        "feature_plotted": (X[:, 1], y),
+        "prediction_for_target": (X @ beta, X @ beta > 0.5),
         "residuals_plotted": (X @ beta, y - X @ beta),
     }
     # Jitter is a common way to keep the two rows of markers from hiding each other.

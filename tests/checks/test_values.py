@@ -8,7 +8,7 @@ from hypothesis.extra import numpy as hnp
 from autograder.checks import Mismatch, as_array, expect
 from autograder.checks.observed import Observation, Opaque, observations
 from autograder.checks.shown import LONGEST, quote, show
-from autograder.checks.slips import HINTS
+from autograder.checks.slips import HINTS, explain_error
 
 VECTOR = np.array([1.25, 2.71828182, 7.33333333])
 MATRIX = np.array([[1.5, 2.0], [3.0, 7.0]])
@@ -98,6 +98,11 @@ def test_tolerances():
         (MATRIX.T, MATRIX, "transposed"),
         (np.outer(VECTOR, [1, 2]).T, np.outer(VECTOR, [1, 2]), "transposed"),
         (np.ones((2, 3)), np.outer(VECTOR, [1, 2]), ""),
+        (MATRIX.T.ravel(), MATRIX, "flattened"),
+        ((VECTOR, 3, None), VECTOR, "extra_results"),
+        (VECTOR, 5, "not_reduced"),
+        (VECTOR[-1], VECTOR, "only_one"),
+        (MATRIX, [1, 2], "outer_shape"),
         (-VECTOR, VECTOR, "sign"),
         (VECTOR[::-1], VECTOR, "reversed"),
         (VECTOR[[1, 2, 0]], VECTOR, "reordered"),
@@ -222,6 +227,43 @@ def test_every_case_runs_and_the_wrong_one_runs_last():
     expect(is_even).answers([((1,), False), ((2,), True)])
     failure(expect(is_even).answers, [((3,), False), ((4,), True)])
     assert calls == [1, 2, 3, 4, 3]
+
+
+def test_a_check_can_name_what_no_slip_explains():
+    def judge(value):
+        return failure(expect(value).otherwise("slope", "Mind the slope.").close_to, VECTOR)
+
+    assert (judge([4, 1, 9]).mistake, judge([4, 1, 9]).hint) == ("slope", "Mind the slope.")
+    assert judge(-VECTOR).mistake == "sign"
+    assert judge([1, 2]).mistake == ""
+    known = failure(expect(1).otherwise("sign").satisfies, np.signbit, "is positive", ())
+    assert (known.mistake, known.hint) == ("sign", "")
+
+
+def test_a_case_can_name_its_mistake():
+    cases = [((1,), "odd"), ((0,), "even", "zero", "Zero is even.")]
+    assert failure(expect(lambda n: "odd").answers, cases).hint == "Zero is even."
+    assert failure(expect(lambda n: "uneven").answers, cases).mistake == "other_word"
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        (lambda: MATRIX @ VECTOR, "matrix product"),
+        (lambda: MATRIX.dot(VECTOR), "matrix product"),
+        (lambda: MATRIX * VECTOR, "entry by entry"),
+        (lambda: np.linalg.inv(np.ones((2, 3))), "square"),
+        (lambda: np.linalg.solve(VECTOR, MATRIX), "square"),
+        (lambda: np.linalg.inv(np.ones((2, 2))), "no inverse"),
+        (lambda: bool(VECTOR > 2), "truth value"),
+        (lambda: np.hstack([MATRIX, VECTOR]), "join"),
+    ],
+)
+def test_numpys_errors_are_explained(code, words):
+    with pytest.raises(ValueError) as caught:
+        code()
+    assert words in explain_error(str(caught.value))
+    assert not explain_error("division by zero")
 
 
 def test_a_coin_gets_no_second_toss():
