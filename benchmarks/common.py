@@ -63,7 +63,7 @@ def tool(name: str) -> Path:
     return Path(sys.executable).with_name(name)
 
 
-def watched(*arguments: object) -> Timing:
+def watched(*arguments: object, cwd: Path = COURSE) -> Timing:
     """With peak memory. Pages that forks share are counted once."""
     peaks = [0.0, 0.0]
     finished = threading.Event()
@@ -79,7 +79,7 @@ def watched(*arguments: object) -> Timing:
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        return Timing(seconds(*arguments), *peaks)
+        return Timing(seconds(*arguments, cwd=cwd), *peaks)
     finally:
         finished.set()
         watcher.join()

@@ -1,7 +1,6 @@
 """From what a check raised to the record that a student reads. Pytest's text is for staff only."""
 
 import traceback
-from pathlib import Path
 
 import pytest
 
@@ -31,8 +30,8 @@ def verdict(trial: Trial) -> CheckResult:
 
 def staff_text(trial: Trial, error: BaseException) -> str:
     frames = traceback.walk_tb(error.__traceback__)
-    path = trial.check.item.path
-    lines = [line for frame, line in frames if Path(frame.f_code.co_filename) == path]
+    path = str(trial.check.item.path)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == path]
     place = f"{trial.check.place}, line {lines[-1]}" if lines else trial.check.place
     text = f"{place}: {type(error).__name__}: {error}"
     return text[:MAX_STAFF_TEXT].encode(errors="replace").decode()

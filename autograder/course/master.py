@@ -50,7 +50,7 @@ class Master(Record, frozen=True):
     given_text: tuple[str, ...]  # the Markdown that students are given
 
 
-class _QuestionConfig(Record, frozen=True):
+class QuestionConfig(Record, frozen=True):
     name: Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*$")]
     points: Annotated[float, msgspec.Meta(ge=0)]
     defines: tuple[str, ...] = ()
@@ -144,8 +144,8 @@ def _questions(cells: list[PlacedCell]) -> Iterator[tuple[PlacedCell | None, Bod
 def _question(opening: PlacedCell, body: Body) -> Question:
     try:
         written = msgspec.convert(yaml.safe_load(opening.cell.source) or {}, dict[str, object])
-        check_keys(written, _QuestionConfig.__struct_fields__)
-        config = msgspec.convert(written, _QuestionConfig)
+        check_keys(written, QuestionConfig.__struct_fields__)
+        config = msgspec.convert(written, QuestionConfig)
     except (yaml.YAMLError, msgspec.ValidationError, Problem) as error:
         raise opening.problem(error) from error
     prompt = [p.cell.source for p, block in body if p.cell.kind == "markdown" and not block]

@@ -75,6 +75,7 @@ def needed_for(names: Iterable[str], above: Sequence[Statement]) -> list[Stateme
     return [above[i] for i in sorted(chosen)]
 
 
+@lru_cache(maxsize=1024)
 def equivalence_key(source: str) -> str:
     """The same for code that differs only in layout, comments, docstrings or local names."""
     tree = _parse(source)

@@ -20,7 +20,6 @@ from autograder.sandbox.messages import (
     Value,
 )
 from autograder.sandbox.session import Session
-from autograder.sandbox.watch import LOOK_EVERY
 
 
 class CheckLink:
@@ -69,13 +68,11 @@ class CheckLink:
             return 0
         (kernel, channel), self._fork = self._fork, None
         channel.close()
-        was_busy = kernel.watch.elapsed > LOOK_EVERY / 10
         try:
             with self._session.timed(kernel, self._session.call_allowance):
                 send(kernel.channel, EndCheck())
                 ended: CheckEnded = receive(kernel.channel, CheckEnded)
-                if was_busy:
-                    kernel.watch.check_size()
+                kernel.watch.check_disk()
         except Stopped:
             return self._session.close()
         if ended.left_running and not self._session.has_background_work:

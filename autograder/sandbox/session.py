@@ -18,7 +18,7 @@ from autograder.sandbox.messages import (
     Stopped,
 )
 from autograder.sandbox.parent import WarmParent
-from autograder.sandbox.watch import LOOK_EVERY, out_of_memory
+from autograder.sandbox.watch import out_of_memory
 
 IMAGE_ALLOWANCE = 20 * MB
 SECONDS_TO_OBEY = 0.5
@@ -163,8 +163,7 @@ class Session:
             kernel.watch.take_printed()
             send(kernel.channel, request)
             reply: CellRan = receive(kernel.channel, CellRan)
-            if reply.left_running or kernel.watch.elapsed > LOOK_EVERY / 10:
-                kernel.watch.check_size()
+            kernel.watch.check_after(left_running=reply.left_running)
             if reply.out_of_memory:
                 raise out_of_memory(self.limits)
             return reply

@@ -4,6 +4,7 @@ import os
 import select
 import socket
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from autograder.sandbox.limits import MB, Limits
 from autograder.sandbox.messages import Stopped
 
 LOOK_EVERY = 0.05  # seconds
+TOO_QUICK_TO_FILL_A_DISK = 0.001
 WALL_FACTOR = 2
 SMALLEST_FILE = 4096  # so that endless empty files fill the allowance too
 WARM_PARENT_MB = 400  # what a kernel holds before any cell runs
@@ -75,9 +77,19 @@ class Watch:
         # Forks share most pages. Counting each page once is slow, so it comes second.
         if resident > memory and sum(map(_own_memory, members)) > memory:
             raise out_of_memory(limits)
-        if not self._fits_on_disk(members):
-            raise Stopped("limit", f"wrote more than {limits.disk_mb} MB of files")
+        self.check_disk(members)
         return members
+
+    def check_disk(self, members: Sequence[psutil.Process] = ()) -> None:
+        if not self._fits_on_disk(members):
+            raise Stopped("limit", f"wrote more than {self._limits.disk_mb} MB of files")
+
+    def check_after(self, *, left_running: bool) -> None:
+        """A last look, so that the next cell or check is not blamed. Finding processes is slow."""
+        if left_running:
+            self.check_size()
+        elif self.elapsed > TOO_QUICK_TO_FILL_A_DISK:
+            self.check_disk()
 
     def _drain(self, output: int) -> None:
         chunk = os.read(output, 65536)
@@ -107,7 +119,7 @@ class Watch:
         if cpu - self._cpu_before > self._allowed or self.elapsed > WALL_FACTOR * self._allowed:
             raise Stopped("timeout", f"did not finish within {self._allowed:g} seconds")
 
-    def _fits_on_disk(self, members: list[psutil.Process]) -> bool:
+    def _fits_on_disk(self, members: Sequence[psutil.Process]) -> bool:
         left = self._limits.disk_mb * MB
         # A deleted file takes up room for as long as it is open.
         deleted = {}

@@ -1,0 +1,45 @@
+"""What the commands say on machines that have, or lack, what the sandbox needs."""
+
+import subprocess
+import sys
+
+import pytest
+
+from autograder.errors import WrongCall
+from autograder.sandbox import protection
+from tests.tiny import autograder, needs_landlock
+
+ELSEWHERE = """
+import sys, click, filelock, psutil, otter, sqlite3, rich.progress, rich.table, openpyxl
+sys.platform = "darwin"
+sys.modules.update(dict.fromkeys(["landlockpy", "pyseccomp", "resource", "fcntl"]))
+from autograder.cli import main
+main()
+"""
+
+
+@needs_landlock
+def test_doctor_tries_each_protection(tmp_path):
+    done = autograder(tmp_path, "doctor")
+    assert done.returncode == 0
+    assert done.stdout.count("a notebook was stopped") == 5
+
+
+def test_off_linux_grade_explains_the_choices(tiny_course):
+    arguments = [sys.executable, "-c", ELSEWHERE, "grade", "tiny", "."]
+    done = subprocess.run(arguments, cwd=tiny_course, capture_output=True, text=True)
+    assert (done.returncode, "WSL 2" in done.stderr) == (2, True), done.stderr
+
+
+def test_with_neither_landlock_nor_root_grading_is_refused(monkeypatch):
+    monkeypatch.setattr(protection, "landlock_version", lambda: 0)
+    monkeypatch.setattr("os.geteuid", lambda: 1000)
+    with pytest.raises(WrongCall, match="--no-sandbox"):
+        protection.choose()
+    assert protection.choose(no_sandbox=True) == "none"
+
+
+def test_help_imports_nothing_heavy():
+    arguments = [sys.executable, "-X", "importtime", "-m", "autograder", "--help"]
+    imported = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr.split()
+    assert not {"otter", "numpy", "pytest", "flask"}.intersection(imported)
