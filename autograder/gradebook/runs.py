@@ -177,9 +177,10 @@ def _put_back(book: Gradebook, output: Output) -> Output:
 def _answer(result: QuestionResult, scores: dict[str, float], cells: list[CellResult]) -> Answer:
     score = scores[result.id] if result.checks else None
     failure = result.failure
-    # Otter's own tests name no answer: equal messages are then the best sign of equal work,
+    # Otter's own tests name no answer: equal failures are then the best sign of equal work,
     # and any edit to the notebook may have changed it.
-    key = result.answer_key or f"{_digest(result.answer or (failure and failure.message)):x}"
+    failures = [c.failure and (c.failure.message, c.failure.staff) for c in result.checks]
+    key = result.answer_key or f"{_digest(result.answer or failures):x}"
     text = result.answer or (result.checks and [cell.source for cell in cells])
     if not result.checks:
         group = f"same:{key}" if result.answer.strip() else BLANK

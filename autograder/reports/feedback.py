@@ -138,6 +138,8 @@ def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, S
         auto=standing.auto,
         auto_possible=standing.auto_possible,
         penalty=standing.penalty,
+        scaled_from=fsum(question.points for question in assignment.questions),
+        threshold=assignment.otter_config.get("score_threshold"),
         notes=standing.remarks,
         events=_events(run.cells) if sections else [],
         sections=sections,

@@ -67,6 +67,7 @@ def _mathml(latex: str, options: dict[str, Any]) -> str:
         try:
             latex = re.sub(r"\\(begin|end)\{aligned\}", r"\\\1{align*}", latex)
             mathml = convert(latex, display="block" if options["display_mode"] else "inline")
+            mathml = mathml.replace("<mi>&#x0007E;</mi>", "<mo>∼</mo>")  # \sim is a relation
             return _GREEK_CAPITAL.sub('<mi mathvariant="normal">', mathml)
         except Exception:  # the converter's errors share no base class
             pass

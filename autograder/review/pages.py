@@ -100,8 +100,9 @@ def notebook() -> str:
     run = _run(standing)
     first_cells = {result.id: min(result.cells, default=None) for result in run.questions}
     beside: dict[int | None, list[Question]] = {}
-    for asked in assignment().questions if standing.scores else ():
-        beside.setdefault(first_cells.get(asked.id), []).append(asked)
+    for asked in assignment().questions:
+        if standing.scores and asked.solution:
+            beside.setdefault(first_cells.get(asked.id), []).append(asked)
     return render_template("notebook.html", standing=standing, run=run, beside=beside)
 
 

@@ -26,6 +26,13 @@ def test_pending_is_what_is_ungraded_held_or_graded_with_other_checks(book):
     assert runs.pending(book, "quiz") == [fresh]
 
 
+def test_without_an_answer_only_equal_failures_share_a_group(book):
+    for student, got in (("a", "Got 1"), ("b", "Got 1"), ("c", "Got 2")):
+        hand_in(book, student, make_run(Failure("A hidden test failed.", staff=got), code=""))
+    a, b, c = (row.answer.group for row in runs.answers(book, "quiz", "solve"))
+    assert a == b != c
+
+
 def test_failed_answers_group_by_mistake_then_cause_then_equivalence(book):
     hand_in(book, "right", make_run())
     hand_in(book, "known", make_run(Failure("", mistake="sign", caused_by="plot")))

@@ -51,6 +51,17 @@ def test_without_show_hidden_the_report_gives_only_the_points_of_hidden_checks(b
     assert "Solves any system" not in page
 
 
+@pytest.mark.parametrize(
+    ("config", "told"),
+    [({"points_possible": 100}, "6 points are scaled to 100"), ({"score_threshold": 0.8}, "80%")],
+)
+def test_the_report_explains_a_scaled_score(book, tmp_path, config, told):
+    set_quiz(book, otter_config=config)
+    hand_in(book, "a", make_run())
+    publish(book, tmp_path, "quiz")
+    assert told in report(tmp_path, "a").split("<main>")[1]
+
+
 def test_the_overview_counts_mistakes_and_doubts_a_check_that_all_fail(book, tmp_path):
     for student in "abcde":
         hand_in(book, student, make_run(MULTIPLIED))
