@@ -1,5 +1,6 @@
 """The `autograder` command. Each command imports what it needs when it runs, so help is quick."""
 
+import io
 import sqlite3
 import sys
 from importlib import import_module
@@ -44,3 +45,5 @@ class Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Grade Jupyter notebooks with hidden pytest checks. Run it in a course folder."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal can show every name

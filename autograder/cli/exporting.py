@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-import click
-
 from autograder import scoring
+from autograder.cli.terminal import named, say
 from autograder.errors import Problem, WrongCall
-from autograder.files import PARTIAL, write_whole
+from autograder.files import drafted, write_whole
 from autograder.gradebook import assignments
 from autograder.gradebook.database import FILE_NAME, Gradebook, open_gradebook
 from autograder.lms import feedback, imports, names
@@ -32,9 +31,9 @@ def export_and_sum_up(
         else:
             result = imports.write_new(lms, column or assignment.title, standings)
         write_whole(to, result.content)
-        _say(f"Wrote {len(result.sent)} of {len(standings)} grades to {to}")
+        say(f"Wrote {len(result.sent)} of {len(standings)} grades to {to}")
         for notice in result.notices:
-            _say(notice)
+            say(notice)
         if lms in feedback.ENTRY_NAMES:
             zip_path = to.with_name(to.stem + names.FEEDBACK_ZIP)
             _write_feedback(book, out, name, lms, result.sent, zip_path)
@@ -44,7 +43,7 @@ def export_and_sum_up(
     for standing, why in unfinished + result.unplaced:
         left_out[why].append(standing)
     for why, group in left_out.items():
-        _say(f"Left out, {why}: {_listed(group)}")
+        say(f"Left out, {why}: {_listed(group)}")
     waiting = sum(standing.status in (Status.GRADED, Status.HELD) for standing, _ in unfinished)
     if count := waiting + len(result.unplaced):
         raise Problem(f"No grade was sent for {count} who handed in work. The reasons are above.")
@@ -60,23 +59,14 @@ def _write_feedback(
         # A page that exists is current, so this is needed only after an interrupted command.
         if not all(pages[standing.entry.student.id].exists() for standing in entries.values()):
             publish(book, out, name)
-        draft = path.with_name(f".{path.name}{PARTIAL}")  # too large to be built in memory
-        try:
+        with drafted(path) as draft:
             feedback.write_zip(draft, lms, entries, pages)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-        _say(f"Wrote {len(entries)} feedback files to {path}")
+        say(f"Wrote {len(entries)} feedback files to {path}")
     else:
         path.unlink(missing_ok=True)  # an earlier export's would no longer agree with the grades
     if others := [standing for standing in sent if standing.entry.submission_id not in served]:
-        _say(f"No feedback file can be uploaded for: {_listed(others)}")
+        say(f"No feedback file can be uploaded for: {_listed(others)}")
 
 
 def _listed(standings: Sequence[Standing]) -> str:
-    students = (standing.entry.student for standing in standings)
-    return ", ".join(f"{s.id} ({s.name})" if s.name else s.id for s in students)
-
-
-def _say(line: str) -> None:
-    click.echo("".join(c if c.isprintable() else " " for c in line))
+    return ", ".join(named(standing.entry.student) for standing in standings)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from autograder import verification
-from autograder.cli.terminal import console, progress_bar
+from autograder.cli.terminal import progress_bar, say
 from autograder.course.package import assignment_names, load_package
 from autograder.errors import Problem
 from autograder.notebooks.reader import read_notebook
@@ -33,7 +34,7 @@ def prove(
             results = pool.grade((case, case.job) for case in cases)
             slips = verification.slips(package, progress_bar(results, len(cases), name))
         tried = f"{len(package.answers)} known answers, {seeds} seed{'s' * (seeds > 1)}"
-        console.print(f"{name}: {f'{len(slips)} slipped through' if slips else 'passed'} ({tried})")
+        say(f"{name}: {f'{len(slips)} slipped through' if slips else 'passed'} ({tried})")
         if slips:
             failed.append(name)
             table = Table("Question", "Answer", "What happened", show_lines=True)
@@ -41,6 +42,6 @@ def prove(
                 column.overflow = "fold"
             for slip in slips:
                 table.add_row(*map(Text, slip))
-            console.print(table, soft_wrap=False)
+            Console().print(table)
     if failed:
         raise Problem(f"The checks of {', '.join(failed)} misjudge the answers above.")

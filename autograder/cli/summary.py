@@ -2,11 +2,12 @@
 
 import signal
 import statistics
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from autograder.cli.terminal import console, progress_bar
+from autograder.cli.terminal import named, progress_bar, say
 from autograder.errors import Problem
 from autograder.pipeline import Batch, Outcome, grade_class
 from autograder.records import Status
@@ -29,13 +30,13 @@ def grade_and_sum_up(batch: Batch) -> None:
     statuses = Counter(standing.status for standing in outcome.after)
     counts = ", ".join(f"{statuses[status]} {status}" for status in Status if statuses[status])
     took = f"{outcome.graded} run in {time.monotonic() - began:.1f} s"
-    _say(f"{outcome.name}: {counts or 'no submissions found'} ({took})")
+    say(f"{outcome.name}: {counts or 'no submissions found'} ({took})")
     _spread(outcome.after)
     _section("Scores that changed", list(_changes(outcome)), at_most=None)
     _section("Needs staff", list(_for_staff(outcome)), at_most=MAX_LISTED)
     if unmarked := sum(s.status == Status.GRADED and s.total is None for s in outcome.after):
-        _say(f"{unmarked} await marks for written answers: autograder review --out {batch.out}")
-    _say(f"Open {batch.out / outcome.name / 'index.html'}")
+        say(f"{unmarked} await marks for written answers: autograder review --out {batch.out}")
+    say(f"Open {batch.out / outcome.name / 'index.html'}")
     if held := statuses[Status.HELD]:
         raise Problem(
             f"{held} held through no fault of the student. Mend the cause, and grade again."
@@ -50,8 +51,8 @@ def _spread(standings: Sequence[Standing]) -> None:
     tallest = max(bins.values())
     bars = "".join(BARS[-(-bins[i] * (len(BARS) - 1) // tallest)] for i in range(BINS))
     low, middle, high = map(number, (scores[0], statistics.median(scores), scores[-1]))
-    picture = f"  |{bars}|" if console.encoding.startswith("utf") else ""
-    _say(f"Points of {number(possible)}: lowest {low}, median {middle}, highest {high}{picture}")
+    picture = f"  |{bars}|" if sys.stdout.encoding.startswith("utf") else ""
+    say(f"Points of {number(possible)}: lowest {low}, median {middle}, highest {high}{picture}")
 
 
 def _changes(outcome: Outcome) -> Iterator[str]:
@@ -59,7 +60,7 @@ def _changes(outcome: Outcome) -> Iterator[str]:
         student = standing.entry.student
         old, new = outcome.before.get(student.id), standing.auto
         if old is not None and new is not None and number(old) != number(new):
-            yield f"{_who(standing)}: {number(old)} -> {number(new)} ({new - old:+g})"
+            yield f"{named(standing.entry.student)}: {number(old)} -> {number(new)} ({new - old:+g})"
 
 
 def _for_staff(outcome: Outcome) -> Iterator[str]:
@@ -71,26 +72,16 @@ def _for_staff(outcome: Outcome) -> Iterator[str]:
                 alike.setdefault(" ".join(standing.notes), []).append(standing)
         for notes, (first, *others) in alike.items():
             more = f" and {len(others)} more" if others else ""
-            yield f"{_who(first)}{more}: {status}. {notes}"
+            yield f"{named(first.entry.student)}{more}: {status}. {notes}"
     for standing in outcome.after:
         if standing.flagged:
-            yield f"{_who(standing)}: changed under a mark: {', '.join(standing.flagged)}"
-
-
-def _who(standing: Standing) -> str:
-    student = standing.entry.student
-    return f"{student.id} ({student.name})" if student.name not in ("", student.id) else student.id
+            yield f"{named(standing.entry.student)}: changed under a mark: {', '.join(standing.flagged)}"
 
 
 def _section(title: str, lines: Sequence[str], at_most: int | None) -> None:
     if lines:
-        _say(f"{title}:")
+        say(f"{title}:")
         for line in lines[:at_most]:
-            _say(f"  {line}")
+            say(f"  {line}")
         if at_most and len(lines) > at_most:
-            _say(f"  and {len(lines) - at_most} more, listed in index.html")
-
-
-def _say(line: str) -> None:
-    """A student's name or error must not steer the terminal."""
-    console.print("".join(c if c.isprintable() else " " for c in line))
+            say(f"  and {len(lines) - at_most} more, listed in index.html")

@@ -1,17 +1,28 @@
-"""Printing for people. Students' text is never read as markup."""
+"""Printing for people."""
 
 from collections.abc import Iterable
 from typing import TypeVar
 
-from rich.console import Console
-from rich.progress import track
+import click
+
+from autograder.gradebook.roll import Student
 
 T = TypeVar("T")
 
-console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+def say(line: str) -> None:
+    """A student's name or error must not steer the terminal."""
+    click.echo("".join(c if c.isprintable() else " " for c in line))
+
+
+def named(student: Student) -> str:
+    return student.id if student.name in ("", student.id) else f"{student.id} ({student.name})"
 
 
 def progress_bar(items: Iterable[T], total: int, label: str) -> Iterable[T]:
+    from rich.console import Console
+    from rich.progress import track
+
     errors = Console(stderr=True)
     hidden = not errors.is_terminal
     return track(items, label, total, console=errors, transient=True, disable=hidden)
