@@ -25,28 +25,32 @@ def distinct_residuals(rng, solution, orders):
             return x, y, lengths
 
 
-def contest(rng, orders, winner, *, close=False):
+def contest(rng, orders, winner, fools=None):
     """Arguments for which `winner` is best by a clear margin, and the winner.
 
-    With `close`, another order is favoured by the sum of the errors' sizes, by the largest error,
-    by a fit that includes the test set, and by stopping at the first rise.
+    `fools` names the one shortcut that must pick another order, so that its user is recognised.
     """
     place = orders.index(winner)
     while True:
         x, y = points(rng, 8)
         x_test = rng.uniform(-1.5, 2.5, 6).round(2)
         fits = np.array([np.polyval(np.polyfit(x, y, order), x_test) for order in orders])
-        tests = (fits[place] + rng.normal(0, 4 if close else 0.5, (400, 6))).round(2)
+        tests = (fits[place] + rng.normal(0, 4 if fools else 0.5, (200, 6))).round(2)
         errors = abs(tests[:, None] - fits)
         lengths = np.linalg.norm(errors, axis=2)
         suitable = 1.02 * lengths[:, place] < np.delete(lengths, place, axis=1).min(axis=1)
-        if close:
-            suitable &= errors.sum(axis=2).argmin(axis=1) != place
-            suitable &= errors.max(axis=2).argmin(axis=1) != place
+        if fools:
             all_x, all_y = np.append(x, x_test), np.vstack([np.tile(y, (len(tests), 1)).T, tests.T])
             refits = [np.vander(x_test, k + 1) @ np.polyfit(all_x, all_y, k) for k in orders]
-            suitable &= np.linalg.norm(refits - tests.T, axis=1).argmin(axis=0) != place
-            suitable &= lengths[:, 0] < lengths[:, 1]
+            picks = {
+                "absolute_errors": errors.sum(axis=2).argmin(axis=1),
+                "test_set_fitted": np.linalg.norm(refits - tests.T, axis=1).argmin(axis=0),
+                "stops_early": (np.diff(lengths, append=np.inf) > 0).argmax(axis=1),
+            }
+            for shortcut, pick in picks.items():
+                suitable &= (pick != place) == (shortcut == fools)
+            if fools == "absolute_errors":
+                suitable &= errors.max(axis=2).argmin(axis=1) != place
         if suitable.any():
             return (x, y, x_test, tests[suitable][0], orders), winner
 
@@ -116,7 +120,10 @@ def test_best_order_any_list(nb, rng):
     expect(nb.best_order).answers(contest(rng, *case) for case in cases)
 
 
-@check("holdout", points=1, needs=test_best_order_any_list)
+@check("holdout", points=1)
 def test_best_order_close_call(nb, rng):
-    """Decides a close call by the residual's length"""
-    expect(nb.best_order).answers([contest(rng, [1, 5, 3], 3, close=True)])
+    """Decides close calls by the length of the test residual"""
+    cases = [([1, 3, 5], 5, "absolute_errors"), ([1, 3, 5], 3, "test_set_fitted")]
+    cases += [([1, 3, 5], 5, "stops_early")]
+    cases += [([1, 2, 3, 4, 5], winner) for winner in (1, 2, 4)]  # so that a guess is not enough
+    expect(nb.best_order).answers(contest(rng, *case) for case in cases)
