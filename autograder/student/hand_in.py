@@ -37,7 +37,7 @@ def export(
     if "google.colab" in sys.modules and not notebook:
         raise Problem("on Colab, use File > Download > Download .ipynb, and hand in that file.")
     history = _history(namespace)
-    path = folder / notebook if notebook else _this_notebook(folder, namespace, history)
+    path = folder / notebook if notebook else _this_notebook(outline, folder, history)
     content = path.read_bytes()
     warnings = list(_warnings(outline, read_notebook(content, path.name), history))
     named = [files] if isinstance(files, str | Path) else files
@@ -60,17 +60,16 @@ def _history(namespace: Mapping[str, Any]) -> list[str]:
     return list(shell.history_manager.input_hist_raw) if shell else []
 
 
-def _this_notebook(folder: Path, namespace: Mapping[str, Any], history: Sequence[str]) -> Path:
-    """A kernel is not always told its notebook, and never that it was renamed."""
-    told = namespace.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME", "")
+def _this_notebook(outline: Outline, folder: Path, history: Sequence[str]) -> Path:
+    """The one most like what was run. A kernel is not told of Rename or Save As."""
     ran = {source.strip() for source in history}
     ranks = {}
     for path in folder.glob("*.ipynb"):
-        if path.name == Path(told).name:
-            return path
         with suppress(Unreadable):
-            code = _code(read_notebook(path.read_bytes(), path.name))
-            ranks[path] = len(ran.intersection(map(str.strip, code))), path.stat().st_mtime
+            saved = read_notebook(path.read_bytes(), path.name)
+            stale = _stale_questions(outline, saved, history)
+            alike = ran.intersection(map(str.strip, _code(saved)))
+            ranks[path] = -len(stale), len(alike), path.stat().st_mtime
     if not ranks:
         raise Problem(f"there is no saved notebook in {folder}. Save this one there.")
     return max(ranks, key=ranks.__getitem__)
