@@ -83,6 +83,6 @@ def _try(sandbox: Protection) -> Iterator[Finding]:
         }
         with closing(Session(parent, {}, seed=0)) as session:
             for subject, (what, source) in refused.items():
-                stopped = session.run_cell(Segment(1, 1, source, ())).error is not None
+                stopped = session.run_cell(Segment(1, 1, source)).error is not None
                 verdict = "was stopped" if stopped else "was NOT stopped"
                 yield Finding(stopped, subject, f"a notebook {verdict} from {what}")

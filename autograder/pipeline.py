@@ -9,7 +9,8 @@ from filelock import FileLock
 from msgspec.structs import replace
 
 from autograder import scoring
-from autograder.course.otter_zip import OtterPackage, load_zip
+from autograder.course.config import FILE_NAME, read_config
+from autograder.course.otter_zip import OtterPackage, load_zip, refuse_a_namesake
 from autograder.course.package import Package, load_package, other_assignments
 from autograder.errors import WrongCall
 from autograder.fingerprint import fingerprint
@@ -58,8 +59,8 @@ def grade_class(
     package = _package(batch)
     from_otter = isinstance(package, OtterPackage)
     assignment, name = package.assignment, package.assignment.name
-    private = (batch.course, batch.out, *batch.submissions, *filter(None, [batch.roster]))
-    private += (batch.course / batch.assignment,)
+    source = batch.course / batch.assignment if from_otter else batch.course
+    private = (source, batch.out, *batch.submissions, *filter(None, [batch.roster]))
     # On a cluster, each worker finds its own.
     sandbox = "landlock" if batch.scheduler else protection.choose(no_sandbox=batch.no_sandbox)
     brief = Brief(package, sandbox, tuple(str(path.resolve()) for path in private))
@@ -72,6 +73,8 @@ def grade_class(
             student: scoring.scaled(assignment, points, auto_only=True)
             for student, points in history.latest_points(book, name).items()
         }
+        if from_otter and batch.submissions and name in assignments.names(book):
+            refuse_a_namesake(assignments.load(book, name), assignment)
         checks = fingerprint(package)
         assignments.save(book, assignment, checks)
         try:
@@ -90,11 +93,15 @@ def grade_class(
 
 def _package(batch: Batch) -> Package | OtterPackage:
     if batch.assignment.lower().endswith(".zip"):
-        package = load_zip(batch.course / batch.assignment)
+        package = load_zip(
+            batch.course / batch.assignment, read_config(batch.course / FILE_NAME).ours
+        )
     else:
         package = load_package(batch.course, batch.assignment)
     if batch.cell_seconds:
-        return replace(package, limits=replace(package.limits, cell_seconds=batch.cell_seconds))
+        in_all = max(package.limits.notebook_seconds, 2 * batch.cell_seconds)
+        limits = replace(package.limits, cell_seconds=batch.cell_seconds, notebook_seconds=in_all)
+        return replace(package, limits=limits)
     return package
 
 

@@ -60,7 +60,7 @@ def _changes(outcome: Outcome) -> Iterator[str]:
         student = standing.entry.student
         old, new = outcome.before.get(student.id), standing.auto
         if old is not None and new is not None and number(old) != number(new):
-            yield f"{named(standing.entry.student)}: {number(old)} -> {number(new)} ({new - old:+g})"
+            yield f"{named(student)}: {number(old)} -> {number(new)} ({new - old:+g})"
 
 
 def _for_staff(outcome: Outcome) -> Iterator[str]:
@@ -75,7 +75,8 @@ def _for_staff(outcome: Outcome) -> Iterator[str]:
             yield f"{named(first.entry.student)}{more}: {status}. {notes}"
     for standing in outcome.after:
         if standing.flagged:
-            yield f"{named(standing.entry.student)}: changed under a mark: {', '.join(standing.flagged)}"
+            questions = ", ".join(standing.flagged)
+            yield f"{named(standing.entry.student)}: {questions} changed after it was marked."
 
 
 def _section(title: str, lines: Sequence[str], at_most: int | None) -> None:

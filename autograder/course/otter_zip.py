@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from autograder.course.config import FILE_NAME
+from autograder.course.config import FILE_NAME, Settings
 from autograder.course.package import Package
 from autograder.errors import Problem, WrongCall
 from autograder.records import Assignment, Question, Record
@@ -20,6 +20,7 @@ from autograder.sandbox.limits import MB, Limits
 
 OUR_PACKAGE = "autograder-package.msgpack"
 MAX_UNPACKED_MB = 1024
+DEFAULTS = Settings()
 # These set up Gradescope's PDF upload, and the token is a secret.
 NOT_KEPT = ("plugins", "token", "course_id", "assignment_id")
 
@@ -59,7 +60,8 @@ class OtterPackage(Record, frozen=True, tag=True):
         ]
 
 
-def load_zip(path: Path) -> Package | OtterPackage:
+def load_zip(path: Path, ours: Settings = DEFAULTS) -> Package | OtterPackage:
+    """`ours` holds the limits and the late policy, which otter has no keys for."""
     members = _members(path)
     for name, content in members.items():
         if PurePosixPath(name).name == OUR_PACKAGE:
@@ -70,24 +72,42 @@ def load_zip(path: Path) -> Package | OtterPackage:
         raise Problem(f"{path}: {FILE_NAME}: {error}") from error
     _refuse_what_we_cannot_honour(path, config, members)
     data = _under("files", members)
-    room = Limits().disk_mb + sum(map(len, data.values())) // MB
+    room = ours.limits.disk_mb + sum(map(len, data.values())) // MB
     with support_files(data):
         tests = {stem: _test(path, stem, text) for stem, text in _sources(path, members).items()}
-    points = {test.name: sum(case.points for case in test.cases) for test in tests.values()}
+    questions = {
+        test.name: Question(
+            test.name, test.name, sum(case.points for case in test.cases), solution=test.source
+        )
+        for test in tests.values()
+    }
     title = str(config.get("assignment_name") or path.stem)
     return OtterPackage(
         Assignment(
             re.sub(r"[/\\\0]|^\.", "_", title),
             title,
-            tuple(Question(name, name, worth) for name, worth in points.items()),
+            tuple(questions.values()),
             {key: value for key, value in config.items() if key not in NOT_KEPT},
+            ours.late,
         ),
-        Limits(disk_mb=room),
+        msgspec.structs.replace(ours.limits, disk_mb=room),
         tests,
         data,
         tuple(config.get("plugins") or ()),
         b"\n".join(members.get(n, b"") for n in ("environment.yml", "requirements.txt")).decode(),
     )
+
+
+def refuse_a_namesake(stored: Assignment, given: Assignment) -> None:
+    """Otter calls every zip autograder.zip, and two assignments must not become one class."""
+    tests = {question.solution for question in stored.questions}
+    if not given.otter_config.get("assignment_name") and tests.isdisjoint(
+        question.solution for question in given.questions
+    ):
+        raise WrongCall(
+            f"The gradebook holds an assignment '{given.name}' with none of these tests. If this "
+            "is another one, rename the zip. If it is the same, grade once with no submissions."
+        )
 
 
 @contextmanager

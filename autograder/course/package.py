@@ -51,6 +51,11 @@ def shipped_course() -> Path:
     return package / "shipped" if (package / "shipped").exists() else package.parent
 
 
+def shipped_secrets() -> list[str]:
+    """The shipped course, for the sandbox to hide. A bundle for otter comes without it."""
+    return [str(shipped_course())] if assignment_names(shipped_course()) else []
+
+
 def assignment_names(root: Path) -> list[str]:
     folders = sorted((root / HIDDEN).glob("*/"))
     return [folder.name for folder in folders if master_path(root, folder.name).exists()]

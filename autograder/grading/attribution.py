@@ -7,7 +7,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from autograder.checks.markdown import quoted
-from autograder.notebooks.code import Segment, equivalence_key, needed_for, statements
+from autograder.notebooks.code import Segment, equivalence_key, needed_for
 from autograder.records import (
     CellError,
     CellResult,
@@ -29,12 +29,16 @@ Executed = Sequence[tuple[Segment, Ran]]
 
 def cell_results(notebook: Notebook, executed: Executed) -> tuple[CellResult, ...]:
     results = [CellResult(n, cell.kind, cell.source) for n, cell in enumerate(notebook.cells, 1)]
-    for number, group in groupby(enumerate(executed), key=lambda each: each[1][0].cell):
-        positions, pieces = zip(*((position, ran) for position, (_, ran) in group), strict=True)
+    unfinished: dict[str, int] = {}  # the names that a cell with an error was to define
+    for number, group in groupby(executed, key=lambda each: each[0].cell):
+        parts, pieces = zip(*group, strict=True)
         error = next((ran.error for ran in pieces if ran.error), None)
         notes = [note for ran in pieces for note in ran.notes]
-        if error and (cause := _cause_of_missing_name(error.message, executed[: positions[0]])):
-            notes.append(cause)
+        if error and (missing := MISSING_NAME.search(error.message)) and missing[1] in unfinished:
+            notes.append(_because(missing[1], unfinished[missing[1]]))
+        if error:
+            bound = (name for segment in parts for s in segment.statements for name in s.binds)
+            unfinished |= dict.fromkeys(bound, number)
         outputs = tuple(output for ran in pieces for output in ran.outputs)
         results[number - 1] = replace(
             results[number - 1], outputs=outputs, error=error, notes=tuple(dict.fromkeys(notes))
@@ -71,10 +75,10 @@ def attributed(
         segment.cell
         for segment, ran in executed
         if any(output.kind in PICTURES for output in ran.outputs)
-        and any(statement.uses & {*question.defines} for statement in statements(segment.source))
+        and any(statement.uses & {*question.defines} for statement in segment.statements)
     ]
     if any(check.failure for check in checks):
-        above = [statement for segment, _ in executed for statement in statements(segment.source)]
+        above = [statement for segment, _ in executed for statement in segment.statements]
         used = {
             name for statement in needed_for(question.defines, above) for name in statement.uses
         }
@@ -95,7 +99,7 @@ def _defining(names: Collection[str], executed: Executed) -> Executed:
     last = {
         name: position
         for position, (segment, _) in enumerate(executed)
-        for statement in statements(segment.source)
+        for statement in segment.statements
         for name in statement.binds.intersection(names)
     }
     return [executed[position] for position in sorted(set(last.values()))]
@@ -103,12 +107,12 @@ def _defining(names: Collection[str], executed: Executed) -> Executed:
 
 def _answer_in(segment: Segment, question: Question, every_name: Collection[str]) -> str:
     """The whole cell, unless it answers other questions too."""
-    parts = statements(segment.source)
+    parts = segment.statements
     others = set(every_name) - set(question.defines)
     if not any(part.binds & others for part in parts):
         return segment.source.strip("\n")
     own = [part for part in parts if not part.binds & others or part.binds & {*question.defines}]
-    return "\n".join(part.source for part in needed_for(question.defines, own))
+    return "\n".join(dict.fromkeys(part.source for part in needed_for(question.defines, own)))
 
 
 def _placed(
@@ -120,6 +124,8 @@ def _placed(
 ) -> Failure:
     named = [name for name in question.defines if f"`{name}" in failure.message]
     message, cell, line = failure.message, failure.cell, failure.line
+    if all(segment.cell != cell for segment, _ in executed):
+        cell = line = None  # the sandbox named the place, and may have made it up
     for segment, ran in _defining(named or question.defines, executed)[-1:]:
         if ran.error and failure.mistake in UNANSWERED:
             message += f" Cell {segment.cell}, which defines it, {_what_happened(ran.error)}"
@@ -139,8 +145,12 @@ def _cause_of_missing_name(message: str, above: Executed) -> str:
     if missing := MISSING_NAME.search(message):
         for segment, ran in _defining([missing[1]], above):
             if ran.error:
-                return f"`{missing[1]}` is missing because cell {segment.cell} did not finish."
+                return _because(missing[1], segment.cell)
     return ""
+
+
+def _because(name: str, cell: int) -> str:
+    return f"`{name}` is missing because cell {cell} did not finish."
 
 
 def _what_happened(error: CellError) -> str:

@@ -12,10 +12,10 @@ from autograder.checks.notebook import Conversation
 from autograder.checks.observed import observations
 from autograder.checks.plugin import SUBJECT, Subject, seed_from
 from autograder.course.config import check_keys
-from autograder.course.package import HIDDEN, PUBLIC, Package, load_package, shipped_course
+from autograder.course.package import HIDDEN, PUBLIC, Package, load_package, shipped_secrets
 from autograder.errors import Problem
 from autograder.grading.reference import Reference
-from autograder.notebooks.code import segments, statements
+from autograder.notebooks.code import segments
 from autograder.notebooks.reader import read_notebook
 from autograder.records import Notebook
 from autograder.sandbox import protection
@@ -66,7 +66,7 @@ class Bench:
         parent = WarmParent(Path(mkdtemp(prefix="autograder-")))
         self._cleanup.callback(parent.close)
         limits = self._assignment(root, name)[0].limits
-        secrets = (str(root), str(shipped_course()))
+        secrets = (str(root), *shipped_secrets())
         parent.set_up(Setup(limits, protection.choose(no_sandbox=self._no_sandbox), secrets))
         return parent
 
@@ -79,7 +79,7 @@ class Bench:
         pieces = segments(notebook)
         stands_at = max((i for i, s in enumerate(pieces) if question in s.checks), default=-1)
         above = pieces[: stands_at + 1]
-        defined = {n for piece in above for each in statements(piece.source) for n in each.binds}
+        defined = {n for piece in above for each in piece.statements for n in each.binds}
         with closing(Session(self._parent(root, name), package.data, package.seed)) as session:
             for segment in above if defined.issuperset(names) else pieces:
                 session.run_cell(segment)

@@ -110,6 +110,8 @@ class Grader:
     def _attempt(self, name: str, session: Session, seed: int, executed: Executed) -> Attempt:
         with closing(CheckLink(session)) as link:
             trials = self._suite.try_question(name, link.for_check, seed, self._reference.solution)
+        if link.stop and session.blame_background(link.stop):
+            return self._attempt(name, session, seed, executed)
         for trial in trials:
             if isinstance(trial.error, SandboxError):
                 raise trial.error

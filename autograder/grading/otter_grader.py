@@ -37,7 +37,7 @@ def grade(package: OtterPackage, notebook: Notebook, session: Session) -> Run:
     checked: dict[str, QuestionResult] = {}
     for segment in segments(notebook):
         # As in otter, an error ends its cell, and a check below it is left for the end.
-        failed = any(ran.error for above, ran in executed if above.cell == segment.cell)
+        failed = segment.first_line > 1 and executed[-1][1].error is not None
         if not failed:
             executed.append((segment, session.run_cell(segment, _seeding(package, segment))))
             failed = executed[-1][1].error is not None

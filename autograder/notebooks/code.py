@@ -32,12 +32,15 @@ class Segment(NamedTuple):
     cell: int
     first_line: int
     source: str
-    checks: tuple[str, ...]  # the questions to check after it
+    checks: tuple[str, ...] = ()  # the questions to check after it
+    statements: tuple[Statement, ...] = ()
 
 
 def segments(notebook: Notebook) -> list[Segment]:
     return [
-        Segment(number, first_line, source, (*CHECK_CALL.findall(source), *tests))
+        Segment(
+            number, first_line, source, (*CHECK_CALL.findall(source), *tests), statements(source)
+        )
         for number, cell in enumerate(notebook.cells, start=1)
         if cell.kind == "code" and not cell.ignored
         for pieces in [_split_after_checks(cell.source)]
@@ -52,7 +55,7 @@ def imported_words(sources: Iterable[str]) -> set[str]:
     return set(re.findall(r"\w+", lines))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def statements(source: str) -> tuple[Statement, ...]:
     tree = _parse(source)
     if tree is None:
@@ -68,14 +71,19 @@ def statements(source: str) -> tuple[Statement, ...]:
 
 def needed_for(names: Iterable[str], above: Sequence[Statement]) -> list[Statement]:
     """The statements that these names' values come from, in order."""
-    wanted, chosen = set(names), set[int]()
-    while new := [i for i, s in enumerate(above) if i not in chosen and s.binds & wanted]:
-        chosen.update(new)
-        wanted.update(*(above[i].uses for i in new))
-    return [above[i] for i in sorted(chosen)]
+    binders: dict[str, list[int]] = {}
+    for position, statement in enumerate(above):
+        for name in statement.binds:
+            binders.setdefault(name, []).append(position)
+    wanted, chosen = list(names), set[int]()
+    while wanted:
+        for position in set(binders.pop(wanted.pop(), ())) - chosen:
+            chosen.add(position)
+            wanted += above[position].uses
+    return [above[position] for position in sorted(chosen)]
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def equivalence_key(source: str) -> str:
     """The same for code that differs only in layout, comments, docstrings or local names."""
     tree = _parse(source)

@@ -27,6 +27,7 @@ class CheckLink:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        self.stop: Stopped | None = None  # the latest
         self._seed = 0
         self._fork: tuple[Kernel, Channel] | None = None
         self._fork_is_fresh = True
@@ -49,10 +50,11 @@ class CheckLink:
             with session.timed(kernel, session.call_allowance):
                 channel = self._channel(kernel) if runs_code or self._fork else kernel.channel
                 send(channel, request)
-                reply: Reply | Callback
-                while isinstance(reply := receive(channel, Reply | Callback), Callback):
-                    send(channel, CallbackResult(on_callback(reply)))
+                while isinstance(answer := receive(channel, Reply | Callback), Callback):
+                    send(channel, CallbackResult(on_callback(answer)))
+                reply: Reply = answer
         except Stopped as stop:
+            self.stop = stop
             if self._fork and stop.why != "limit":
                 raise session.explain(stop, self.close()) from None
             self.close()

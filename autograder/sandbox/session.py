@@ -2,9 +2,10 @@
 
 import re
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from autograder.notebooks.code import Segment
 from autograder.records import CellError, Output
@@ -35,12 +36,16 @@ class Ran:
     outputs: tuple[Output, ...] = ()
     error: CellError | None = None
     notes: tuple[str, ...] = ()
-    left_running: bool = False
+    tasks: int = 0  # the processes and threads, besides the kernel, when it ended
+    began: float = field(default_factory=time.monotonic)
     lost: bool = False
 
     def lose(self, stop: Stopped, line: int | None = None) -> None:
         self.lost = True
         self.error = CellError("Stopped", f"This cell {stop}.", line)
+
+    def lose_for_its_background(self, stop: Stopped) -> None:
+        self.lose(Stopped(stop.why, f"left work running, which {stop}"))
 
 
 class Session:
@@ -76,7 +81,7 @@ class Session:
                     raise self._out_of_time()
                 self._run(self.kernel(), ran, self._allowance(self.limits.cell_seconds))
             except Stopped as stop:
-                if self._blame_background(stop):
+                if self.blame_background(stop):
                     continue
                 ran.lose(stop)
             self._history.append(ran)
@@ -93,7 +98,12 @@ class Session:
                     if not ran.lost:
                         self._execute(kernel, ran.request, self.limits.cell_seconds)
                 except Stopped as stop:
-                    ran.lose(self.end(stop))
+                    # It finished before, so the cause is more likely what was already running.
+                    above = [each for each in self._left_running() if each.began < ran.began]
+                    if above and stop.why != "timeout":
+                        above[-1].lose_for_its_background(self.end(stop))
+                    else:
+                        ran.lose(self.end(stop))
                     break
         return self._kernel
 
@@ -125,7 +135,7 @@ class Session:
 
     @property
     def has_background_work(self) -> bool:
-        return any(ran.left_running and not ran.lost for ran in self._history)
+        return bool(self._left_running())
 
     def _allowance(self, seconds: float) -> float:
         """Once the notebook's time is spent, quick answers further down still count."""
@@ -136,13 +146,25 @@ class Session:
         seconds = self.limits.notebook_seconds
         return Stopped("timeout", f"was not run: the notebook had used up its {seconds:g} seconds")
 
-    def _blame_background(self, stop: Stopped) -> bool:
-        """What an earlier cell left running may be what broke a limit: try without that cell."""
-        suspects = [ran for ran in self._history if ran.left_running and not ran.lost]
+    def blame_background(self, stop: Stopped) -> bool:
+        """Whether work that a cell left running does this by itself. If so, that cell is lost."""
+        suspects = self._left_running()
         if stop.why == "timeout" or not suspects:
             return False
-        suspects[-1].lose(Stopped(stop.why, f"left work running, and the notebook then {stop}"))
-        return True
+        seconds = min(time.monotonic() - suspects[-1].began + 0.5, self.limits.cell_seconds)
+        idle = RunCell(0, "", 1, 0, prelude=f"__import__('time').sleep({seconds})")
+        try:
+            self._execute(self.kernel(), idle, self.limits.cell_seconds)
+        except Stopped as again:
+            if self.end(again).why != "timeout":
+                suspects[-1].lose_for_its_background(again)
+        return suspects[-1].lost
+
+    def _left_running(self) -> list[Ran]:
+        """The cells since which something new has been running."""
+        kept = [ran for ran in self._history if not ran.lost]
+        tasks_before = [0, *(ran.tasks for ran in kept)]
+        return [ran for ran, before in zip(kept, tasks_before, strict=False) if ran.tasks > before]
 
     def _run(self, kernel: Kernel, ran: Ran, seconds: float) -> None:
         try:
@@ -157,6 +179,7 @@ class Session:
                 self.close()
         else:
             self._keep(ran, reply, kernel.watch.take_printed())
+            ran.tasks = kernel.watch.tasks - 1 if reply.left_running else 0
 
     def _execute(self, kernel: Kernel, request: RunCell | RunOtterCase, seconds: float) -> CellRan:
         with self.timed(kernel, seconds):
@@ -189,6 +212,5 @@ class Session:
                 kept.append(Output(output.kind, text, image))
         ran.outputs = tuple(kept)
         ran.notes = (*reply.notes, CUT) if cut else reply.notes
-        ran.left_running = reply.left_running
         if error := reply.error:
             ran.error = CellError(error.kind[:80], error.message[:MAX_MESSAGE_LENGTH], error.line)

@@ -29,6 +29,7 @@ class Watch:
         self._output: int | None = output
         self._limits = limits
         self._printed = bytearray()
+        self.tasks = 1  # processes and threads, at the last look
         self.start(limits.cell_seconds)
 
     def start(self, seconds: float) -> None:
@@ -71,6 +72,7 @@ class Watch:
             with suppress(psutil.Error):
                 tasks += member.num_threads()
                 resident += member.memory_info().rss
+        self.tasks = tasks
         if tasks > limits.processes:
             raise Stopped("limit", f"started more than {limits.processes} processes or threads")
         memory = (limits.memory_mb + WARM_PARENT_MB) * MB

@@ -42,8 +42,9 @@ class Malformed(Exception):
     """The bytes are nothing that `pack` writes."""
 
 
-def pack(value: object, keep: Keep) -> Packed:
-    packer = _Packer(keep)
+def pack(value: object, keep: Keep, *, use_up: bool = True) -> Packed:
+    """Without `use_up`, a generator is left as it is, and so cannot cross."""
+    packer = _Packer(keep, use_up)
     tree = msgpack.encode(packer.node(value, MAX_DEPTH))
     if len(tree) > MAX_TREE_BYTES:
         raise TooLarge
@@ -60,8 +61,9 @@ def unpack(packed: Packed, restore: Restore) -> Any:
 
 
 class _Packer:
-    def __init__(self, keep: Keep) -> None:
+    def __init__(self, keep: Keep, use_up: bool) -> None:
         self.keep = keep
+        self.use_up = use_up
         self.arrays: list[bytes] = []
         self.bytes_left = MAX_ARRAY_BYTES
         self.items_left = MAX_ITEMS
@@ -89,6 +91,8 @@ class _Packer:
             case list() | tuple() | set() | frozenset():
                 tag = next(tag for tag, kind in CONTAINERS.items() if isinstance(value, kind))
                 return [tag, *(self.node(item, depth) for item in value)]
+            case map() | GeneratorType() | Generator() if not self.use_up:
+                pass
             case range() | map() | GeneratorType() | KeysView() | ValuesView():
                 return self.node(list(islice(value, MAX_ITEMS)), depth)
             case Generator():

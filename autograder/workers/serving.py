@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from autograder.checks.verdicts import BrokenCheck
 from autograder.course.otter_zip import OtterPackage, support_files
-from autograder.course.package import shipped_course
+from autograder.course.package import shipped_secrets
 from autograder.errors import Problem
 from autograder.grading import otter_grader
 from autograder.grading.grader import with_grader
@@ -47,7 +47,7 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
         while True:
             channel.send(_do(channel.receive(Job), grade, brief, parent))
 
-    secrets = (*brief.secrets, str(shipped_course()), str(folder))
+    secrets = (*brief.secrets, *shipped_secrets(), str(folder))
     try:
         folder.mkdir(mode=0o700)
         parent.set_up(
@@ -80,7 +80,8 @@ def _otter_grade(package: OtterPackage) -> Grade:
     )
 
 
-def _do(job: Job, grade: Grade, brief: Brief, parent: WarmParent) -> Run:
+def _do(job: Job, grade: Grade, brief: Brief, parent: WarmParent) -> Run | str:
+    """The run, or else a fault that a new worker may not have."""
     package = brief.package
     seed = package.seed if job.seed is None else job.seed
     signal.signal(signal.SIGALRM, _give_up)
@@ -95,10 +96,12 @@ def _do(job: Job, grade: Grade, brief: Brief, parent: WarmParent) -> Run:
             if not session.killed_outright:
                 break
         return held("The grader's own disk was full.") if disk_is_full else run
-    except (BrokenCheck, SandboxError) as error:
+    except BrokenCheck as error:
         return held(str(error))
+    except SandboxError as error:
+        return str(error)
     except (Exception, TookTooLong):
-        return held(traceback.format_exc(limit=-3))
+        return traceback.format_exc(limit=-3)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 

@@ -5,7 +5,7 @@ import socket
 from contextlib import suppress
 
 from autograder.errors import Problem
-from autograder.records import Run, Status
+from autograder.records import Run
 from autograder.sandbox.parent import start_module
 from autograder.workers.jobs import Brief, Job, held
 
@@ -18,18 +18,18 @@ class Worker:
 
     def grade(self, job: Job) -> Run:
         """Raises Problem if the assignment does not load, or the sandbox does not start."""
-        run = held("The worker process ended while it graded this notebook.")
+        fault = "The worker process ended while it graded this notebook."
         for _ in range(2):
             with suppress(EOFError):
-                run = self._ask(job)
-                if run.status != Status.HELD:
-                    break
+                if isinstance(answer := self._ask(job), Run):
+                    return answer
+                fault = answer
             if self._closed:
                 break
             # Whatever went wrong may have left it in a bad state.
             self._stop()
             self._start()
-        return run
+        return held(fault)
 
     def hang_up(self) -> None:
         """Safe from another thread. The worker cleans up and ends, and `grade` returns."""
@@ -50,12 +50,12 @@ class Worker:
         self._channel.close()
         self._process.wait()
 
-    def _ask(self, job: Job) -> Run:
+    def _ask(self, job: Job) -> Run | str:
         if not self._briefed:
             self._channel.send(self._brief)
             if problem := self._channel.receive(str | None):
                 raise Problem(problem)
             self._briefed = True
         self._channel.send(job)
-        run: Run = self._channel.receive(Run)
-        return run
+        answer: Run | str = self._channel.receive(Run | str)
+        return answer

@@ -95,6 +95,8 @@ def test_we_score_as_otter_does(tmp_path):
         == {"square": 1, "draw": 1.5}
     )
     assert (rows["student"]["total"], rows["script"]["total"]) == ("5", "6")
+    another = make_zip(tmp_path, {"tests/draw.py": "OK_FORMAT = False\nname = 'draw'"})
+    assert "rename the zip" in autograder(tmp_path, "grade", another, "in").stderr
 
 
 def test_faults_are_charged_to_whose_they_are(tmp_path):

@@ -94,6 +94,21 @@ def test_work_left_running_does_not_cost_a_later_cell(grade):
     assert "left work running" in run.cells[0].error.message
 
 
+def test_work_left_running_does_not_cost_a_later_check(grade):
+    hog = (
+        "import os, time\nif not os.fork():\n time.sleep(0.1)\n open('f', 'wb').write(bytes(10**7))"
+    )
+    slow = "import time\ndef double(n):\n    time.sleep(0.2)\n    return 2 * n"
+    assert scores(grade(hog, VALUE, slow, QUADRUPLE)) == FULL
+
+
+def test_harmless_work_left_running_is_not_blamed_for_a_crash(grade):
+    idle = "import threading, time\nthreading.Thread(target=time.sleep, args=[60]).start()\nx = 42"
+    run = grade(idle, "import os\nos._exit(x)", DOUBLE, QUADRUPLE)
+    assert scores(run) == FULL
+    assert [cell.number for cell in run.cells if cell.error] == [2]
+
+
 def test_an_answer_that_never_returns_is_tried_once(grade):
     counting = "def double(n):\n    open('calls', 'a').write('x')\n    while True: pass"
     run = grade(VALUE, counting, "grader.check('double')", "print(open('calls').read())")

@@ -86,7 +86,8 @@ class Answers:
                     value = self._namespace[request.name]
                 else:
                     return Refused("undefined", request.name)
-                reply: Reply = Value(pack(value, self._keep), printed.getvalue(), traceless)
+                packed = pack(value, self._keep, use_up=isinstance(request, Call))
+                reply: Reply = Value(packed, printed.getvalue(), traceless)
         except TooLarge:
             reply = Refused("too_large")
         except (Exception, SystemExit) as error:

@@ -63,7 +63,14 @@ def close_to_others(folder: Path, secrets: list[Path], user: int) -> None:
     os.chown(folder, user, user)
     folder.parent.chmod(0o711)
     needed = [*_python(secrets), folder.resolve()]
-    for secret in _existing(*map(str, secrets)):
+    hidden, system = _existing(*map(str, secrets)), _existing(*SYSTEM)
+    for secret in hidden:
+        if secret.stat().st_mode & stat.S_ISVTX or any(p.is_relative_to(secret) for p in system):
+            raise SandboxError(
+                f"without Landlock, {secret} would have to be closed to other users. "
+                "Move the course or the submissions to a folder of their own."
+            )
+    for secret in hidden:
         for path, whole in _without(secret, needed):
             if whole and (mode := path.stat().st_mode) & stat.S_IRWXO:
                 path.chmod(stat.S_IMODE(mode) & ~stat.S_IRWXO)
