@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from autograder.checks.markdown import quoted
 from autograder.checks.observed import Mismatch, Observation, Opaque
 from autograder.checks.plots import Plot
+from autograder.checks.shown import quoted
+from autograder.checks.slips import explain_error
 from autograder.sandbox.messages import (
     Call,
     Callback,
@@ -168,7 +169,8 @@ def _student_error(seen: Observation, reply: Raised) -> StudentError:
     error: StudentError = kind.__new__(kind)  # type: ignore[call-overload]
     error.message = f"{quoted(seen.name)} raised {quoted(text)}."
     error.mistake = f"raised:{seen.raised}"
-    error.hint = error.expected = ""
+    error.hint = explain_error(reply.message)
+    error.expected = ""
     error.reply = reply
     return error
 

@@ -4,10 +4,9 @@ import traceback
 
 import pytest
 
-from autograder.checks.markdown import quoted
 from autograder.checks.notebook import Remote, StudentError
 from autograder.checks.observed import Mismatch, Observation
-from autograder.checks.shown import show
+from autograder.checks.shown import quoted, show
 from autograder.checks.suite import Trial
 from autograder.records import CheckResult, Counterexample, Failure
 

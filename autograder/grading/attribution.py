@@ -6,8 +6,9 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from autograder.checks.markdown import quoted
-from autograder.notebooks.code import Segment, equivalence_key, needed_for
+from autograder.checks.shown import quoted
+from autograder.checks.slips import explain_error
+from autograder.notebooks.code import Segment, equivalence_key, needed_for, unused_parameter
 from autograder.records import (
     CellError,
     CellResult,
@@ -123,13 +124,19 @@ def _placed(
     wrong_names: Mapping[str, str],
 ) -> Failure:
     named = [name for name in question.defines if f"`{name}" in failure.message]
-    message, cell, line = failure.message, failure.cell, failure.line
+    message, hint, cell, line = failure.message, failure.hint, failure.cell, failure.line
     if all(segment.cell != cell for segment, _ in executed):
         cell = line = None  # the sandbox named the place, and may have made it up
     for segment, ran in _defining(named or question.defines, executed)[-1:]:
         if ran.error and failure.mistake in UNANSWERED:
             message += f" Cell {segment.cell}, which defines it, {_what_happened(ran.error)}"
+            hint = hint or explain_error(ran.error.message)
             line = ran.error.line
+        if not (hint or failure.mistake) and (
+            unused := unused_parameter(segment.source, question.defines)
+        ):
+            hint = f"Your function never uses its argument `{unused}`."
+            failure = replace(failure, mistake="unused_argument")
         cell = cell or segment.cell
     if failure.mistake == "raised:NameError":
         message = f"{message} {_cause_of_missing_name(message, executed)}".strip()
@@ -138,7 +145,7 @@ def _placed(
             f" Your answer uses `{cause}`, which did not pass its own question. Mend that first."
         )
     caused_by = wrong_names.get(cause, "")
-    return replace(failure, message=message, cell=cell, line=line, caused_by=caused_by)
+    return replace(failure, message=message, hint=hint, cell=cell, line=line, caused_by=caused_by)
 
 
 def _cause_of_missing_name(message: str, above: Executed) -> str:

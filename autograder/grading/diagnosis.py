@@ -29,11 +29,13 @@ def diagnosed(
 ) -> list[CheckResult]:
     """`cell_error` is what stopped the cell that holds the student's answer."""
     question = trials[0].check.question
-    results = [_with_hint(reference, question, result) for result in results]
     failures = [result.failure for result in results if result.failure]
-    named = next((f for f in failures if reference.hint(question, f.mistake)), None)
-    if named:
-        return _naming(named.mistake, named.hint, results, lambda i: i == _first_failed(results))
+    # A check names a known wrong answer by giving its id and no hint.
+    for failure in failures:
+        if not failure.hint and (hint := reference.hint(question, failure.mistake)):
+            results = [_with_hint(reference, question, result) for result in results]
+            first = next(position for position, result in enumerate(results) if result.failure)
+            return _naming(failure.mistake, hint, results, first.__eq__)
     if not failures or any(failure.mistake in NOTHING_TO_COMPARE for failure in failures):
         return results
     error = (cell_error.kind, cell_error.message) if cell_error else None
@@ -55,14 +57,10 @@ def diagnosed(
 
 
 def _with_hint(reference: Reference, question: str, result: CheckResult) -> CheckResult:
-    if result.failure and (hint := reference.hint(question, result.failure.mistake)):
-        return replace(result, failure=replace(result.failure, hint=hint))
-    return result
-
-
-def _first_failed(results: Sequence[CheckResult]) -> int:
-    """The first failure heads the question, so it carries the mistake that was recognised."""
-    return next(position for position, result in enumerate(results) if result.failure)
+    if result.failure is None or result.failure.hint:
+        return result
+    hint = reference.hint(question, result.failure.mistake)
+    return replace(result, failure=replace(result.failure, hint=hint))
 
 
 def _naming(
@@ -81,13 +79,14 @@ def _never_answered(results: Sequence[CheckResult]) -> bool:
 
 
 def _is_telling(trial: Trial) -> bool:
-    """Many wrong answers agree on a yes, a no, a word or a zero. Few agree on other numbers."""
+    """Many wrong answers agree on a yes, a no, a word or a round number. Few agree on others."""
     assert trial.conversation
     last = trial.conversation.seen[-1] if trial.conversation.seen else None
     if last is None or last.raised or last.drawn:
         return last is not None
     numbers = _numbers(last.value)
-    return numbers is not None and bool((np.isfinite(numbers) & ~np.isin(numbers, (0, 1))).any())
+    numbers = None if numbers is None else np.nan_to_num(numbers, posinf=0, neginf=0)
+    return numbers is not None and bool((np.abs(numbers - numbers.round(1)) > 1e-9).any())
 
 
 def _alike(wrong: WrongAnswer, trial: Trial) -> bool:

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
@@ -92,6 +92,15 @@ def equivalence_key(source: str) -> str:
     except (RecursionError, ValueError):
         canonical = source
     return sha256(canonical.encode(errors="replace")).hexdigest()[:16]
+
+
+def unused_parameter(source: str, function_names: Collection[str]) -> str:
+    tree = _parse(source)
+    for node in tree.body if tree else ():
+        if isinstance(node, ast.FunctionDef) and node.name in function_names:
+            used = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+            return next((each.arg for each in node.args.args if each.arg not in used), "")
+    return ""
 
 
 def _split_after_checks(source: str) -> list[tuple[int, str]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from autograder.checks.markdown import quoted
+from autograder.checks.shown import quoted
 from autograder.errors import Problem
 from autograder.files import write_whole
 from autograder.notebooks.code import statements

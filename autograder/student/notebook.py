@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from autograder.checks.markdown import quoted
 from autograder.checks.plugin import seed_from
+from autograder.checks.shown import quoted
 from autograder.checks.suite import Suite, Trial, with_suite
 from autograder.checks.verdicts import BrokenCheck, verdict
 from autograder.errors import Problem

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import mistune
 
-from autograder.checks.markdown import quoted
+from autograder.checks.shown import quoted
 from autograder.records import CheckResult, Failure, Question
 from autograder.student.hand_in import Export
 

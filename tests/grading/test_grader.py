@@ -70,6 +70,11 @@ def test_a_known_mistake_is_named_in_any_spelling(grade):
     )
 
 
+def test_an_unused_argument_is_named(grade):
+    found = failure(grade("k = 1.2345\ndef quadruple(n):\n    return 4 * k"), "quadruple")
+    assert "never uses its argument `n`" in found.hint
+
+
 def test_inputs_follow_the_code(grade):
     def inputs(comment):
         run = grade(f"quadruple = lambda n: 0  # {comment}")
