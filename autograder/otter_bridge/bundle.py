@@ -22,8 +22,8 @@ LIBRARY = "autograder-library"
 ENTRY = "autograder.otter_bridge.container"
 STARTED_BY_NAME = ("autograder.workers.process", "autograder.sandbox.guest.parent")
 NEEDED = """
-    ipython landlockpy matplotlib matplotlib-inline msgspec numpy pandas psutil pyseccomp pytest
-    python-dateutil pyyaml scikit-learn scipy tzdata
+    ipython landlockpy markdown-it-py matplotlib matplotlib-inline msgspec numpy pandas psutil
+    pyseccomp pytest python-dateutil pyyaml scikit-learn scipy tzdata
 """
 # Otter would refuse a bare notebook for the first, and unpickle a student's file for the second.
 LEFT_OUT = ("assignment_name", "grade_from_log")

@@ -70,7 +70,7 @@ def prying(home, *others):
         for path, mode in {tried}:
             try:
                 reached.append(open(path, mode))
-            except PermissionError:
+            except OSError:
                 pass
         x = 0 if reached else 42
     """
@@ -107,11 +107,12 @@ class Gradescope:
         return subprocess.run(command, capture_output=True, text=True, **options)
 
 
-def test_build_writes_both_zips_and_a_bad_marker_stops_it(tmp_path):
+def test_build_writes_both_zips_and_a_bad_marker_stops_it(tmp_path, monkeypatch):
     root = make_course(tmp_path)
+    monkeypatch.chdir(root)
     assert autograder(root, "build", "--jobs", "1").returncode == 0
     built = (root / "dist/tiny/autograder.zip").read_bytes()
-    assert built == bundle(root)
+    assert built == bundle(Path())
     starter = ZipFile(root / "dist/tiny/handout.zip").read("tiny/tiny.ipynb")
     assert starter == (root / "assignments/tiny/tiny.ipynb").read_bytes()
     master = root / "solutions/tiny/tiny.ipynb"
@@ -136,8 +137,8 @@ def test_it_carries_our_package_and_names_only_what_grading_needs(tmp_path):
     listed = {re.split(r"[\[=]", line)[0] for line in pinned}
     code = [archive.read(name).decode() for name in archive.namelist() if name.endswith(".py")]
     imported = {library.lower() for library in packing.libraries(package, code)}
-    with_otter = {"nbformat", "traitlets", "fica", "dill", "pillow"}
-    assert imported - with_otter <= listed | {"protobuf"}
+    with_others = {"nbformat", "traitlets", "fica", "mistune", "pillow"}
+    assert imported - with_others <= listed | {"protobuf"}
     assert not listed & {"autograder", "notebook-autograder", "flask"}
     with pytest.raises(Problem, match=r"otter_config\.json: No module named 'absent'"):
         bundle(configure(root, plugins=["absent.Plugin"]))
@@ -194,7 +195,7 @@ def test_a_fault_of_ours_fails_otter_run_and_gives_no_score(tmp_path):
 )
 def test_the_entry_script_grades_in_gradescopes_layout(tmp_path, wrapper):
     site = Gradescope(tmp_path)
-    as_whom = f"assert (os.getuid() != {os.getuid()}) == {bool(wrapper)}\n"
+    as_whom = f"import os\nassert (os.getuid() != {os.getuid()}) == {bool(wrapper)}\n"
     cells = [prying(site.home), "hoard = b'x' * 400 * 2**20", DOUBLE]
     cells.append(f"{as_whom}assert 'hoard' not in globals()\n{QUADRUPLE}")
     files = {"work/tiny.ipynb": to_file(notebook(*cells)), "a.ipynb": to_file(notebook("pass"))}

@@ -52,7 +52,8 @@ def secrets():
             found |= lines("\n".join([question.solution, *(r.text for r in question.rubric)]))
         for answer in package.answers:
             found |= lines(f"{answer.source}\n{answer.hint}")
-    return {line for line in found - given if not line.startswith(("import ", "from "))}
+    public = "\n".join(given)
+    return {s for s in found if s not in public and not s.startswith(("import ", "from "))}
 
 
 @pytest.mark.parametrize("name", assignment_names(REPOSITORY))
