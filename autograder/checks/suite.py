@@ -145,6 +145,9 @@ class _Driver(Generic[T]):
             cause = "\n".join(text.splitlines()[-8:])
             self.error = Problem(f"{report.nodeid} could not be loaded:\n{cause}")
 
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.error = self.error or excinfo.value
+
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         if not self.error:
             try:

@@ -15,7 +15,7 @@ IGNORED = "# Students' work and grades\n/grading/\n\n/dist/\n__pycache__/\n.ipyn
 
 def make_course(root: Path) -> None:
     _refuse_existing(root / PUBLIC, root / HIDDEN, root / FILE_NAME)
-    clutter = shutil.ignore_patterns("__pycache__", ".*")
+    clutter = shutil.ignore_patterns("__pycache__", ".ipynb_checkpoints")
     for side in (PUBLIC, HIDDEN):
         shutil.copytree(shipped_course() / side, root / side, ignore=clutter)
     shutil.copyfile(shipped_course() / FILE_NAME, root / FILE_NAME)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from contextlib import chdir, closing
+from contextlib import chdir
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -108,8 +108,8 @@ class Grader:
         return attempts, executed
 
     def _attempt(self, name: str, session: Session, seed: int, executed: Executed) -> Attempt:
-        with closing(CheckLink(session)) as link:
-            trials = self._suite.try_question(name, link.for_check, seed, self._reference.solution)
+        link = CheckLink(session)
+        trials = self._suite.try_question(name, link.for_check, seed, self._reference.solution)
         if link.stop and session.blame_background(link.stop):
             return self._attempt(name, session, seed, executed)
         for trial in trials:

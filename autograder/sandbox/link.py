@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import Any, Self, cast
 
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.kernel import Kernel, receive, send
@@ -12,60 +12,56 @@ from autograder.sandbox.messages import (
     CallbackResult,
     CheckEnded,
     EndCheck,
+    NeedsFork,
     OnCallback,
     Read,
     Reply,
     StartCheck,
     Stopped,
-    Value,
 )
 from autograder.sandbox.session import Session
 
 
 class CheckLink:
-    """Reads names from the kernel itself, and forks it only once code has to run."""
+    """Asks the kernel itself while that is harmless, and from then on a fork of it."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
         self.stop: Stopped | None = None  # the latest
         self._seed = 0
+        self._seeded: Kernel | None = None
         self._fork: tuple[Kernel, Channel] | None = None
-        self._fork_is_fresh = True
-        self._fork_is_seeded = False
 
     @contextmanager
     def for_check(self, seed: int) -> Iterator[Self]:
-        self._seed, self._fork_is_seeded = seed, False
+        self._seed, self._seeded = seed, None
         yield self
-        # A fork costs more than most checks, so one that is as good as new serves the next.
-        if not self._fork_is_fresh:
-            self.close()
+        self._end_fork()
 
     def ask(self, request: Read | Call, on_callback: OnCallback) -> Reply:
         session = self._session
         kernel = session.kernel()
-        runs_code = isinstance(request, Call) or request.owner is not None
-        was_fresh, self._fork_is_fresh = self._fork_is_fresh, False
         try:
             with session.timed(kernel, session.call_allowance):
-                channel = self._channel(kernel) if runs_code or self._fork else kernel.channel
-                send(channel, request)
-                while isinstance(answer := receive(channel, Reply | Callback), Callback):
-                    send(channel, CallbackResult(on_callback(answer)))
-                reply: Reply = answer
+                # Even a harmless call may hang, and then the kernel has to be replayed.
+                if not self._fork and (isinstance(request, Read) or session.is_quick_to_replay):
+                    if self._seeded is not kernel:
+                        send(kernel.channel, StartCheck(self._seed))
+                        self._seeded = kernel
+                    reply = _exchange(kernel.channel, request, on_callback, Reply | NeedsFork)
+                    if not isinstance(reply, NeedsFork):
+                        return reply
+                self._fork = self._fork or (kernel, kernel.fork(self._seed))
+                return cast(Reply, _exchange(self._fork[1], request, on_callback, Reply))
         except Stopped as stop:
             self.stop = stop
             if self._fork and stop.why != "limit":
-                raise session.explain(stop, self.close()) from None
-            self.close()
+                raise session.explain(stop, self._end_fork()) from None
+            self._end_fork()
             raise session.end(stop) from None
-        traceless = isinstance(reply, Value) and reply.traceless
-        self._fork_is_fresh = was_fresh and (traceless or not runs_code)
-        return reply
 
-    def close(self) -> int:
-        """Ends the fork, and gives its exit code."""
-        self._fork_is_fresh = True
+    def _end_fork(self) -> int:
+        """Gives its exit code."""
         if not self._fork:
             return 0
         (kernel, channel), self._fork = self._fork, None
@@ -81,10 +77,11 @@ class CheckLink:
             self._session.close()
         return ended.exit_code
 
-    def _channel(self, kernel: Kernel) -> Channel:
-        if not self._fork:
-            self._fork = kernel, kernel.fork(self._seed)
-        elif not self._fork_is_seeded:
-            send(self._fork[1], StartCheck(self._seed))
-        self._fork_is_seeded = True
-        return self._fork[1]
+
+def _exchange(
+    channel: Channel, request: Read | Call, on_callback: OnCallback, kinds: Any
+) -> Reply | NeedsFork:
+    send(channel, request)
+    while isinstance(answer := receive(channel, kinds | Callback), Callback):
+        send(channel, CallbackResult(on_callback(answer)))
+    return cast(Reply | NeedsFork, answer)

@@ -75,7 +75,7 @@ class RunOtterCase(Message):
 
 
 class StartCheck(Message):
-    """With a socket, a fork of the kernel answers on it. Without, a fork starts its next check."""
+    """With a socket, a fork of the kernel answers on it. Without, the kernel itself does."""
 
     seed: int
 
@@ -124,7 +124,6 @@ class CheckEnded(Message):
 class Value(Message):
     value: Packed
     printed: Text = ""
-    traceless: bool = False  # it came from a call that cannot have changed anything
 
 
 class Raised(Message):
@@ -137,6 +136,10 @@ class Raised(Message):
 class Refused(Message):
     why: Literal["undefined", "too_large", "forbidden"]
     name: Text = ""
+
+
+class NeedsFork(Message):
+    """The kernel will not make this call itself, as it might change the notebook."""
 
 
 class Callback(Message):

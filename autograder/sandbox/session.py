@@ -134,6 +134,10 @@ class Session:
         return self._allowance(self.limits.call_seconds)
 
     @property
+    def is_quick_to_replay(self) -> bool:
+        return self._spent < self.limits.notebook_seconds / 100
+
+    @property
     def has_background_work(self) -> bool:
         return bool(self._left_running())
 

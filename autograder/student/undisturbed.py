@@ -17,7 +17,7 @@ from matplotlib import pyplot, rc_context
 from matplotlib._pylab_helpers import Gcf
 
 from autograder.sandbox.guest.answers import Answers
-from autograder.sandbox.guest.seeding import seed_everything
+from autograder.sandbox.guest.seeding import randomness_kept, seed_everything
 
 Namespace = dict[str, Any]
 
@@ -84,9 +84,7 @@ def _own_randomness(
         for value in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
     ]
     with ExitStack() as undo:
-        undo.callback(random.setstate, random.getstate())
-        undo.callback(np.random.set_state, np.random.get_state())
-        undo.enter_context(patch.object(np.random.bit_generator, "randbits"))
+        undo.enter_context(randomness_kept())
         for value in (*namespace.values(), *defaults):
             if rewind := _rewinding(value):
                 undo.callback(rewind)

@@ -60,6 +60,22 @@ def test_one_check_cannot_change_what_the_next_sees(grade, counter):
     assert printed(run.cells[2]) == "1\n"
 
 
+def test_a_check_leaves_random_state_and_figures_alone(grade):
+    answer = """
+        import numpy as np, matplotlib.pyplot as plt
+        def double(n):
+            plt.plot(np.random.rand(2), np.random.default_rng().random(2))
+            np.seterr(all="raise")
+            return 2 * n
+    """
+    look = (
+        "print(np.random.rand(), np.random.default_rng().random(), np.geterr(), plt.get_fignums())"
+    )
+    checked, unchecked = grade(answer, "grader.check('double')", look), grade(answer, "", look)
+    assert scores(checked)["double"] == 2
+    assert checked.cells[2] == unchecked.cells[2]
+
+
 def test_a_known_mistake_is_named_in_any_spelling(grade):
     found = failure(grade("def double(k):\n    return pow(k, 2)"), "double")
     assert (found.mistake, found.hint) == ("squared", "You multiplied the number by itself.")

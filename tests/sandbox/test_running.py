@@ -126,6 +126,12 @@ def test_a_fatal_call_loses_only_its_check(grade, fatal):
     assert scores(run) == FULL | {"double": 1.5}
 
 
+def test_a_plain_function_that_hangs_costs_only_its_question(grade):
+    hanging = "def double(n):\n    while True: pass"
+    run = grade(VALUE, hanging, "grader.check('double')", "quadruple = lambda n: 4 * n")
+    assert scores(run) == FULL | {"double": 0}
+
+
 def test_a_function_that_forks_without_end_costs_only_its_question(grade):
     forking = "def double(n):\n" + "".join(f"    {line}\n" for line in FORKS.splitlines())
     run = grade(forking, "grader.check('double')", VALUE, "quadruple = lambda n: 4 * n")

@@ -13,6 +13,8 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from types import FrameType, TracebackType
 from typing import Any
 
+from numpy import errstate
+
 from autograder.sandbox.guest.effects import leaves_no_trace
 from autograder.sandbox.messages import (
     MAX_MESSAGE_LENGTH,
@@ -65,6 +67,11 @@ class Answers:
         self._namespace = namespace
         self._handles: list[Any] = []
 
+    def is_harmless(self, request: Read | Call) -> bool:
+        if isinstance(request, Call):
+            return leaves_no_trace(self._handles[request.function], self._namespace)
+        return request.owner is None
+
     def ask(self, request: Read | Call, on_callback: OnCallback) -> Reply:
         if isinstance(request, Read) and request.opening:
             self._handles.clear()
@@ -75,10 +82,9 @@ class Answers:
                 redirect_stdout(printed),
                 redirect_stderr(_Printed()),
                 warnings.catch_warnings(action="ignore"),
+                errstate(),  # which undoes any `seterr`
             ):
-                traceless = False
                 if isinstance(request, Call):
-                    traceless = leaves_no_trace(self._handles[request.function], self._namespace)
                     value = self._call(request, on_callback, forbidden_calls)
                 elif request.owner is not None:
                     value = getattr(self._handles[request.owner], request.name)
@@ -87,7 +93,7 @@ class Answers:
                 else:
                     return Refused("undefined", request.name)
                 packed = pack(value, self._keep, use_up=isinstance(request, Call))
-                reply: Reply = Value(packed, printed.getvalue(), traceless)
+                reply: Reply = Value(packed, printed.getvalue())
         except TooLarge:
             reply = Refused("too_large")
         except (Exception, SystemExit) as error:

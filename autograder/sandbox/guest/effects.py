@@ -1,4 +1,4 @@
-"""Tells functions that can leave no trace in the notebook, whose checks may share one fork."""
+"""Tells functions that leave no trace in the notebook, which a check can call without a fork."""
 
 import dis
 from collections.abc import Iterator
@@ -10,7 +10,22 @@ from numpy import number, ufunc
 WRITES = {
     dis.opmap[name] for name in ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR")
 }
-BACK_DOORS = {"globals", "vars", "setattr", "delattr", "exec", "eval", "__dict__", "sys", "os"}
+BACK_DOORS = {
+    "globals",
+    "vars",
+    "setattr",
+    "delattr",
+    "exec",
+    "eval",
+    "__dict__",
+    "__import__",
+    "get_ipython",
+    "open",
+    "exit",
+    "quit",
+    "set_printoptions",
+}
+LIBRARIES = ("math", "numpy", "scipy", "pandas", "matplotlib", "sklearn")
 STATELESS = (type(None), bool, int, float, complex, str, bytes, number, ufunc)
 
 
@@ -29,6 +44,8 @@ def leaves_no_trace(value: Any, namespace: Any, seen: frozenset[int] = frozenset
     names = {name for code in codes for name in code.co_names}
     if value.__closure__ or vars(value) or names & BACK_DOORS:
         return False
+    if not all(map(_is_library, _imports(codes))):
+        return False
     if any(WRITES.intersection(code.co_code[::2]) for code in codes):
         return False
     reached = [namespace[name] for name in names if name in namespace]
@@ -37,7 +54,14 @@ def leaves_no_trace(value: Any, namespace: Any, seen: frozenset[int] = frozenset
 
 
 def _is_library(module: str) -> bool:
-    return module.partition(".")[0] in ("math", "numpy", "scipy", "pandas", "matplotlib")
+    return module.partition(".")[0] in LIBRARIES
+
+
+def _imports(codes: list[CodeType]) -> Iterator[str]:
+    for code in codes:
+        if dis.opmap["IMPORT_NAME"] in code.co_code[::2]:
+            steps = dis.get_instructions(code)
+            yield from (step.argval for step in steps if step.opname == "IMPORT_NAME")
 
 
 def _with_inner(code: CodeType) -> Iterator[CodeType]:

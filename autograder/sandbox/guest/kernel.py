@@ -1,17 +1,18 @@
-"""A kernel's life: it runs cells, and forks a copy of itself for each check that calls code."""
+"""A kernel's life: it runs cells, and forks itself for a check that might change something."""
 
 import mmap
 import os
 import signal
 import socket
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NoReturn
 
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.guest.answers import Answers
 from autograder.sandbox.guest.capture import Capture
-from autograder.sandbox.guest.seeding import seed_everything
+from autograder.sandbox.guest.drawing import figures_set_aside
+from autograder.sandbox.guest.seeding import randomness_kept, seed_everything
 from autograder.sandbox.guest.shell import Shell
 from autograder.sandbox.limits import MB
 from autograder.sandbox.messages import (
@@ -22,6 +23,7 @@ from autograder.sandbox.messages import (
     CheckEnded,
     Done,
     EndCheck,
+    NeedsFork,
     Read,
     Request,
     RunCell,
@@ -46,6 +48,8 @@ class _Server:
         self.shell = shell
         self.answers = answers
         self.fork = 0
+        self.is_fork = False
+        self.undo_checks: ExitStack | None = None
         # A process that the notebook starts must not keep our socket open when we die.
         os.register_at_fork(after_in_child=lambda: self.channel.close())
 
@@ -72,14 +76,19 @@ class _Server:
                 self.fork_for_check(request.seed, *self.channel.descriptors)
                 return None
             case StartCheck():
-                seed_everything(request.seed)
+                self.check_here(request.seed)
                 return None
             case EndCheck():
                 return self.end_check()
             case Read() | Call():
-                return self.answers.ask(request, self.call_back)
+                if self.is_fork or self.answers.is_harmless(request):
+                    return self.answers.ask(request, self.call_back)
+                return NeedsFork()
 
     def run_cell(self, request: RunCell | RunOtterCase) -> CellRan:
+        if self.undo_checks:
+            self.undo_checks.close()
+            self.undo_checks = None
         signal.signal(signal.SIGINT, signal.default_int_handler)
         if isinstance(request, RunCell):
             capture = self.shell.run(request)
@@ -91,10 +100,18 @@ class _Server:
         outputs, notes = capture.outputs(), tuple(capture.notes)
         return CellRan(outputs, capture.error, notes, capture.cut, _left_running(), _no_memory())
 
+    def check_here(self, seed: int) -> None:
+        if not self.undo_checks:
+            self.undo_checks = ExitStack()
+            self.undo_checks.enter_context(randomness_kept())
+            self.undo_checks.enter_context(figures_set_aside())
+        seed_everything(seed)
+
     def fork_for_check(self, seed: int, connection: int) -> None:
         self.fork = os.fork()
         if not self.fork:
             try:
+                self.is_fork = True
                 os.set_inheritable(connection, False)
                 seed_everything(seed)
                 self.serve(Channel(socket.socket(fileno=connection)))

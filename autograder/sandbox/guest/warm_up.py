@@ -11,7 +11,6 @@ CELLS = (
     """
 import numpy as np
 import matplotlib.pyplot as plt
-import autograder.sandbox.guest.drawing
 
 def draw():
     x = np.linspace(-1, 1, 9)
