@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,12 @@ PLUGIN = "autograder.otter_bridge.plugin.Sandbox"
 class Settings(Record, frozen=True):
     limits: Limits = Limits()
     late: dict[str, Any] = msgspec.field(default_factory=dict)
+
+
+class _UsualKeys(Record, frozen=True, forbid_unknown_fields=True):
+    seed: int | None = None
+    show_hidden: bool = False
+    plugins: tuple[str | dict[str, Any], ...] = ()
 
 
 class Config(Record, frozen=True):
@@ -61,6 +68,10 @@ def check_keys(written: Iterable[object], known: Collection[str]) -> None:
 
 
 def _check_otter_keys(written: dict[str, Any]) -> None:
+    # Importing otter takes a second, and most configs hold only the keys that we read too.
+    with suppress(msgspec.ValidationError):
+        msgspec.convert(written, _UsualKeys)
+        return
     from otter.run import AutograderConfig
 
     if misplaced := set(written) & {*Settings.__struct_fields__, *Limits.__struct_fields__}:
