@@ -1,5 +1,6 @@
 """The one place where a student's score is worked out, for every output."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from math import fsum
 
@@ -38,33 +39,21 @@ class Standing(Record, frozen=True, gc=False):
 
 
 def standings(
-    book: Gradebook, assignment_name: str, submission: int | None = None
+    book: Gradebook, assignment_name: str, students: Sequence[str] | None = None
 ) -> list[Standing]:
-    """The class in order of id, or only those credited with one submission that has a run."""
+    """The class in order of id, or only these students."""
     assignment = assignments.load(book, assignment_name)
     scorer = _Scorer(assignment, marks.rubrics(book, assignment))
-    summaries = runs.summaries(book, assignment_name, submission)
-    marked = marks.load(book, assignment_name, submission)
-    if submission is None:
+    summaries = runs.summaries(book, assignment_name, students)
+    marked = marks.load(book, assignment_name, students)
+    if students is None:
         entries = roll.entries(book, assignment_name)
     else:
-        credited = (roll.entry(book, assignment_name, student) for student in summaries)
-        entries = list(filter(None, credited))
+        entries = list(filter(None, (roll.entry(book, assignment_name, s) for s in students)))
     return [
         scorer.standing(entry, summaries.get(entry.student.id), marked.get(entry.student.id, {}))
         for entry in entries
     ]
-
-
-def standing(book: Gradebook, assignment_name: str, student: str) -> Standing:
-    entry = roll.entry(book, assignment_name, student)
-    if entry is None:
-        raise KeyError(student)
-    credited = standings(book, assignment_name, entry.submission_id) if entry.submission else []
-    for each in credited:
-        if each.entry.student.id == student:
-            return each
-    return _Scorer(assignments.load(book, assignment_name), {}).standing(entry, None, {})
 
 
 def human_score(question: Question, rubric: Rubric, mark: Mark) -> float | None:

@@ -22,7 +22,7 @@ from tests.classroom import (
 
 def standing(book):
     (only,) = scoring.standings(book, "quiz")
-    assert only == scoring.standing(book, "quiz", only.entry.student.id)
+    assert [only] == scoring.standings(book, "quiz", [only.entry.student.id])
     return only
 
 

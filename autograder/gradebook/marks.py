@@ -1,6 +1,8 @@
 """What people decided, kept apart from what the machine found. `changes` does the writing."""
 
-from msgspec import defstruct, msgpack
+from collections.abc import Sequence
+
+from msgspec import defstruct, json, msgpack
 
 from autograder.gradebook.database import Gradebook
 from autograder.records import Assignment, Record, RubricItem
@@ -24,13 +26,13 @@ _MARKS = msgpack.Decoder(dict[str, Mark])
 
 
 def load(
-    book: Gradebook, assignment: str, submission: int | None = None
+    book: Gradebook, assignment: str, students: Sequence[str] | None = None
 ) -> dict[str, dict[str, Mark]]:
-    """By student and then question, for the class or for those credited with one submission."""
+    """By student and then question, for the class or for some of it."""
     rows = book.execute(
-        "SELECT student, marks FROM marks WHERE assignment = ?1 AND (?2 IS NULL OR student IN "
-        "(SELECT id FROM students WHERE assignment = ?1 AND submission = ?2))",
-        (assignment, submission),
+        "SELECT student, marks FROM marks "
+        "WHERE assignment = ?1 AND (?2 = 'null' OR student IN (SELECT value FROM json_each(?2)))",
+        (assignment, json.encode(students).decode()),
     )
     return {student: _MARKS.decode(marks) for student, marks in rows}
 

@@ -1,9 +1,10 @@
 """Every grading of every submission. The one that counts is the latest with today's checks."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
-from msgspec import Raw, msgpack
+from msgspec import Raw, json, msgpack
 from msgspec.structs import replace
 
 from autograder.gradebook.database import Gradebook, transaction
@@ -14,13 +15,9 @@ PASSED, BLANK = "passed", "blank"
 _SYMPTOMS = ("", "not_defined", "raised", "timeout", "crashed")  # these say less than their cause
 
 
-class Summary(Record, frozen=True, gc=False):
-    """A run without its bulk. Most readers need only the scores, so the rest is left encoded."""
+class Outline(Record, frozen=True, gc=False):
+    """What review needs of a run. Each part is left encoded until it is asked for."""
 
-    status: Status
-    scores: dict[str, float]
-    notes: tuple[str, ...]
-    staff: str
     encoded_bases: Raw
     encoded_groups: Raw
 
@@ -30,6 +27,15 @@ class Summary(Record, frozen=True, gc=False):
     def groups(self) -> dict[str, str]:
         """The group of each answer that is written or did not pass."""
         return _GROUPS.decode(self.encoded_groups)
+
+
+class Summary(Outline, frozen=True, gc=False):
+    """A run without its bulk."""
+
+    status: Status
+    scores: dict[str, float]
+    notes: tuple[str, ...]
+    staff: str
 
 
 class Answer(Record, frozen=True, array_like=True, gc=False):
@@ -47,6 +53,7 @@ class Answered(NamedTuple):
     answer: Answer
 
 
+_OUTLINE = msgpack.Decoder(Outline)
 _SUMMARY = msgpack.Decoder(Summary)
 _ANSWER = msgpack.Decoder(Answer)
 _BASES = msgpack.Decoder(dict[str, int])
@@ -65,12 +72,12 @@ def save(
     bases = {question: answer.basis for question, answer in answers.items()}
     groups = {question: a.group for question, a in answers.items() if a.group != PASSED}
     summary = Summary(
+        Raw(msgpack.encode(bases)),
+        Raw(msgpack.encode(groups)),
         run.status,
         {question: a.score for question, a in answers.items() if a.score is not None},
         run.notes,
         run.staff,
-        Raw(msgpack.encode(bases)),
-        Raw(msgpack.encode(groups)),
     )
     with transaction(book):
         run_id = book.execute(
@@ -102,15 +109,41 @@ def pending(book: Gradebook, assignment: str) -> list[int]:
 
 
 def summaries(
-    book: Gradebook, assignment: str, submission: int | None = None
+    book: Gradebook, assignment: str, students: Sequence[str] | None = None
 ) -> dict[str, tuple[int, Summary]]:
-    """The id and summary of each student's run, for the class or for one submission."""
+    """The id and summary of each student's run, for the class or for some of it."""
     rows = book.execute(
         "SELECT student, runs.id, summary FROM current_runs JOIN runs ON runs.id = run "
-        "WHERE assignment = ?1 AND (?2 IS NULL OR current_runs.submission = ?2)",
-        (assignment, submission),
+        "WHERE assignment = ?1 AND (?2 = 'null' OR student IN (SELECT value FROM json_each(?2)))",
+        (assignment, json.encode(students).decode()),
     )
     return {student: (run, _SUMMARY.decode(summary)) for student, run, summary in rows}
+
+
+def outlines(book: Gradebook, assignment: str) -> list[tuple[str, int, Outline]]:
+    """Each graded student, with the id and outline of their run."""
+    rows = book.execute(
+        "SELECT student, runs.id, summary FROM current_runs JOIN runs ON runs.id = run "
+        "WHERE assignment = ? AND status = 'graded'",
+        (assignment,),
+    )
+    return [(student, run, _OUTLINE.decode(summary)) for student, run, summary in rows]
+
+
+def credited(book: Gradebook, assignment: str, submission: int) -> list[str]:
+    rows = book.execute(
+        "SELECT id FROM students WHERE assignment = ? AND submission = ?", (assignment, submission)
+    )
+    return [student for (student,) in rows]
+
+
+def ungraded_first(book: Gradebook, assignment: str) -> list[tuple[str, str, bool]]:
+    """Every student's id and name, and whether they are graded."""
+    return book.execute(
+        "SELECT student, name, status IS 'graded' FROM current_runs "
+        "LEFT JOIN runs ON runs.id = run WHERE assignment = ? ORDER BY 3, 1",
+        (assignment,),
+    ).fetchall()
 
 
 def answers(book: Gradebook, assignment: str, question: str) -> list[Answered]:

@@ -121,7 +121,7 @@ def _spread(graded: list[Standing]) -> Spread:
 
 def _mistakes(book: Gradebook, assignment: Assignment) -> list[MistakeRow]:
     questions = {question.id: question for question in assignment.questions}
-    groups = [(run, own.groups()) for run, own in runs.summaries(book, assignment.name).values()]
+    groups = [(run, own.groups()) for _, run, own in runs.outlines(book, assignment.name)]
     counts = Counter(chain.from_iterable(own.items() for _, own in groups))
     named = [
         (q, g) for (q, g), _ in counts.most_common() if g.startswith("mistake:") and q in questions

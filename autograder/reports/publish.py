@@ -62,7 +62,8 @@ def publish_student(book: Gradebook, out: Path, assignment_name: str, submission
     """Write the files of everyone credited with a submission whose run has just been saved."""
     with transaction(book):
         folder = _Folder(book, out, assignment_name)
-        due = folder.due(scoring.standings(book, assignment_name, submission_id))
+        students = runs.credited(book, assignment_name, submission_id)
+        due = folder.due(scoring.standings(book, assignment_name, students))
         folder.restamp(due)
     for stem, each in due.items():
         folder.write(stem, each)

@@ -128,28 +128,33 @@ def of_question(book: Gradebook, assignment: str, question: str) -> list[Group]:
 def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
     """What is left in every question, without reading any one's answers."""
     marked = marks.load(book, assignment.name)
-    graded = [
-        (student, run, summary.groups(), summary.bases() if student in marked else {})
-        for student, (run, summary) in runs.summaries(book, assignment.name).items()
-        if summary.status == "graded"
-    ]
+    graded = runs.outlines(book, assignment.name)
     rows = {question.id: Progress(question, len(graded)) for question in assignment.questions}
-    for student, run, groups, bases in graded:
-        own = marked.get(student, {})
-        for question, key in (dict.fromkeys(own, runs.PASSED) | groups).items():
-            if question not in rows:
+    # Pairs of question and group. Most answers are unmarked or settled, and are taken in bulk.
+    tally: Counter[tuple[str, str]] = Counter()
+    left: set[tuple[str, str]] = set()
+    for student, run, outline in graded:
+        keys, own = outline.groups(), marked.get(student, {})
+        bases = outline.bases() if own else {}
+        settled = {q for q, mark in own.items() if mark.basis == bases.get(q)}
+        for question in [q for q, mark in own.items() if mark.group or q not in settled]:
+            if question not in rows or question not in bases:
                 continue
-            row, mark = rows[question], own.get(question, UNMARKED)
-            row.answers += key != runs.PASSED
-            if mark.group:
-                key = _key(student, key, runs.answer(book, run, question).key, mark)
-            if mark.basis is not None and mark.basis != bases.get(question):
-                row.flagged += 1
-            elif key == runs.PASSED:
-                continue
-            row.groups.add(key)
-            if mark.basis is None or mark.basis != bases.get(question):
-                row.left.add(key)
+            row, mark, home = rows[question], own[question], keys.get(question, runs.PASSED)
+            flagged = mark.basis is not None and question not in settled
+            row.flagged += flagged
+            if mark.group or flagged:
+                variant = runs.answer(book, run, question).key if mark.group else ""
+                keys[question] = _key(student, home, variant, mark)
+                row.answers -= home == runs.PASSED  # to be tallied, though it did not fail
+        tally.update(keys.items())
+        left.update([pair for pair in keys.items() if pair[0] not in settled])
+    for (question, key), count in tally.items():
+        if question in rows:
+            rows[question].answers += count
+            rows[question].groups.add(key)
+            if (question, key) in left:
+                rows[question].left.add(key)
     return list(rows.values())
 
 

@@ -82,21 +82,22 @@ def figure(digest: str) -> Response:
 @views.get("/a/<name>/students")
 def students() -> str:
     wanted = request.args.get("find", "").strip().casefold()
-    found = []
-    for standing in scoring.standings(book(), assignment().name):
-        student = standing.entry.student
-        known_as = desk.shown_name(student.id, f"{student.name} {student.id}") if wanted else ""
-        if wanted in known_as.casefold():
-            found.append(standing)
+    everyone = runs.ungraded_first(book(), assignment().name)
     if session.get("hide_names"):
-        found.sort(key=lambda standing: groups.handle(standing.entry.student.id))
-    found.sort(key=lambda standing: bool(standing.scores) and not standing.flagged)
-    return render_template("students.html", page=Page(found, 100))
+        everyone.sort(key=lambda row: (row[2], groups.handle(row[0])))
+    found = [
+        student
+        for student, name, _ in everyone
+        if not wanted or wanted in desk.shown_name(student, f"{name} {student}").casefold()
+    ]
+    page = Page(found, 100)
+    standings = scoring.standings(book(), assignment().name, page.items)
+    return render_template("students.html", page=page, standings=standings)
 
 
 @views.get("/a/<name>/notebook")
 def notebook() -> str:
-    standing = scoring.standing(book(), assignment().name, desk.student())
+    (standing,) = scoring.standings(book(), assignment().name, [desk.student()])
     run = _run(standing)
     first_cells = {result.id: min(result.cells, default=None) for result in run.questions}
     beside: dict[int | None, list[Question]] = {}
@@ -108,7 +109,7 @@ def notebook() -> str:
 
 @views.get("/a/<name>/report")
 def report() -> Response:
-    standing = scoring.standing(book(), assignment().name, desk.student())
+    (standing,) = scoring.standings(book(), assignment().name, [desk.student()])
     said = feedback.said_to(standing, marks.rubrics(book(), assignment()))
     page = feedback.page(assignment(), standing, _run(standing), said)
     return Response(page, mimetype="text/html", headers={"Content-Security-Policy": INERT})

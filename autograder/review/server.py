@@ -42,6 +42,7 @@ def listening(out: Path, port: int, tas: list[str]) -> Iterator[Review]:
             for name in assignments.names(book):
                 publisher.refresh(book, name)
             gc.freeze()  # or every few pages would wait for a walk over otter's modules
+            gc.set_threshold(50_000)  # a page makes many small objects, and no cycles
             address = f"http://{HOST}:{server.getsockname()[1]}/sign-in?token="
             yield Review(server, {ta: address + token for ta, token in tokens.items()}, publisher)
         finally:
