@@ -16,13 +16,13 @@ from autograder.fingerprint import versions
 from autograder.records import Run
 from autograder.sandbox import protection
 from autograder.workers.jobs import Brief, Job, held
+from autograder.workers.local import JOBS_AHEAD
 from autograder.workers.worker import Worker
 
 Key = TypeVar("Key")
 
 SECONDS_TO_CONNECT = 15
 SECONDS_FOR_A_WORKER = 600
-JOBS_AHEAD = 3  # for each thread in the cluster
 
 
 class Station(WorkerPlugin):

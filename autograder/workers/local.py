@@ -20,6 +20,7 @@ from autograder.workers.worker import Worker
 
 Key = TypeVar("Key")
 
+JOBS_AHEAD = 6  # for each worker
 WORKER_MB = 1024  # a worker, and an ordinary notebook in it
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -36,13 +37,19 @@ class LocalPool:
         """Results as they come. Jobs are drawn only a little ahead, so memory stays flat."""
         waiting = iter(jobs)
         running: dict[Future[Run], Key] = {}
-        while True:
-            for key, job in islice(waiting, 3 * len(self._workers) - len(running)):
+
+        def top_up() -> None:
+            for key, job in islice(waiting, JOBS_AHEAD * len(self._workers) - len(running)):
                 running[self._threads.submit(self._grade, job)] = key
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
+
+        def results() -> Iterator[tuple[Key, Run]]:
+            while running:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result()
+                top_up()
+
+        top_up()  # now, so that the workers start while the caller gets ready
+        return results()
 
     def __enter__(self) -> Self:
         return self

@@ -132,6 +132,7 @@ def main(scratch: Path) -> None:
         os.dup2(nothing.fileno(), 0)
     os.chdir("/")
     linux.adopt_orphans()
+    gc.set_threshold(20_000)  # a figure is thousands of objects, few of them garbage
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     parent = Parent(channel, scratch / "notebook")
     try:

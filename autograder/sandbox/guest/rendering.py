@@ -6,6 +6,7 @@ from typing import Any
 import matplotlib
 from IPython.core.pylabtools import activate_matplotlib
 from matplotlib.figure import Figure
+from matplotlib.ticker import AutoLocator
 from matplotlib.transforms import Bbox
 from matplotlib_inline.backend_inline import configure_inline_support
 from PIL import Image, ImageChops
@@ -14,6 +15,7 @@ DPI = 80
 MAX_PIXELS_A_SIDE = 1600
 MARGIN_INCHES = 0.5  # room for labels that reach past the figure's edge
 BORDER_PIXELS = 6
+TICK_INTERVALS = 4
 
 
 def install(shell: Any) -> None:
@@ -27,6 +29,10 @@ def install(shell: Any) -> None:
 def render(figure: Figure) -> bytes | None:
     if not figure.axes and not figure.lines:
         return None
+    # Ticks are most of the time that a figure takes, and a picture this small needs few.
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if type(locator := axis.get_major_locator()) is AutoLocator:
+            locator.set_params(nbins=TICK_INTERVALS)
     box = Bbox.from_bounds(0, 0, *figure.get_size_inches()).padded(MARGIN_INCHES)
     dpi = min(DPI, MAX_PIXELS_A_SIDE / max(box.size))
     pixels = io.BytesIO()
