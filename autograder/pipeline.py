@@ -147,7 +147,7 @@ def _metadata(entry: roll.Entry) -> dict[str, Any]:
 
 
 def _store(book: Gradebook, out: Path, name: str, checks: str, results: Results) -> None:
-    from autograder.otter_bridge.results import question_scores
+    from autograder.otter_results import question_scores
 
     for submission, run in results:
         runs.save(book, submission, checks, run, question_scores(run))

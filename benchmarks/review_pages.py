@@ -23,7 +23,7 @@ from msgspec.structs import replace
 
 from autograder.gradebook import assignments, changes, marks, roll, runs
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
-from autograder.otter_bridge.results import question_scores
+from autograder.otter_results import question_scores
 from autograder.records import Assignment, Status
 from autograder.reports.publish import publish
 from autograder.review import groups

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from autograder.gradebook import assignments, changes, marks, roll, runs
 from autograder.gradebook.database import open_gradebook
-from autograder.otter_bridge.results import question_scores
+from autograder.otter_results import question_scores
 from autograder.records import (
     Assignment,
     CellResult,

@@ -21,7 +21,7 @@ from autograder.course.otter_zip import OUR_PACKAGE
 from autograder.course.package import Package
 from autograder.errors import Problem
 from autograder.notebooks.reader import read_notebook
-from autograder.otter_bridge.results import Results, grading_results
+from autograder.otter_results import Results, grading_results
 from autograder.records import Run, Status
 from autograder.sandbox import protection
 from autograder.sandbox.limits import MB

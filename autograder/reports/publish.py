@@ -107,7 +107,7 @@ class _Folder:
         published.store(self.book, self.assignment.name, {s: d.stamp for s, d in due.items()})
 
     def write(self, stem: str, due: Due) -> None:
-        from autograder.otter_bridge.results import results_json  # otter takes a second to load
+        from autograder.otter_results import results_json  # otter takes a second to load
 
         standing = due.standing
         run = runs.load(self.book, standing.run) if standing.run else Run(standing.status)

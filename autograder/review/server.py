@@ -38,7 +38,7 @@ def listening(out: Path, port: int, tas: list[str]) -> Iterator[Review]:
         assert isinstance(server, BaseWSGIServer)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a gallery fills the queue
         try:
-            import_module("autograder.otter_bridge.results")  # so that the first save is quick
+            import_module("autograder.otter_results")  # so that the first save is quick
             for name in assignments.names(book):
                 publisher.refresh(book, name)
             gc.freeze()  # or every few pages would wait for a walk over otter's modules

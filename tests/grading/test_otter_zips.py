@@ -9,7 +9,7 @@ from otter.api import grade_submission
 
 from autograder.course.otter_zip import load_zip
 from autograder.errors import Problem
-from autograder.otter_bridge.results import question_scores
+from autograder.otter_results import question_scores
 from autograder.records import Cell, Status
 from autograder.sandbox import protection
 from autograder.workers.jobs import Brief, Job

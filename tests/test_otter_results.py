@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 from otter.run import AutograderConfig
 
-from autograder.otter_bridge.results import grading_results, question_scores
+from autograder.otter_results import grading_results, question_scores
 from autograder.records import CheckResult, QuestionResult, Run, Status
 from tests.classroom import MULTIPLIED, QUIZ, SECRET, make_run
 
