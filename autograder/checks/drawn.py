@@ -75,6 +75,12 @@ class Panel(Struct, frozen=True):
             np.isfinite(image.values).any() for image in self.images
         )
 
+    @property
+    def only_lone_vertices(self) -> bool:
+        """All that it holds is lines of one vertex, which leave no ink."""
+        others = self.points or self.bars or self.patches or self.contours or self.images
+        return not others and all(len(line) < 2 for line in self.lines)
+
     def shapes(self) -> Iterator[Array]:
         yield from (*self.points, *self.lines, *self.bars, *self.patches)
         for contours in self.contours:

@@ -19,6 +19,16 @@ HINTS = {
     "empty_plot": "Draw inside the function, with matplotlib, on ordinary 2D axes.",
     "axes_swapped": "The axes are swapped: what belongs across the plot runs up it.",
     "no_labels": "Say what each axis shows, with `plt.xlabel(...)` and `plt.ylabel(...)`.",
+    "labels_elsewhere": "Your labels are on other axes. `plt.show()` finishes a picture and "
+    "`plt.figure()` starts one, so do neither between drawing and labelling.",
+    "contours_elsewhere": "Your contours are on other axes. `plt.show()` finishes a picture and "
+    "`plt.figure()` starts one, also inside a function that you call.",
+    "one_point_each": "Each point is in a picture of its own. Keep `plt.figure()` and `plt.show()` "
+    "outside your loop.",
+    "fixed_range": "You draw over a range that does not suit this input. Work it out from the "
+    "arguments.",
+    "lone_vertices": "A line through a single point shows nothing. Collect the values, and give "
+    "them all to one call of `plt.plot`.",
     "no_contours": "Contours are lines of equal height. `plt.contour` draws them from a grid.",
     "grid_transposed": "The heights are transposed. In `plt.contour(xs, ys, Z)`, each row of `Z` "
     "belongs to a y and each column to an x.",
@@ -26,6 +36,10 @@ HINTS = {
     "points_joined": "A line suggests an order that these points lack. Draw a marker for each.",
     "other_points": "Draw one marker for each point that your function is given, and do not make "
     "up points of your own.",
+    "mispaired": "The right values are on each axis, but not in the right pairs. Did you sort one "
+    "list without the other?",
+    "wrong_heights": "The horizontal values are right. Check what you plot on the vertical axis.",
+    "wrong_places": "The vertical values are right. Check what you plot on the horizontal axis.",
     "curve_by_index": "Your horizontal axis counts positions in a list. Give `plt.plot` the x "
     "values as well as the heights.",
     "curve_unsorted": "A line joins points in the order given. Put the x values in order first.",
@@ -47,6 +61,7 @@ class Plot:
         panels = read_panels(axes)
         self.panels = tuple(panel for panel in panels if not panel.empty)
         self._has_3d = not all(panel.flat for panel in panels)
+        self._every_panel = panels
 
     def __repr__(self) -> str:
         return f"<plot with {self._contents()}>"
@@ -56,6 +71,7 @@ class Plot:
         return (
             isinstance(other, Plot)
             and len(self.panels) == len(other.panels)
+            and self._any_labelled() == other._any_labelled()
             and all(map(_same_panel, self.panels, other.panels))
         )
 
@@ -68,7 +84,27 @@ class Plot:
         if first.x.label or first.y.label:
             bare = "vertical" if first.x.label else "horizontal"
             raise slip("no_labels", f"The {bare} axis of your plot has no label.")
+        if self._any_labelled():
+            raise slip("labels_elsewhere", "The axes that you drew on have no labels.")
         raise slip("no_labels", "The axes of your plot have no labels.")
+
+    def reaches(
+        self, x: float, y: float | None = None, *, slips: Mapping[str, str] | None = None
+    ) -> Self:
+        """What is drawn passes `x`. With `y`, any contours have that point on their grid."""
+        slip = self._begin(slips)
+
+        def passes(panel: Panel) -> bool:
+            if y is None:
+                across = pooled(panel.shapes())[:, 0]
+                return bool((across <= x).any() and (across >= x).any())
+            grids = [contours.extent for contours in panel.contours]
+            return not grids or any(a <= x <= b and c <= y <= d for a, b, c, d in grids)
+
+        if found := self._where(passes):
+            return found
+        place = f"{x:.3g}" if y is None else f"({x:.3g}, {y:.3g})"
+        raise slip("fixed_range", f"The range that you draw over does not include {place}.")
 
     @np.errstate(all="ignore")
     def has_points(
@@ -99,6 +135,8 @@ class Plot:
             return self._where(holds) or (self if holds(*self.panels) else None)
 
         if found := find((x, y)):
+            if len(found.panels) >= np.size(x) > 2 and all(map(_has_one_mark, found.panels)):
+                raise slip("one_point_each", "Your points are not on the same axes.")
             return found
         message = f"Your plot does not show the {np.size(x)} points that it should. {self._seen()}"
         name_known(message, mistakes, lambda xy: find(xy, joined=True))
@@ -108,6 +146,11 @@ class Plot:
             raise slip("points_joined", message)
         if not joined and sum(panel.counts()["point"] for panel in self.panels) != np.size(x):
             raise slip("other_points", message)
+        marks = pooled(_marks(panel, joined) for panel in self.panels)
+        across, up = map(_same_values, marks.T, (x, y))
+        if across or up:
+            which = "mispaired" if across and up else "wrong_heights" if across else "wrong_places"
+            raise slip(which, message)
         raise Mismatch(message)
 
     @np.errstate(all="ignore")
@@ -184,6 +227,10 @@ class Plot:
         if found := find(surface):
             return found
         if not any(curves for panel in self.panels for curves, _ in _contour_groups(panel)):
+            if any(panel.contours for panel in self._every_panel) and not any(
+                panel.contours for panel in self.panels
+            ):
+                raise slip("contours_elsewhere", "Your contours are not with the rest of the plot.")
             raise slip("no_contours", f"Your plot has no contours to check. {self._seen()}")
         message = "The contours in your plot have the wrong shape, or are in the wrong place."
         name_known(message, mistakes, find)
@@ -200,12 +247,17 @@ class Plot:
         if not self.panels:
             message = "Your plot has only 3D axes." if self._has_3d else "Your plot is empty."
             raise slip("empty_plot", message)
+        if all(panel.only_lone_vertices for panel in self.panels):
+            raise slip("lone_vertices", "Your plot looks empty.")
         return slip
 
     def _where(self, passes: Callable[[Panel], bool]) -> Self | None:
         narrowed = copy(self)
         narrowed.panels = tuple(filter(passes, self.panels))
         return narrowed if narrowed.panels else None
+
+    def _any_labelled(self) -> bool:
+        return any(panel.labelled for panel in self._every_panel)
 
     def _contents(self) -> str:
         counts = sum((Counter(panel.counts()) for panel in self.panels), Counter[str]())
@@ -216,12 +268,22 @@ class Plot:
 
 
 def _marks(panel: Panel, joined: bool) -> Array:
-    marks = pooled((*panel.points, *panel.lines, *panel.bars) if joined else panel.points)
+    lines = (line for line in panel.lines if len(line) > 1)
+    marks = pooled((*panel.points, *lines, *panel.bars) if joined else panel.points)
     if not (panel.x.ticks or panel.y.ticks):
         return marks
     x, y = marks.T
     readings = ((panel.x.as_ticked(x), y), (x, panel.y.as_ticked(y)))
     return pooled([marks, *map(np.column_stack, readings)])
+
+
+def _same_values(drawn: Array, wanted: ArrayLike) -> bool:
+    ours, theirs = (np.unique(np.asarray(values, float).round(6)) for values in (drawn, wanted))
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=1e-5)
+
+
+def _has_one_mark(panel: Panel) -> bool:
+    return len(pooled((*panel.points, *panel.bars))) == 1
 
 
 def _graphs(panel: Panel) -> list[Array]:

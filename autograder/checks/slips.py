@@ -12,7 +12,8 @@ Closeness = Callable[[Floats, Floats], bool]
 HINTS = {
     "placeholder": "Replace each `...` with your own code.",
     "prints": "Your function prints its result. Use `return`, so that the caller receives it.",
-    "no_return": "Your function ends without a value. Check that every path reaches a `return`.",
+    "no_return": "Your function gives nothing back for this input. Check that every path reaches "
+    "a `return` with a value.",
     "none": "Something on the right of `=` gives nothing back, as `print(...)` does.",
     "not_called": "This is a function, not its result. Call it, with brackets.",
     "text": "Give the value itself, without quotes or formatting.",
@@ -27,6 +28,18 @@ HINTS = {
     "not_reduced": "You have several values where one is wanted. Is a last step missing, such as "
     "a sum, a mean or a norm?",
     "only_one": "This is only one of the values that were asked for. Collect them all.",
+    "reduced": "You give one number that sums up the answer, such as its length or its total. "
+    "Give the entries themselves.",
+    "too_few": "What is there is right, but the first or the last part is missing. Check where "
+    "your range or slice starts and stops.",
+    "too_many": "The right entries are there, with more before or after them. Check where your "
+    "range or slice starts and stops.",
+    "unfilled": "Some entries are right, and the rest are zero. Check that your loop or your "
+    "indices reach every entry.",
+    "signs_lost": "The sizes are right, but not all the signs. Look for a lost minus, or an `abs`.",
+    "reciprocal": "This is one over what was asked for. Is a fraction upside down?",
+    "logarithm": "This is the logarithm of what was asked for.",
+    "exponential": "What was asked for is the logarithm of this.",
     "outer_shape": "A matrix in place of a vector often comes from `*` or `/`, which work entry by "
     "entry, or from mixing a column with a 1-D array.",
     "transposed": "Rows and columns are swapped. Is a transpose missing, or is there one too many?",
@@ -48,7 +61,8 @@ ERROR_HINTS = {
     "mismatch in its core dimension|not aligned": "The shapes in a matrix product do not fit: the "
     "left factor needs as many columns as the right one has rows. Check order and transposes.",
     "could not be broadcast": "Two arrays of different shapes are combined entry by entry. Look "
-    "for `*` or `/` in place of a matrix operation, a fixed size, or the wrong array.",
+    "for `*` or `/` in place of a matrix operation, factors or arguments in the wrong order, a "
+    "fixed size, or the wrong array.",
     "must be square|expected square|must be at least two-dimensional": "Only a square matrix can "
     "be inverted, or given first to `solve`. Check the shape of what you pass.",
     "singular matrix": "You invert a matrix that has no inverse for this input, because its rows "
@@ -57,6 +71,55 @@ ERROR_HINTS = {
     "with `np.all`, or use `np.allclose`, before `if`, `and` or `or`.",
     "all the input array": "The arrays that you join do not fit together. Print their shapes: they "
     "must match along every axis but the one being joined.",
+    r"bitwise_xor|for \^": "Python writes a power as `**`. `^` means something else.",
+    r"operand type.*(function|method)'|(function|method)' object (is not|has no)": "A function "
+    "stands where its result should. Call it, with round brackets.",
+    "does not have enough dimensions|for @: '(float|int|numpy.float)": "`@` needs an array on "
+    "each side. To multiply by a single number, use `*`.",
+    "'str' object is not callable": "A function's name now holds text, as after "
+    '`plt.xlabel = "x"`. Remove that line, call the function instead, and restart the kernel.',
+    "(int|float|float64)' object is not callable": "A number is followed by a bracket. Write `*` "
+    "to multiply, and do not give a variable the name of a function such as `sum`.",
+    "(ndarray|tuple|list)' object is not callable": "Round brackets call a function. Indexing "
+    "takes square ones, `.T` and `.shape` take none, and a product needs `*` or `@`.",
+    "operand type.*'(list|tuple|range)'|multiply sequence|'list' object has no attribute|"
+    "list indices must be integers or slices, not tuple": "A list or a tuple is used as if it "
+    "were an array. Convert it with `np.array`, or pick out the item that you need.",
+    "'NoneType'": "One of your values is `None`. It may come from a function with no `return`, or "
+    "from a method such as `append` or `sort`, which gives nothing back.",
+    "'ellipsis'": "A `...` is still in place, here or in an answer that this one uses.",
+    "out of bounds|index out of range": "An index runs past the end. Positions go from 0 to one "
+    "less than the length, and sizes should come from the arguments. Are rows and columns swapped?",
+    "too many indices|invalid index to scalar|(int|float)' object is not (subscriptable|iterable)|"
+    "has no len|unsized object": "A value has fewer dimensions than your code expects. Print its "
+    "shape.",
+    "values to unpack|cannot unpack": "The names on the left of `=` are not as many as the values "
+    "on the right. Print what the right side gives.",
+    "cannot reshape": "The new shape does not hold the same number of entries. Take sizes from the "
+    "arguments, not from the example.",
+    "cannot interpret .* as a data type": "A shape or a list of rows is one argument, so it needs "
+    "brackets of its own, as in `np.ones((n, 1))`.",
+    "only integer scalar arrays|cannot be interpreted as an integer|indices must be integers|"
+    "only integers, slices": "A size, an axis or an index must be one whole number. Check the "
+    "order of the arguments, and that arrays to be joined are together in one list.",
+    "arrays can be converted to Python scalars": "A whole array is given where one number is "
+    "expected. The functions of `math` take single numbers, and those of numpy take arrays.",
+    "with a sequence": "Items of different sizes are put into one array. One of them may be an "
+    "array where you expect a single number.",
+    "x and y must|x and y to have same": "The x values and the y values differ in number. Print "
+    "the shape of each.",
+    "must match number of (columns|rows) in z|input z must be|shapes of . .* and z": "The heights "
+    "must be a 2-D table, with a row for each y and a column for each x.",
+    "expected 2D array": "scikit-learn wants one row for each sample. Make a 1-D array into a "
+    "column with `.reshape(-1, 1)`.",
+    "module '.*' has no attribute|object has no attribute": "That name does not exist there. Check "
+    "its spelling, and which module or object it belongs to.",
+    "positional argument|unexpected keyword argument": "A call does not match its function's "
+    "parameters. Keep the `def` line as it was given, and check the arguments of each call.",
+    "cannot access local variable": "For this input, no line gives that variable a value before "
+    "it is used. Check that your branches cover every case.",
+    "name '.*' is not defined": "Check the spelling of that name, and that it is imported or "
+    "defined in a cell above. It may have survived only from a cell that you have since changed.",
 }
 
 
@@ -90,7 +153,22 @@ def find_shape_slip(got: Floats, wanted: Floats, close: Closeness) -> str:
         return "flattened"
     if got.size == 1 and any(close(got, entry) for entry in wanted.reshape(-1, 1)[:100]):
         return "only_one"
+    summaries = np.linalg.norm(wanted), wanted.sum(), wanted.mean()
+    if got.size == 1 and got.any() and any(close(got, np.array(each)) for each in summaries):
+        return "reduced"
+    if _is_end_of(wanted, got, close):
+        return "too_few"
+    if _is_end_of(got, wanted, close):
+        return "too_many"
     return guess_shape_slip(got, wanted.shape)
+
+
+def _is_end_of(whole: Floats, part: Floats, close: Closeness) -> bool:
+    if whole.ndim != part.ndim or part.size < 2 or np.less(whole.shape, part.shape).any():
+        return False
+    first = tuple(slice(size) for size in part.shape)
+    last = tuple(slice(-size, None) for size in part.shape)
+    return close(whole[first], part) or close(whole[last], part)
 
 
 def find_slip(got: Floats, wanted: Floats, close: Closeness) -> str:
@@ -124,6 +202,12 @@ def _slipped(got: Floats, wanted: Floats) -> Iterator[tuple[str, Floats]]:
         yield "truncated", np.trunc(wanted)
     if wanted.ndim == 1:
         yield "reordered", np.sort(wanted)[got.argsort().argsort()]
+    yield "signs_lost", np.copysign(wanted, got)
+    if np.any(wanted % 1):  # 0 and 1 turn into each other by chance
+        yield "reciprocal", 1 / wanted
+        yield "logarithm", np.log(wanted)
+        yield "exponential", np.exp(wanted)
+    yield "unfilled", np.where(got == 0, 0, wanted)
     # Any one number is a multiple of any other, so there only the usual factors count.
     factors = [np.vdot(got, wanted) / np.vdot(wanted, wanted)]
     for factor in factors if np.count_nonzero(wanted) > 1 else [2, 0.5]:

@@ -7,8 +7,9 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from autograder.checks.shown import quoted
-from autograder.checks.slips import explain_error
-from autograder.notebooks.code import Segment, equivalence_key, needed_for, unused_parameter
+from autograder.checks.slips import HINTS, explain_error
+from autograder.grading import habits
+from autograder.notebooks.code import Segment, Statement, equivalence_key, needed_for, statements
 from autograder.records import (
     CellError,
     CellResult,
@@ -22,6 +23,8 @@ from autograder.sandbox.session import Ran
 
 MISSING_NAME = re.compile(r"name '(\w+)' is not defined")
 MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
+# Of something other than a plain number, which is more likely a constant than data.
+ASSIGNMENT = re.compile(r"[\w, ]{1,200}=(?!\s*(?:lambda\b|[-\d.e]+\s*$))")
 PICTURES = ("png", "jpeg", "svg")
 UNANSWERED = ("not_defined", "placeholder")
 
@@ -90,9 +93,47 @@ def attributed(
             else check
             for check in checks
         ]
+        checks = _read_from_code(question, checks, answer, above)
     cells = sorted({*(segment.cell for segment in holding), *shown})
     key = equivalence_key(answer) if answer else ""
     return QuestionResult(question.id, tuple(checks), answer, key, tuple(cells))
+
+
+def _read_from_code(
+    question: Question, checks: Sequence[CheckResult], answer: str, above: Sequence[Statement]
+) -> Sequence[CheckResult]:
+    """Names the first failure after a slip in the answer's code, unless a check has said more."""
+    failures = [check.failure for check in checks if check.failure]
+    if any(failure.mistake in UNANSWERED and not failure.line for failure in failures):
+        return checks
+    named, names = [failure for failure in failures if failure.hint], question.defines
+    intended = {*habits.faults(question.solution), *habits.doubts(question.solution, names)}
+    found = [habit for habit in habits.faults(answer) if habit not in intended]
+    if all(_is_general(failure) for failure in named):
+        found += habits.outside_data(answer, names, _example_data(question, above))
+    else:  # the author's own hint stands, with the fault beside it
+        beside = found[0].hint if found and found[0].mistake != named[0].mistake else ""
+        return _amended(checks, named[0], message=f"{named[0].message} {beside}".strip())
+    if not any(failure.hint or failure.mistake for failure in failures):
+        found += [habit for habit in habits.doubts(answer, names) if habit not in intended]
+    return _amended(checks, failures[0], **found[0]._asdict()) if found else checks
+
+
+def _is_general(failure: Failure) -> bool:
+    return failure.hint in (*HINTS.values(), explain_error(failure.message))
+
+
+def _example_data(question: Question, above: Sequence[Statement]) -> set[str]:
+    """Names that were assigned outside the answer, and that the solution does without."""
+    own = {name for statement in statements(question.solution) for name in statement.uses}
+    return {name for s in above if ASSIGNMENT.match(s.source) for name in s.binds} - own
+
+
+def _amended(checks: Sequence[CheckResult], failure: Failure, **fields: str) -> list[CheckResult]:
+    return [
+        replace(check, failure=replace(failure, **fields)) if check.failure is failure else check
+        for check in checks
+    ]
 
 
 def _defining(names: Collection[str], executed: Executed) -> Executed:
@@ -132,11 +173,6 @@ def _placed(
             message += f" Cell {segment.cell}, which defines it, {_what_happened(ran.error)}"
             hint = hint or explain_error(ran.error.message)
             line = ran.error.line
-        if not (hint or failure.mistake) and (
-            unused := unused_parameter(segment.source, question.defines)
-        ):
-            hint = f"Your function never uses its argument `{unused}`."
-            failure = replace(failure, mistake="unused_argument")
         cell = cell or segment.cell
     if failure.mistake == "raised:NameError":
         message = f"{message} {_cause_of_missing_name(message, executed)}".strip()

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
@@ -57,7 +57,7 @@ def imported_words(sources: Iterable[str]) -> set[str]:
 
 @lru_cache(maxsize=256)
 def statements(source: str) -> tuple[Statement, ...]:
-    tree = _parse(source)
+    tree = parse(source)
     if tree is None:
         bound = " ".join(map("".join, LOOKS_BOUND.findall(source)))
         return (Statement(1, source, frozenset(re.findall(r"\w+", bound)), frozenset()),)
@@ -86,7 +86,7 @@ def needed_for(names: Iterable[str], above: Sequence[Statement]) -> list[Stateme
 @lru_cache(maxsize=256)
 def equivalence_key(source: str) -> str:
     """The same for code that differs only in layout, comments, docstrings or local names."""
-    tree = _parse(source)
+    tree = parse(source)
     try:
         canonical = ast.dump(_without_local_names(tree)) if tree else " ".join(source.split())
     except (RecursionError, ValueError):
@@ -94,19 +94,10 @@ def equivalence_key(source: str) -> str:
     return sha256(canonical.encode(errors="replace")).hexdigest()[:16]
 
 
-def unused_parameter(source: str, function_names: Collection[str]) -> str:
-    tree = _parse(source)
-    for node in tree.body if tree else ():
-        if isinstance(node, ast.FunctionDef) and node.name in function_names:
-            used = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
-            return next((each.arg for each in node.args.args if each.arg not in used), "")
-    return ""
-
-
 def _split_after_checks(source: str) -> list[tuple[int, str]]:
     if ".check(" not in source or source.lstrip().startswith("%%"):
         return [(1, source)]
-    tree = _parse(source)
+    tree = parse(source)
     lines, pieces, start = source.split("\n"), [], 0
     for node, following in zip(tree.body, tree.body[1:], strict=False) if tree else ():
         end = node.end_lineno or node.lineno
@@ -116,7 +107,7 @@ def _split_after_checks(source: str) -> list[tuple[int, str]]:
     return [*pieces, (start + 1, "\n".join(lines[start:]))]
 
 
-def _parse(source: str) -> ast.Module | None:
+def parse(source: str) -> ast.Module | None:
     if len(source) > MAX_PARSED_LENGTH:
         return None
     python = IPYTHON_LINE.sub(

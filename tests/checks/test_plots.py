@@ -89,7 +89,7 @@ def test_lines_and_bars_count_only_where_allowed(form):
         (lambda ax: ax.barh(X, Y), "axes_swapped"),
         (lambda ax: ax.plot(Y), "index"),
         (lambda ax: ax.scatter(X[1:], Y[1:]), "other_points"),
-        (lambda ax: ax.scatter(X, Y * 1.01), ""),
+        (lambda ax: ax.scatter(X, Y * 1.01), "wrong_heights"),
     ],
 )
 def test_wrong_points(draw, named):
@@ -99,7 +99,7 @@ def test_wrong_points(draw, named):
 def test_jitter_passes_only_where_allowed():
     plot = drawn(lambda ax: ax.scatter(X, Y + 0.2))
     assert plot.has_points(X, Y, within=(0, 0.25)).panels
-    assert mistake(plot.has_points, X, Y) == ""
+    assert mistake(plot.has_points, X, Y) == "wrong_heights"
 
 
 @pytest.mark.parametrize(
@@ -254,3 +254,41 @@ def test_arbitrary_shapes_fail_with_nothing_but_a_mismatch(points, lines, curves
     mistake(plot.has_points, X, Y)
     mistake(plot.has_curve, bell, over=(-2, 4))
     mistake(plot.has_contours, distance)
+
+
+def test_lines_of_one_vertex_show_nothing():
+    def lone(ax):
+        return [ax.plot(x, y) for x, y in zip(X, Y, strict=True)]
+
+    assert mistake(drawn(lone).has_points, X, Y, joined=True) == "lone_vertices"
+    assert mistake(drawn(lambda ax: (lone(ax), ax.axhline(1))).has_points, X, Y, joined=True) == ""
+
+
+def test_what_belongs_together_is_on_the_same_axes():
+    figure = Figure()
+    for ax, x, y in zip(figure.subplots(4), X, Y, strict=True):
+        ax.scatter(x, y)
+    assert mistake(Plot(read_figure(figure)).has_points, X, Y) == "one_point_each"
+    figure = Figure()
+    first, second = figure.subplots(2)
+    first.scatter(X, Y)
+    second.contour(*grid(density))
+    second.set(xlabel="x", ylabel="y")
+    points = Plot(read_figure(figure)).has_points(X, Y)
+    assert mistake(points.has_labels) == "labels_elsewhere"
+    assert mistake(points.has_contours, density) == "contours_elsewhere"
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "slip"),
+    [(X, np.sort(Y), "mispaired"), (X, 2 * Y, "wrong_heights"), (X + 1, Y, "wrong_places")],
+)
+def test_the_wrong_coordinate_is_named(x, y, slip):
+    assert mistake(drawn(lambda ax: ax.scatter(x, y)).has_points, X, Y) == slip
+
+
+def test_a_range_must_reach_the_input():
+    curve = drawn(lambda ax: ax.plot(XS, bell(XS)))
+    assert mistake(curve.reaches(1).reaches, 20) == "fixed_range"
+    contours = drawn(lambda ax: ax.contour(*grid(density)))
+    assert mistake(contours.reaches(1, -2).reaches, 1, 20) == "fixed_range"

@@ -341,3 +341,21 @@ def test_a_list_that_holds_itself():
     loop = []
     loop += [loop] * 1000
     assert len(failure(expect(loop).close_to, [1, 2]).message) < 2 * LONGEST
+
+
+@pytest.mark.parametrize(
+    ("value", "expected", "slip"),
+    [
+        (5, [3, 4], "reduced"),
+        ([3, 7], [3, 7, 2], "too_few"),
+        ([1, 3, 7], [3, 7], "too_many"),
+        ([3, 7, 0], [3, 7, 2], "unfilled"),
+        ([3, 7], [3, -7], "signs_lost"),
+        (0.4, 2.5, "reciprocal"),
+        (np.log(2.5), 2.5, "logarithm"),
+        (np.exp(2.5), 2.5, "exponential"),
+        (1, 0, ""),
+    ],
+)
+def test_partial_and_transformed_answers_are_named(value, expected, slip):
+    assert failure(expect(value).close_to, expected).mistake == slip
