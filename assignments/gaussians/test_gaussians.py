@@ -51,16 +51,18 @@ def test_sampling_shape(nb):
 
 @check("scatter", points=0.5)
 def test_scatter_points(nb, rng):
-    """Marks each sample, on labelled axes"""
-    samples = rng.multivariate_normal(MEAN, COV, 12).round(2)
-    nb.plot_samples.draw(samples, MEAN, COV).has_points(
+    """Marks each sample, on labelled axes and a grid that follows the points"""
+    mean = np.array([24.0, -16.0])
+    samples = rng.multivariate_normal(mean, COV, 12).round(2)
+    plot = nb.plot_samples.draw(samples, mean, COV).has_points(
         *samples.T,
         mistakes={
             "rows_for_columns": (samples[0], samples[1]),
             "against_index": (range(12), samples[:, 1]),
         },
         slips={"axes_swapped": "axes_swapped", "points_joined": "points_joined"},
-    ).has_labels(slips={"no_labels": "no_labels"})
+    )
+    plot.has_labels(slips={"no_labels": "no_labels"}).reaches(*np.median(samples, axis=0))
 
 
 @check("normal_samples", points=0.5)
@@ -71,8 +73,8 @@ def test_normal_samples_shape(nb):
 
 @check("normal_plot", points=0.5)
 def test_normal_plot_labels(nb):
-    """Draws on labelled axes"""
-    nb.plot_normal.draw(1.0, 4.0).has_labels(slips={"no_labels": "no_labels"})
+    """Draws about the mean, on labelled axes"""
+    nb.plot_normal.draw(24.0, 4.0).has_labels(slips={"no_labels": "no_labels"}).reaches(24)
 
 
 @check("marginals", points=0.25)

@@ -89,5 +89,6 @@ def test_svd_singular_example(nb):
     """Leaves a negligible singular value at zero"""
     P = nb.svd_pinv.without("pinv", "lstsq")(np.diag([2.0, 1e-17]))
     if abs(as_array(P, (2, 2))).max() > 1e12:
-        raise Mismatch("The result of `svd_pinv` has a huge entry.", mistake="no_cutoff")
+        hint = "You invert a singular value that is only rounding error. Check your cutoff."
+        raise Mismatch("The result of `svd_pinv` has a huge entry.", mistake="huge", hint=hint)
     expect(P).close_to(np.diag([0.5, 0]))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from autograder.checks import Mismatch, check, expect, expect_samples
+from autograder.checks import Mismatch, as_array, check, expect, expect_samples
 
 # Enough to place a variance within 10%, and few enough for a sampler that loops in Python.
 DRAWS = 10_000
@@ -96,12 +96,17 @@ def test_any_spread(nb, solution, rng):
 def judge_sampler(nb, rng, cov):
     mean = np.array([between(rng, 2, 5), between(rng, -6, -3)])
     factor, root = np.linalg.cholesky(cov), np.sqrt(np.abs(cov))
-    expect_samples(nb.sample_gaussian(mean, cov, DRAWS), DRAWS).normal(
+    draws = nb.sample_gaussian(mean, cov, DRAWS)
+    halves = as_array(draws, (DRAWS, 2)).reshape(2, -1).mean(axis=1)
+    if np.allclose(halves, mean, atol=0.5):
+        raise Mismatch("Each row of your draws holds one coordinate twice.", mistake="reshaped")
+    expect_samples(draws, DRAWS).normal(
         mean,
         cov,
         mistakes={
             "covariance_ignored": (mean, np.eye(2)),
             "covariance_as_factor": (mean, cov @ cov),
+            "covariance_inverted": (mean, np.linalg.inv(cov)),
             "mean_dropped": ([0, 0], cov),
             "mean_stretched": (factor @ mean, cov),
             "tilt_lost": (mean, np.diag(np.diag(cov))),
@@ -128,7 +133,7 @@ def test_correlated_draws(nb, rng, sign):
 @check("scatter", points=1.5)
 def test_contours_over_points(nb, rng):
     """Lays the contours for any mean and covariance over the points"""
-    # Near the notebook's example, so that a grid fixed to suit that one still serves.
+    # Near the notebook's example, so that a grid fixed to suit it loses only the public check.
     mean, cov = np.array([between(rng, 1, 1.5), between(rng, 2.5, 3)]), tilted(rng, -1)
     # The points lean the other way, which shows up contours that were fitted to them.
     samples = rng.multivariate_normal(mean, np.abs(cov), 60).round(2)
@@ -153,18 +158,23 @@ def test_contours_over_points(nb, rng):
 
 
 @check("normal_samples", points=1.5)
-@pytest.mark.parametrize("variances", [(3, 6), (0.2, 0.5)], ids=["wide", "narrow"])
+@pytest.mark.parametrize("variances", [(3, 6), (0.2, 0.4)], ids=["wide", "narrow"])
 def test_any_normal(nb, rng, variances):
     """Draws from a normal distribution with any mean and variance"""
     mu, var = float(between(rng, 7, 12)), float(between(rng, *variances))
     mu = mu if var > 1 else -mu
-    expect_samples(nb.sample_normal(mu, var, DRAWS), DRAWS).normal(
+    draws = nb.sample_normal(mu, var, DRAWS)
+    values = as_array(draws, DRAWS)
+    if values.min() >= 0 and np.isclose(values.max(), bell(mu, var)(mu), rtol=0.01):
+        raise Mismatch("Your numbers all lie between 0 and the bell's height.", mistake="densities")
+    expect_samples(draws, DRAWS).normal(
         mu,
         var,
         mistakes={
             "variance_as_scale": (mu, var**2),
             "variance_squared": (mu, var**4),
             "variance_ignored": (mu, 1),
+            "variance_halved": (mu, var**2 / 4),
             "mean_dropped": (0, var),
             "mean_stretched": (mu * var**0.5, var),
         },
@@ -175,7 +185,7 @@ def test_any_normal(nb, rng, variances):
 @check("normal_plot", points=1.5)
 def test_any_bell(nb, rng):
     """Draws the density for any mean and variance"""
-    # Near the notebook's example, so that a range fixed to suit that one still serves.
+    # Near the notebook's example, so that a range fixed to suit it loses only the public check.
     mu, var = float(between(rng, 0.5, 0.9)), float(between(rng, 2.6, 3.4))
     nb.plot_normal.draw(mu, var).has_curve(
         bell(mu, var),

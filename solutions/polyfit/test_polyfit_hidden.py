@@ -60,7 +60,10 @@ def test_features_any_order(nb, solution, rng):
     """Builds the columns for any points and any order"""
     for count, order in [(4, 2), (3, 5), (3, 1), (2, 0)]:
         x = points(rng, count)[0]
-        expect(nb.poly_features(x, order)).close_to(solution.poly_features(x, order))
+        X, right = nb.poly_features(x, order), solution.poly_features(x, order)
+        power = np.isclose(as_array(X, right.shape), right).all(axis=0).argmin()
+        hint = f"Counting from 0, your first wrong column is number {power}. It should hold "
+        expect(X).otherwise("wrong_column", f"{hint}`x ** {power}`.").close_to(right)
 
 
 @check("sqrt_fit", points=1.5)

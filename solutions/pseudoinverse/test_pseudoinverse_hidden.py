@@ -58,7 +58,7 @@ def test_numpy_value(nb, solution):
     expect(nb.pinv_2x3_numpy).close_to(solution.pinv_2x3_numpy)
 
 
-@check("penrose", points=1)
+@check("penrose", points=0.75)
 def test_penrose_clear_cases(nb, rng):
     """Tells pseudoinverses from other matrices, at any shape and rank"""
     matrices = [full_rank(rng, shape) for shape in [(2, 2), (2, 3), (4, 2)]]
@@ -67,6 +67,16 @@ def test_penrose_clear_cases(nb, rng):
     for A in matrices:
         cases += [true_pair(A), ((A, np.linalg.pinv(A, 1e-10) * rng.uniform(2, 4)), False)]
     expect(nb.is_pseudoinverse).answers(cases)
+
+
+@check("penrose", points=0.25, needs=test_penrose_clear_cases)
+def test_penrose_near_miss(nb, rng):
+    """Refuses an error that is small, but more than rounding"""
+    # Positive, as is its pseudoinverse, so that the errors in each case all have one sign.
+    A = np.outer(rng.uniform(0.7, 1, 2), rng.uniform(0.7, 1, 3))
+    P = np.linalg.pinv(A, 1e-10)
+    lax = "too_lax", "This $P$ is off by more than rounding. Check your tolerance, in both signs."
+    expect(nb.is_pseudoinverse).answers(((A, P * k), False, *lax) for k in (1.003, 0.997))
 
 
 @check("penrose", points=3, needs=test_penrose_clear_cases)
