@@ -1,5 +1,6 @@
 """Every grading of every submission. The one that counts is the latest with today's checks."""
 
+import re
 from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from autograder.records import CellResult, Output, QuestionResult, Record, Run, 
 PICTURES = ("png", "jpeg", "svg")
 PASSED, BLANK = "passed", "blank"
 _SYMPTOMS = ("", "not_defined", "raised", "timeout", "crashed")  # these say less than their cause
+_CATCH_ALLS = (*_SYMPTOMS, "wrong_type")  # unlike answers fail in these ways
 
 
 class Outline(Record, frozen=True, gc=False):
@@ -40,7 +42,7 @@ class Summary(Outline, frozen=True, gc=False):
 
 class Answer(Record, frozen=True, array_like=True, gc=False):
     score: float | None  # the machine's; None for a written answer
-    group: str  # PASSED, BLANK, "mistake:ID", "cause:QUESTION" or "same:KEY"
+    group: str  # PASSED, BLANK, "mistake:ID", "mistake:ID~HOW", "cause:QUESTION" or "same:KEY"
     key: str  # shared by equivalent answers
     basis: int  # changes when the answer or the machine's score does
     figures: tuple[str, ...]
@@ -223,6 +225,9 @@ def _answer(result: QuestionResult, scores: dict[str, float], cells: list[CellRe
         group = f"cause:{failure.caused_by}"
     elif failure and failure.mistake:
         group = f"mistake:{failure.mistake}"
+        if failure.mistake.partition(":")[0] in _CATCH_ALLS:
+            without_numbers = re.sub(r"-?\b\d[\d.]*", "", failure.message)
+            group += f"~{_digest((without_numbers, score)):x}"
     else:
         group = f"same:{key}"
     figures = tuple(
@@ -233,6 +238,11 @@ def _answer(result: QuestionResult, scores: dict[str, float], cells: list[CellRe
         if output.kind in PICTURES
     )
     return Answer(score, group, key, _digest((text, score)), figures)
+
+
+def mistake_of(group: str) -> str:
+    """The group without what tells one way of failing so from another."""
+    return re.sub(r"~[0-9a-f]+$", "", group)
 
 
 def _digest(value: object) -> int:

@@ -60,6 +60,7 @@ class Check(NamedTuple):
     hint: str = ""
     example: Counterexample | None = None
     place: Place | None = None
+    as_above: bool = False
 
 
 class Section(NamedTuple):
@@ -102,7 +103,9 @@ def opening(standing: Standing) -> str:
     """The notes at the top of results.json."""
     lines = [WHY_NO_SCORE.get(standing.status, ""), *standing.remarks]
     if standing.penalty:
-        lines.append(f"Late penalty: {number(standing.penalty)} points.")
+        so_far = " so far" if standing.total is None else ""
+        unit = "point" if standing.penalty == 1 else "points"
+        lines.append(f"Late penalty{so_far}: {number(standing.penalty)} {unit}.")
     return "\n".join(filter(None, lines))
 
 
@@ -175,6 +178,8 @@ def checks(
                     example=failure.example,
                     place=_place(cells.get(failure.cell or 0), failure.line) if elsewhere else None,
                 )
+            else:
+                row = row._replace(as_above=True)
         rows.append(row)
     return tuple(rows)
 

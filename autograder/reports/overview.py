@@ -50,7 +50,7 @@ class Spread(NamedTuple):
 
 def group_title(assignment: Assignment, group: str) -> str:
     """A `runs.Answer.group` in words."""
-    kind, _, detail = group.partition(":")
+    kind, _, detail = runs.mistake_of(group).partition(":")
     if kind == "cause":
         title = next((q.title for q in assignment.questions if q.id == detail), detail)
         return f"Uses a wrong answer to “{title}”"
@@ -104,8 +104,14 @@ def page(
         ungraded=[standing for standing in standings if standing.status != Status.GRADED],
         flagged=sum(len(standing.flagged) for standing in graded),
         unmarked=sum(len(graded) - row.scored for row in questions),
+        guessed_late=[standing for standing in graded if _lateness_is_guessed(standing)],
         strays=roll.strays(book, assignment.name),
     )
+
+
+def _lateness_is_guessed(standing: Standing) -> bool:
+    submission, student = standing.entry.submission, standing.entry.student
+    return bool(standing.penalty and submission and not (submission.time or student.handed_in))
 
 
 def _spread(graded: list[Standing]) -> Spread:
@@ -121,7 +127,10 @@ def _spread(graded: list[Standing]) -> Spread:
 
 def _mistakes(book: Gradebook, assignment: Assignment) -> list[MistakeRow]:
     questions = {question.id: question for question in assignment.questions}
-    groups = [(run, own.groups()) for _, run, own in runs.outlines(book, assignment.name)]
+    groups = [
+        (run, {q: runs.mistake_of(g) if "~" in g else g for q, g in own.groups().items()})
+        for _, run, own in runs.outlines(book, assignment.name)
+    ]
     counts = Counter(chain.from_iterable(own.items() for _, own in groups))
     named = [
         (q, g) for (q, g), _ in counts.most_common() if g.startswith("mistake:") and q in questions

@@ -45,6 +45,12 @@ class Member(NamedTuple):
 class Group:
     key: str
     members: list[Member]
+    number: int = 0  # among the groups that would otherwise have one title
+
+    @property
+    def scores(self) -> list[float]:
+        """The automatic scores here, each once."""
+        return sorted({m.answer.score for m in self.members if m.answer.score is not None})
 
     @property
     def home(self) -> str:
@@ -89,7 +95,10 @@ class Group:
 
     def title(self, assignment: Assignment, question: Question) -> str:
         written = question.manual and self.home != runs.BLANK
-        return "Written answer" if written else group_title(assignment, self.home)
+        if written:
+            return "Written answer"
+        title = group_title(assignment, self.home)
+        return f"{title} {self.number}" if self.number else title
 
     def variants(self) -> list[list[Member]]:
         """The members by equivalent answer, commonest first."""
@@ -121,7 +130,8 @@ def of_question(book: Gradebook, assignment: str, question: str) -> list[Group]:
         mark = marked.get(row.student, UNMARKED)
         key = _key(row.student, row.answer.group, row.answer.key, mark)
         gathered.setdefault(key, []).append(Member(*row, mark))
-    groups = [Group(key, members) for key, members in gathered.items()]
+    numbers = _numbered(Counter(m.answer.group for each in gathered.values() for m in each))
+    groups = [Group(key, each, numbers[each[0].answer.group]) for key, each in gathered.items()]
     return sorted(groups, key=lambda group: (group.key == runs.PASSED, -len(group.members)))
 
 
@@ -156,6 +166,19 @@ def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
             if (question, key) in left:
                 rows[question].left.add(key)
     return list(rows.values())
+
+
+def _numbered(sizes: Counter[str]) -> dict[str, int]:
+    """Largest first, and by where the machine put answers, so that taking out renumbers none."""
+    namesakes: dict[str, list[str]] = {}
+    for home, _ in sizes.most_common():
+        name = "same" if home.startswith("same:") else runs.mistake_of(home)
+        namesakes.setdefault(name, []).append(home)
+    return {
+        home: number if len(homes) > 1 else 0
+        for homes in namesakes.values()
+        for number, home in enumerate(homes, start=1)
+    }
 
 
 def _key(student: str, home: str, answer_key: str, mark: Mark) -> str:

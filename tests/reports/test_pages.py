@@ -6,6 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 from msgspec.structs import replace
 
+from autograder.gradebook import roll
 from autograder.records import CellError, Failure, Output
 from autograder.reports import markup
 from autograder.reports.publish import publish
@@ -112,3 +113,20 @@ def test_an_svg_figure_keeps_its_drawing_and_loses_its_script(tmp_path):
     assert len(uses) == drawn.count("<use") > 0
     assert all(use.get("{http://www.w3.org/1999/xlink}href") for use in uses)
     assert b"a()" not in content
+
+
+def test_a_repeated_failure_points_to_the_first(book, tmp_path):
+    run = make_run(MULTIPLIED)
+    solve, *others = run.questions
+    checks = (*solve.checks, replace(solve.checks[1], title="Solves another", points=0))
+    hand_in(book, "a", replace(run, questions=(replace(solve, checks=checks), *others)))
+    publish(book, tmp_path, "quiz")
+    assert "as above" in report(tmp_path, "a").partition("Solves another")[2]
+
+
+def test_a_late_penalty_that_is_guessed_and_not_final(book, tmp_path):
+    set_quiz(book, late={"due": "2027-01-01", "timezone": "UTC", "percent_per_day": 90})
+    hand_in(book, "a", make_run(), submission=roll.Submission("a.ipynb", late=True))
+    publish(book, tmp_path, "quiz")
+    assert "A late penalty will be taken" in report(tmp_path, "a")
+    assert "1 student marked late with no time" in (tmp_path / "quiz/index.html").read_text("utf-8")

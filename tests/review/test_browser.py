@@ -82,6 +82,12 @@ def test_sign_in_comment_on_a_group_mark_by_keyboard_and_undo(sign_in, out):
     expect(page.get_by_text("Nothing left here")).to_be_visible()
     assert sorted(row["why"] for row in grades(out).values()) == ["0", "0", "1", "2", "3"]
 
+    marked = grades(out)
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    page.keyboard.press("u")
+    expect(page.get_by_text("Nothing left here")).to_be_visible()
+    assert grades(out) == marked
+    page.once("dialog", lambda dialog: dialog.accept())
     press(page, "u")
     expect(page.locator(".variant h2")).to_have_text(last)
     (undone,) = (row for row in grades(out).values() if row["name"] == last)

@@ -15,6 +15,7 @@ addEventListener("keydown", (event) => {
   const control = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
   if (!control) return;
   event.preventDefault();
+  if (control.dataset.confirm && !confirm(control.dataset.confirm)) return;
   if (control.matches(TEXT_FIELD)) control.select();
   else control.click();
   if (control.matches(`${TEXT_FIELD}, [type=checkbox]`)) control.focus();
