@@ -1,6 +1,7 @@
 """Proves an assignment's checks against the solution, the starter and every known answer."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from itertools import takewhile, zip_longest
 from typing import NamedTuple
@@ -13,10 +14,12 @@ from autograder.records import Cell, Notebook, Question, QuestionResult, Run, St
 from autograder.workers.jobs import Job
 
 HARDCODED_SHARE = 0.25
+TYPOS = ("NameError", "SyntaxError", "IndentationError", "TabError")
+CHECK_NAME = re.compile(r"\S+\.py::\w+")
 
 
 class Slip(NamedTuple):
-    question: str
+    question: str  # empty where a check gave no verdict
     answer: str
     what: str
 
@@ -52,10 +55,12 @@ def slips(package: Package, results: Iterable[tuple[Case, Run]]) -> list[Slip]:
     found: dict[tuple[str, str], Slip] = {}
     for case, run in results:
         if run.status != Status.GRADED:
-            found["", case.name] = Slip("", case.name, f"held: {run.staff}")
+            check = CHECK_NAME.search(run.staff)
+            found.setdefault(("", check[0] if check else run.staff), Slip("", case.name, run.staff))
         for result in run.questions:
             if (expected := case.expected.get(result.id)) and (
-                what := fault(questions[result.id], expected, result)
+                what := _typo(expected, result, run)
+                or fault(questions[result.id], expected, result)
             ):
                 name = expected if isinstance(expected, str) else _label(expected)
                 found.setdefault((result.id, name), Slip(result.id, name, what))
@@ -78,6 +83,27 @@ def fault(question: Question, expected: KnownAnswer | str, result: QuestionResul
             return got
         if failure.mistake != expected.name:
             return f"is taken for '{failure.mistake or 'no known mistake'}': {failure.message}"
+    return ""
+
+
+def _typo(expected: KnownAnswer | str, result: QuestionResult, run: Run) -> str:
+    """A wrong answer that cannot run fails every check, and so proves nothing about them."""
+    if isinstance(expected, str) or expected.kind == "right":
+        return ""
+    error = run.cells[-1].error
+    crashes = [f"{error.kind}: {error.message}"] if error else []
+    crashes += [
+        check.failure.message.partition(" raised ")[2].strip("`.")
+        for check in result.checks
+        if check.failure
+    ]
+    for crash in crashes:
+        kind = crash.partition(":")[0]
+        if kind in TYPOS and kind not in expected.hint:
+            return (
+                f"only crashes, with {crash.removesuffix('.')}. Mend the typo. "
+                f"If that is the mistake, say {kind} in its hint."
+            )
     return ""
 
 

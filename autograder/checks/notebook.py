@@ -163,7 +163,7 @@ def _student_error(seen: Observation, reply: Raised) -> StudentError:
     bases = [k for k in candidates if isinstance(k, type) and issubclass(k, Exception)][:1]
     if bases in ([Exception], [AssertionError], [ExceptionGroup]):
         bases = []
-    text = f"{seen.raised}: {reply.message}".removesuffix(": ")
+    text = f"{seen.raised}: {reply.message}".removesuffix(": ").rstrip().removesuffix(".")
     # Some built-in types print only their own fields, which `raises(match=...)` must not get.
     kind = type("StudentError", (StudentError, *bases), {"__str__": lambda _: reply.message})
     error: StudentError = kind.__new__(kind)  # type: ignore[call-overload]

@@ -1,12 +1,14 @@
 """From what a check raised to the record that a student reads. Pytest's text is for staff only."""
 
 import traceback
+from collections.abc import Sequence
 
 import pytest
 
+from autograder.checks.kinds import wrong_kind
 from autograder.checks.notebook import Remote, StudentError
 from autograder.checks.observed import Mismatch, Observation
-from autograder.checks.shown import quoted, show
+from autograder.checks.shown import is_pandas, quoted, show
 from autograder.checks.suite import Trial
 from autograder.records import CheckResult, Counterexample, Failure
 
@@ -17,13 +19,14 @@ class BrokenCheck(Exception):
     """The check gave no verdict, so the grade is held."""
 
 
-def verdict(trial: Trial) -> CheckResult:
+def verdict(trial: Trial, right: Sequence[Observation] | None = None) -> CheckResult:
+    """`right` is what the check saw of the solution. A student's own run has none."""
     check = trial.check
     if trial.conversation is None:
         return CheckResult(check.item.name, check.title, check.points, "skipped", check.hidden)
     if trial.error is None:
         return CheckResult(check.item.name, check.title, check.points, "passed", check.hidden)
-    failure = _failure(trial, trial.error, trial.conversation.seen)
+    failure = _failure(trial, trial.error, trial.conversation.seen, right)
     return CheckResult(check.item.name, check.title, check.points, "failed", check.hidden, failure)
 
 
@@ -36,12 +39,14 @@ def staff_text(trial: Trial, error: BaseException) -> str:
     return text[:MAX_STAFF_TEXT].encode(errors="replace").decode()
 
 
-def _failure(trial: Trial, error: BaseException, seen: list[Observation]) -> Failure:
+def _failure(
+    trial: Trial, error: BaseException, seen: list[Observation], right: Sequence[Observation] | None
+) -> Failure:
     if isinstance(error, Mismatch):
         mismatch = error
     elif isinstance(error, AssertionError | pytest.fail.Exception):
         mismatch = _unexplained(error, seen)
-    elif unfit := _unfit_value(error, seen):
+    elif unfit := _unfit_value(error, seen) or wrong_kind(error, seen, right):
         mismatch = unfit
     else:
         raise BrokenCheck(staff_text(trial, error)) from error
@@ -91,9 +96,20 @@ def _unfit_value(error: BaseException, seen: list[Observation]) -> Mismatch | No
 def _counterexample(last: Observation, mismatch: Mismatch) -> Counterexample | None:
     if last.args is None:
         return None
-    arguments = [*map(show, last.args), *(f"{k}={show(v)}" for k, v in last.kwargs.items())]
+    tables: list[str] = []
+
+    def inline(value: object) -> str:
+        """A table needs lines of its own, so it gets a name and follows the call."""
+        if not is_pandas(value):
+            return show(value)
+        name = f"table{len(tables) + 1 if tables else ''}"
+        tables.append(f"\n\nwhere {name} is\n{show(value)}")
+        return name
+
+    arguments = [*map(inline, last.args), *(f"{k}={inline(v)}" for k, v in last.kwargs.items())]
+    call = f"{last.name}({', '.join(arguments)}){''.join(tables)}"
     unfinished = mismatch.mistake in ("timeout", "crashed") or mismatch.mistake.startswith("calls_")
     yours = (
         f"raised {last.raised}" if last.raised else "no result" if unfinished else show(last.value)
     )
-    return Counterexample(f"{last.name}({', '.join(arguments)})", yours, mismatch.expected)
+    return Counterexample(call, yours, mismatch.expected)

@@ -24,7 +24,7 @@ def prove(
     """Raises Problem unless every assignment named, or else every one there is, passes."""
     sandbox = protection.choose(no_sandbox=no_sandbox)
     packages = [load_package(root, name) for name in names or assignment_names(root) or [""]]
-    failed = []
+    faults = []
     for package in packages:
         name = package.assignment.name
         brief = Brief(package, sandbox, (str(root.resolve()),))
@@ -33,15 +33,23 @@ def prove(
             cases = list(verification.cases(package, starter, seeds))
             results = pool.grade((case, case.job) for case in cases)
             slips = verification.slips(package, progress_bar(results, len(cases), name))
-        tried = f"{len(package.answers)} known answers, {seeds} seed{'s' * (seeds > 1)}"
-        say(f"{name}: {f'{len(slips)} slipped through' if slips else 'passed'} ({tried})")
+        broken = [slip for slip in slips if not slip.question]
+        slips = [slip for slip in slips if slip.question]
+        known = len(package.answers)
+        tried = f"{known} known answer{'s' * (known != 1)}, {seeds} seed{'s' * (seeds != 1)}"
+        outcome = f"{len(slips)} slipped through" if slips else "failed" if broken else "passed"
+        say(f"{name}: {outcome} ({tried})")
+        for slip in broken:
+            say(f"A check is broken (tried on {slip.answer}). {slip.what}")
+        if broken:
+            faults.append(f"Mend the broken check{'s' * (len(broken) > 1)} of {name}.")
         if slips:
-            failed.append(name)
+            faults.append(f"The checks of {name} misjudge the answers above.")
             table = Table("Question", "Answer", "What happened", show_lines=True)
             for column in table.columns:
                 column.overflow = "fold"
             for slip in slips:
                 table.add_row(*map(Text, slip))
             Console().print(table)
-    if failed:
-        raise Problem(f"The checks of {', '.join(failed)} misjudge the answers above.")
+    if faults:
+        raise Problem(" ".join(faults))

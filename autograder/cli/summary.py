@@ -35,7 +35,8 @@ def grade_and_sum_up(batch: Batch) -> None:
     _section("Scores that changed", list(_changes(outcome)), at_most=None)
     _section("Needs staff", list(_for_staff(outcome)), at_most=MAX_LISTED)
     if unmarked := sum(s.status == Status.GRADED and s.total is None for s in outcome.after):
-        say(f"{unmarked} await marks for written answers: autograder review --out {batch.out}")
+        wait = "student awaits" if unmarked == 1 else "students await"
+        say(f"{unmarked} {wait} marks for written answers: autograder review --out {batch.out}")
     say(f"Open {batch.out / outcome.name / 'index.html'}")
     if held := statuses[Status.HELD]:
         raise Problem(
@@ -50,7 +51,9 @@ def _spread(standings: Sequence[Standing]) -> None:
     bins = Counter(min(int(BINS * score / possible), BINS - 1) for score in scores)
     tallest = max(bins.values())
     bars = "".join(BARS[-(-bins[i] * (len(BARS) - 1) // tallest)] for i in range(BINS))
-    low, middle, high = map(number, (scores[0], statistics.median(scores), scores[-1]))
+    low, middle, high = (
+        number(round(score, 2)) for score in (scores[0], statistics.median(scores), scores[-1])
+    )
     picture = f"  |{bars}|" if sys.stdout.encoding.startswith("utf") else ""
     say(f"Points of {number(possible)}: lowest {low}, median {middle}, highest {high}{picture}")
 

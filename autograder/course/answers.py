@@ -34,11 +34,11 @@ def read_answers(path: Path, questions: Collection[str]) -> Iterator[KnownAnswer
         try:
             if tag == "h2":
                 question, kind = token.content.strip("` "), ""
-                check_keys([question], questions)
+                check_keys([question], questions, "the question ")
             elif tag == "h3":
                 kind, _, name = (part.strip() for part in token.content.partition(":"))
                 hint = []
-                check_keys([kind], get_args(Kind))
+                check_keys([kind], get_args(Kind), "the kind of answer ")
             elif tag == "p":
                 hint.append(token.content)
             elif token.type == "fence":

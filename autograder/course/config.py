@@ -59,12 +59,12 @@ def read_config(*paths: Path) -> Config:
     return Config(otter, settings, tuple(others))
 
 
-def check_keys(written: Iterable[object], known: Collection[str]) -> None:
+def check_keys(written: Iterable[object], known: Collection[str], what: str = "") -> None:
     for key in written:
         if key not in known:
             close = get_close_matches(str(key), known, n=1)
             advice = f"Did you mean '{close[0]}'?" if close else f"Use: {', '.join(sorted(known))}."
-            raise Problem(f"'{key}' is not known. {advice}")
+            raise Problem(f"{what}'{key}' is not known. {advice}")
 
 
 def _check_otter_keys(written: dict[str, Any]) -> None:

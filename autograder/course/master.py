@@ -18,6 +18,8 @@ BOUNDARY = re.compile(r"#\s*(BEGIN|END)\s+(QUESTION|SOLUTION|PROMPT)\s*$", re.IG
 INCLUDE = re.compile(r"#\s*INCLUDE\s+(\S+)\s*$")
 ASSIGNMENT_CONFIG = re.compile(r"#\s*ASSIGNMENT CONFIG\s*$", re.IGNORECASE)
 HEADING = re.compile(r"^#{1,6}\s+(.+?)\s*$", re.MULTILINE)
+UNQUOTED_TEXT = re.compile(r"""\btext: +[^\s"']""")
+QUOTE_IT = 'Rubric text with a comma or a colon needs quotes: {text: "Says why, in words", ...}.'
 
 
 class PlacedCell(NamedTuple):
@@ -113,6 +115,7 @@ def _questions(cells: list[PlacedCell]) -> Iterator[tuple[PlacedCell | None, Bod
     open_blocks: dict[str, PlacedCell] = {}
     body: Body = []
     for placed in cells:
+        _check_is_raw(placed)
         marker = placed.first_line
         if not (boundary := BOUNDARY.match(marker)):
             if marker.startswith("#") and not ASSIGNMENT_CONFIG.match(marker):
@@ -141,12 +144,28 @@ def _questions(cells: list[PlacedCell]) -> Iterator[tuple[PlacedCell | None, Bod
     yield None, body
 
 
+def _check_is_raw(placed: PlacedCell) -> None:
+    first, _, rest = placed.cell.source.strip().partition("\n")
+    marker = (first.isupper() and BOUNDARY.match(first)) or INCLUDE.match(first)
+    # Code may open with a solution marker of its own.
+    is_inner = placed.cell.kind == "code" and rest and "QUESTION" not in first
+    if marker and placed.cell.kind != "raw" and not is_inner:
+        kind = "Markdown" if placed.cell.kind == "markdown" else "code"
+        raise placed.problem(
+            f"`{first.strip()}` is in a {kind} cell, but must be in a raw cell. "
+            "Change the cell's type to Raw."
+        )
+
+
 def _question(opening: PlacedCell, body: Body) -> Question:
     try:
         written = msgspec.convert(yaml.safe_load(opening.cell.source) or {}, dict[str, object])
         check_keys(written, QuestionConfig.__struct_fields__)
         config = msgspec.convert(written, QuestionConfig)
     except (yaml.YAMLError, msgspec.ValidationError, Problem) as error:
+        cut_short = isinstance(error, yaml.YAMLError) or "$.rubric" in str(error)
+        if cut_short and UNQUOTED_TEXT.search(opening.cell.source):
+            raise opening.problem(f"{error}\n{QUOTE_IT}") from error
         raise opening.problem(error) from error
     prompt = [p.cell.source for p, block in body if p.cell.kind == "markdown" and not block]
     solution = [placed.cell.source for placed, block in body if block == "SOLUTION"]

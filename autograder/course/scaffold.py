@@ -1,6 +1,8 @@
 """Makes a course folder, or a new assignment in one. Nothing that exists is overwritten."""
 
+import json
 import re
+import secrets
 import shutil
 from pathlib import Path
 
@@ -18,7 +20,9 @@ def make_course(root: Path) -> None:
     clutter = shutil.ignore_patterns("__pycache__", ".ipynb_checkpoints")
     for side in (PUBLIC, HIDDEN):
         shutil.copytree(shipped_course() / side, root / side, ignore=clutter)
-    shutil.copyfile(shipped_course() / FILE_NAME, root / FILE_NAME)
+    config = json.loads((shipped_course() / FILE_NAME).read_bytes())
+    config["seed"] = secrets.randbelow(10**9)  # the shipped one is published
+    write_whole(root / FILE_NAME, f"{json.dumps(config, indent=2)}\n".encode())
     if not (root / ".gitignore").exists():
         write_whole(root / ".gitignore", IGNORED.encode())
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from autograder.checks.notebook import Conversation
+from autograder.checks.observed import Observation
 from autograder.checks.plugin import seed_from
 from autograder.checks.suite import Check, Suite, Trial, with_suite
 from autograder.checks.verdicts import BrokenCheck, staff_text, verdict
@@ -58,7 +59,7 @@ class Grader:
         self._questions = {q.id: q for q in package.assignment.questions if not q.manual}
         _check_points(self._questions, suite, package.assignment.name)
         self._reference = Reference(package)
-        self._passed_by_solution: set[Check] = set()
+        self._seen_of_solution: dict[Check, list[Observation]] = {}
 
     def grade(self, notebook: Notebook, session: Session, seed: int, only: str = "") -> Run:
         questions = [q for q in self._package.assignment.questions if only in ("", q.id)]
@@ -115,24 +116,24 @@ class Grader:
         for trial in trials:
             if isinstance(trial.error, SandboxError):
                 raise trial.error
-        checks = [verdict(trial) for trial in trials]
+        checks = [verdict(t, self._pass_with_solution(t) if t.error else ()) for t in trials]
         if not any(trial.error for trial in trials):
             return Attempt(checks, executed)
-        for trial in trials:
-            if trial.error:
-                self._make_sure_it_can_be_passed(trial)
         error = attribution.answer_error(self._questions[name], executed)
         return Attempt(diagnosed(self._reference, trials, checks, error), executed)
 
-    def _make_sure_it_can_be_passed(self, trial: Trial) -> None:
+    def _pass_with_solution(self, trial: Trial) -> list[Observation]:
+        """Makes sure that the check can be passed, and gives what it saw of the solution."""
         check = trial.check
-        if check in self._passed_by_solution:
-            return
+        if check in self._seen_of_solution:
+            return self._seen_of_solution[check]
         with self._reference.link(check.question, trial.seed) as link:
-            error = self._suite.run(check, Conversation(link), trial.seed, self._reference.solution)
+            conversation = Conversation(link)
+            error = self._suite.run(check, conversation, trial.seed, self._reference.solution)
         if error:
             raise BrokenCheck(f"The solution itself fails {staff_text(trial, error)}")
-        self._passed_by_solution.add(check)
+        self._seen_of_solution[check] = conversation.seen
+        return conversation.seen
 
     def _written(self, notebook: Notebook, question: Question) -> QuestionResult:
         text, cells = written_answer(notebook, question, self._package.master.given_text)
@@ -152,10 +153,7 @@ def _came_too_early(attempt: Attempt, question: Question, executed: Executed) ->
 
 def _check_points(questions: dict[str, Question], suite: Suite, assignment: str) -> None:
     for check in suite.checks:
-        try:
-            check_keys([check.question], questions)
-        except Problem as problem:
-            raise Problem(f"{check.place}: the question {problem}") from problem
+        check_keys([check.question], questions, f"{check.place}: the question ")
     for question in questions.values():
         checks = suite.of(question.id)
         total = math.fsum(check.points for check in checks)
@@ -163,6 +161,7 @@ def _check_points(questions: dict[str, Question], suite: Suite, assignment: str)
             files = sorted({check.place.partition("::")[0] for check in checks})
             raise Problem(
                 f"{' and '.join(files) or f'solutions/{assignment}'}: the checks of "
-                f"'{question.id}' add up to {total:g} points, but the master notebook gives it "
-                f"{question.points:g}. Add a check, or change the points of one or the other."
+                f"'{question.id}' add up to {total:g} point{'s' * (total != 1)}, but the master "
+                f"notebook gives it {question.points:g}. "
+                "Add a check, or change the points of one or the other."
             )

@@ -5,12 +5,14 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from difflib import get_close_matches
 from functools import cache
+from pathlib import PurePosixPath
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from autograder.course.answers import KnownAnswer
-from autograder.course.package import Package
+from autograder.course.package import HIDDEN, PUBLIC, Package
 from autograder.errors import Problem
 from autograder.sandbox.guest.answers import Answers, describe
 from autograder.sandbox.guest.seeding import seed_everything
@@ -57,9 +59,13 @@ class Reference:
             if step.is_answer and step.question not in self._before:
                 self._before[step.question] = _snapshot(namespace)
             if error := _run(step.source, namespace):
-                raise Problem(f"{step.place}: the solution fails here with {': '.join(error)}")
+                cause = ": ".join(error) + _misplaced_data(package, *error)
+                raise Problem(f"{step.place}: the solution fails here with {cause}")
             if step.question:
                 self._after[step.question] = _snapshot(namespace, defines[step.question])
+        for question, namespace in self._after.items():
+            place = next(s.place for s in reversed(package.master.steps) if s.question == question)
+            _check_defined(defines[question], namespace, f"{place}: the question '{question}'")
 
     def solution(self, question: str) -> Solution:
         return Solution(self._after[question])
@@ -83,6 +89,24 @@ class Reference:
                 seed_everything(self._package.seed)
                 found.append(WrongAnswer(known, namespace, _run(known.source, namespace)))
         return found
+
+
+def _misplaced_data(package: Package, kind: str, message: str) -> str:
+    for side, part, *inner in (PurePosixPath(path).parts for path in package.files):
+        name = "/".join(inner)
+        if kind == "FileNotFoundError" and side == HIDDEN and name and name in message:
+            return f"\nMove {HIDDEN}/{part}/{name} to {PUBLIC}/{part}/, where data belongs."
+    return ""
+
+
+def _check_defined(names: tuple[str, ...], namespace: Namespace, where: str) -> None:
+    for name in names:
+        if name not in namespace:
+            close = get_close_matches(name, namespace, n=1)
+            advice = f"Did you mean '{close[0]}'?" if close else "Correct one or the other."
+            raise Problem(
+                f"{where} has '{name}' in `defines`, but its solution does not define it. {advice}"
+            )
 
 
 def _snapshot(namespace: Namespace, copied: tuple[str, ...] = ()) -> Namespace:

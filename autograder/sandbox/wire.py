@@ -8,13 +8,16 @@ import numbers
 import re
 import sys
 from collections.abc import Callable, Iterator, KeysView, ValuesView
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 from itertools import islice
 from types import GeneratorType
 from typing import Any
+from zoneinfo import available_timezones
 
 from msgspec import Struct, msgpack
-from numpy import array, asarray, dtype, empty, frombuffer, generic, ma, ndarray
+from numpy import array, asarray, dtype, empty, frombuffer, generic, ma, ndarray, timedelta64
 from numpy.random import Generator, default_rng
 
 MAX_TREE_BYTES = 8 * 1024 * 1024
@@ -24,6 +27,10 @@ MAX_DEPTH = 32
 
 RAW_DTYPE = re.compile(r"[<>|]([biufcSU]\d{1,5}|[mM]8(\[\d{0,3}[a-zA-Z]{1,2}\])?)")
 CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+MOMENTS: dict[str, Any] = {"datetime": datetime, "date": date, "time": time}
+FREQUENCY = re.compile(r"\d{0,4}([YQMWDBh]|min|[mun]?s)(-[A-Z]{3})?")
+SPARSE_FORMATS = ("csr", "csc", "coo")
+MAX_SPARSE_SIDES = MAX_ARRAY_BYTES // 8  # an empty row or column takes memory too
 
 Keep = Callable[[object], int]  # stores an object that cannot cross, and gives its handle
 Restore = Callable[[int, str, bool], object]  # from handle, type name, and whether it is callable
@@ -56,7 +63,9 @@ def unpack(packed: Packed, restore: Restore) -> Any:
         raise Malformed("too large")
     try:
         return _Unpacker(packed.arrays, restore).value(msgpack.decode(packed.tree), 2 * MAX_DEPTH)
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+    except (MemoryError, ImportError):
+        raise  # the grader's own fault
+    except Exception as error:  # libraries refuse bad parts with errors of every kind
         raise Malformed(str(error)) from error
 
 
@@ -117,18 +126,30 @@ class _Packer:
         # A library that was never imported has no objects, so none is imported here.
         if pandas := sys.modules.get("pandas"):
             if isinstance(value, pandas.DataFrame):
-                columns = [column.to_numpy() for _, column in value.items()]
-                parts = (columns, _labels(value.index), _labels(value.columns))
-                return ["table", self.node(parts, depth)]
+                columns = ["list", *(self.column(column, depth) for _, column in value.items())]
+                return ["table", columns, *(self.labels(axis, depth) for axis in value.axes)]
             if isinstance(value, pandas.Series):
-                series = (value.to_numpy(), _labels(value.index), value.name)
-                return ["series", self.node(series, depth)]
+                values, labels = self.column(value, depth), self.labels(value.index, depth)
+                return ["series", values, labels, self.node(value.name, depth)]
             if isinstance(value, pandas.Index | pandas.api.extensions.ExtensionArray):
                 return self.array(value.to_numpy(), depth)
-            if isinstance(value, pandas.Timestamp | pandas.Timedelta):
-                return self.node(value.to_numpy(), depth)
+            if isinstance(value, pandas.Timestamp):
+                return ["timestamp", value.isoformat()]
+            if isinstance(value, pandas.Timedelta):
+                return ["duration", self.node(value.to_numpy(), depth)]
+            if isinstance(value, pandas.Period):
+                return ["period", value.start_time.isoformat(), value.freqstr]
+            if isinstance(value, pandas.Interval):
+                return ["interval", self.node((value.left, value.right), depth), value.closed]
             if value is pandas.NA or value is pandas.NaT:
                 return None
+        for tag, kind in MOMENTS.items():
+            if isinstance(value, kind):
+                return [tag, kind.isoformat(value)]
+        if isinstance(value, timedelta):
+            return ["timedelta", value.days, value.seconds, value.microseconds]
+        if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):
+            return self.sparse(value, isinstance(value, sparse.spmatrix), depth)
         if sympy := sys.modules.get("sympy"):
             if isinstance(value, sympy.MatrixBase) and not value.free_symbols:
                 return self.array(array(value.tolist(), dtype=float), depth)
@@ -138,10 +159,29 @@ class _Packer:
             return float(value)
         return ["handle", self.keep(value), type(value).__name__[:80], callable(value)]
 
+    def column(self, column: Any, depth: int) -> Any:
+        """A Series' or an index's values, with those pandas types that numpy has no form for."""
+        pandas, values = sys.modules["pandas"], column.array
+        if isinstance(values, pandas.Categorical):
+            codes, categories = self.node(values.codes, depth), values.categories
+            return ["categorical", codes, self.column(categories, depth), bool(values.ordered)]
+        if isinstance(values.dtype, pandas.DatetimeTZDtype):
+            return ["zoned", self.node(values.tz_convert(None), depth), str(values.tz)]
+        plain = self.node(column.to_numpy(), depth)
+        spans = isinstance(values.dtype, pandas.PeriodDtype | pandas.IntervalDtype)
+        return ["spans", plain] if spans else plain
 
-def _labels(index: Any) -> tuple[list[Any], list[Any]]:
-    levels = [index.get_level_values(level).to_numpy() for level in range(index.nlevels)]
-    return levels, list(index.names)
+    def labels(self, index: Any, depth: int) -> Any:
+        levels = [self.column(index.get_level_values(n), depth) for n in range(index.nlevels)]
+        return ["tuple", ["list", *levels], self.node(list(index.names), depth)]
+
+    def sparse(self, value: Any, is_matrix: bool, depth: int) -> Any:
+        if sum(value.shape) > MAX_SPARSE_SIDES:
+            raise TooLarge
+        entries = value.tocoo()
+        layout = value.format if value.format in SPARSE_FORMATS else "csr"
+        parts = self.node((entries.data, *entries.coords), depth)
+        return ["sparse", layout, is_matrix, [int(side) for side in value.shape], parts]
 
 
 def _index(levels: list[Any], names: list[Any]) -> Any:
@@ -152,17 +192,59 @@ def _index(levels: list[Any], names: list[Any]) -> Any:
     return pandas.MultiIndex.from_arrays([_column(level) for level in levels], names=names)
 
 
-def _column(values: object) -> ndarray:
+def _column(values: object) -> Any:
+    import pandas
+
     # pandas would stretch a lone value over a whole index, or probe a handle.
-    if not isinstance(values, ndarray) or values.ndim != 1:
+    return values if isinstance(values, pandas.api.extensions.ExtensionArray) else _vector(values)
+
+
+def _vector(values: object, kinds: str = "biufcmMOSU") -> ndarray:
+    if not isinstance(values, ndarray) or values.ndim != 1 or values.dtype.kind not in kinds:
         raise TypeError("not a column")
     return values
+
+
+_zones = cache(available_timezones)
+
+
+def _pandas_value(tag: str, parts: list[Any]) -> Any:
+    import pandas
+
+    match tag, *parts:
+        case "series", values, labels, name:
+            return pandas.Series(_column(values), index=_index(*labels), name=name)
+        case "table", columns, rows, headers:
+            table = pandas.DataFrame(dict(enumerate(map(_column, columns))), _index(*rows))
+            return table.set_axis(_index(*headers), axis="columns")
+        case "timestamp", str(text) if datetime.fromisoformat(text):
+            return pandas.Timestamp(text)
+        case "duration", timedelta64() as length:
+            return pandas.Timedelta(length)
+        case "period", str(start), str(frequency) if FREQUENCY.fullmatch(frequency):
+            return pandas.Period(_pandas_value("timestamp", [start]), frequency)
+        case "interval", (left, right), str(closed):
+            return pandas.Interval(left, right, closed)
+        case "categorical", codes, categories, bool(ordered):
+            labels = _index([categories], [None])
+            return pandas.Categorical.from_codes(_vector(codes, "i"), labels, ordered)
+        case "zoned", moments, str(zone):
+            # pandas would take some other names for the path of a file.
+            known = zone in _zones() or re.fullmatch(r"UTC[+-]\d\d:\d\d", zone)
+            in_utc = pandas.DatetimeIndex(_vector(moments, "M"), tz="UTC")
+            return in_utc.tz_convert(zone if known else "UTC").array
+        case "spans", spans:
+            kinds = pandas.Period | pandas.Interval | float | None
+            if all(isinstance(span, kinds) for span in _vector(spans, "O")):
+                return pandas.array(spans)
+    raise ValueError("unknown kind of value")
 
 
 class _Unpacker:
     def __init__(self, arrays: bytes, restore: Restore) -> None:
         self.unread = memoryview(arrays)
         self.restore = restore
+        self.sides_left = MAX_SPARSE_SIDES
 
     def value(self, node: Any, depth: int) -> Any:
         if node is None or type(node) in (bool, int, float, str, bytes):
@@ -197,18 +279,25 @@ class _Unpacker:
                 return default_rng(seed)
             case ["handle", int(handle), str(type_name), bool(is_callable)]:
                 return self.restore(handle, type_name[:80], is_callable)
-            case ["series", parts]:
-                import pandas
-
-                values, labels, name = self.value(parts, depth - 1)
-                return pandas.Series(_column(values), index=_index(*labels), name=name)
-            case ["table", parts]:
-                import pandas
-
-                columns, rows, headers = self.value(parts, depth - 1)
-                table = pandas.DataFrame(dict(enumerate(map(_column, columns))), _index(*rows))
-                return table.set_axis(_index(*headers), axis="columns")
+            case [str(tag), str(text)] if tag in MOMENTS:
+                return MOMENTS[tag].fromisoformat(text)
+            case ["timedelta", int(days), int(seconds), int(microseconds)]:
+                return timedelta(days, seconds, microseconds)
+            case ["sparse", layout, bool(is_matrix), list(shape), parts]:
+                return self.sparse(layout, is_matrix, shape, *self.value(parts, depth - 1))
+            case [str(tag), *parts]:
+                return _pandas_value(tag, list(each(parts)))
         raise ValueError("unknown kind of value")
+
+    def sparse(self, layout: Any, is_matrix: bool, shape: list[Any], data: Any, *at: Any) -> Any:
+        from scipy.sparse import coo_array, coo_matrix
+
+        self.sides_left -= sum(_size([side]) for side in shape)
+        if self.sides_left < 0 or layout not in SPARSE_FORMATS:
+            raise ValueError("not a sparse matrix")
+        # Built from coordinates, each of which scipy checks against the shape.
+        entries = _vector(data, "biufc"), tuple(_vector(axis, "i") for axis in at)
+        return (coo_matrix if is_matrix else coo_array)(entries, tuple(shape)).asformat(layout)
 
     def array(self, kind: dtype[Any], shape: list[Any]) -> ndarray:
         length = _size(shape) * kind.itemsize

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from tests.tiny import ANSWERS, RIGHT, autograder, hand_in, make_course
+from tests.tiny import ANSWERS, HIDDEN, RIGHT, autograder, hand_in, make_course
 
 SLIPPING = """
 ### wrong: harmless
@@ -14,6 +14,18 @@ double = lambda n: n * 2.0
 This is the same mistake as another.
 ```python
 double = lambda n: n * n
+```
+
+### wrong: typo
+Not this.
+```python
+double = lamda n: n
+```
+
+### wrong: typo_inside
+Nor this.
+```python
+double = lambda n: 3 * m
 ```
 
 ### right: not really
@@ -36,11 +48,21 @@ def test_what_slips_through_is_listed(tmp_path, monkeypatch):
     for answer, what in [
         ("wrong: harmless", "gets 2 of 2"),
         ("wrong: in_disguise", "is taken for 'squared'"),
+        ("wrong: typo ", "only crashes, with SyntaxError"),
+        ("wrong: typo_inside", "only crashes, with NameError"),
         ("right: not really", "gets 0 of 2"),
         ("hardcoded: too well", "more than a quarter"),
     ]:
         assert any(answer in row and what in row for row in rows), answer
     assert not any("by adding" in row or "wrong: squared" in row for row in rows)
+
+
+def test_a_broken_check_is_reported_once(tmp_path):
+    course = make_course(tmp_path, hidden=HIDDEN.replace("solution.x", "oops"))
+    done = autograder(course, "verify", "--seeds", 1, "--jobs", 1)
+    assert (done.returncode, done.stdout.count("'oops' is not defined")) == (1, 1)
+    assert "Mend the broken check of tiny." in done.stderr
+    assert "misjudge" not in done.stderr
 
 
 def test_plain_pytest_runs_the_checks(tmp_path):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from autograder.course import scaffold
 from autograder.course.config import PLUGIN
 from autograder.course.package import load_package
 from autograder.errors import Problem
@@ -48,6 +49,10 @@ def test_an_assignments_config_is_laid_over_the_courses(tmp_path):
 ONE = question("one", 1, "x", "x = 1")
 
 
+def with_rubric(text):
+    return [Cell("raw", f"{ONE[0].source}\nrubric: [{{text: {text}, points: 1}}]"), *ONE[1:]]
+
+
 @pytest.mark.parametrize(
     ("master", "said"),
     [
@@ -57,6 +62,10 @@ ONE = question("one", 1, "x", "x = 1")
         (ONE + ONE, "cell 7: there is already a question 'one'"),
         ([Cell("raw", ONE[0].source.replace("points", "pionts")), *ONE[1:]], "mean 'points'"),
         (question("one", 1, "", "x = 1"), "say what the student defines"),
+        ([Cell("markdown", ONE[0].source), *ONE[1:]], "cell 1: .* must be in a raw cell"),
+        ([Cell("code", ONE[0].source), *ONE[1:]], "cell 1: .* must be in a raw cell"),
+        (with_rubric("Says why, in words"), "\n.*needs quotes"),
+        (with_rubric("Says why: heat: yes"), "(?s:.*)needs quotes"),
         ([Cell("raw", "# INCLUDE tiny")], "includes itself"),
     ],
 )
@@ -68,7 +77,7 @@ def test_master(tmp_path, master, said):
 @pytest.mark.parametrize(
     ("answers", "said"),
     [
-        ("## duoble", "line 1: .*Did you mean 'double'"),
+        ("## duoble", "line 1: the question .*Did you mean 'double'"),
         ("## double\n### rihgt: a", "line 2: .*Did you mean 'right'"),
         ("## double\n### wrong: a\n```python\n1\n```", "line 3: .*its hint"),
     ],
@@ -88,3 +97,9 @@ def test_an_assignment_includes_anothers_questions_checks_and_data(tmp_path):
     assert whole.assignment.questions == part.assignment.questions
     assert (whole.answers, whole.check_files) == (part.answers, part.check_files)
     assert whole.data == {"data/numbers.csv": b"1,2,3\n"}
+
+
+def test_each_new_course_has_its_own_seed(tmp_path):
+    for name in "ab":
+        scaffold.make_course(tmp_path / name)
+    assert len({42, *(load_package(tmp_path / name, "polyfit").seed for name in "ab")}) == 3

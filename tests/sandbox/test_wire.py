@@ -1,5 +1,6 @@
 import math
 from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
@@ -10,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from msgspec import msgpack
+from scipy import sparse
 
 from autograder.sandbox.wire import Malformed, Packed, TooLarge, pack, unpack
 
@@ -28,7 +30,8 @@ plain = st.recursive(
 )
 TAGS = """
     list tuple set dict array scalar objects int complex ... generator handle series table
-    <f8 <U1 |O
+    date datetime time timedelta timestamp duration period interval categorical zoned spans
+    sparse csr 2020-01-02 M right <f8 <U1 |O
 """
 trees = st.recursive(
     st.sampled_from(TAGS.split()) | st.integers(-2, 4) | st.sampled_from([2**62, 1.5, True, None]),
@@ -89,3 +92,67 @@ def test_sizes_are_capped():
             across(value)
     with pytest.raises(Malformed):
         unpack(Packed(msgpack.encode(["array", "<f8", [10**15, 0]]), b""), print)
+
+
+SALES = pd.DataFrame(
+    {"n": [1.0, 7, None, 3], "t": pd.date_range("2020-02-20", periods=4, freq="20D")}
+)
+SALES = SALES.assign(
+    band=pd.cut(SALES.n, [0, 5, 10]),
+    size=pd.cut(SALES.n, [0, 5, 10], labels=["small", "large"]),
+    month=SALES.t.dt.to_period("M"),
+    week=SALES.t.dt.to_period("W"),
+    day=SALES.t.dt.date,
+    local=SALES.t.dt.tz_localize("Europe/Paris"),
+    span=pd.interval_range(0, 4),
+)
+SPECIAL = [
+    date(2020, 1, 2),
+    datetime(2020, 1, 2, 3, tzinfo=UTC),
+    time(3, 4),
+    timedelta(-1, 2, 3),
+    pd.Timestamp("2020-01-02 03:04:05.000000006"),
+    pd.Timedelta(5, "ns"),
+    pd.Period("2020Q2"),
+    pd.Interval(pd.Timestamp("2020"), pd.Timestamp("2021"), "left"),
+]
+
+
+def test_dates_periods_and_bins_arrive_as_themselves():
+    assert [(type(each), each) for each in across(SPECIAL)] == [(type(e), e) for e in SPECIAL]
+    pd.testing.assert_frame_equal(across(SALES), SALES, check_index_type=False)
+    for key in ("band", "month", "day", "local", ["size", "week"]):
+        grouped = SALES.groupby(key, observed=True).n.sum()
+        pd.testing.assert_series_equal(across(grouped), grouped, check_freq=False)
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.csc_array, sparse.lil_array])
+def test_a_sparse_matrix_stays_sparse(kind):
+    assert across(kind(np.eye(2, 3))).toarray().tolist() == np.eye(2, 3).tolist()
+    with pytest.raises(TooLarge):
+        across(sparse.coo_array((10**12, 2)))
+
+
+def mutated(node, data):
+    if isinstance(node, list) and node and data.draw(st.integers(0, 5)):
+        at = data.draw(st.integers(0, len(node) - 1))
+        return [*node[:at], mutated(node[at], data), *node[at + 1 :]]
+    return data.draw(trees | st.text(max_size=4))
+
+
+@settings(quick, max_examples=300)
+@given(st.sampled_from([*SPECIAL, SALES, SALES.band, sparse.csr_array(np.eye(2))]), st.data())
+def test_a_tampered_value_gives_a_value_or_malformed(value, data):
+    packed = pack(value, lambda _: 0)
+    tree = msgpack.encode(mutated(msgpack.decode(packed.tree), data))
+    with suppress(Malformed):
+        assert isinstance(repr(unpack(Packed(tree, packed.arrays), lambda *_: None)), str)
+
+
+def test_a_sparse_entry_outside_its_shape_is_refused():
+    packed = pack(sparse.csr_array(np.eye(3)), lambda _: 0)
+    for shape in ([2, 2], [10**7, 3]):
+        tree = msgpack.decode(packed.tree)
+        tree[3] = shape
+        with pytest.raises(Malformed):
+            unpack(Packed(msgpack.encode(tree), packed.arrays), print)
