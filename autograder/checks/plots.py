@@ -16,7 +16,8 @@ from autograder.checks.naming import Slips, name_known
 from autograder.checks.observed import Mismatch
 
 HINTS = {
-    "empty_plot": "Draw inside the function, with matplotlib, on ordinary 2D axes.",
+    "empty_plot": "Draw inside the function, with matplotlib, on ordinary 2D axes. Values that "
+    "are NaN show nothing, nor do contours of heights that are all equal, as in an integer array.",
     "axes_swapped": "The axes are swapped: what belongs across the plot runs up it.",
     "no_labels": "Say what each axis shows, with `plt.xlabel(...)` and `plt.ylabel(...)`.",
     "labels_elsewhere": "Your labels are on other axes. `plt.show()` finishes a picture and "

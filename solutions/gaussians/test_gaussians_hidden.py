@@ -175,6 +175,7 @@ def test_any_normal(nb, rng, variances):
             "variance_squared": (mu, var**4),
             "variance_ignored": (mu, 1),
             "variance_halved": (mu, var**2 / 4),
+            "arguments_swapped": (var**0.5, mu**2),
             "mean_dropped": (0, var),
             "mean_stretched": (mu * var**0.5, var),
         },

@@ -27,7 +27,8 @@ def low_rank(rng, rows, columns, rank):
 
 def true_pair(A):
     # Off in the last digits, so that no condition holds exactly by luck.
-    return (A, np.linalg.pinv(A, 1e-10) * (1 + 4e-15)), True
+    hint = "This $P$ is right but for the last digits. Allow for rounding in all four conditions."
+    return (A, np.linalg.pinv(A, 1e-10) * (1 + 4e-15)), True, "too_strict", hint
 
 
 @check("right_pinv", points=1.5)
@@ -133,3 +134,4 @@ def test_svd_relative_cutoff(nb, solution, rng):
     A = (U @ np.diag([100, 20, 2]) @ Vt).round(1)
     try_svd(nb, solution, A, rtol=0.1)
     try_svd(nb, solution, A, rtol=0.01)
+    try_svd(nb, solution, np.diag([4, 2e-6]))

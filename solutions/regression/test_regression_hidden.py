@@ -51,13 +51,21 @@ def test_likelihood_perfect_fit(nb, solution, rng):
     result.close_to(solution.log_likelihood(*args))
 
 
-@check("likelihood", points=2)
+@check("likelihood", points=1.75)
 def test_likelihood_value(nb, solution, rng):
     """Gives the log-likelihood for any line, variance and data"""
     for count, var in [(4, rng.uniform(2.2, 4)), (7, rng.uniform(0.3, 0.8))]:
         intercept, slope, x, y = noisy_line(rng, count)
         args = intercept, slope, round(var, 2), x, y
         expect(nb.log_likelihood(*args)).close_to(solution.log_likelihood(*args))
+
+
+@check("likelihood", points=0.25, needs=test_likelihood_value)
+def test_likelihood_poor_line(nb, solution, rng):
+    """Stays finite when the likelihood itself is too small for a float"""
+    intercept, slope, x, y = noisy_line(rng, 8)
+    args = intercept + 12, slope, 0.5, x, y
+    expect(nb.log_likelihood(*args)).close_to(solution.log_likelihood(*args))
 
 
 @check("line_fit", points=1.5)
