@@ -8,6 +8,7 @@ demo: .venv/has-run
 	$(BIN)/autograder demo
 
 test: .venv/has-dev
+	$(BIN)/python -m compileall -q autograder
 	$(BIN)/pytest -n auto --dist loadfile -rsfE
 
 lint: .venv/has-dev

@@ -13,7 +13,7 @@ from autograder.gradebook.database import FILE_NAME, open_gradebook
 from autograder.notebooks.writer import to_file
 from autograder.records import Notebook
 
-CELL_SECONDS = 3  # so that the hang does not keep a first look waiting
+CELL_SECONDS = 3.0  # so that the hang does not keep a first look waiting
 PREFIX = "synthetic-"
 
 

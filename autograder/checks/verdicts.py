@@ -1,5 +1,6 @@
 """From what a check raised to the record that a student reads. Pytest's text is for staff only."""
 
+import re
 import traceback
 from collections.abc import Sequence
 
@@ -36,6 +37,7 @@ def staff_text(trial: Trial, error: BaseException) -> str:
     lines = [line for frame, line in frames if frame.f_code.co_filename == path]
     place = f"{trial.check.place}, line {lines[-1]}" if lines else trial.check.place
     text = f"{place}: {type(error).__name__}: {error}"
+    text = re.sub(r" at 0x[0-9a-f]+", "", text)  # so that equal work gives an equal run
     return text[:MAX_STAFF_TEXT].encode(errors="replace").decode()
 
 

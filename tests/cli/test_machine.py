@@ -10,7 +10,7 @@ from autograder.sandbox import protection
 from tests.tiny import autograder, needs_landlock
 
 ELSEWHERE = """
-import sys, click, filelock, psutil, otter, sqlite3, rich.progress, rich.table, openpyxl
+import sys, click, filelock, psutil, urllib.request, openpyxl
 sys.platform = "darwin"
 sys.modules.update(dict.fromkeys(["landlockpy", "pyseccomp", "resource", "fcntl"]))
 from autograder.cli import main

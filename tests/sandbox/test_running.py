@@ -227,8 +227,8 @@ def test_unseeded_randomness_repeats(grade):
 
 
 def test_quick_answers_count_after_the_notebooks_time_is_spent(tmp_path):
-    with grading(make_course(tmp_path, cell_seconds=1, notebook_seconds=3)) as grade:
-        assert scores(grade(*["while True: pass"] * 3, *RIGHT)) == FULL
+    with grading(make_course(tmp_path, cell_seconds=0.5, notebook_seconds=2)) as grade:
+        assert scores(grade(*["while True: pass"] * 4, *RIGHT)) == FULL
         run = grade(VALUE, *["while True: pass"] * 100)
     assert scores(run)["value"] == 1
-    assert "used up its 3 seconds" in run.cells[-1].error.message
+    assert "used up its 2 seconds" in run.cells[-1].error.message
