@@ -205,6 +205,19 @@ def test_installing_and_mounting_do_nothing_and_say_so(grade, line):
     assert "did nothing" in run.cells[0].notes[0]
 
 
+def test_the_well_known_libraries_work(tmp_path):
+    cells = [
+        "import numpy as np, pandas as pd, scipy.stats\nfrom sklearn.datasets import load_iris",
+        "X, y = load_iris(return_X_y=True)\npd.DataFrame(X).describe().plot()",
+        "pd.Timestamp('2020', tz='Europe/Paris'), scipy.stats.norm.ppf(0.3)",
+        "from sklearn.cluster import KMeans\nKMeans(3).fit(X)",
+        "from sklearn.ensemble import RandomForestClassifier as F\nF(3, n_jobs=2).fit(X, y)",
+        "from sklearn.model_selection import cross_val_score as c\nc(F(3), X, y, n_jobs=-1)",
+    ]
+    with grading(make_course(tmp_path, cell_seconds=30)) as grade:
+        assert [cell.error for cell in grade(*cells).cells] == [None] * len(cells)
+
+
 def test_nothing_reaches_the_next_student(grade):
     imports = "import os, numpy, matplotlib\n"
     look = imports + "print(numpy.ones(1) / 3, matplotlib.rcParams['font.size'], os.listdir())"

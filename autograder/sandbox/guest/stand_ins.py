@@ -6,6 +6,7 @@ import multiprocessing
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from types import ModuleType, SimpleNamespace
@@ -58,6 +59,9 @@ def install(shell: Any) -> None:
     multiprocessing.set_start_method("fork", force=True)
     multiprocessing.set_start_method = _nothing
     semaphores.install()
+    # scikit-learn lists the loaded libraries with this, and /proc is closed. It has another way.
+    with suppress(ImportError):
+        vars(import_module("threadpoolctl"))["_HAS_PROCFS"] = False
 
 
 def install_otter(*, real: bool) -> None:
