@@ -37,7 +37,7 @@ def diagnosed(
             first = next(position for position, result in enumerate(results) if result.failure)
             return _naming(failure.mistake, hint, results, first.__eq__)
     if not failures or any(failure.mistake in NOTHING_TO_COMPARE for failure in failures):
-        return results
+        return list(results)
     error = (cell_error.kind, cell_error.message) if cell_error else None
     # The failing checks tell answers apart soonest.
     ordered = sorted((trial for trial in trials if trial.conversation), key=lambda t: t.passed)
@@ -53,7 +53,7 @@ def diagnosed(
     if partly:
         known, position = partly[0].known, trials.index(partly[1])
         return _naming(known.name, known.hint, results, lambda i: i == position)
-    return results
+    return list(results)
 
 
 def _with_hint(reference: Reference, question: str, result: CheckResult) -> CheckResult:

@@ -24,7 +24,7 @@ def plot_density(mean, cov, xs, ys):
     {ending}
 
 def plot_samples(samples, mean, cov):
-    plot_density(mean, cov, np.arange(-10, 10), np.arange(-10, 10))
+    plot_density(mean, cov, *(mean[:, None] + np.arange(-10, 10)))
     plt.scatter(*samples.T)
     plt.xlabel("x")
     plt.ylabel("y")
@@ -84,4 +84,4 @@ def test_a_slow_or_self_seeded_sampler_is_right(failure_of, body):
 def test_reused_contours_count_only_in_the_same_picture(failure_of):
     assert failure_of("scatter", REUSES_DENSITY.format(ending="")) is None
     failure = failure_of("scatter", REUSES_DENSITY.format(ending="plt.show()"))
-    assert failure.mistake == "no_contours"
+    assert failure.mistake == "contours_elsewhere"
