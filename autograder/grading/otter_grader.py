@@ -54,6 +54,8 @@ def grade(package: OtterPackage, notebook: Notebook, session: Session) -> Run:
         *attribution.missing_modules(executed),
         *(module for failure in failures for module in MISSING_MODULE.findall(failure.staff)),
     }
+    # A module that the notebook speaks of as a file is the student's to hand in.
+    missing -= {m for m in missing if any(f"{m}.py" in cell.source for cell in notebook.cells)}
     if failures and (needed := sorted(m for m in missing if _is_required(m, package))):
         wanted = ", ".join(needed)
         return Run(Status.HELD, staff=f"The assignment needs {wanted}. Install it on the grader.")

@@ -100,18 +100,20 @@ def test_we_score_as_otter_does(tmp_path):
 
 
 def test_faults_are_charged_to_whose_they_are(tmp_path):
-    crash, look, needed, typo = run_each(
+    crash, look, needed, typo, own = run_each(
         make_zip(tmp_path),
         ["import os\ndef square(n): return os._exit(1) if n == 3 else n * n"],
         ["import glob\nprint(sorted(glob.glob('**/*.py', recursive=True)))\nsquare = abs"],
         ["import not_installed_here"],
         ["import nunpy"],
+        ["import not_installed_here", "grader.export(files=['not_installed_here.py'])"],
     )
     assert question_scores(crash)["square"] == 2
     assert printed(look.cells[0]) == "['helper.py']\n"
     assert "square(2)" in failure(look, "square").message
     assert not any("144" in check.failure.message for check in look.questions[1].checks)
     assert (needed.status, "not_installed_here" in needed.staff) == (Status.HELD, True)
+    assert own.status == Status.GRADED
     assert (typo.status, "nunpy" in typo.notes[0]) == (Status.GRADED, True)
 
 
