@@ -1,16 +1,18 @@
 """Reads the many forms of a numeric answer as one float array."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from autograder.checks.shown import is_pandas
+from autograder.checks.shown import is_pandas, is_sparse
 
 Floats = NDArray[np.float64]
 Shape = tuple[int | None, ...]  # None stands for any length
 
 DEEPEST = 6
+MOST_SPARSE_ENTRIES = 8_000_000  # zeros included
 
 
 def read_numbers(value: Any, depth: int = 0) -> Floats | None:
@@ -19,6 +21,8 @@ def read_numbers(value: Any, depth: int = 0) -> Floats | None:
         return None
     if is_pandas(value):
         value = value.to_numpy()
+    if is_sparse(value) and math.prod(value.shape) <= MOST_SPARSE_ENTRIES:
+        value = value.toarray()
     if isinstance(value, np.ndarray) and value.dtype == object:
         return read_numbers(value.tolist(), depth + 1)
     if isinstance(value, list | tuple):

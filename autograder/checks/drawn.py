@@ -93,7 +93,7 @@ class Panel(Struct, frozen=True):
 
     def counts(self) -> dict[str, int]:
         return {
-            "point": sum(map(len, self.points)),
+            "point": sum(int(np.isfinite(each).all(axis=1).sum()) for each in self.points),
             "line": len(self.lines),
             "bar": sum(map(len, self.bars)),
             "shape": len(self.patches),

@@ -9,7 +9,7 @@ import numpy as np
 
 from autograder.checks.arrays import read_numbers
 from autograder.checks.observed import Mismatch, Observation, Opaque
-from autograder.checks.shown import is_pandas, quoted
+from autograder.checks.shown import is_pandas, is_sparse, quoted
 
 # Python's own words, which name only the type, and ours.
 CANNOT = {
@@ -107,5 +107,5 @@ def _families(value: Any) -> set[str]:
         "time": isinstance(value, TIMES),
         "object": isinstance(value, Opaque),
     }
-    family = "items" if hasattr(type(value), "toarray") else type(value).__name__
+    family = "items" if is_sparse(value) else type(value).__name__
     return {family, *(name for name, belongs in member.items() if belongs)}

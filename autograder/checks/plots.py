@@ -123,11 +123,14 @@ class Plot:
         `within` allows that much jitter, across and up.
         """
         slip = self._begin(slips)
+        x, y = _drawable((x, y)).T
+        if not np.size(x):
+            raise ValueError("has_points() was given no point that can be drawn")
 
         def find(
             xy: tuple[ArrayLike, ArrayLike], joined: bool = joined, swap: bool = False
         ) -> Self | None:
-            wanted = np.column_stack([np.ravel(values) for values in xy]).astype(float)
+            wanted = _drawable(xy)
 
             def holds(*panels: Panel) -> bool:
                 drawn = pooled(_marks(panel, joined) for panel in panels)
@@ -140,15 +143,18 @@ class Plot:
                 raise slip("one_point_each", "Your points are not on the same axes.")
             return found
         message = f"Your plot does not show the {np.size(x)} points that it should. {self._seen()}"
+        count = sum(panel.counts()["point"] for panel in self.panels)
+        if count == np.size(x):
+            message = f"Your plot has the right number of points, {count}, but not in their places."
         name_known(message, mistakes, lambda xy: find(xy, joined=True))
         if find((x, y), joined=True, swap=True):
             raise slip("axes_swapped", message)
         if find((x, y), joined=True):
             raise slip("points_joined", message)
-        if not joined and sum(panel.counts()["point"] for panel in self.panels) != np.size(x):
+        if not joined and count != np.size(x):
             raise slip("other_points", message)
         marks = pooled(_marks(panel, joined) for panel in self.panels)
-        across, up = map(_same_values, marks.T, (x, y))
+        across, up = map(_same_values, _drawable((marks[:, 0], marks[:, 1])).T, (x, y))
         if across or up:
             which = "mispaired" if across and up else "wrong_heights" if across else "wrong_places"
             raise slip(which, message)
@@ -266,6 +272,12 @@ class Plot:
 
     def _seen(self) -> str:
         return f"It has {self._contents()}."
+
+
+def _drawable(xy: tuple[ArrayLike, ArrayLike]) -> Array:
+    """Matplotlib leaves out a point with a gap in it."""
+    points: Array = np.column_stack([np.ravel(values) for values in xy]).astype(float)
+    return points.compress(np.isfinite(points).all(axis=1), axis=0)
 
 
 def _marks(panel: Panel, joined: bool) -> Array:

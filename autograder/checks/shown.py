@@ -1,18 +1,27 @@
 """Short, readable forms of whatever a student's code produced."""
 
+import math
 import reprlib
 import sys
+from datetime import date, time, timedelta
 from typing import Any
 
 import numpy as np
 
 LONGEST = 600  # characters
+ROWS = 8
 
 
-def is_pandas(value: object) -> bool:
-    """Whether this is a Series or a DataFrame. Nobody has one unless pandas is imported."""
+def is_pandas(value: object, *kinds: str) -> bool:
+    """Whether it is one of these, by default a table. Nobody has one unless pandas is imported."""
     pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
+    kinds = kinds or ("Series", "DataFrame")
+    return pandas is not None and isinstance(value, tuple(getattr(pandas, k) for k in kinds))
+
+
+def is_sparse(value: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(value))
 
 
 class _Brief(reprlib.Repr):
@@ -26,9 +35,17 @@ class _Brief(reprlib.Repr):
         if isinstance(x, np.ndarray):
             return self._array(x, level)
         if is_pandas(x):
-            return str(x.iloc[:6].to_string(**({"max_cols": 6} if x.ndim == 2 else {})))
+            text = str(x.iloc[:ROWS].to_string(**({"max_cols": 6} if x.ndim == 2 else {})))
+            return text if len(x) <= ROWS else f"(the first {ROWS} of {len(x)} rows)\n{text}"
+        if is_sparse(x):
+            fits = math.prod(x.shape) <= 10_000
+            return self._array(x.toarray(), level) if fits else f"<sparse, of shape {x.shape}>"
+        if isinstance(x, date | time | timedelta) or is_pandas(x, "Period", "Interval"):
+            return str(x).removesuffix(" 00:00:00")
         if isinstance(x, float | np.floating):
             return f"{x:.7g}"
+        if isinstance(x, np.datetime64 | np.timedelta64):
+            return str(x)
         if isinstance(x, np.generic):
             x = x.item()
         if isinstance(x, int) and x.bit_length() > 200:  # Python refuses to print the longest

@@ -1,13 +1,16 @@
 """Judges a value from the notebook: presence, then type, then shape, then the numbers."""
 
 from collections.abc import Callable, Iterable
+from datetime import time
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
+from autograder.checks import tables
 from autograder.checks.arrays import Floats, Shape, describe_shape, fit_shape, read_numbers
+from autograder.checks.kinds import as_time, kind_of
 from autograder.checks.observed import Mismatch, Opaque, source_of
-from autograder.checks.shown import is_pandas, quote, show
+from autograder.checks.shown import is_pandas, is_sparse, quote, show
 from autograder.checks.slips import (
     HINTS,
     Closeness,
@@ -82,10 +85,10 @@ class Expectation:
             self.equals(expected)
 
     def equals(self, expected: Any) -> None:
-        """Is this truth value, text or whole number, or a list, dict or set of them."""
+        """Is this truth value, text, date or whole number, or a list, dict or set of them."""
         self._aim_at(expected)
-        if isinstance(expected, np.ndarray | np.generic):
-            expected = expected.tolist()
+        if isinstance(expected, np.ndarray | np.generic) or is_pandas(expected, "Index"):
+            expected = _items(np.asarray(expected))
         if isinstance(expected, bool):
             self._match_truth(expected)
         elif isinstance(expected, int):
@@ -100,8 +103,20 @@ class Expectation:
         elif expected is None or isinstance(expected, set | frozenset):
             if not isinstance(self._value, set | frozenset | None) or self._value != expected:
                 self._wrong()
+        elif (moment := as_time(expected)) is not None:
+            self._match_time(moment)
+        elif isinstance(expected, time) or is_pandas(expected, "Period", "Interval"):
+            if not isinstance(self._value, type(expected)):
+                self._wrong_type(kind_of(expected))
+            if self._value != expected:
+                self._wrong()
+        elif is_pandas(expected) or read_numbers(expected) is not None:
+            raise TypeError(f"equals() cannot compare {kind_of(expected)}: use close_to()")
         else:
-            raise TypeError(f"equals() cannot compare a {type(expected).__name__}: use close_to()")
+            raise TypeError(
+                f"expect() cannot compare {kind_of(expected)}: compare its attributes, or what "
+                "its methods return"
+            )
 
     def answers(self, cases: Iterable[tuple[Any, ...]]) -> None:
         """The value is a function, and for each `(arguments, answer)` its result equals the answer.
@@ -151,7 +166,9 @@ class Expectation:
             slip = "not_called"
         elif isinstance(value, str):
             slip = "text"
-        self._fail(f"should be {wanted}, but it is {quote(value)}", slip)
+        needs_lines = is_pandas(value) or is_sparse(value) or wanted.startswith("a pandas")
+        found = kind_of(value) if needs_lines else quote(value)
+        self._fail(f"should be {wanted}, but it is {found}", slip)
 
     def _shaped(self, shape: Shape, explain: Callable[[Floats], str]) -> Floats:
         array = read_numbers(self._value)
@@ -195,8 +212,15 @@ class Expectation:
         if got != expected:
             self._wrong("spelling" if got.lower().split() == expected.lower().split() else "")
 
+    def _match_time(self, expected: Any) -> None:
+        got = as_time(self._value)
+        if type(got) is not type(expected):
+            self._wrong_type("a duration" if is_pandas(expected, "Timedelta") else "a date")
+        if got != expected:
+            self._wrong()
+
     def _part(self, value: object, name: str) -> "Expectation":
-        part = Expectation(value, f"{self._label}, in {name},")
+        part = Expectation(value, f"{self._label.removesuffix(',')}, in {name},")
         part._call, part._expected, part._fallback = self._call, self._expected, self._fallback
         return part
 
@@ -211,7 +235,7 @@ class Expectation:
             self._match_labels(list(got), list(expected), "keys")
             return [(self._part(got[key], f"entry {quote(key)}"), expected[key]) for key in got]
         if is_pandas(got) or isinstance(got, np.ndarray):
-            got = np.asarray(got).tolist()
+            got = _items(np.asarray(got))
         if not isinstance(got, list | tuple):
             self._wrong_type("a list or a tuple")
         if len(got) != len(expected):
@@ -228,38 +252,62 @@ class Expectation:
             self._fail(f"does not have the right {kind}: it has {quote(got)}")
 
     def _match_table(self, expected: Any, rtol: float, atol: float | None) -> None:
-        """Rows and columns are matched by label, so their order is free."""
+        """Rows and columns are paired by label, or rows by content, so their order is free."""
         got = self._value
-        if not (expected.index.is_unique and expected.axes[-1].is_unique):
-            raise ValueError("The expected table repeats a label: use reset_index() on both")
         if is_pandas(got) and got.ndim == 2 and expected.ndim == 1 and got.shape[1] == 1:
             got = got.iloc[:, 0]
         if not is_pandas(got) or got.ndim != expected.ndim:
             self._wrong_type(f"a pandas {type(expected).__name__}")
         if got.ndim == 2:
-            self._match_labels(list(got.columns), list(expected.columns), "columns")
-        self._match_labels(list(got.index), list(expected.index), "row labels")
-        position = {label: row for row, label in enumerate(got.index)}
-        got = got.iloc[[position[label] for label in expected.index]]
+            if not expected.columns.is_unique:
+                raise ValueError("The expected table has two columns of one name")
+            if fault := tables.column_fault(got, expected):
+                self._fail(*fault)
+            expected = expected.iloc[:, tables.by_label(got.columns, expected.columns)]
+        expected = expected.iloc[self._paired_rows(got, expected, rtol, atol)]
         if got.ndim == 1:
-            self._part(_cells(got), "its values").close_to(_cells(expected), rtol=rtol, atol=atol)
+            part = self._part(tables.cells(got), "its values")
+            part.close_to(tables.cells(expected), rtol=rtol, atol=atol)
             return
-        for name, column in got.items():
-            part = self._part(_cells(column), f"column {quote(name)}")
-            part.close_to(_cells(expected[name]), rtol=rtol, atol=atol)
+        for (name, column), (_, wanted) in zip(got.items(), expected.items(), strict=True):
+            part = self._part(tables.cells(column), f"column {quote(name)}")
+            part.close_to(tables.cells(wanted), rtol=rtol, atol=atol)
+
+    def _paired_rows(self, got: Any, expected: Any, rtol: float, atol: float | None) -> Any:
+        """For each of the student's rows, the position of the expected one."""
+
+        def tolerance(wanted: Floats) -> Floats:
+            return _atol(wanted, atol) + rtol * abs(wanted)
+
+        if tables.is_numbering(expected.index):
+            if (count := len(got)) != len(expected):
+                self._fail(f"has {count} row{'s' * (count != 1)}, which is not the right number")
+            if got.ndim == 2:
+                return tables.rows_by_content(got, expected, tolerance)
+            # A lone value has nothing but its label or its place to tell which row it is.
+            if tables.was_renumbered(got, expected, tolerance):
+                return list(range(count))
+        if not expected.index.is_unique:
+            raise ValueError("The expected table repeats a label: use reset_index() on both")
+        self._match_labels(tables.labels(got.index), tables.labels(expected.index), "row labels")
+        return tables.by_label(got.index, expected.index)
 
 
-def _cells(column: Any) -> list[Any]:
-    """A column as plain values: numbers stay, a gap is NaN, and the rest (dates too) is text."""
-    return [
-        np.nan if gap else cell if isinstance(cell, int | float | np.number) else str(cell)
-        for cell, gap in zip(column.tolist(), column.isna(), strict=True)
-    ]
+def _atol(wanted: Floats, atol: float | None) -> float:
+    if atol is None:
+        return float(max(1e-8 * abs(wanted[np.isfinite(wanted)]).max(initial=0), 1e-12))
+    return atol
+
+
+def _items(array: Any) -> Any:
+    """As `tolist`, which would turn numpy's finest dates into integers."""
+    if array.dtype.kind not in "mM":
+        return array.tolist()
+    return [_items(item) for item in array] if array.ndim else array[()]
 
 
 def _closeness(wanted: Floats, rtol: float, atol: float | None) -> Closeness:
-    if atol is None:
-        atol = max(1e-8 * abs(wanted[np.isfinite(wanted)]).max(initial=0), 1e-12)
+    atol = _atol(wanted, atol)
 
     def close(got: Floats, target: Floats) -> bool:
         with np.errstate(all="ignore"):

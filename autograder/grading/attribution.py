@@ -199,4 +199,5 @@ def _because(name: str, cell: int) -> str:
 def _what_happened(error: CellError) -> str:
     if error.kind == "Stopped":
         return error.message.removeprefix("This cell ")
-    return f"stopped with {quoted(f'{error.kind}: {error.message}'.removesuffix(': '))}."
+    text = f"{error.kind}: {error.message}".removesuffix(": ").rstrip().removesuffix(".")
+    return f"stopped with {quoted(text)}."

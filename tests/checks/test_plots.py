@@ -292,3 +292,11 @@ def test_a_range_must_reach_the_input():
     assert mistake(curve.reaches(1).reaches, 20) == "fixed_range"
     contours = drawn(lambda ax: ax.contour(*grid(density)))
     assert mistake(contours.reaches(1, -2).reaches, 1, 20) == "fixed_range"
+
+
+def test_points_with_a_gap_are_left_out_and_misplaced_ones_are_not_counted():
+    heights = np.array([3, np.nan, 1, 2])
+    plot = drawn(lambda ax: ax.scatter(X, heights))
+    plot.has_points(X, heights)
+    with pytest.raises(Mismatch, match="right number of points, 3, but"):
+        plot.has_points(X, heights + 5)

@@ -281,7 +281,7 @@ def test_tables_match_by_label():
     ("value", "words"),
     [
         (TABLE.to_numpy(), "DataFrame"),
-        (TABLE[["mass"]], "columns"),
+        (TABLE[["mass"]], "lacks the column `'kind'`"),
         (TABLE.reset_index(drop=True), "row labels"),
         (TABLE.loc[["x", "y", "y"]], "row labels"),
         (TABLE.set_axis(["y", "x"]), "column `'mass'`"),
