@@ -28,11 +28,8 @@ class Finding(NamedTuple):
 
 
 def examine() -> Iterator[Finding]:
-    """Raises Problem, once all is said, if notebooks cannot be graded safely here."""
-    try:
-        sandbox = protection.choose()
-    except Problem as problem:
-        raise Problem(str(problem)) from problem
+    """Raises Problem if notebooks cannot be graded safely here."""
+    sandbox = protection.choose()
     yield _landlock()
     yield Finding(True, "seccomp", "libseccomp is installed")
     try:

@@ -70,8 +70,8 @@ def watched(*arguments: object, cwd: Path = COURSE) -> Timing:
 
     def watch() -> None:
         while not finished.wait(0.5):
-            with suppress(psutil.Error, IndexError):
-                coordinator = psutil.Process().children()[0]
+            with suppress(psutil.Error, ValueError):
+                coordinator = max(psutil.Process().children(), key=psutil.Process.create_time)
                 peaks[0] = max(peaks[0], coordinator.memory_info().rss / MB)
                 shares = [each.memory_full_info().pss for each in coordinator.children(True)]
                 peaks[1] = max(peaks[1], sum(shares) / MB)

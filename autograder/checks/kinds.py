@@ -55,6 +55,8 @@ def wrong_kind(
 ) -> Mismatch | None:
     """None where the answer may be right, so that the grade is held."""
     answers = [each for each in seen if not each.drawn and not each.raised]
+    if isinstance(error, KeyError) and error.args:
+        return _missing_label(error.args[0], answers, right)
     suspects, complaint = _suspects(error, answers)
     if not suspects:
         return None
@@ -68,6 +70,22 @@ def wrong_kind(
     verb = "is" if last.args is None else "returned"
     message = f"{quoted(last.name)} {verb} {kind_of(last.value)}, which {complaint}."
     return Mismatch(message, mistake="wrong_type")
+
+
+def _missing_label(
+    label: Any, answers: Sequence[Observation], right: Sequence[Observation] | None
+) -> Mismatch | None:
+    """The check looked up a column or key that the solution's value has, and the answer lacks."""
+
+    def is_labelled(each: Observation) -> bool:
+        return is_pandas(each.value) or isinstance(each.value, dict)
+
+    having = {_origin(each) for each in right or () if is_labelled(each) and label in each.value}
+    for answer in filter(is_labelled, reversed(answers)):
+        if label not in answer.value and (right is None or _origin(answer) in having):
+            message = f"{quoted(answer.name)} has nothing labelled {quoted(str(label))}."
+            return Mismatch(message, mistake="missing_label")
+    return None
 
 
 def _origin(seen: Observation) -> tuple[str, bool]:

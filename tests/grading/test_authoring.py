@@ -26,7 +26,7 @@ from autograder.checks import check
 @check("kinds", points=1)
 def test_kinds(nb):
     assert nb.fitted.coef_.size == 2
-    assert len(nb.summary.columns) == 4
+    assert len(nb.summary.columns) == 4 and nb.summary["wind"].size == 5
     assert len(nb.vector) == 2 and nb.vector[0] == 1 and nb.vector.shape == (2,)
     assert nb.mean.round() == 2
 """
@@ -64,6 +64,7 @@ def bikes(tmp_path_factory):
     [
         ("fitted = np.ones(2)", "`fitted` is an array, which has no `coef_`."),
         ("summary = rides.temp", "`summary` is a Series, which has no `columns`."),
+        ("summary = rides.add_prefix('_')", "`summary` has nothing labelled `wind`."),
         ("vector = 1.0", "`vector` is a number, which has no length."),
         ("vector = {1, 2}", "`vector` is a set, which cannot be indexed."),
         ("mean = 'two'", "`mean` is a string, which has no `round`."),
