@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+from unittest.mock import patch
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -119,7 +120,9 @@ def with_suite(root: Path, files: Sequence[Path], use: Callable[[Suite], T]) -> 
     options = [f"-pno:{name}" for name in (*UNUSED_PLUGINS.split(), "terminal")]
     options += ["-s", "--disable-plugin-autoload", "-c", os.devnull]
     options += [f"--rootdir={root}", f"--confcutdir={root}", *map(str, files)]
-    pytest.main(options, plugins=[plugin, driver])
+    # These are set for the user's own test runs.
+    with patch.dict(os.environ, PYTEST_ADDOPTS="", PYTEST_PLUGINS=""):
+        pytest.main(options, plugins=[plugin, driver])
     if driver.error:
         raise driver.error
     if not driver.results:

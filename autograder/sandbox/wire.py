@@ -290,14 +290,15 @@ class _Unpacker:
         raise ValueError("unknown kind of value")
 
     def sparse(self, layout: Any, is_matrix: bool, shape: list[Any], data: Any, *at: Any) -> Any:
-        from scipy.sparse import coo_array, coo_matrix
+        import scipy.sparse
 
         self.sides_left -= sum(_size([side]) for side in shape)
         if self.sides_left < 0 or layout not in SPARSE_FORMATS:
             raise ValueError("not a sparse matrix")
         # Built from coordinates, each of which scipy checks against the shape.
         entries = _vector(data, "biufc"), tuple(_vector(axis, "i") for axis in at)
-        return (coo_matrix if is_matrix else coo_array)(entries, tuple(shape)).asformat(layout)
+        build = scipy.sparse.coo_matrix if is_matrix else scipy.sparse.coo_array
+        return build(entries, tuple(shape)).asformat(layout)
 
     def array(self, kind: dtype[Any], shape: list[Any]) -> ndarray:
         length = _size(shape) * kind.itemsize

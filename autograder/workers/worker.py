@@ -42,8 +42,7 @@ class Worker:
         self._stop()
 
     def _start(self) -> None:
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
-        self._process, self._channel = start_module("autograder.workers.process", environment)
+        self._process, self._channel = start_module("autograder.workers.process", dict(os.environ))
         self._briefed = False
 
     def _stop(self) -> None:

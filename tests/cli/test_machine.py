@@ -10,7 +10,8 @@ from autograder.sandbox import protection
 from tests.tiny import autograder, needs_landlock
 
 ELSEWHERE = """
-import sys, click, filelock, psutil, urllib.request, openpyxl
+import sys, click, filelock, psutil, urllib.request, openpyxl, zoneinfo, sysconfig
+sysconfig.get_config_vars()
 sys.platform = "darwin"
 sys.modules.update(dict.fromkeys(["landlockpy", "pyseccomp", "resource", "fcntl"]))
 from autograder.cli import main

@@ -119,6 +119,7 @@ def test_the_second_of_two_tas_sees_the_firsts_mark_before_replacing_it(sign_in,
     assert grades(out)["s1"]["solve"] == "1"
     press(bo, "Enter")
     assert grades(out)["s1"]["solve"] == "2"
+    ana.once("dialog", lambda dialog: dialog.accept())
     press(ana, "u")
     expect(ana.get_by_role("alert")).to_contain_text("bo has changed that mark since")
     assert "Worth 2" in report(out, "s1")
