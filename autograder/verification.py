@@ -33,6 +33,7 @@ class Case(NamedTuple):
 def cases(package: Package, starter: Notebook, seeds: int) -> Iterator[Case]:
     questions = [question for question in package.assignment.questions if not question.manual]
     known = [a for a in package.answers if a.question in {question.id for question in questions}]
+    own = [answer for answer in known if f"/{package.assignment.name}/answers.md" in answer.place]
     right = [[a for a in known if a.kind == "right" and a.question == q.id] for q in questions]
     whole: dict[str, KnownAnswer | str] = {question.id: "solution" for question in questions}
     for seed in range(package.seed, package.seed + seeds):
@@ -43,7 +44,8 @@ def cases(package: Package, starter: Notebook, seeds: int) -> Iterator[Case]:
             answers = {answer.question: answer for answer in row if answer}
             notebook = solved(package, {name: answer.source for name, answer in answers.items()})
             yield Case("right answers", Job(notebook, seed=seed), whole | answers)
-        for answer in known:
+        # An included assignment's wrong answers get the other seeds when it is verified itself.
+        for answer in known if seed == package.seed else own:
             if answer.kind != "right":
                 notebook = _just_enough_for(answer, package)
                 job = Job(notebook, seed=seed, only=answer.question)
