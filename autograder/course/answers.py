@@ -25,7 +25,9 @@ class KnownAnswer(Record, frozen=True):
 def read_answers(path: Path, questions: Collection[str]) -> Iterator[KnownAnswer]:
     if not path.exists():
         return
-    tokens = MarkdownIt().disable("inline").parse(path.read_text("utf-8-sig"))
+    # After a pasted no-break space, Markdown would take a heading for prose.
+    text = path.read_text("utf-8-sig", errors="replace").replace("\xa0", " ")
+    tokens = MarkdownIt().disable("inline").parse(text)
     question = kind = name = ""
     hint: list[str] = []
     for before, token in zip([None, *tokens], tokens, strict=False):

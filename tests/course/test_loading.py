@@ -10,7 +10,7 @@ from autograder.course.package import load_package
 from autograder.errors import Problem
 from autograder.notebooks.writer import to_file
 from autograder.records import Cell, Notebook
-from tests.tiny import MASTER, make_course, question
+from tests.tiny import ANSWERS, MASTER, make_course, question
 
 
 def ours(**settings):
@@ -85,6 +85,12 @@ def test_master(tmp_path, master, said):
 def test_answers(tmp_path, answers, said):
     with pytest.raises(Problem, match=f"answers.md, {said}"):
         load_package(make_course(tmp_path, answers=answers), "tiny")
+
+
+def test_no_break_spaces_in_answers_are_spaces(tmp_path):
+    plain = load_package(make_course(tmp_path), "tiny").answers
+    pasted = make_course(tmp_path, answers=ANSWERS.replace(" ", "\xa0"))
+    assert load_package(pasted, "tiny").answers == plain
 
 
 def test_an_assignment_includes_anothers_questions_checks_and_data(tmp_path):
