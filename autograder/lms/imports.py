@@ -14,6 +14,7 @@ from autograder.lms.matching import match
 from autograder.lms.roster import Roster, read_roster
 from autograder.lms.sheet import Sheet, csv_line, letters
 from autograder.records import Assignment, Status
+from autograder.reports.grades import as_text
 from autograder.scoring import Standing, number
 
 NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)?(?:[Ee][+-]?[0-9]{1,2})?")
@@ -96,18 +97,18 @@ def _canvas_row(student: Student, total: str) -> list[str]:
     if canvas.startswith("anon_"):
         return []
     cells = (student.name or student.id, canvas, ids.get("sis", ""), login, "")
-    return [*map(_text, cells), total]
+    return [*map(as_text, cells), total]
 
 
 def _moodle_row(student: Student, total: str) -> list[str]:
     participant = student.ids.get("moodle", "")
-    row = [f"Participant {participant}", _text(student.name), total, "-"]
+    row = [f"Participant {participant}", as_text(student.name), total, "-"]
     return row if participant.isdigit() else []
 
 
 def _blackboard_row(student: Student, total: str) -> list[str]:
     username = student.ids.get("username") or student.ids.get("id")
-    return [_text(username), total] if username else []
+    return [as_text(username), total] if username else []
 
 
 def _brightspace_row(student: Student, total: str) -> list[str]:
@@ -115,12 +116,7 @@ def _brightspace_row(student: Student, total: str) -> list[str]:
     other = student.ids.get("id", "")
     if not (number_ or username) and other != student.ids.get("brightspace"):
         number_, username = (other, "") if other.isdigit() else ("", other)
-    return [_text(number_), _text(username), total, "#"] if number_ or username else []
-
-
-def _text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return re.sub(r"^(?=\s*[=+@-])", "'", cell)
+    return [as_text(number_), as_text(username), total, "#"] if number_ or username else []
 
 
 NEW_FILES: dict[str, tuple[list[list[str]], Callable[[Student, str], list[str]]]] = {

@@ -19,15 +19,15 @@ def grades_csv(assignment: Assignment, standings: list[Standing]) -> bytes:
     sheet = io.StringIO()
     writer = csv.writer(sheet)
     writer.writerow(
-        [*COLUMNS, *(f"{q} (question)" if q in COLUMNS else _text(q) for q in questions)]
+        [*COLUMNS, *(f"{q} (question)" if q in COLUMNS else as_text(q) for q in questions)]
     )
     writer.writerows(
         [
-            _text(standing.entry.student.id),
-            _text(standing.entry.student.name),
+            as_text(standing.entry.student.id),
+            as_text(standing.entry.student.name),
             standing.status,
             *map(spell, (standing.auto, standing.auto_possible, standing.total, standing.possible)),
-            _text(" ".join(standing.notes)),
+            as_text(" ".join(standing.notes)),
             spell(standing.penalty),
             *map(spell, map(standing.scores.get, questions)),
         ]
@@ -36,6 +36,6 @@ def grades_csv(assignment: Assignment, standings: list[Standing]) -> bytes:
     return sheet.getvalue().encode()
 
 
-def _text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
