@@ -106,6 +106,9 @@ class QuestionResult(Record, frozen=True):
         return next((f for f in failures if f.mistake), failures[0] if failures else None)
 
 
+PICTURES = ("png", "jpeg", "svg")  # kinds of output
+
+
 class Output(Record, frozen=True):
     """Made by the student's code, so untrusted whatever its kind."""
 

@@ -9,9 +9,8 @@ from msgspec import Raw, json, msgpack
 from msgspec.structs import replace
 
 from autograder.gradebook.database import Gradebook, transaction
-from autograder.records import CellResult, Output, QuestionResult, Record, Run, Status
+from autograder.records import PICTURES, CellResult, Output, QuestionResult, Record, Run, Status
 
-PICTURES = ("png", "jpeg", "svg")
 PASSED, BLANK = "passed", "blank"
 _SYMPTOMS = ("", "not_defined", "raised", "timeout", "crashed")  # these say less than their cause
 _CATCH_ALLS = (*_SYMPTOMS, "wrong_type")  # unlike answers fail in these ways

@@ -11,6 +11,7 @@ from autograder.checks.slips import HINTS, explain_error
 from autograder.grading import habits
 from autograder.notebooks.code import Segment, Statement, equivalence_key, needed_for, statements
 from autograder.records import (
+    PICTURES,
     CellError,
     CellResult,
     CheckResult,
@@ -25,7 +26,6 @@ MISSING_NAME = re.compile(r"name '(\w+)' is not defined")
 MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 # Of something other than a plain number, which is more likely a constant than data.
 ASSIGNMENT = re.compile(r"[\w, ]{1,200}=(?!\s*(?:lambda\b|[-\d.e]+\s*$))")
-PICTURES = ("png", "jpeg", "svg")
 UNANSWERED = ("not_defined", "placeholder")
 
 Executed = Sequence[tuple[Segment, Ran]]

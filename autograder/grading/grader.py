@@ -28,8 +28,6 @@ from autograder.sandbox.session import Session
 
 T = TypeVar("T")
 
-NOT_READY = ("not_defined", "placeholder", "raised:NameError")
-
 
 class Attempt(NamedTuple):
     checks: list[CheckResult]
@@ -146,7 +144,7 @@ def _came_too_early(attempt: Attempt, question: Question, executed: Executed) ->
     failures = [check.failure for check in attempt.checks if check.failure]
     if any(failure.mistake == "raised:NameError" for failure in failures):
         return len(executed) > len(attempt.executed)
-    unanswered = any(f.mistake in NOT_READY or "`None`" in f.message for f in failures)
+    unanswered = any(f.mistake in attribution.UNANSWERED or "`None`" in f.message for f in failures)
     below = executed[len(attempt.executed) :]
     return unanswered and any(name in s.source for s, _ in below for name in question.defines)
 

@@ -6,10 +6,11 @@ from typing import Annotated, Literal, Protocol
 from msgspec import Meta, Struct
 
 from autograder.records import CellError, Output
-from autograder.sandbox.limits import Limits
+from autograder.sandbox.limits import MB, Limits
 from autograder.sandbox.wire import Packed
 
 MAX_OUTPUTS = 500
+MAX_IMAGE_BYTES = 20 * MB
 MAX_MESSAGE_LENGTH = 2000
 
 Text = Annotated[str, Meta(max_length=MAX_MESSAGE_LENGTH)]

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from autograder.notebooks.code import Segment
 from autograder.records import CellError, Output
 from autograder.sandbox.kernel import Kernel, crash, receive, send
-from autograder.sandbox.limits import MB
 from autograder.sandbox.messages import (
+    MAX_IMAGE_BYTES,
     MAX_MESSAGE_LENGTH,
     CellRan,
     RunCell,
@@ -21,7 +21,6 @@ from autograder.sandbox.messages import (
 from autograder.sandbox.parent import WarmParent
 from autograder.sandbox.watch import out_of_memory
 
-IMAGE_ALLOWANCE = 20 * MB
 SECONDS_TO_OBEY = 0.5
 SECONDS_IN_OVERTIME = 2
 ONLY_A_CHECK = re.compile(r"""\s*(grader\.check\(["'][\w.-]+["']\)\s*)?""")
@@ -59,7 +58,7 @@ class Session:
         self._history: list[Ran] = []
         self._spent = 0.0
         self._text_left = self.limits.text_kb * 1024
-        self._images_left = IMAGE_ALLOWANCE
+        self._images_left = MAX_IMAGE_BYTES
 
     def run_cell(self, segment: Segment, prelude: str = "") -> Ran:
         ran = Ran(RunCell(segment.cell, segment.source, segment.first_line, self._room, prelude))

@@ -7,7 +7,7 @@ from typing import Any
 
 from autograder.records import CellError, Output
 from autograder.sandbox.guest.answers import plain_text
-from autograder.sandbox.messages import MAX_OUTPUTS
+from autograder.sandbox.messages import MAX_IMAGE_BYTES, MAX_OUTPUTS
 
 # Of the forms that an object offers, the first that it has is kept.
 FORMS: dict[str, Any] = {
@@ -20,7 +20,6 @@ FORMS: dict[str, Any] = {
     "text/plain": "text",
 }
 MAX_NOTES = 10
-MAX_IMAGE_BYTES = 20 * 1024 * 1024
 
 
 class Capture:
