@@ -4,8 +4,8 @@ from math import fsum
 from typing import NamedTuple
 
 from autograder.gradebook.marks import Rubric
-from autograder.gradebook.runs import PICTURES
 from autograder.records import (
+    PICTURES,
     Assignment,
     CellResult,
     CheckResult,
