@@ -19,6 +19,31 @@ class Status(StrEnum):
     HELD = "held"
 
 
+class Why(StrEnum):
+    """Each kind of reason for which a grade is not final. The values are stored."""
+
+    # Found while a notebook is taken in or graded. Staff look, and settle each in `review`.
+    PASSED_OVER = "passed_over"  # points were lost to something that the grader cannot do
+    NO_ANSWERS = "no_answers"  # the notebook defines none of the answers
+    MISPLACED = "misplaced"  # an answer seems to stand in a cell that is not run
+    FILE_REPLACED = "file_replaced"  # the course's file took the place of the student's edit
+    DRAFT = "draft"  # the LMS says that it was never submitted
+    WHICH_WORK = "which_work"  # it is not certain which work counts, or whose it is
+    # Found by scoring.
+    NOT_GRADED = "not_graded"
+    NOT_GRADABLE = "not_gradable"
+    UNMARKED = "unmarked"
+    CHANGED = "changed"
+    NO_POINTS = "no_points"
+    STRANDED = "stranded"
+    FELL = "fell"
+
+
+class Doubt(Record, frozen=True):
+    why: Why
+    text: str  # for staff: plain sentences, the same whenever the cause is
+
+
 class RubricItem(Record, frozen=True, forbid_unknown_fields=True):
     text: str
     points: float
@@ -98,6 +123,10 @@ class QuestionResult(Record, frozen=True):
     answer_key: str = ""  # equal for answers that differ only in layout, comments or local names
     cells: tuple[int, ...] = ()  # the cells that hold the answer or show its figures
     all_or_nothing: bool = False
+    # A written answer's cells, as Jupyter shows them. With none, `answer` is all of it.
+    written: "tuple[CellResult, ...]" = ()
+    extras: str = ""  # a digest of what `written` holds besides the text of `answer`, if anything
+    prompt: str = ""  # of a written question that only the notebook knows of
 
     @property
     def failure(self) -> Failure | None:
@@ -140,3 +169,4 @@ class Run(Record, frozen=True):
     cells: tuple[CellResult, ...] = ()
     notes: tuple[str, ...] = ()  # for student and staff
     staff: str = ""  # staff only: why the run is held
+    doubts: tuple[Doubt, ...] = ()  # the scores stand, but are not final until staff settle these

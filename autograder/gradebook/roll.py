@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.notebooks.reader import read_notebook
-from autograder.records import Notebook, Record, Status
+from autograder.records import Doubt, Notebook, Record, Status
 
 _ENTRIES = (
     "SELECT students.details, submission, submissions.details FROM students "
@@ -27,6 +27,7 @@ class Student(Record, frozen=True):
     extension: str = ""  # the roster's: a date, or a length such as "2 days"
     handed_in: datetime | None = None  # the roster's, for downloads that carry no time
     notes: tuple[str, ...] = ()  # which attempt counts; not on the roster
+    doubts: tuple[Doubt, ...] = ()  # about the work that counts for this student
 
     @property
     def email(self) -> str:
@@ -56,6 +57,7 @@ class Submission(Record, frozen=True):
     files: dict[str, str] = field(default_factory=dict)  # data and helpers: safe path to digest
     sightings: tuple[Sighting, ...] = ()
     basis: str = ""  # a digest of the assignments that `problem` was decided against
+    doubts: tuple[Doubt, ...] = ()
 
 
 class Entry(Record, frozen=True):

@@ -52,7 +52,7 @@ class Session:
         self.limits = parent.limits
         self.killed_outright = False  # perhaps by the host and not by the student
         self._parent = parent
-        self._files = files
+        self.files = files
         self._seed = seed
         self._kernel: Kernel | None = None
         self._history: list[Ran] = []
@@ -91,7 +91,7 @@ class Session:
         while self._kernel is None:
             if self._spent > 4 * self.limits.notebook_seconds:
                 raise self._out_of_time()
-            kernel = self._kernel = Kernel(self._parent, self._files, self._seed)
+            kernel = self._kernel = Kernel(self._parent, self.files, self._seed)
             for ran in self._history:
                 try:
                     if not ran.lost:
