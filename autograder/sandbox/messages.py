@@ -12,6 +12,8 @@ from autograder.sandbox.wire import Packed
 MAX_OUTPUTS = 500
 MAX_IMAGE_BYTES = 20 * MB
 MAX_MESSAGE_LENGTH = 2000
+# What a notebook's cells start from. It is public: a notebook can read back any seed it is given.
+NOTEBOOK_SEED = 20_011
 
 Text = Annotated[str, Meta(max_length=MAX_MESSAGE_LENGTH)]
 Texts = Annotated[tuple[Text, ...], Meta(max_length=20)]
