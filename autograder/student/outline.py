@@ -6,6 +6,7 @@ from autograder.records import Question, Record
 
 FILE_NAME = ".grader.json"
 PARTS = "parts"  # where a handout keeps the folders of the assignments that it includes
+MAIN_NOTEBOOK = "__notebook__"  # in a zip of several notebooks, this file names the one to grade
 
 
 class Outline(Record, frozen=True):
