@@ -4,6 +4,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+UNANSWERED = ("not_defined", "placeholder")  # the mistakes of a question that was left out
+
 
 class Mismatch(AssertionError):
     """The answer is wrong. `message` and `hint` are Markdown, and the student reads them.

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from autograder.checks.observed import UNANSWERED
 from autograder.checks.shown import quoted
 from autograder.checks.slips import HINTS, explain_error
 from autograder.grading import habits
@@ -26,7 +27,6 @@ MISSING_NAME = re.compile(r"name '(\w+)' is not defined")
 MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 # Of something other than a plain number, which is more likely a constant than data.
 ASSIGNMENT = re.compile(r"[\w, ]{1,200}=(?!\s*(?:lambda\b|[-\d.e]+\s*$))")
-UNANSWERED = ("not_defined", "placeholder")
 
 Executed = Sequence[tuple[Segment, Ran]]
 
