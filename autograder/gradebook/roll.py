@@ -41,6 +41,7 @@ class Sighting(Record, frozen=True):
     stamp: str  # changes when any file there does
     order: int = 0  # the LMS's own sequence, where it has one
     batch: int = 0  # the call of `grade` that found it, counted from 1
+    modified: float = 0  # when the newest file there was written, if known
 
 
 class Submission(Record, frozen=True):
@@ -58,6 +59,8 @@ class Submission(Record, frozen=True):
     sightings: tuple[Sighting, ...] = ()
     basis: str = ""  # a digest of the assignments that `problem` was decided against
     doubts: tuple[Doubt, ...] = ()
+    # Whether `files` has the attempt's other notebooks. Gradebook format 1 left them out.
+    whole: bool = False
 
 
 class Entry(Record, frozen=True):
@@ -174,6 +177,18 @@ def amend(book: Gradebook, submission_id: int, submission: Submission) -> None:
     book.execute(
         "UPDATE submissions SET problem = ?, details = ? WHERE id = ?",
         (submission.problem, msgpack.encode(submission), submission_id),
+    )
+
+
+def notebook_digest(book: Gradebook, submission_id: int) -> str | None:
+    row = book.execute("SELECT digest FROM submissions WHERE id = ?", (submission_id,)).fetchone()
+    return cast(str | None, row[0])
+
+
+def identify(book: Gradebook, submission_id: int, digest: str | None, work: Submission) -> None:
+    """Make `find` and `store` answer with this row for that work."""
+    book.execute(
+        "UPDATE submissions SET work = ? WHERE id = ?", (_work(digest, work), submission_id)
     )
 
 

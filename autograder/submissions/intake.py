@@ -59,6 +59,7 @@ def take_in(
         raise WrongCall(" ".join([f"No submission was found in {places}.", *_told(all_strays)]))
 
     with transaction(book):
+        store.count_returns()
         store.judge_again()
         for origin, here in strays.items():
             roll.save_strays(book, assignment.name, origin, here)

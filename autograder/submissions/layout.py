@@ -10,10 +10,11 @@ from autograder.errors import WrongCall
 from autograder.gradebook.roll import Stray, Student
 from autograder.lms import names
 from autograder.notebooks.reader import Unreadable
-from autograder.submissions import downloads, sources
+from autograder.submissions import downloads, helpers, sources
 from autograder.submissions.attempt import Attempt, Folder, Found
 from autograder.submissions.naming import Vocabulary, is_notebook, stem, suggests_many_students
 from autograder.submissions.sources import File
+from autograder.submissions.work import EXPORTED_NAME, MAX_NOTEBOOKS
 
 MAX_NESTED_ZIPS = 2
 MOST_NOTEBOOK_NAMES = 3  # one student seldom has more notebooks with unrelated names
@@ -62,7 +63,7 @@ class Finder:
         work = [file for file in folder.files if self._is_work(file)]
         if not work or suggests_many_students(folder.name) or not self.words.personal(folder.name):
             return False
-        return (
+        return self._one_runs_the_rest(folder) or (
             (one_of_many or len(work) == 1)
             and any(len(f.parts) == 1 and self.words.is_assignment(f.name) for f in work)
             and not any(self.words.personal(file.parts[0]) for file in work)
@@ -117,10 +118,26 @@ class Finder:
 
     def _holds_class(self, folder: Folder, alone: bool) -> bool:
         """Whether a folder or zip holds several people's work, rather than one student's."""
-        if any(file.parts == (OTTER_EXPORT_MARK,) for file in folder.files):
+        if any(file.path in (OTTER_EXPORT_MARK, EXPORTED_NAME) for file in folder.files):
             return False
         if downloads.is_inside(folder):
             return True
+        return self._names_a_class(folder, alone) and not self._one_runs_the_rest(folder)
+
+    def _one_runs_the_rest(self, folder: Folder) -> bool:
+        """Whether the folder holds one student's notebook and its helpers, whatever their names."""
+        work = [file for file in folder.files if self._is_work(file)]
+        if not 1 < len(work) <= MAX_NOTEBOOKS or suggests_many_students(stem(folder.name)):
+            return False
+        notebooks = [file for file in work if is_notebook(file.name)]
+        mains = helpers.without_helpers(notebooks)
+        if len(mains) == len(notebooks) or downloads.is_inside(folder):
+            return False
+        # Further in, they are the work of a student whom that inner folder names.
+        at_top = all(len(file.parts) == 1 for file in mains)
+        return at_top and len({self.words.personal(file.name) for file in mains}) == 1
+
+    def _names_a_class(self, folder: Folder, alone: bool) -> bool:
         work = [file for file in folder.files if self._is_work(file)]
         tops = {file.parts[0] for file in work}
         folders = {file.parts[0] for file in work if len(file.parts) > 1 or file.is_zip}

@@ -11,10 +11,11 @@ from autograder.gradebook import roll
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.roll import Sighting, Student, Submission
 from autograder.notebooks.reader import Unreadable
-from autograder.records import Status
+from autograder.records import Doubt, Status, Why
 from autograder.submissions.attempt import Attempt
 from autograder.submissions.fit import Judge
 from autograder.submissions.naming import Vocabulary
+from autograder.submissions.repeats import Repeats
 from autograder.submissions.work import Work, choose_work, verdict
 
 
@@ -43,6 +44,7 @@ class Store:
             for sighting in stored.sightings
             if Path(sighting.place).parent.is_dir() and not (stored.lms or lexists(sighting.place))
         ]
+        self.repeats = Repeats(self.rows)
         self.folders: dict[str, str] = {}  # where this call found each id
         self.notices: list[str] = []
 
@@ -55,24 +57,58 @@ class Store:
         owners = list(attempt.owners)
         if known and not attempt.lms:
             owners = [_called(next(iter(known)))]
-        if not all(owner.id in known and known[owner.id].stamp == stamp for owner in owners):
+        if not all(self._is_unchanged(owner.id, folder.place, stamp) for owner in owners):
             work = choose_work(folder.files, self.judge, scripts=self.scripts)
             with transaction(self.book):
                 digest = None if work.content is None else roll.keep(self.book, work.content)
                 submission = self._describe(attempt, work)
+                for owner in owners:
+                    self._complete(owner.id, digest, submission, work)
                 if not known and not attempt.lms:
                     self._take_back(folder.place, digest, submission)
                     owners = [_called(self._free_id(attempt, digest, submission))]
                 if work.rivals and not attempt.lms:
                     self.notices.append(
-                        f"{folder.shown} holds {work.rivals + 1} notebooks with answers, and is "
-                        f"taken as one student's: {work.file_name} counts."
+                        f"{folder.shown} holds {len(work.rivals)} notebooks with answers, and "
+                        f"is taken as one student's: {work.file_name} counts."
                     )
-                sighting = Sighting(folder.place, stamp, attempt.order, self.batch)
+                modified = max((file.modified for file in folder.files), default=0)
+                sighting = Sighting(folder.place, stamp, attempt.order, self.batch, modified)
                 for owner in owners:
                     self._record(owner, digest, replace(submission, owner=owner), sighting)
         for owner in owners:
             self.folders[owner.id] = folder.place.rpartition("/")[0]
+
+    def _is_unchanged(self, owner: str, place: str, stamp: str) -> bool:
+        return any(
+            stored.whole and (each.place, each.stamp) == (place, stamp)
+            for stored in self.rows.get(owner, {}).values()
+            for each in stored.sightings
+        )
+
+    def _complete(self, owner: str, digest: str | None, fresh: Submission, work: Work) -> None:
+        """Work that was stored without its other notebooks stays the same submission."""
+        if work.alone or roll.find(self.book, self.assignment, owner, digest, fresh):
+            return
+        data = {each for path, each in fresh.files.items() if path not in work.notebooks}
+        notebooks = {digest, *(fresh.files[path] for path in work.notebooks)}
+        for row, stored in self.rows.get(owner, {}).items():
+            # A choice among notebooks always left a note. Without one, the others are new.
+            if stored.whole or not stored.notes or set(stored.files.values()) != data:
+                continue
+            if roll.notebook_digest(self.book, row) in notebooks:
+                roll.identify(self.book, row, digest, fresh)
+                return
+
+    def count_returns(self) -> None:
+        """Make earlier work the latest again, where its student has gone back to it."""
+        for owner, row, place in self.repeats.returns(self.rows):
+            stored = self.rows[owner][row]
+            sightings = tuple(
+                replace(each, batch=self.batch) if each.place == place else each
+                for each in stored.sightings
+            )
+            self._amend(owner, row, replace(stored, sightings=sightings))
 
     def judge_again(self) -> None:
         """Questions may have been renamed, or assignments added, since a notebook was stored."""
@@ -102,7 +138,24 @@ class Store:
             cause=work.cause,
             files={path: roll.keep(self.book, content) for path, content in work.files.items()},
             basis=self.judge.basis,
+            doubts=self._doubts(attempt, work),
+            whole=True,
         )
+
+    def _doubts(self, attempt: Attempt, work: Work) -> tuple[Doubt, ...]:
+        """Copies such as `lab (1)` are one student's. `ann` and `bob` in one folder may not be."""
+        own = set(self.words.personal(attempt.owners[0].id).casefold().split())
+        people = {
+            frozenset(" ".join(map(self.words.personal, path.split("/"))).casefold().split()) - own
+            for path in work.rivals
+        }
+        if attempt.lms or len(people) < 2:
+            return ()
+        text = (
+            f"Each of {', '.join(work.rivals)} holds answers, and only {work.file_name} was "
+            "graded. If they are by different students, give each a folder and grade again."
+        )
+        return (Doubt(Why.WHICH_WORK, text),)
 
     def _take_back(self, place: str, digest: str | None, submission: Submission) -> None:
         """A file that was taken for somebody's new attempt, and has been renamed, is not theirs."""
@@ -162,8 +215,12 @@ class Store:
                 self._forget(owner.id, other, sighting)
         before = rows.get(row)
         if before and before.sightings and not overwritten:
-            # Seeing an old file again, wherever it now lies, does not make it new.
-            sighting = replace(sighting, batch=min(each.batch for each in before.sightings))
+            # Old work keeps its turn, unless `count_returns` finds that it was handed in anew.
+            here = [each for each in before.sightings if each.place == sighting.place]
+            sighting = replace(sighting, batch=min(e.batch for e in here or before.sightings))
+        if before and roll.notebook_digest(self.book, row) != digest:
+            # `_complete` matched a row whose graded notebook is now taken for a helper.
+            fresh = replace(before, whole=True)
         sightings = (*_elsewhere(before, sighting), sighting) if before else (sighting,)
         if before and before.lms:
             fresh = _with_lms_details(fresh, before, sighting)

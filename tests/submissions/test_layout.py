@@ -106,7 +106,7 @@ def test_later_files_add_to_the_class(course):
     intake = course.hand_in({"bob.ipynb": B, "cy.ipynb": C}, "late")
     assert "new attempt by bob" in intake.notices[0]
     assert course.take("subs").changed == 0
-    assert course.hand_in({"bob.ipynb": A}, "moved").changed == 0
+    assert course.take((course.root / "subs").rename(course.root / "moved")).changed == 0
     assert course.answers == {"ann": 1, "bob": 2, "cy": 3}
 
 
