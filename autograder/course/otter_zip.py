@@ -23,6 +23,7 @@ MAX_UNPACKED_MB = 1024
 DEFAULTS = Settings()
 # These set up Gradescope's PDF upload, and the token is a secret.
 NOT_KEPT = ("plugins", "token", "course_id", "assignment_id")
+TIMESTAMP = re.compile(r"(?<=-autograder)_\d{4}_\d\d_\d\dT\d\d_\d\d_\d\d_\d{6}( ?\(\d+\))?$")
 
 
 class OtterCase(Record, frozen=True):
@@ -81,7 +82,7 @@ def load_zip(path: Path, ours: Settings = DEFAULTS) -> Package | OtterPackage:
         )
         for test in tests.values()
     }
-    title = str(config.get("assignment_name") or path.stem)
+    title = str(config.get("assignment_name") or without_timestamp(path.stem))
     return OtterPackage(
         Assignment(
             re.sub(r"[/\\\0]|^\.", "_", title),
@@ -96,6 +97,11 @@ def load_zip(path: Path, ours: Settings = DEFAULTS) -> Package | OtterPackage:
         tuple(config.get("plugins") or ()),
         b"\n".join(members.get(n, b"") for n in ("environment.yml", "requirements.txt")).decode(),
     )
+
+
+def without_timestamp(name: str) -> str:
+    """Otter Assign ends a zip's name with the time, which is new whenever it runs."""
+    return TIMESTAMP.sub("", name)
 
 
 def refuse_a_namesake(stored: Assignment, given: Assignment) -> None:
