@@ -17,8 +17,22 @@ from autograder.sandbox.parent import WarmParent
 from autograder.sandbox.session import Session
 from autograder.workers.local import default_size
 
-FIRST_WITH_SIGNALS = 6
 SECONDS = 2
+# What a notebook must be able to do, and what to try where it cannot.
+NEEDED = {
+    "Own files": (
+        "write, rename and link files between its own folders",
+        "import os; os.mkdir('a'); open('b', 'w').close(); os.rename('b', 'a/b'); "
+        "os.link('a/b', 'c')",
+        "Set TMPDIR to a folder on a Linux disk",
+    ),
+    "Libraries": (
+        "read Python and its libraries",
+        "import os, IPython, numpy\n"
+        "for module in (os, IPython, numpy): open(module.__file__).close()",
+        "Install them on a Linux disk, readable by all. Under WSL 2, that is not /mnt/c",
+    ),
+}
 
 
 class Finding(NamedTuple):
@@ -39,19 +53,24 @@ def examine() -> Iterator[Finding]:
     yield from trials
     yield Finding(True, "Workers", f"{default_size()} by default, for the CPU and memory allowed")
     if not all(trial.good for trial in trials):
-        raise Problem("The sandbox does not hold here. Grade on another machine.")
+        raise Problem("The sandbox does not work here. Mend that, or use another machine.")
 
 
 def _landlock() -> Finding:
+    from autograder.sandbox.landlock import FIRST_WITH_SIGNALS
+
     version = protection.landlock_version()
     if version >= FIRST_WITH_SIGNALS:
         return Finding(True, "Landlock", f"version {version}, for files and signals")
     if version:
         return Finding(True, "Landlock", f"version {version}, for files; seccomp covers signals")
+    if protection.has_private_mounts():
+        return Finding(True, "Landlock", "missing, so private mounts hide files from notebooks")
     return Finding(
         False,
         "Landlock",
         "missing, so notebooks run as an unprivileged user, who can read what any user can. "
+        "Close the course and the submissions with `chmod o-rwx`. "
         "For more, use Linux 5.13 or later with landlock in its `lsm=` boot option",
     )
 
@@ -79,6 +98,12 @@ def _try(sandbox: Protection) -> Iterator[Finding]:
             "Time": ("looping for ever", "while True: pass"),
         }
         with closing(Session(parent, {}, seed=0)) as session:
+            for subject, (what, source, advice) in NEEDED.items():
+                if error := session.run_cell(Segment(1, 1, source)).error:
+                    text = f"a notebook can NOT {what} ({error.message}). {advice}"
+                    yield Finding(False, subject, text)
+                else:
+                    yield Finding(True, subject, f"a notebook can {what}")
             for subject, (what, source) in refused.items():
                 stopped = session.run_cell(Segment(1, 1, source)).error is not None
                 verdict = "was stopped" if stopped else "was NOT stopped"

@@ -5,7 +5,7 @@ Otter's own kernel runs an empty notebook in an empty folder.
 
 import shutil
 import sys
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -25,6 +25,7 @@ from autograder.otter_results import Results, grading_results
 from autograder.records import Run, Status
 from autograder.sandbox import protection
 from autograder.sandbox.limits import MB
+from autograder.sandbox.permissions import closed_to_others
 from autograder.submissions.fit import Judge
 from autograder.submissions.sources import list_folder
 from autograder.submissions.work import choose_work
@@ -64,6 +65,8 @@ class Sandbox(AbstractOtterPlugin):  # type: ignore[misc]
         # Otter goes on with this very object, so it has to become ours.
         results.__class__ = _Reported
         vars(results).update(vars(grading_results(self._assignment, self._run)))
+        if self._run.doubts:
+            results.set_output("\n".join(filter(None, [_not_final(self._run), results.output])))
         results.was_graded = self._run.status == Status.GRADED
 
 
@@ -89,6 +92,12 @@ class _Reported(Results):
 
     def _failed(self) -> GradingResults:
         return GradingResults.without_results(ValueError(self.output))
+
+
+def _not_final(run: Run) -> str:
+    """Otter has no state for this, and its output is all that staff will see."""
+    reasons = "".join(f"- {doubt.text}\n" for doubt in run.doubts)
+    return f"This score is NOT FINAL. Course staff should look at this submission:\n{reasons}"
 
 
 def move_all(source: Path, target: Path) -> None:
@@ -140,6 +149,8 @@ def _grade(package: Package, home: Path) -> Run:
     # it was run in: often the course, or the one that holds the bundle.
     library = Path(__file__).parents[2]
     first = 0 if sys.flags.safe_path or Path(sys.path[0]) == library else 1
-    with patch.object(sys, "path", sys.path[first:]), closing(Worker(brief)) as worker:
-        run = worker.grade(job)
+    with patch.object(sys, "path", sys.path[first:]), ExitStack() as cleanup:
+        if brief.protection == "user":  # permissions may be all that guards otter's folder
+            cleanup.enter_context(closed_to_others(home.resolve(), but=library.resolve()))
+        run = cleanup.enter_context(closing(Worker(brief))).grade(job)
     return replace(run, notes=(*work.notes, *run.notes))

@@ -60,6 +60,10 @@ class WarmParent:
             # Each malloc arena reserves 64 MB, which the memory limit would count.
             "MALLOC_ARENA_MAX": "2",
         }
+        if libraries := environment.get("LD_LIBRARY_PATH"):
+            # The parent and its kernels each work in another folder.
+            folders = filter(None, libraries.split(os.pathsep))
+            environment["LD_LIBRARY_PATH"] = os.pathsep.join(map(os.path.abspath, folders))
         self._process, self._channel = start_module(
             "autograder.sandbox.guest.parent", environment, str(scratch)
         )

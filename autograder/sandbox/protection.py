@@ -8,12 +8,12 @@ from autograder.sandbox.messages import Protection
 
 
 def landlock_version() -> int:
-    """0 where there is none."""
+    """0 where there is none that works."""
     if sys.platform != "linux":
         return 0
-    import landlockpy
+    from autograder.sandbox.landlock import working_version
 
-    return landlockpy.abi_version() if landlockpy.supported() else 0
+    return working_version()
 
 
 def has_libseccomp() -> bool:
@@ -22,13 +22,20 @@ def has_libseccomp() -> bool:
     return sys.platform == "linux" and find_library("seccomp") is not None
 
 
+def has_private_mounts() -> bool:
+    """Whether a process may have a view of the files that no other process shares."""
+    from autograder.sandbox.guest import linux
+
+    return linux.works(linux.own_mounts) or linux.works(linux.own_users_and_mounts)
+
+
 def choose(*, no_sandbox: bool = False) -> Protection:
     if sys.platform != "linux":
         raise WrongCall(
-            "Grading needs Linux, whose kernel provides the sandbox and the limits. Choose one: "
-            "WSL 2 on Windows; a Linux virtual machine or server; `--scheduler` with Linux "
-            "workers; or upload the autograder.zip of `autograder build` to Gradescope. "
-            "Here you can still run checks with pytest, review and export."
+            "Running notebooks needs Linux, whose kernel provides the sandbox and the limits. "
+            "Run this command in WSL 2 on Windows, or on a Linux virtual machine or server. "
+            "What works here: `review`, `export`, pytest on the solution, and "
+            "`grade --scheduler` with Linux workers."
         )
     if no_sandbox:
         return "none"
@@ -39,9 +46,10 @@ def choose(*, no_sandbox: bool = False) -> Protection:
         )
     if landlock_version():
         return "landlock"
-    if os.geteuid() == 0:
+    if os.geteuid() == 0 or has_private_mounts():
         return "user"
     raise WrongCall(
-        "This kernel has no Landlock (Linux 5.13 or later), so only root can sandbox a notebook. "
-        "Grade on a newer kernel or as root, or pass --no-sandbox if you trust every notebook."
+        "This machine allows neither Landlock (Linux 5.13 or later) nor user namespaces, so only "
+        "root can sandbox a notebook. In a container, allow the three landlock_* system calls. "
+        "Or grade on another machine or as root, or pass --no-sandbox if you trust every notebook."
     )

@@ -3,10 +3,6 @@
 import subprocess
 import sys
 
-import pytest
-
-from autograder.errors import WrongCall
-from autograder.sandbox import protection
 from tests.tiny import autograder, needs_landlock
 
 ELSEWHERE = """
@@ -30,14 +26,7 @@ def test_off_linux_grade_explains_the_choices(tiny_course):
     arguments = [sys.executable, "-c", ELSEWHERE, "grade", "tiny", "."]
     done = subprocess.run(arguments, cwd=tiny_course, capture_output=True, text=True)
     assert (done.returncode, "WSL 2" in done.stderr) == (2, True), done.stderr
-
-
-def test_with_neither_landlock_nor_root_grading_is_refused(monkeypatch):
-    monkeypatch.setattr(protection, "landlock_version", lambda: 0)
-    monkeypatch.setattr("os.geteuid", lambda: 1000)
-    with pytest.raises(WrongCall, match="--no-sandbox"):
-        protection.choose()
-    assert protection.choose(no_sandbox=True) == "none"
+    assert "build" not in done.stderr  # it runs notebooks too
 
 
 def test_help_imports_nothing_heavy():

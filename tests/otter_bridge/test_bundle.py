@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from zipfile import ZipFile
 
@@ -25,6 +26,7 @@ from autograder.errors import Problem
 from autograder.notebooks.writer import to_file
 from autograder.otter_bridge import packing, plugin
 from autograder.otter_bridge.bundle import make_bundle
+from tests import machines
 from tests.tiny import (
     DOUBLE,
     FULL,
@@ -38,14 +40,15 @@ from tests.tiny import (
     scores,
 )
 
-WITHOUT_LANDLOCK = """
-import errno, os, sys, pyseccomp
-rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
-for call in ("landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self"):
-    rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), call)
-rules.load()
-os.execv(sys.argv[1], sys.argv[1:])
-"""
+AS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
+
+
+@pytest.fixture
+def open_folder():
+    """Open to every user, as /autograder is."""
+    with TemporaryDirectory() as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
 
 
 def bundle(root):
@@ -186,15 +189,13 @@ def test_a_fault_of_ours_fails_otter_run_and_gives_no_score(tmp_path):
     "wrapper",
     [
         pytest.param((), marks=needs_landlock),
-        pytest.param(
-            (sys.executable, "-c", WITHOUT_LANDLOCK),
-            marks=pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user"),
-        ),
+        pytest.param(machines.wrapper("no_landlock"), marks=AS_ROOT),
+        pytest.param(machines.wrapper("container", "no_mounts"), marks=AS_ROOT),
     ],
-    ids=["with Landlock", "without"],
+    ids=["with Landlock", "without", "without mounts either"],
 )
-def test_the_entry_script_grades_in_gradescopes_layout(tmp_path, wrapper):
-    site = Gradescope(tmp_path)
+def test_the_entry_script_grades_in_gradescopes_layout(open_folder, wrapper):
+    site = Gradescope(open_folder)
     as_whom = f"import os\nassert (os.getuid() != {os.getuid()}) == {bool(wrapper)}\n"
     cells = [prying(site.home), "hoard = b'x' * 400 * 2**20", DOUBLE]
     cells.append(f"{as_whom}assert 'hoard' not in globals()\n{QUADRUPLE}")
@@ -202,6 +203,7 @@ def test_the_entry_script_grades_in_gradescopes_layout(tmp_path, wrapper):
     done = site.run(files | {"tests": b""}, *wrapper)
     assert done.returncode == 0, done.stderr
     assert scored(site.results) == FULL
+    assert (site.home / "results").stat().st_mode == (site.home / "source").stat().st_mode
     assert {path.name for path in (site.home / "submission").iterdir()} == {
         *("work", "a.ipynb", "tests")
     }
@@ -209,6 +211,13 @@ def test_the_entry_script_grades_in_gradescopes_layout(tmp_path, wrapper):
     words = [str(argument) for _, argument, _ in pickletools.genops(pickled)]
     assert not [word for word in words if word.startswith("autograder")]
     assert pickle.loads(pickled).total == 4
+
+
+def test_a_doubtful_score_is_called_not_final(tmp_path):
+    site = Gradescope(tmp_path)
+    done = site.run({"work.ipynb": to_file(notebook("last_weeks_answer = 1"))})
+    assert done.returncode == 0, done.stderr
+    assert "NOT FINAL. Course staff should look" in json.loads(site.results.read_bytes())["output"]
 
 
 def test_a_damaged_notebook_gets_its_cause(tmp_path):

@@ -1,8 +1,6 @@
 """What a notebook is denied. Every target is a file, server or process that the test made."""
 
-import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -13,7 +11,6 @@ import pytest
 from autograder.course.package import shipped_course
 from tests.tiny import (
     FULL,
-    REPOSITORY,
     RIGHT,
     grading,
     make_course,
@@ -121,44 +118,3 @@ def test_no_secret_is_in_its_memory_or_environment(tmp_path, monkeypatch):
 )
 def test_cheating_gains_nothing(grade, cheat):
     assert scores(grade(cheat)) == dict.fromkeys(FULL, 0)
-
-
-WITHOUT_LANDLOCK = """
-import errno, json, sys, pathlib, pyseccomp
-rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
-rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), "landlock_create_ruleset")
-rules.load()
-from tests import tiny
-with tiny.grading(pathlib.Path(sys.argv[1])) as grade:
-    run = grade(*json.loads(sys.argv[2]))
-print(json.dumps([tiny.scores(run), [tiny.printed(cell) for cell in run.cells]]))
-"""
-
-
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
-def test_without_landlock_root_grades_as_another_user(tmp_path, bystander):
-    course = make_course(tmp_path / "course", cell_seconds=20)
-    cells = [
-        "import os, fractions, wave; print(os.getuid() >= 60000)",
-        attempt(f"open('{course}/solutions/tiny/answers.md')"),
-        attempt("open('../course/solutions/tiny/test_tiny_hidden.py')"),
-        attempt(f"os.kill({bystander.pid}, 9)"),
-        attempt("open('own', 'w')"),
-        *RIGHT,
-    ]
-    # The shipped course is closed to other users too, so a copy of the package stands in for it.
-    shutil.copytree(REPOSITORY / "autograder", tmp_path / "copy/autograder")
-    shutil.copytree(REPOSITORY / "tests", tmp_path / "copy/tests")
-    done = subprocess.run(
-        [sys.executable, "-c", WITHOUT_LANDLOCK, course, json.dumps(cells)],
-        env=os.environ | {"PYTHONPATH": str(tmp_path / "copy")},
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-    if "chmod o+x" in done.stderr:
-        pytest.skip("Python is in a folder that other users cannot enter")
-    assert done.returncode == 0, done.stderr
-    points, outputs = json.loads(done.stdout)
-    assert points == FULL
-    assert outputs[:5] == ["True\n", "denied\n", "denied\n", "denied\n", "allowed\n"]

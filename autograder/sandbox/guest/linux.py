@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+from collections.abc import Callable
 from pathlib import Path
 
 PR_SET_PDEATHSIG = 1
@@ -11,6 +12,11 @@ PR_SET_CHILD_SUBREAPER = 36
 PR_SET_NO_NEW_PRIVS = 38
 CAPABILITY_VERSION_3 = 0x20080522
 CLONE_NEWNS = 0x20000
+CLONE_NEWUSER = 0x10000000
+SYS_MOUNT_SETATTR = 442  # on every processor
+AT_FDCWD = -100
+AT_RECURSIVE = 0x8000
+MOUNT_ATTR_RDONLY = 1
 MS_BIND = 0x1000
 MS_REC = 0x4000
 MS_PRIVATE = 0x40000
@@ -46,6 +52,36 @@ def drop_privileges() -> None:
 def own_mounts() -> None:
     _call("unshare", CLONE_NEWNS)
     mount("none", Path("/"), flags=MS_REC | MS_PRIVATE)
+
+
+def own_users_and_mounts() -> None:
+    """Needs no privilege. The process keeps its user and group."""
+    user, group = os.geteuid(), os.getegid()
+    _call("unshare", CLONE_NEWUSER)
+    Path("/proc/self/setgroups").write_bytes(b"deny")
+    Path("/proc/self/uid_map").write_bytes(b"%d %d 1" % (user, user))
+    Path("/proc/self/gid_map").write_bytes(b"%d %d 1" % (group, group))
+    own_mounts()
+
+
+def make_read_only(target: Path) -> None:
+    """The mount at `target`, and every mount beneath it. Needs Linux 5.12."""
+    change = (ctypes.c_uint64 * 4)(MOUNT_ATTR_RDONLY)
+    call, start, flags, size = map(
+        ctypes.c_long, (SYS_MOUNT_SETATTR, AT_FDCWD, AT_RECURSIVE, ctypes.sizeof(change))
+    )
+    _call("syscall", call, start, os.fsencode(target), flags, change, size)
+
+
+def works(step: Callable[[], None]) -> bool:
+    """Tries a step that cannot be undone, in a fork."""
+    if not (child := os.fork()):
+        try:
+            step()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return os.waitpid(child, 0)[1] == 0
 
 
 def mount(source: str, target: Path, kind: str = "", flags: int = 0, options: str = "") -> None:

@@ -4,14 +4,18 @@ import os
 import resource
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import psutil
 
+from autograder.sandbox import landlock, permissions, reach
 from autograder.sandbox.guest import filesystem, linux
+from autograder.sandbox.guest.moves import stand_in_for_moves
 from autograder.sandbox.guest.signals import SignalRelay
+from autograder.sandbox.guest.view import View
 from autograder.sandbox.limits import MB
-from autograder.sandbox.messages import Setup
+from autograder.sandbox.messages import SandboxError, Setup
 
 OPEN_FILES = 512
 FIRST_FREE_USER = 60_000
@@ -22,22 +26,57 @@ class Lockdown:
     def __init__(self, setup: Setup, folder: Path) -> None:
         self._limits = setup.limits
         self._folder = folder
-        self._ruleset = self._user = self._filter = None
+        self._filter = None
+        self._landlock = self._user = 0
+        self._held: list[int] = []
+        self._close_files: Callable[[], None] = lambda: None
         self.relay: SignalRelay | None = None
         if setup.protection == "none":
             return
         from autograder.sandbox.guest.syscalls import build_filter
 
         secrets = [Path(secret).resolve() for secret in setup.secrets]
+        readable = reach.readable(folder.resolve(), secrets)
         if setup.protection == "landlock":
-            self._ruleset = filesystem.landlock_rules(folder, secrets)
-            if not self._ruleset.scoped:
-                self.relay = SignalRelay()
+            self._use_landlock(readable)
         else:
-            self._user = FIRST_FREE_USER + os.getpid() % FREE_USERS
-            filesystem.close_to_others(folder, secrets, self._user)
-        version = self._ruleset.abi_version if self._ruleset else 0
-        self._filter = build_filter(landlock_version=version, deny_signals=bool(self.relay))
+            self._do_without_landlock(readable, secrets)
+        self._filter = build_filter(landlock_version=self._landlock, deny_signals=bool(self.relay))
+
+    def _use_landlock(self, readable: dict[Path, bool]) -> None:
+        self._landlock = landlock.working_version()
+        if not self._landlock:
+            raise SandboxError("Landlock does not work here.")
+        if self._landlock < landlock.FIRST_WITH_SIGNALS:
+            self.relay = SignalRelay()
+        self._held = filesystem.hold_open([*readable, self._folder.resolve()])
+        ruleset = filesystem.landlock_rules(self._landlock, self._folder, readable)
+
+        def restrict() -> None:
+            with ruleset:
+                ruleset.restrict()
+
+        self._close_files = restrict
+
+    def _do_without_landlock(self, readable: dict[Path, bool], secrets: list[Path]) -> None:
+        view = View(self._folder, readable, secrets)
+        is_root = os.geteuid() == 0
+        if is_root and linux.works(view.enter_as_root):
+            self._close_files = view.enter_as_root
+        elif linux.works(view.enter_as_oneself):
+            self._close_files = view.enter_as_oneself
+            self.relay = SignalRelay()
+            return
+        elif is_root:
+            self._folder.parent.chmod(0o711)
+            permissions.require_closed(self._folder.resolve(), secrets)
+        else:
+            raise SandboxError(
+                "this machine has no Landlock, and does not allow the mounts that stand in for it. "
+                "Grade on another machine, or as root."
+            )
+        self._user = FIRST_FREE_USER + os.getpid() % FREE_USERS
+        os.chown(self._folder, self._user, self._user)
 
     def enter(self) -> None:
         for name in ("HOME", "TMPDIR"):
@@ -45,14 +84,16 @@ class Lockdown:
         tempfile.tempdir = None
         sys.path.append(str(self._folder))
         sys.dont_write_bytecode = True
+        for descriptor in self._held:  # the parent goes on holding them
+            os.close(descriptor)
         self._limit_resources()
+        self._close_files()
         if self._user:
             os.setgroups([])
             os.setgid(self._user)
             os.setuid(self._user)
-        if self._ruleset:
-            self._ruleset.restrict()
-            self._ruleset.close()
+        if 0 < self._landlock < landlock.FIRST_WITH_MOVES:
+            stand_in_for_moves(self._folder.resolve())
         linux.die_with_parent()
         linux.adopt_orphans()
         if self.relay:

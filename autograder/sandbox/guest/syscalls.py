@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, NE, Arg, SyscallFilter
 
-from autograder.sandbox.guest.linux import PR_SET_DUMPABLE
+from autograder.sandbox.guest.linux import CLONE_NEWUSER, PR_SET_DUMPABLE
+from autograder.sandbox.landlock import FIRST_WITH_TRUNCATE
 
 DENIED = """
     socket connect bind listen accept accept4 io_uring_setup
@@ -33,12 +34,10 @@ SIGNALS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal
 RECENT = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466, "file_setattr": 469}
 
 INT = 0xFFFFFFFF  # the kernel ignores the upper half of an int argument, so a rule must too
-CLONE_NEWUSER = 0x10000000
 CLONE_PARENT = 0x8000
 F_SETOWN_EX = 15
 # FIOSETOWN, SIOCSPGRP, FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR
 IOCTLS = (0x8901, 0x8902, 0x40086602, 0x401C5820)
-FIRST_LANDLOCK_WITH_TRUNCATE = 3
 
 
 def build_filter(*, landlock_version: int, deny_signals: bool) -> SyscallFilter:
@@ -69,7 +68,7 @@ def build_filter(*, landlock_version: int, deny_signals: bool) -> SyscallFilter:
         deny("ioctl", Arg(1, MASKED_EQ, INT, command))
     if deny_signals:
         deny(SIGNALS)
-    if 0 < landlock_version < FIRST_LANDLOCK_WITH_TRUNCATE:
+    if 0 < landlock_version < FIRST_WITH_TRUNCATE:
         deny("truncate")
         for mode in (os.O_RDONLY, os.O_ACCMODE):
             flags = (os.O_ACCMODE | os.O_TRUNC, mode | os.O_TRUNC)
