@@ -10,6 +10,7 @@ from autograder.sandbox import reach
 from autograder.sandbox.guest import linux
 
 NOBODY = 65534
+PR_CAPBSET_DROP, CAP_SYS_ADMIN = 24, 21
 LANDLOCK = ("landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self")
 REFUSED = {
     "no_landlock": (errno.ENOSYS, LANDLOCK),
@@ -71,6 +72,8 @@ def _become(traits):
         for call in calls:
             rules.add_rule(pyseccomp.ERRNO(code), call)
     rules.load()
+    if "no_admin" in traits:
+        linux._prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN)
     if "not_root" in traits:
         os.environ["HOME"] = str(Path.cwd())
         os.setgroups([])

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 from autograder.errors import WrongCall
 from autograder.sandbox.messages import Protection
@@ -26,7 +27,11 @@ def has_private_mounts() -> bool:
     """Whether a process may have a view of the files that no other process shares."""
     from autograder.sandbox.guest import linux
 
-    return linux.works(linux.own_mounts) or linux.works(linux.own_users_and_mounts)
+    def without_privilege() -> None:
+        linux.own_users_and_mounts()
+        linux.make_read_only(Path("/"))
+
+    return linux.works(linux.own_mounts) or linux.works(without_privilege)
 
 
 def choose(*, no_sandbox: bool = False) -> Protection:

@@ -27,6 +27,7 @@ MACHINES = [
     pytest.param(("rhel_9",), marks=needs_landlock),
     pytest.param(("ubuntu_22_04",), marks=needs_landlock),
     pytest.param(("container",), marks=needs_root),
+    pytest.param(("container", "no_admin"), marks=[needs_root, needs_namespaces]),
     pytest.param(("no_landlock", "not_root"), marks=[needs_root, needs_namespaces]),
 ]
 GRADE = ("grade", "tiny", "../in/ann.ipynb", "--jobs", "1")
@@ -141,6 +142,7 @@ def test_with_no_mounts_either_root_is_told_what_to_close(site):
 
 @needs_root
 def test_with_no_landlock_mounts_or_root_grading_is_refused(site):
+    hand_in(site / "in", ann=RIGHT)
     done = autograder_on(("container", "no_mounts", "not_root"), site / "course", *GRADE)
     assert (done.returncode, "--no-sandbox" in done.stderr) == (2, True), done.stderr
 
