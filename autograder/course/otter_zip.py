@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from autograder.course.config import FILE_NAME, Settings
+from autograder.course.otter_test_files import OtterTest, asked_by, load_tests
 from autograder.course.package import Package
 from autograder.errors import Problem, WrongCall
 from autograder.records import Assignment, Question, Record
@@ -24,20 +25,6 @@ DEFAULTS = Settings()
 # These set up Gradescope's PDF upload, and the token is a secret.
 NOT_KEPT = ("plugins", "token", "course_id", "assignment_id")
 TIMESTAMP = re.compile(r"(?<=-autograder)_\d{4}_\d\d_\d\dT\d\d_\d\d_\d\d_\d{6}( ?\(\d+\))?$")
-
-
-class OtterCase(Record, frozen=True):
-    name: str
-    points: float
-    hidden: bool
-    failure_message: str
-
-
-class OtterTest(Record, frozen=True):
-    name: str
-    source: str  # a test file's text
-    cases: tuple[OtterCase, ...]
-    all_or_nothing: bool
 
 
 class OtterPackage(Record, frozen=True, tag=True):
@@ -75,7 +62,7 @@ def load_zip(path: Path, ours: Settings = DEFAULTS) -> Package | OtterPackage:
     data = _under("files", members)
     room = ours.limits.disk_mb + sum(map(len, data.values())) // MB
     with support_files(data):
-        tests = {stem: _test(path, stem, text) for stem, text in _sources(path, members).items()}
+        tests = load_tests(path, _sources(path, members))
     questions = {
         test.name: Question(
             test.name, test.name, sum(case.points for case in test.cases), solution=test.source
@@ -106,14 +93,20 @@ def without_timestamp(name: str) -> str:
 
 def refuse_a_namesake(stored: Assignment, given: Assignment) -> None:
     """Otter calls every zip autograder.zip, and two assignments must not become one class."""
-    tests = {question.solution for question in stored.questions}
-    if not given.otter_config.get("assignment_name") and tests.isdisjoint(
-        question.solution for question in given.questions
-    ):
+    if not given.otter_config.get("assignment_name") and not _are_alike(stored, given):
         raise WrongCall(
-            f"The gradebook holds an assignment '{given.name}' with none of these tests. If this "
-            "is another one, rename the zip. If it is the same, grade once with no submissions."
+            f"The gradebook holds an assignment '{given.name}' with other tests. If this is "
+            "another one, rename the zip. If it is the same, grade once with no submissions."
         )
+
+
+def _are_alike(*assignments: Assignment) -> bool:
+    """A mended test leaves some case and most names alone. One shared warm-up test does not."""
+    old, new = ({q.solution for q in each.questions if not q.manual} for each in assignments)
+    before, after = asked_by(old), asked_by(new)
+    fewest = min(len(before.names), len(after.names))
+    same_names = not fewest or 2 * len(before.names & after.names) > fewest
+    return same_names and bool(old & new or before.cases & after.cases)
 
 
 @contextmanager
@@ -173,7 +166,7 @@ def _refuse_what_we_cannot_honour(
 def _sources(path: Path, members: dict[str, bytes]) -> dict[str, str]:
     files = sorted((PurePosixPath(name), text) for name, text in _under("tests", members).items())
     sources = {
-        name.stem: text.decode("utf-8-sig")
+        name.stem: _decoded(path, name, text)
         for name, text in files
         if len(name.parts) == 1 and name.suffix == ".py" and not name.stem.startswith("__")
     }
@@ -192,6 +185,15 @@ def _sources(path: Path, members: dict[str, bytes]) -> dict[str, str]:
     return sources
 
 
+def _decoded(path: Path, name: PurePosixPath, content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Problem(
+            f"{path}: tests/{name} is not UTF-8. Save it as that, and make the zip again."
+        ) from error
+
+
 def _in_metadata(notebook: bytes) -> dict[str, str]:
     """Each test, as the text of the test file that it stands for."""
     try:
@@ -204,19 +206,3 @@ def _in_metadata(notebook: bytes) -> dict[str, str]:
         }
     except (ValueError, LookupError, TypeError, AttributeError):
         return {}
-
-
-def _test(path: Path, stem: str, source: str) -> OtterTest:
-    from autograder.sandbox.guest.otter_tests import read_test
-
-    try:
-        test = read_test(stem, source)
-    except ModuleNotFoundError as error:
-        raise Problem(f"{path}: the test {stem} needs {error.name}. Install it here.") from error
-    except Exception as error:
-        raise Problem(f"{path}: the test {stem} does not load: {error!r}") from error
-    cases = (
-        OtterCase(str(case.name), case.points, bool(case.hidden), case.failure_message or "")
-        for case in test.test_cases
-    )
-    return OtterTest(str(test.name), source, tuple(cases), bool(test.all_or_nothing))

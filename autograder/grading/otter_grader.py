@@ -1,21 +1,24 @@
 """Grades an existing otter assignment: its tests run in the sandbox, and are added up out here."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from autograder.course.otter_zip import OtterCase, OtterPackage, OtterTest
+from autograder.course.otter_test_files import OtterCase, OtterTest, asked_by
+from autograder.course.otter_zip import OtterPackage
 from autograder.grading import attribution
 from autograder.grading.attribution import MISSING_MODULE
 from autograder.notebooks.code import Segment, imported_words, segments
 from autograder.records import (
     CellError,
     CheckResult,
+    Doubt,
     Failure,
     Notebook,
     QuestionResult,
     Run,
     Status,
+    Why,
 )
 from autograder.sandbox.messages import RunOtterCase
 from autograder.sandbox.session import Ran, Session
@@ -30,6 +33,10 @@ PACKAGE_OF = {
     "yaml": "pyyaml",
     "Bio": "biopython",
 }
+NO_ANSWERS = (
+    "This notebook defines none of the names that the tests use. It may be the wrong file, such "
+    "as another assignment's."
+)
 
 
 def grade(package: OtterPackage, notebook: Notebook, session: Session) -> Run:
@@ -60,7 +67,25 @@ def grade(package: OtterPackage, notebook: Notebook, session: Session) -> Run:
         wanted = ", ".join(needed)
         return Run(Status.HELD, staff=f"The assignment needs {wanted}. Install it on the grader.")
     cells = attribution.cell_results(notebook, executed)
-    return Run(Status.GRADED, results, cells, attribution.missing_module_notes(executed))
+    notes = attribution.missing_module_notes(executed)
+    doubts: tuple[Doubt, ...] = ()
+    if _answers_nothing(package, [segment for segment, _ in executed], results):
+        notes, doubts = (*notes, NO_ANSWERS), (Doubt(Why.NO_ANSWERS, NO_ANSWERS),)
+    return Run(Status.GRADED, results, cells, notes, doubts=doubts)
+
+
+def _answers_nothing(
+    package: OtterPackage, ran: list[Segment], results: Iterable[QuestionResult]
+) -> bool:
+    """Whether there is code, which scores nothing and defines no name that a test uses."""
+    checks = [check for result in results for check in result.checks]
+    if all(not c.failure for c in checks) or any(c.points and not c.failure for c in checks):
+        return False
+    # Last week's homework imports numpy too.
+    libraries = imported_words(segment.source for segment in ran)
+    wanted = asked_by(test.source for test in package.tests.values()).names - libraries
+    code = [statement for segment in ran for statement in segment.statements]
+    return bool(wanted and code) and all(wanted.isdisjoint(each.binds) for each in code)
 
 
 def _seeding(package: OtterPackage, segment: Segment) -> str:

@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 from otter.api import grade_submission
 
-from autograder.course.otter_zip import load_zip
-from autograder.errors import Problem
+from autograder.course.otter_zip import load_zip, refuse_a_namesake
+from autograder.errors import Problem, WrongCall
 from autograder.otter_results import question_scores
-from autograder.records import Cell, Status
+from autograder.records import Cell, Status, Why
 from autograder.sandbox import protection
 from autograder.workers.jobs import Brief, Job
 from autograder.workers.worker import Worker
@@ -68,8 +68,14 @@ CELLS = [
 ]
 
 
-def make_zip(folder, files=FILES, **config):
-    path = folder / "hw1.zip"
+def ok(name, *expressions, points=1, **suite):
+    """A test in otter's old format, which has no OK_FORMAT. Each expression should give 1."""
+    cases = [{"code": f">>> {expression}\n1", "hidden": False} for expression in expressions]
+    return f"test = { ({'name': name, 'points': points, 'suites': [{'cases': cases} | suite]})!r}"
+
+
+def make_zip(folder, files=FILES, stem="hw1", **config):
+    path = folder / f"{stem}.zip"
     with zipfile.ZipFile(path, "w") as archive:
         for name, text in (files | {"otter_config.json": json.dumps({"seed": 5} | config)}).items():
             archive.writestr(name, text)
@@ -117,6 +123,42 @@ def test_faults_are_charged_to_whose_they_are(tmp_path):
     assert (typo.status, "nunpy" in typo.notes[0]) == (Status.GRADED, True)
 
 
+def test_tests_that_share_a_name_all_count(tmp_path):
+    tests = {"q1": ok("q1", "x"), "q2": ok("q1", "y", points=2), "q3": ok("q2", "x", points=4)}
+    files = {f"tests/{stem}.py": test for stem, test in (tests | {"q4": ok("own", "z")}).items()}
+    (run,) = run_each(make_zip(tmp_path, files), ["x = y = 1"])
+    assert question_scores(run) == {"q1": 1, "q2": 2, "q3": 4, "own": 0}
+
+
+def test_a_notebook_with_none_of_the_answers_is_doubted(tmp_path):
+    files = FILES | {"tests/q.py": ok("q", "np.sum([len(v) for v in words])")}
+    other, *rest = run_each(
+        make_zip(tmp_path, files),
+        ["import numpy as np\nv = last_week = 1"],
+        ["words = ..."],
+        ["total = 0"],
+        ["globals()['square'] = lambda n: n * n"],
+        ["# nothing yet"],
+    )
+    assert [doubt.why for doubt in other.doubts] == [Why.NO_ANSWERS]
+    assert "wrong file" in other.notes[0]
+    assert [run.doubts for run in rest] == [()] * 4
+
+
+def test_a_new_timestamp_is_the_same_assignment_and_other_tests_are_not(tmp_path):
+    def assigned(second, **tests):
+        files = {f"tests/{name}.py": ok(name, *cases) for name, cases in tests.items()}
+        stem = f"hw-autograder_2026_09_01T10_00_0{second}_123456"
+        return load_zip(make_zip(tmp_path, files, stem)).assignment
+
+    first = assigned(0, q0=["signed"], q1=["x", "x * x"])
+    mended = assigned(1, q0=["int(signed)"], q1=["x", "x + 0", "abs(x)"])
+    assert first.name == mended.name == "hw-autograder"
+    refuse_a_namesake(first, mended)
+    with pytest.raises(WrongCall, match="rename the zip"):
+        refuse_a_namesake(first, assigned(2, q0=["signed"], q1=["y"]))
+
+
 def test_plugins_run(tmp_path):
     plugins = [{"bonus.Bonus": {"points": 0.25}}]
     (run,) = run_each(
@@ -144,6 +186,16 @@ def test_metadata_tests_come_from_the_instructors_notebook(tmp_path):
         (FILES, {"lang": "r"}, "R assignment"),
         (FILES, {"grade_from_log": True}, "grade_from_log"),
         ({"tests/q.py": "import not_installed_here"}, {}, "needs not_installed_here"),
+        ({"tests/q.py": "name = 'q'"}, {}, r"tests/q\.py defines neither.*OK_FORMAT = False"),
+        ({"tests/q.py": "OK_FORMAT = False"}, {}, 'Add `name = "q"`'),
+        ({"tests/q.py": "OK_FORMAT = True"}, {}, "no `test` that otter can run"),
+        ({"tests/q.py": "test = {'name': 'q'}"}, {}, "missing required field `suites`"),
+        ({"tests/q.py": ok("q", "x").replace("code", "cod")}, {}, r"`code`.*cases\[0\]"),
+        ({"tests/q.py": ok("q", "x", setup="import os")}, {}, "no `setup`"),
+        ({"tests/q.py": "\n{}['key']"}, {}, r"q\.py does not load at line 2.*Mend"),
+        ({"tests/q.py": "test = {"}, {}, "never closed.*line 1"),
+        ({"tests/q.py": "raise SystemExit"}, {}, "does not load"),
+        ({"tests/q.py": b"# caf\xe9"}, {}, "not UTF-8"),
         ({"../escape.py": ""}, {}, "leaves its folder"),
     ],
 )
