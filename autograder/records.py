@@ -74,6 +74,7 @@ class Cell(Record, frozen=True):
     source: str
     ignored: bool = False  # tagged otter_ignore, or metadata.otter.ignore
     tests: tuple[str, ...] = ()  # metadata.otter.tests: otter checks these after the cell
+    attachments: tuple[tuple[str, str], ...] = ()  # each pasted picture's name, and its base64
 
 
 class Notebook(Record, frozen=True):
@@ -84,7 +85,9 @@ class Notebook(Record, frozen=True):
 
     @property
     def code_digest(self) -> str:
-        code = [cell.source.strip() for cell in self.cells if cell.kind == "code"]
+        code = [
+            cell.source.strip() for cell in self.cells if cell.kind == "code" and not cell.ignored
+        ]
         return sha256("\0".join(filter(None, code)).encode()).hexdigest()
 
 
@@ -135,15 +138,30 @@ class QuestionResult(Record, frozen=True):
         return next((f for f in failures if f.mistake), failures[0] if failures else None)
 
 
-PICTURES = ("png", "jpeg", "svg")  # kinds of output
+PICTURES = ("png", "jpeg", "svg", "gif", "webp", "bmp", "avif")  # kinds of output
 
 
 class Output(Record, frozen=True):
-    """Made by the student's code, so untrusted whatever its kind."""
+    """Made by the student's code, or a picture in their Markdown: untrusted whatever its kind."""
 
-    kind: Literal["stdout", "stderr", "text", "html", "markdown", "latex", "svg", "png", "jpeg"]
+    kind: Literal[
+        "stdout",
+        "stderr",
+        "text",
+        "html",
+        "markdown",
+        "latex",
+        "svg",
+        "png",
+        "jpeg",
+        "gif",
+        "webp",
+        "bmp",
+        "avif",
+    ]
     text: str = ""
-    image: bytes = b""  # for png and jpeg
+    image: bytes = b""  # for every picture but svg
+    name: str = ""  # by which a Markdown cell shows this picture: a path, or attachment:NAME
 
 
 class CellError(Record, frozen=True):

@@ -2,6 +2,9 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextvars import ContextVar
+from itertools import count
 from typing import Any, Literal
 
 import msgspec
@@ -13,7 +16,7 @@ MAX_BYTES = 100 * 2**20
 MAX_CELLS = 10_000
 MAX_CODE_BYTES = 5_000_000
 MAX_TEXT_BYTES = 30_000_000  # Colab pastes photos into Markdown
-MAX_OBJECTS = 1_000_000
+MAX_ATTACHMENTS = 1_000  # in one cell
 MAX_VALUES_TO_TIDY = 4_000_000
 MAX_METADATA_BYTES = 2**20
 
@@ -48,12 +51,28 @@ class Unreadable(Problem):
         return f"{self.file_name} {self.cause}."
 
 
+class _TooManyCells(Exception):
+    pass
+
+
+_built: ContextVar[Iterator[int]] = ContextVar("built")
+
+
+class _Counted(msgspec.Struct):
+    """Stops the decoder early, where a file of millions of `{}` would fill the memory."""
+
+    def __post_init__(self) -> None:
+        if next(_built.get()) > 2 * MAX_CELLS:
+            raise _TooManyCells
+
+
 # Fields that are not named here, and Raw ones, are passed over without being built.
-class _Cell(msgspec.Struct):
+class _Cell(_Counted):
     cell_type: msgspec.Raw = NULL
     source: msgspec.Raw = NULL
     input: msgspec.Raw = NULL  # nbformat 3's name for the source of a code cell
     outputs: msgspec.Raw = NULL
+    attachments: msgspec.Raw = NULL
     metadata: msgspec.Raw = NULL
 
     @property
@@ -63,7 +82,7 @@ class _Cell(msgspec.Struct):
         return KINDS.get(written, "markdown" if self.outputs == NULL else "code")
 
 
-class _Worksheet(msgspec.Struct):
+class _Worksheet(_Counted):
     cells: list[_Cell] = []
 
 
@@ -86,14 +105,17 @@ def read_notebook(content: bytes, file_name: str) -> Notebook:
     if file_name.lower().endswith(".py"):
         _check_limit(file_name, len(content), MAX_CODE_BYTES, "bytes of code")
         return Notebook((Cell("code", _text(content.decode("utf-8-sig", "replace"))),))
-    _check_limit(file_name, content.count(b"{"), MAX_OBJECTS, "JSON objects")
     try:
+        if (encoding := json.detect_encoding(content)) != "utf-8":
+            content = content.decode(encoding, "surrogatepass").encode("utf-8", "replace")
         try:
             return _read(content, file_name)
         except ValueError:
-            if content.count(b",") + content.count(b"[") > MAX_VALUES_TO_TIDY:
+            if _has_too_many_values(content):
                 raise
             return _read(_tidied(content), file_name)
+    except _TooManyCells:
+        raise Unreadable(file_name, f"has more than {MAX_CELLS:,} cells") from None
     except msgspec.ValidationError as error:
         raise Unreadable(file_name, f"is JSON, but not a notebook ({error})") from error
     except RecursionError as error:
@@ -113,6 +135,7 @@ def _check_limit(file_name: str, amount: int, limit: int, what: str) -> None:
 
 
 def _read(content: bytes, file_name: str) -> Notebook:
+    _built.set(count())
     file = msgspec.json.decode(content, type=_File)
     if file.cells is None and file.worksheets is None:
         raise Unreadable(file_name, "is JSON, but not a notebook (it has no cells)")
@@ -133,8 +156,21 @@ def _read(content: bytes, file_name: str) -> Notebook:
     return notebook
 
 
+def _has_too_many_values(content: bytes) -> bool:
+    """Counts the signs that stand outside strings, a megabyte at a time."""
+    plain = content.replace(b"\\\\", b"").replace(b'\\"', b"")
+    values, in_string = 0, 0
+    for start in range(0, len(plain), 2**20):
+        pieces = plain[start : start + 2**20].split(b'"')
+        values += sum(map(b"".join(pieces[in_string::2]).count, (b",", b"[", b"{")))
+        if values > MAX_VALUES_TO_TIDY:
+            return True
+        in_string = (in_string + len(pieces) - 1) % 2
+    return False
+
+
 def _tidied(content: bytes) -> bytes:
-    """json also takes a BOM, UTF-16, NaN and lone surrogates, and it names the line of a fault."""
+    """json also takes NaN and lone surrogates, and it names the line of a fault."""
     loose = json.loads(content, strict=False, parse_constant=str)
     return json.dumps(loose, ensure_ascii=False).encode("utf-8", "replace")
 
@@ -169,7 +205,24 @@ def _cell(cell: _Cell) -> Cell:
         ignored=(isinstance(tags, list) and "otter_ignore" in tags)
         or bool(_field(metadata.otter, "ignore")),
         tests=tuple(map(str, tests)) if isinstance(tests, list) else (),
+        attachments=_attachments(cell.attachments),
     )
+
+
+def _attachments(raw: msgspec.Raw) -> tuple[tuple[str, str], ...]:
+    """Damaged attachments cost only their pictures, and the page says that those are missing."""
+    if raw == NULL or bytes(raw).count(b":") > 20 * MAX_ATTACHMENTS:
+        return ()
+    try:
+        bundles = msgspec.json.decode(raw, type=dict[str, dict[str, msgspec.Raw]])
+        return tuple(
+            (name, "".join(msgspec.json.decode(content, type=str | list[str])))
+            for name, bundle in bundles.items()
+            for media_type, content in bundle.items()
+            if media_type.startswith("image/") and bytes(content).count(b",") < MAX_VALUES_TO_TIDY
+        )
+    except msgspec.ValidationError:
+        return ()
 
 
 def _is_python(notebook: Notebook) -> bool:

@@ -17,6 +17,8 @@ def _cell(cell: Cell, number: int) -> dict[str, Any]:
     written: dict[str, Any] = {"id": f"cell-{number}", "cell_type": cell.kind, "metadata": {}}
     if cell.ignored or cell.tests:
         written["metadata"]["otter"] = {"ignore": cell.ignored, "tests": cell.tests}
+    if cell.attachments:  # browsers tell a picture's kind from its content
+        written["attachments"] = {name: {"image/png": data} for name, data in cell.attachments}
     if cell.kind == "code":
         written |= {"execution_count": None, "outputs": []}
     return written | {"source": cell.source}

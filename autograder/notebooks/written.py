@@ -1,52 +1,150 @@
-"""Finds a written answer by its visible heading, as metadata does not survive copying."""
+"""A written answer as a run of cells, with its pictures, code and outputs."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping, Sequence
+from hashlib import sha256
 
-from autograder.records import Notebook, Question
+from msgspec import msgpack
+from msgspec.structs import replace
 
-PLACEHOLDER = "_Type your answer here, replacing this text._"
-HAND_IN_HEADING = "## Handing in"
-COMMENT = re.compile(r"<!--.{0,200}?-->")
+from autograder.notebooks.blocks import blocks
+from autograder.notebooks.code import equivalence_key, needed_for, statements
+from autograder.notebooks.passages import (
+    HAND_IN_HEADING,
+    PLACEHOLDER,
+    Given,
+    Passage,
+    is_comments,
+    passages,
+)
+from autograder.notebooks.pictures import Pictures
+from autograder.records import Cell, CellResult, Notebook, Question, QuestionResult
+
+__all__ = [
+    "HAND_IN_HEADING",
+    "PLACEHOLDER",
+    "Given",
+    "marked_questions",
+    "with_pictures",
+    "written_answer",
+    "written_result",
+]
+
+Files = Mapping[str, bytes]
 
 
 def written_answer(
     notebook: Notebook, question: Question, given_text: Iterable[str]
 ) -> tuple[str, tuple[int, ...]]:
-    """What the student wrote under the heading, and in which cells."""
-    given = [line for text in (*given_text, HAND_IN_HEADING) for line in text.splitlines()]
-    headings = {_words(line) for line in given if line.startswith("#")}
-    boilerplate = {_words(line) for line in (*question.prompt.splitlines(), PLACEHOLDER)} - {""}
-    title = _words(question.title)
-    kept: list[tuple[int, str]] = []
-    inside = False
-    for number, line in _lines(notebook):
-        if line is None:
-            inside = inside and not any(text.strip() for _, text in kept[-50:])
-            continue
-        words = _words(line)
-        stands_out = line.lstrip().startswith(("#", "**"))
-        if words == title or (stands_out and (title in words or question.id in words.split())):
-            inside = True
-        elif stands_out and words in headings and words not in boilerplate:
-            inside = False
-        elif inside and words not in boilerplate:
-            kept.append((number, line.replace(PLACEHOLDER, "")))
-    text = re.sub(r"\n{3,}", "\n\n", "\n".join(line for _, line in kept)).strip()
-    return text, tuple(dict.fromkeys(number for number, line in kept if line.strip()))
+    """The text that the student wrote under the heading, and in which cells. Nothing is run."""
+    result = written_result(notebook, question, Given(tuple(given_text)), (), {})
+    return result.answer, result.cells
 
 
-def _lines(notebook: Notebook) -> Iterator[tuple[int, str | None]]:
-    """Each line of prose, and None for each cell of code. A cell of comments alone is prose."""
-    for number, cell in enumerate(notebook.cells, start=1):
-        lines = COMMENT.sub("", cell.source).splitlines()
-        if cell.kind != "code":
-            yield from ((number, line) for line in (*lines, ""))
-        elif all(line.startswith("#") or not line.strip() for line in lines):
-            yield from ((number, line.lstrip("# ")) for line in (*lines, ""))
-        else:
-            yield number, None
+def written_result(
+    notebook: Notebook, question: Question, given: Given, cells: Sequence[CellResult], files: Files
+) -> QuestionResult:
+    """The whole answer. `cells` are from our run, and `files` lie beside the notebook."""
+    found = passages(notebook, question, given)
+    return _result(question.id, found, notebook, cells, files, Pictures(files))
 
 
-def _words(line: str) -> str:
-    return " ".join(word.strip("_") for word in re.findall(r"\w+", line.casefold()))
+def marked_questions(
+    notebook: Notebook, cells: Sequence[CellResult], files: Files, prompts: Sequence[str] = ()
+) -> list[QuestionResult]:
+    """The answers to the questions that Otter Assign marked for hand grading."""
+    pictures = Pictures(files)
+    return [
+        replace(
+            _result(block.id, block.passages, notebook, cells, files, pictures),
+            prompt=Pictures({}).shown(0, Cell("markdown", block.prompt)).source,
+        )
+        for block in blocks(notebook, prompts)
+    ]
+
+
+def with_pictures(
+    notebook: Notebook, cells: Sequence[CellResult], files: Files
+) -> tuple[CellResult, ...]:
+    """The cells of a run, with the pictures of each Markdown cell as its outputs."""
+    pictures = Pictures(files)
+    return tuple(
+        pictures.shown(cell.number, notebook.cells[cell.number - 1])
+        if cell.kind == "markdown"
+        else cell
+        for cell in cells
+    )
+
+
+def _result(
+    question: str,
+    found: Sequence[Passage],
+    notebook: Notebook,
+    cells: Sequence[CellResult],
+    files: Files,
+    pictures: Pictures,
+) -> QuestionResult:
+    if not found:
+        return QuestionResult(question)
+    ran = {cell.number: cell for cell in cells}
+    shown = tuple(
+        replace(ran.get(part.number, CellResult(part.number, "code", "")), source=part.source)
+        if part.cell.kind == "code"
+        else pictures.shown(part.number, replace(part.cell, source=part.source))
+        for part in found
+    )
+    answer = re.sub(r"\n{3,}", "\n\n", "\n\n".join(map(_text, shown))).strip()
+    answer = answer or "\n".join(cell.source for cell in shown)  # such as a lone #
+    extras: list[object] = [cell.outputs for cell in shown if cell.kind != "code" and cell.outputs]
+    if code := [c for c in shown if c.kind == "code" and (c.outputs or c.error)]:
+        extras.append(_origin(code, notebook, files))
+    seen = [(c.kind, _tidy(c), c.outputs, c.error and c.error.kind) for c in shown]
+    return QuestionResult(
+        question,
+        answer=answer,
+        answer_key=_digest(seen),
+        cells=tuple(dict.fromkeys(cell.number for cell in shown)),
+        written=shown,
+        extras=_digest(extras) if extras else "",
+    )
+
+
+def _text(cell: CellResult) -> str:
+    if cell.kind != "code":
+        return cell.source
+    if is_comments(cell.source):
+        return "\n".join(line.lstrip("# ") for line in cell.source.splitlines())
+    return f"```python\n{cell.source}\n```"
+
+
+def _tidy(cell: CellResult) -> str:
+    """The source without the spaces that do not show."""
+    source = cell.source.rstrip()
+    return re.sub(r"(?<=\S) +", " ", source) if cell.kind == "markdown" else source
+
+
+def _origin(code: Sequence[CellResult], notebook: Notebook, files: Files) -> object:
+    """The code and files that these cells' outputs come from.
+
+    They stand for the outputs, in which a time or an address may differ from run to run.
+    """
+    above = [
+        statement
+        for cell in notebook.cells[: code[-1].number]
+        if cell.kind == "code"
+        for statement in statements(cell.source)
+    ]
+    own = [statement for cell in code for statement in statements(cell.source)]
+    needed = needed_for({name for statement in own for name in statement.uses}, above)
+    values = {name for s in needed if not re.search(r"\bimport ", s.source) for name in s.binds}
+    # A method may change its object, as `append` does.
+    changing = [s for s in above if values.intersection(re.findall(r"\b(\w+)\.\w", s.source))]
+    needed += [*changing, *needed_for({name for s in changing for name in s.uses}, above)]
+    sources = list(dict.fromkeys(statement.source for statement in (*own, *needed)))
+    text = "\n".join(sources)
+    named = [path for path in sorted(files) if path.split("/")[-1].removesuffix(".py") in text]
+    return list(map(equivalence_key, sources)), [sha256(files[path]).digest() for path in named]
+
+
+def _digest(value: object) -> str:
+    return sha256(msgpack.encode(value)).hexdigest()[:16]

@@ -63,10 +63,15 @@ class Check(NamedTuple):
     as_above: bool = False
 
 
+class Written(NamedTuple):
+    answer: str
+    written: tuple[CellResult, ...]
+
+
 class Section(NamedTuple):
     title: str
     prompt: str
-    written: bool
+    written: Written | None
     score: float | None
     points: float
     answer: str
@@ -116,13 +121,13 @@ def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, S
     sections = [
         Section(
             question.title,
-            question.prompt,
-            question.manual,
+            question.prompt or result.prompt,
+            Written(result.answer, result.written) if question.manual else None,
             standing.scores[question.id],
             question.points,
             result.answer,
             min(result.cells, default=None),
-            _figures(result, cells),
+            [] if result.written else _figures(result, cells),
             checks(result, cells, show_hidden),
             said.get(question.id, Said()),
         )

@@ -4,18 +4,16 @@ import keyword
 import re
 from base64 import b64encode
 from functools import lru_cache
-from typing import Any
+from html import unescape
+from urllib.parse import unquote
 
 import nh3
-from latex2mathml.converter import convert
-from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
-from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from autograder.records import Output
+from autograder.records import PICTURES, CellResult, Output
+from autograder.reports.dialect import to_html
 
 LONGEST_TEXT = 50_000
-LONGEST_FORMULA = 2_000
 
 _MATH_TAGS = """math menclose mfrac mi mn mo mover mpadded mphantom mroot mrow mspace msqrt mstyle
     msub msubsup msup mtable mtd mtext mtr munder munderover"""
@@ -39,7 +37,8 @@ _HTML = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"area", "map", "nav", "header", "footer"} | set(_MATH_TAGS.split()),
     attributes={
         "a": {"href"},
-        "img": {"src", "alt"},
+        "img": {"src", "alt", "width"},
+        "*": {"dir"},
         "ol": {"start"},
         "td": {"colspan", "rowspan"},
         "th": {"colspan", "rowspan"},
@@ -58,28 +57,10 @@ _SVG = nh3.Cleaner(
 )
 _SVG_ROOT = '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
 
-_GREEK_CAPITAL = re.compile(r"<mi>(?=&#x003(9.|A[0-9]);)")  # upright in TeX, slanted in MathML
-
-
-def _mathml(latex: str, options: dict[str, Any]) -> str:
-    # A macro can expand without bound.
-    if len(latex) <= LONGEST_FORMULA and not re.search(r"\\(re)?new|\\def|\\Declare", latex):
-        try:
-            latex = re.sub(r"\\(begin|end)\{aligned\}", r"\\\1{align*}", latex)
-            mathml = convert(latex, display="block" if options["display_mode"] else "inline")
-            mathml = mathml.replace("<mi>&#x0007E;</mi>", "<mo>∼</mo>")  # \sim is a relation
-            return _GREEK_CAPITAL.sub('<mi mathvariant="normal">', mathml)
-        except Exception:  # the converter's errors share no base class
-            pass
-    return f"<code>{escape(latex)}</code>"
-
-
-def _parser(html: bool) -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": html}).enable("table")
-    return parser.use(dollarmath_plugin, allow_digits=False, double_inline=True, renderer=_mathml)
-
-
-_PARSERS = {html: _parser(html) for html in (False, True)}
+_IMG = re.compile(r"""<img\b(?:"[^"]*"|'[^']*'|[^"'<>])*>""", re.IGNORECASE)
+_IMG_ATTRIBUTE = re.compile(r"""([\w-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_BLOCK = re.compile(r"<(p|[ou]l|h[1-6]|blockquote|table|div)>")
 
 
 def clip(text: str, limit: int = LONGEST_TEXT) -> str:
@@ -91,7 +72,50 @@ def clip(text: str, limit: int = LONGEST_TEXT) -> str:
 @lru_cache(maxsize=4096)
 def markdown(text: str, html: bool = False) -> Markup:
     """With $maths$ as MathML. Tags stay text, unless `html` asks for them as Jupyter shows them."""
-    return Markup(_HTML.clean(_PARSERS[html].render(clip(text))))
+    return Markup(_page(text, html, ()))
+
+
+def prose(cell: CellResult) -> Markup:
+    """A Markdown cell with each of its pictures: where the text puts it, or else at the end."""
+    pictures = [output for output in cell.outputs if output.kind in PICTURES]
+    if not pictures:
+        return markdown(cell.source, True)
+    left = dict(enumerate(pictures))
+
+    def filled(tag: re.Match[str]) -> str:
+        output = left.pop(int(tag[1]), None)  # once, or a short text could make a huge page
+        return f'<img src="{data_url(output)}"' if output else "<img"
+
+    page = _page(cell.source, True, tuple(output.name for output in pictures))
+    page = re.sub(r'<img src="#(\d{1,9})"', filled, page)
+    rest = (f'<p><img src="{data_url(o)}" alt="{escape(o.name)}"></p>' for o in left.values())
+    return Markup(page + "".join(rest))
+
+
+def _page(text: str, html: bool, pictures: tuple[str, ...]) -> str:
+    page = _IMG.sub(lambda tag: _image(tag[0], pictures), to_html(clip(text), html))
+    page = _HTML.clean(page)
+    return _BLOCK.sub(r'<\1 dir="auto">', page) if _RIGHT_TO_LEFT.search(text) else page
+
+
+def _image(tag: str, pictures: tuple[str, ...]) -> str:
+    """The tag with the picture's number for an address, or a note that there was a picture."""
+    given = {name.lower(): unescape("".join(value)) for name, *value in _IMG_ATTRIBUTE.findall(tag)}
+    address = unquote(given.get("src", ""))
+    if address.startswith(("data:image/png;", "data:image/jpeg;")):
+        return tag
+    path = address.replace("\\", "/").removeprefix("./")
+    last = path.partition("?")[0].rpartition("/")[2].casefold()
+    alike = [name for name in pictures if name.rpartition("/")[2].casefold() == last]
+    if name := path if path in pictures else next(iter(alike), ""):
+        width = f' width="{given["width"]}"' if given.get("width", "").isdecimal() else ""
+        return (
+            f'<img src="#{pictures.index(name)}" alt="{escape(given.get("alt") or name)}"{width}>'
+        )
+    remote = address.lower().startswith(("http:", "https:", "//"))
+    why = "on the web, which is not fetched" if remote else "that is missing or cannot be shown"
+    named = " ".join(filter(None, (given.get("alt"), address[:300])))
+    return f"<mark>A picture {why}: {escape(named)}</mark>"
 
 
 def html(text: str) -> Markup:

@@ -6,6 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from autograder.records import PICTURES
 from autograder.reports import markup
 from autograder.scoring import number
 
@@ -14,11 +15,13 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 def add_filters(environment: Environment) -> None:
     environment.trim_blocks = environment.lstrip_blocks = True
+    environment.tests["picture"] = lambda output: output.kind in PICTURES
     environment.filters.update(
         points=_points,
         exactly=number,
         count_of=_count_of,
         markdown=markup.markdown,
+        prose=markup.prose,
         html=markup.html,
         code=markup.code,
         clip=markup.clip,

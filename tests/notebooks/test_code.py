@@ -48,9 +48,12 @@ def text(source):
     [
         ([text(WHY.prompt), text(PLACEHOLDER)], ""),
         ([text(WHY.prompt), text("Because."), text("## Handing in\nSave.")], "Because."),
-        ([text(f"{WHY.prompt}\n\nBecause."), "x = 1", text("Other.")], "Because."),
+        (
+            [text(f"{WHY.prompt}\n\nBecause."), "x = 1", text("Other.")],
+            "Because.\n\n```python\nx = 1\n```\n\nOther.",
+        ),
         ([text(WHY.prompt), "# Because."], "Because."),
-        ([text(WHY.prompt), "x = 1", Cell("raw", f"{PLACEHOLDER} Because.")], "Because."),
+        ([text(WHY.prompt), "", Cell("raw", f"{PLACEHOLDER} Because.")], "Because."),
         (
             [text("## 8. WHY SO\n#### Mine\nBecause."), text("## Next\nGiven.")],
             "#### Mine\nBecause.",

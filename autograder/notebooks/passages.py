@@ -1,0 +1,311 @@
+"""Finds the student's part of the cells under a question.
+
+Visible text decides, since metadata does not survive copying.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from autograder.notebooks.code import statements
+from autograder.records import Cell, Notebook, Question
+
+PLACEHOLDER = "_Type your answer here, replacing this text._"
+HAND_IN_HEADING = "## Handing in"
+# Each version of the handout has its own words under that heading.
+HAND_IN_TEXT = re.compile(r"restart the kernel|hand in|cells? below|grader\.", re.IGNORECASE)
+COMMENT = re.compile(r"<!--.{0,200}?-->")
+MARKER = re.compile(r"<!--\s{0,9}(BEGIN|END) QUESTION\s{0,9}-->")
+GRADER_CALL = re.compile(r"\w+\.(check|check_all|export)\(.*\)")
+STUB = re.compile(r"([\w, ]{1,200}= *)?\.\.\.")
+
+
+class Passage(NamedTuple):
+    """The lines that the student wrote in one cell."""
+
+    number: int
+    cell: Cell
+    lines: list[str]
+
+    @property
+    def source(self) -> str:
+        return "\n".join(self.lines).strip("\n")
+
+
+class Given(NamedTuple):
+    """What every student was handed."""
+
+    text: tuple[str, ...] = ()  # the Markdown cells in order, or only their headings
+    code: tuple[str, ...] = ()
+    names: frozenset[str] = frozenset()  # that the automatic questions define
+
+
+class Heading(NamedTuple):
+    line: str
+    body: frozenset[str]  # the words of each other line in its cell
+    later: bool  # than the question
+
+
+def passages(notebook: Notebook, question: Question, given: Given) -> list[Passage]:
+    """All that the student wrote between the question and the next, cell by cell."""
+    return _Search(notebook, question, given).passages()
+
+
+class _Search:
+    def __init__(self, notebook: Notebook, question: Question, given: Given) -> None:
+        self._cells, self._question, self._given = notebook.cells, question, given
+        self._title = words(question.title)
+        self._headings = _headings(given.text, self._title)
+        self._given_text = {squeezed(text) for text in given.text}
+        self._given_code = {squeezed(source) for source in given.code}
+        self._prompt = {words(line) for line in question.prompt.splitlines()} - {""}
+        self._lines = [COMMENT.sub("", cell.source).splitlines() for cell in self._cells]
+        self._read_to = (-1, 0)
+        self._known_places: dict[str, list[tuple[int, int]]] = {}
+        self._first_definitions: dict[str, int] = {}
+
+    def passages(self) -> list[Passage]:
+        openings = [
+            (index, row)
+            for index, lines in enumerate(self._lines)
+            for row, line in enumerate(lines)
+            if self._opens(index, line)
+        ]
+        if not openings:
+            return []
+        likeness = {i: self._likeness(i, self._prompt) for i in {index for index, _ in openings}}
+        home = max(openings, key=lambda at: likeness[at[0]])
+        blocks = _blocks(self._cells)
+        found: list[Passage] = []
+        for at in openings:
+            # The title may be quoted in the answer to another question.
+            if at > self._read_to and blocks[at[0]] in (0, blocks[home[0]]):
+                found += self._under(*at, at == home, marked=bool(blocks[at[0]]))
+        return found
+
+    def _opens(self, index: int, line: str) -> bool:
+        if len(line) > 2000:
+            return False
+        if self._cells[index].kind == "code":
+            if line.startswith("##") and line in self._question.prompt.splitlines():
+                return True
+            if not is_comments(self._cells[index].source):
+                return False
+            line = line.lstrip("# ")
+        said = words(line)
+        if said == self._title:
+            return bool(said) or line.lstrip("# ") == self._question.title
+        named = (self._title and self._title in said) or self._question.id in said.split()
+        return bool(named) and stands_out(line) and said not in self._headings
+
+    def _likeness(self, index: int, body: Iterable[str]) -> tuple[int, bool]:
+        """How surely the cell is the given one that has this body."""
+        shared = set(map(words, self._lines[index])).intersection(body)
+        return len(shared), bool(MARKER.search(self._cells[index].source))
+
+    def _under(self, start: int, row: int, at_home: bool, marked: bool) -> list[Passage]:
+        asked = self._question.prompt.splitlines()
+        prompt = Prompt("\n".join(line for line in asked if words(line) != self._title))
+        found: list[Passage] = []
+        templates: list[Passage] = []  # given cells that invite the answer, left as they were
+        ended = False  # otter's END QUESTION has gone by, which Jupyter does not show
+        below: list[Passage] = []
+        for index in range(start, len(self._cells)):
+            cell, first = self._cells[index], row if index == start else 0
+            lines = self._lines[index]
+            ended = ended or (index > start and "END" in MARKER.findall(cell.source))
+            self._read_to = (index, 0)
+            if cell.kind == "code" and index > start:
+                is_given = self._is_given_code(cell.source)
+                if (ended and (is_given or not self._given.code)) or self._is_next_answer(index):
+                    break
+                if is_given:
+                    continue
+                if not is_comments(cell.source):
+                    found.append(Passage(index + 1, cell, without_placeholder(cell.source)))
+                    continue
+            rows = range(first + (index == start), len(lines))
+            end = next((r for r in rows if self._closes(index, r, at_home)), None)
+            own = lines[first:end]
+            if index == start:
+                # Text above the title is an answer only in a cell that is plainly the prompt's.
+                above = lines[:first] if MARKER.findall(cell.source) == ["BEGIN"] else []
+                own = [*above, *self._without_title(own)]
+            own = without_placeholder("\n".join(prompt.removed_from(own)))
+            if index > start and squeezed("\n".join(lines)) in self._given_text and end is None:
+                if ended and "".join(own).strip():
+                    break
+                templates += [Passage(index + 1, cell, own)] * marked
+            else:
+                found.append(Passage(index + 1, cell, own))
+            self._read_to = (index, len(lines) if end is None else end)
+            if end is not None:
+                below = [Passage(index + 1, cell, self._typed_below(index, end))]
+                break
+        if not any(passage.source.strip() for passage in found):
+            found, templates = below, []
+        return sorted((p for p in (*found, *templates) if p.source.strip()), key=lambda p: p.number)
+
+    def _without_title(self, lines: list[str]) -> list[str]:
+        """Without the title and the points, unless the answer begins on their line."""
+        title, *rest = lines
+        name = re.escape(self._question.id)
+        points = re.compile(rf"\*\*[\d.e+-]+ points?\*\* · `{name}`")
+        after = words(title).partition(self._title or "\0")[2]
+        goes_on = re.fullmatch(r"[\d ]*(points?|pts|marks?)?", after) is None
+        goes_on = goes_on or re.match(r"\s*\*\*.+\*\*\W*\w", title) is not None
+        rest = [points.sub("", line) for line in rest if not points.fullmatch(line.strip())]
+        return [title] * goes_on + rest
+
+    def _closes(self, index: int, row: int, at_home: bool) -> bool:
+        """Whether the line is a given heading, and not the student's own use of its words."""
+        line = self._lines[index][row]
+        if self._cells[index].kind == "code" and not line.startswith("##"):
+            return False
+        said = words(line) if stands_out(line) else ""
+        if said not in self._headings or said in self._prompt:
+            return False
+        if not at_home:
+            return True
+        headings = self._headings[said]
+        if not any(each.later or each.line == line.strip() for each in headings):
+            return False
+        return (index, row) in self._places(said)
+
+    def _places(self, said: str) -> list[tuple[int, int]]:
+        """Where the given headings with these words stand, of all the lines that have them."""
+        if said not in self._known_places:
+            headings = self._headings[said]
+            body = frozenset[str]().union(*(each.body for each in headings))
+            exact, later = {each.line for each in headings}, any(each.later for each in headings)
+            ranked = []
+            for index, lines in enumerate(self._lines):
+                rows = [
+                    r for r, line in enumerate(lines) if stands_out(line) and words(line) == said
+                ]
+                likeness = self._likeness(index, body) if rows else None
+                for row in rows:
+                    order = (index, row) if later else (-index, -row)
+                    ranked.append((likeness, lines[row].strip() in exact, order, (index, row)))
+            self._known_places[said] = [each[-1] for each in sorted(ranked)[-len(headings) :]]
+        return self._known_places[said]
+
+    def _typed_below(self, index: int, row: int) -> list[str]:
+        """What was added to the next heading's cell, unless that asks a question of its own."""
+        heading, *lines = self._lines[index][row:]
+        if "BEGIN" in MARKER.findall(self._cells[index].source):
+            return []
+        if words(heading) == words(HAND_IN_HEADING):
+            paragraphs = "\n".join(lines).split("\n\n")
+            own = [each for each in paragraphs if not HAND_IN_TEXT.search(each)]
+            return "\n\n".join(own).splitlines() if own != paragraphs else []
+        body = self._headings[words(heading)][-1].body
+        # A cell that lacks a given line is from another edition, whose text is not the student's.
+        if not body or not body <= set(map(words, self._lines[index])):
+            return []
+        return [line for line in lines if words(line) not in body | {""} and not stands_out(line)]
+
+    def _is_given_code(self, source: str) -> bool:
+        return squeezed(source) in self._given_code or is_untouched(source, self._question.solution)
+
+    def _is_next_answer(self, index: int) -> bool:
+        """Whether the cell is the first to define a name that an automatic question asks for."""
+        if not self._first_definitions and self._given.names:
+            for position, cell in enumerate(self._cells):
+                for statement in statements(cell.source) if cell.kind == "code" else ():
+                    for name in statement.binds & self._given.names:
+                        self._first_definitions.setdefault(name, position)
+        return index in self._first_definitions.values()
+
+
+class Prompt:
+    """Takes each line of a prompt away once, so that a student who repeats one keeps it."""
+
+    def __init__(self, text: str) -> None:
+        lines = [line for line in COMMENT.sub("", text).splitlines() if line.strip()]
+        self._left = Counter(map(_key, lines))
+        self._length = {_key(line): len(squeezed(line)) for line in sorted(lines, key=len)}
+
+    def removed_from(self, lines: Sequence[str]) -> list[str]:
+        # A line of signs alone, such as $$, is the prompt's only beside the prompt's words.
+        if not any(words(line) and self._left[_key(line)] for line in lines):
+            return list(lines)
+        kept = []
+        for line in lines:
+            key = _key(line)
+            # A line that has gained signs may be an option that was ticked or made bold.
+            if self._left[key] and len(squeezed(line)) <= self._length[key]:
+                self._left[key] -= 1
+            else:
+                kept.append(line)
+        return kept
+
+
+@lru_cache(maxsize=64)
+def _headings(texts: tuple[str, ...], title: str) -> dict[str, list[Heading]]:
+    found: dict[str, list[Heading]] = {}
+    later = not any(title == words(line) for text in texts for line in text.splitlines())
+    for text in (*texts, HAND_IN_HEADING):
+        lines = text.splitlines()
+        for line in lines:
+            if line.startswith("#") and (said := words(line)):
+                later = later or said == title
+                body = frozenset(map(words, lines)) - {"", said}
+                found.setdefault(said, []).append(Heading(line.strip(), body, later))
+    return found
+
+
+def _blocks(cells: Sequence[Cell]) -> list[int]:
+    """For each cell, the number of the cell that opens its block of otter's, or 0."""
+
+    def numbers() -> Iterator[int]:
+        block = 0
+        for number, cell in enumerate(cells, start=1):
+            for marker in MARKER.findall(cell.source):
+                block = number if marker == "BEGIN" else 0
+            yield block
+
+    return list(numbers())
+
+
+def without_placeholder(text: str) -> list[str]:
+    lines = (line for line in text.split("\n") if words(line) != words(PLACEHOLDER))
+    return [line.replace(PLACEHOLDER, "") for line in lines]
+
+
+def is_untouched(source: str, solution: str = "") -> bool:
+    """Whether the code only calls `grader`, or is what Otter Assign leaves of the solution."""
+    lines = [line.strip() for line in source.splitlines() if line.strip()]
+    own = [line for line in lines if not STUB.fullmatch(line)]
+    if len(own) < len(lines) and set(own) <= set(map(str.strip, solution.splitlines())):
+        return True
+    code = [line for line in lines if not line.startswith("#")]
+    return bool(code) and all(map(GRADER_CALL.fullmatch, code))
+
+
+def is_comments(source: str) -> bool:
+    return all(line.startswith("#") or not line.strip() for line in source.splitlines())
+
+
+def stands_out(line: str) -> bool:
+    return line.lstrip().startswith(("#", "**"))
+
+
+def squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _key(line: str) -> str:
+    return words(line) or squeezed(line)
+
+
+def words(line: str) -> str:
+    """What stays of a line when its case, signs and layout change."""
+    return _words(line[:5000])  # a pasted photo is one line of megabytes
+
+
+@lru_cache(maxsize=4096)  # a class's notebooks share most of their lines
+def _words(line: str) -> str:
+    return " ".join(word.strip("_") for word in re.findall(r"\w+", line.casefold()))
