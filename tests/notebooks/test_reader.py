@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import time
+import tracemalloc
 
 import nbformat
 import pytest
@@ -133,3 +134,28 @@ def test_anything_is_read_or_refused(content):
         assert isinstance(read_notebook(content, "a.ipynb"), Notebook)
     except Unreadable as error:
         assert str(error).startswith("a.ipynb ")
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        [{"text": "{" * 1_100_000}],
+        [{"text": '{[,\\"' * 2_100_000}, float("nan")],
+        [{"data": {"application/json": [{}] * 1_100_000}}],
+    ],
+    ids=["printed", "printed in loose JSON", "plotted"],
+)
+def test_what_outputs_hold_is_no_ground_for_refusal(outputs):
+    content = changed({"outputs": outputs})
+    assert read_notebook(content, "a.ipynb") == Notebook(CELLS)
+
+
+@pytest.mark.parametrize("start", [b'{"cells": [', b'{"worksheets": [', b'{"a": NaN, "b": ['])
+def test_a_bomb_is_refused_without_being_built(start):
+    content = start + b"{}," * 10_000_000 + b"{}]}"
+    tracemalloc.start()
+    with pytest.raises(Unreadable):
+        read_notebook(content, "a.ipynb")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * len(content)
