@@ -10,11 +10,15 @@ PARTIAL = ".partial"
 
 
 @contextmanager
-def drafted(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` once it is whole."""
+def drafted(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` once it is whole.
+
+    A `private` one can be read by its owner alone.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}{PARTIAL}")
     try:
+        draft.touch(mode=0o600 if private else 0o666)
         yield draft
         draft.replace(path)
     except OSError as error:
@@ -23,6 +27,6 @@ def drafted(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    with drafted(path) as draft:
+def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
+    with drafted(path, private=private) as draft:
         draft.write_bytes(content)

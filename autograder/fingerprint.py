@@ -1,32 +1,43 @@
-"""A digest of all that a grade depends on besides the notebook."""
+"""Digests of what a run depends on besides the notebook."""
 
+import json
 import sys
+from collections.abc import Mapping
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 
-from msgspec import msgpack
+from msgspec import msgpack, to_builtins
 from msgspec.structs import replace
 
 from autograder.course.otter_zip import OtterPackage
 from autograder.course.package import Package
+from autograder.gradebook.assignments import Fingerprint
+from autograder.records import Assignment
 
-GRADING_CODE = ("checks", "grading", "notebooks", "sandbox", "workers")
 LIBRARIES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "matplotlib"),
     *("ipython", "pytest", "otter-grader", "msgspec"),
 )
 
 
-def fingerprint(package: Package | OtterPackage) -> str:
+def fingerprint(package: Package | OtterPackage) -> Fingerprint:
     # The late policy is applied to stored scores, so changing it needs no new run.
     graded = replace(package, assignment=replace(package.assignment, late={}))
     # A notebook may import any library, so installing one can change a grade.
     libraries = sorted(
         {found.name for path in sys.path for found in Path(path).glob("*.dist-info")}
     )
-    described = (graded, sys.version_info[:2], libraries, code_digest())
-    return sha256(msgpack.encode(described, order="deterministic")).hexdigest()
+    tools = (graded, sys.version_info[:2], libraries, code_digest())
+    return Fingerprint(
+        _digest(json.dumps(_checks(package), sort_keys=True).encode()),
+        _digest(msgpack.encode(tools, order="deterministic")),
+    )
+
+
+def what_is_scored(assignment: Assignment) -> object:
+    questions = [(q.id, float(q.points), q.manual, q.defines) for q in assignment.questions]
+    return questions, assignment.otter_config
 
 
 def versions() -> dict[str, str]:
@@ -37,5 +48,23 @@ def versions() -> dict[str, str]:
 
 def code_digest() -> str:
     home = Path(__file__).parent
-    sources = sorted(path for folder in GRADING_CODE for path in (home / folder).rglob("*.py"))
-    return sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
+    sources = sorted(path for path in home.rglob("*.py") if home / "shipped" not in path.parents)
+    return _digest(b"".join(map(Path.read_bytes, sources)))
+
+
+def _checks(package: Package | OtterPackage) -> object:
+    """The checks, data and config, in plain terms that a new version of ours leaves as they are."""
+    limits = {key: float(value) for key, value in to_builtins(package.limits).items()}
+    shared = what_is_scored(package.assignment), limits
+    if isinstance(package, Package):
+        return shared, package.sources, _files(package.files)
+    tests = {name: test.source for name, test in package.tests.items()}
+    return shared, tests, package.plugins, _files(package.data)
+
+
+def _files(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {path: _digest(content) for path, content in files.items()}
+
+
+def _digest(content: bytes) -> str:
+    return sha256(content).hexdigest()

@@ -8,19 +8,19 @@ from typing import Any, NamedTuple, Protocol
 from filelock import FileLock
 from msgspec.structs import replace
 
-from autograder import scoring
 from autograder.course.config import FILE_NAME, read_config
-from autograder.course.otter_zip import OtterPackage, load_zip, refuse_a_namesake
+from autograder.course.otter_zip import OtterPackage, load_zip, refuse_a_namesake, without_timestamp
 from autograder.course.package import Package, load_package, other_assignments
 from autograder.errors import WrongCall
-from autograder.fingerprint import fingerprint
-from autograder.gradebook import assignments, history, roll, runs
-from autograder.gradebook.database import Gradebook, open_gradebook
+from autograder.fingerprint import fingerprint, what_is_scored
+from autograder.gradebook import assignments, found_questions, roll, runs, score_log, work
+from autograder.gradebook.assignments import Fingerprint
+from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.records import Run
 from autograder.reports.publish import publish, publish_student
 from autograder.sandbox import protection
-from autograder.scoring import Standing
-from autograder.submissions.intake import Intake, take_in
+from autograder.scoring import Standing, carrying, ledger
+from autograder.submissions.intake import take_in
 from autograder.workers.jobs import Brief, Job
 from autograder.workers.libraries import wanted_by, wanted_in
 from autograder.workers.local import LocalPool, default_size
@@ -42,10 +42,10 @@ class Batch(NamedTuple):
 
 class Outcome(NamedTuple):
     name: str
-    intake: Intake
     graded: int
-    before: dict[str, float]  # automatic scores, by student
-    after: list[Standing]
+    standings: list[Standing]
+    moves: list[score_log.Move]  # since a `grade` last ran to its end
+    notices: tuple[str, ...]
 
 
 class Pool(Protocol):
@@ -58,51 +58,97 @@ def grade_class(
     """`follow` sees the results go by, with their number and the assignment's name."""
     package = _package(batch)
     from_otter = isinstance(package, OtterPackage)
-    assignment, name = package.assignment, package.assignment.name
     source = batch.course / batch.assignment if from_otter else batch.course
     private = (source, batch.out, *batch.submissions, *filter(None, [batch.roster]))
     # On a cluster, each worker finds its own.
     sandbox = "landlock" if batch.scheduler else protection.choose(no_sandbox=batch.no_sandbox)
-    brief = Brief(package, sandbox, tuple(str(path.resolve()) for path in private))
+    adds = bool(batch.submissions or batch.roster)
     with (
-        open_gradebook(batch.out, create=bool(batch.submissions or batch.roster)) as book,
+        open_gradebook(batch.out, create=adds) as book,
         # A second `grade` waits here, and then finds little left to do.
-        FileLock(batch.out / f".{name}.lock"),
+        FileLock(batch.out / f".{package.assignment.name}.lock"),
     ):
-        before = {
-            student: scoring.scaled(assignment, points, auto_only=True)
-            for student, points in history.latest_points(book, name).items()
-        }
+        package = _under_stored_name(book, package)
+        assignment, name = package.assignment, package.assignment.name
         if from_otter and batch.submissions and name in assignments.names(book):
-            refuse_a_namesake(assignments.load(book, name), assignment)
-        checks = fingerprint(package)
-        assignments.save(book, assignment, checks)
+            refuse_a_namesake(assignments.as_given(book, name), assignment)
+        package, prints, notices = _register(book, package, batch.cell_seconds)
+        brief = Brief(package, sandbox, tuple(str(path.resolve()) for path in private))
         try:
             others = [] if from_otter else other_assignments(batch.course, name)
             intake = take_in(
                 book, assignment, others, batch.submissions, batch.roster, scripts=from_otter
             )
-            if pending := runs.pending(book, name):
+            outdated = runs.with_other_tools(book, name)
+            pending = sorted({*runs.pending(book, name), *(() if adds else outdated)})
+            if left := len(set(outdated) - set(pending)):
+                notices.append(
+                    f"The libraries, hints or grader have changed since {left} of these were "
+                    f"graded. Their grades stand: `autograder grade {batch.assignment}` would "
+                    "regrade them."
+                )
+            assignments.save_notices(book, name, (*intake.notices, *notices))
+            if pending:
                 with _pool(brief, batch, len(pending)) as pool:
                     results = pool.grade(_jobs(book, package, pending))
-                    _store(book, batch.out, name, checks, follow(results, len(pending), name))
+                    _store(book, batch.out, package, prints, follow(results, len(pending), name))
         finally:
+            standings = ledger.note_moves(book, name)
             publish(book, batch.out, name)
-        return Outcome(name, intake, len(pending), before, scoring.standings(book, name))
+        with transaction(book):
+            moves = score_log.moves(book, name, unlisted=True)
+            score_log.mark_listed(book, moves)
+        return Outcome(name, len(pending), standings, moves, assignments.notices(book, name))
 
 
 def _package(batch: Batch) -> Package | OtterPackage:
     if batch.assignment.lower().endswith(".zip"):
-        package = load_zip(
-            batch.course / batch.assignment, read_config(batch.course / FILE_NAME).ours
-        )
-    else:
-        package = load_package(batch.course, batch.assignment)
-    if batch.cell_seconds:
-        in_all = max(package.limits.notebook_seconds, 2 * batch.cell_seconds)
-        limits = replace(package.limits, cell_seconds=batch.cell_seconds, notebook_seconds=in_all)
-        return replace(package, limits=limits)
-    return package
+        return load_zip(batch.course / batch.assignment, read_config(batch.course / FILE_NAME).ours)
+    return load_package(batch.course, batch.assignment)
+
+
+def _under_stored_name(book: Gradebook, package: Package | OtterPackage) -> Package | OtterPackage:
+    """Format 1 named a class after its zip, timestamp and all."""
+    name, stored = package.assignment.name, assignments.names(book)
+    stamped = [each for each in stored if without_timestamp(each) == name]
+    if isinstance(package, Package) or name in stored or not stamped:
+        return package
+    tests = {question.solution for question in package.assignment.questions}
+
+    def likeness(each: str) -> tuple[int, int]:
+        shared = tests.intersection(q.solution for q in assignments.as_given(book, each).questions)
+        return len(roll.entries(book, each)) * bool(shared), len(shared)
+
+    return replace(package, assignment=replace(package.assignment, name=max(stamped, key=likeness)))
+
+
+def _register(
+    book: Gradebook, package: Package | OtterPackage, cell_seconds: float | None
+) -> tuple[Package | OtterPackage, Fingerprint, list[str]]:
+    """Makes this the assignment's current form. Gives it with the cell timeout that applies."""
+    assignment, name, limits = package.assignment, package.assignment.name, package.limits
+    notices = []
+    with transaction(book):
+        seconds = cell_seconds or assignments.cell_timeout(book, name, limits.cell_seconds)
+        if seconds and seconds != limits.cell_seconds:
+            in_all = max(limits.notebook_seconds, 2 * seconds)
+            package = replace(
+                package, limits=replace(limits, cell_seconds=seconds, notebook_seconds=in_all)
+            )
+            if not cell_seconds:
+                notices.append(f"A cell gets {seconds:g} seconds, as --cell-timeout last said.")
+        prints = fingerprint(package)
+        before = assignments.as_given(book, name) if name in assignments.names(book) else None
+        if before:
+            ledger.note_moves(book, name)
+            if what_is_scored(before) == what_is_scored(assignment):
+                assignments.adopt_first_format(book, name, prints.checks)
+        assignments.save(book, assignment, prints)
+        seconds = package.limits.cell_seconds
+        assignments.save_cell_timeout(book, name, seconds, limits.cell_seconds)
+        if before:
+            carrying.follow_renames(book, before, assignment)
+    return package, prints, notices
 
 
 def _pool(brief: Brief, batch: Batch, notebooks: int) -> AbstractContextManager[Pool]:
@@ -122,7 +168,10 @@ def _jobs(
     entries = {entry.submission_id: entry for entry in roll.entries(book, package.assignment.name)}
 
     def job_of(submission: int) -> Job:
-        return Job(*roll.load_work(book, submission), metadata=_metadata(entries[submission]))
+        notebook, files = roll.load_work(book, submission)
+        if isinstance(package, OtterPackage):  # its tests may look for the notebook's own file
+            files |= work.notebook_file(book, submission)
+        return Job(notebook, files, metadata=_metadata(entries[submission]))
 
     usual = wanted_by(package.sources)
     put_off = []
@@ -146,9 +195,20 @@ def _metadata(entry: roll.Entry) -> dict[str, Any]:
     }
 
 
-def _store(book: Gradebook, out: Path, name: str, checks: str, results: Results) -> None:
+def _store(
+    book: Gradebook,
+    out: Path,
+    package: Package | OtterPackage,
+    prints: Fingerprint,
+    results: Results,
+) -> None:
     from autograder.otter_results import question_scores
 
+    name, known = package.assignment.name, {q.id for q in package.assignment.questions}
     for submission, run in results:
-        runs.save(book, submission, checks, run, question_scores(run))
+        with transaction(book):
+            runs.save(book, submission, prints, run, question_scores(run))
+            for result in (each for each in run.questions if each.id not in known):
+                for student in runs.credited(book, name, submission)[:1]:
+                    found_questions.note(book, name, result.id, result.prompt, student)
         publish_student(book, out, name, submission)

@@ -22,6 +22,7 @@ from urllib.request import HTTPCookieProcessor, build_opener
 from msgspec.structs import replace
 
 from autograder.gradebook import assignments, changes, marks, roll, runs
+from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.otter_results import question_scores
 from autograder.records import Assignment, Status
@@ -37,7 +38,7 @@ def replicate(graded: Path, book: Gradebook, students: int) -> Assignment:
         assignment = assignments.load(small, assignments.names(small)[0])
         found = runs.summaries(small, assignment.name).values()
         originals = [runs.load(small, run) for run, of in found if of.status == Status.GRADED]
-    assignments.save(book, assignment, "benchmark")
+    assignments.save(book, assignment, Fingerprint("benchmark"))
     with transaction(book):
         for number, run in zip(range(students), cycle(originals)):
             questions = tuple(
@@ -47,7 +48,7 @@ def replicate(graded: Path, book: Gradebook, students: int) -> Assignment:
             student = roll.Student(f"{number:07}", f"Synthetic {number}")
             submission = roll.add(book, assignment.name, student, b"")
             copy = replace(run, questions=questions)
-            runs.save(book, submission, "benchmark", copy, question_scores(run))
+            runs.save(book, submission, Fingerprint("benchmark"), copy, question_scores(run))
     return assignment
 
 
@@ -56,7 +57,7 @@ def mark_everything(book: Gradebook, assignment: Assignment) -> None:
         items = (0,) if question.manual else None
         pairs = {
             row.student: (marks.UNMARKED, marks.Mark(row.answer.basis, None, "Noted.", items))
-            for row in runs.answers(book, assignment.name, question.id)
+            for row in runs.answers(book, assignment.name, question)
             if row.answer.group != runs.PASSED
         }
         changes.apply(book, assignment, changes.Edit(question.id, "Marked", pairs), "ta", "Timing")

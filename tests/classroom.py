@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from msgspec.structs import replace
 
 from autograder.gradebook import assignments, changes, marks, roll, runs
+from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import open_gradebook
 from autograder.otter_results import question_scores
 from autograder.records import (
@@ -23,6 +24,7 @@ from autograder.records import (
     Run,
     Status,
 )
+from autograder.scoring import ledger
 
 SECRET = "STAFF-ONLY"
 RUBRIC = (
@@ -86,7 +88,7 @@ def make_run(failure=None, code="x = solve(A, b)", written="Least squares.", out
 
 
 def set_quiz(book, fingerprint="first", **fields):
-    assignments.save(book, replace(QUIZ, **fields), fingerprint)
+    assignments.save(book, replace(QUIZ, **fields), Fingerprint(fingerprint))
 
 
 def hand_in(book, student, run=None, name="", submission=None, fingerprint="first"):
@@ -95,17 +97,23 @@ def hand_in(book, student, run=None, name="", submission=None, fingerprint="firs
     enrolled = roll.Student(student, name, {"username": student})
     submission_id = roll.add(book, "quiz", enrolled, content, submission)
     if run:
-        runs.save(book, submission_id, fingerprint, run, question_scores(run))
+        runs.save(book, submission_id, Fingerprint(fingerprint), run, question_scores(run))
     return submission_id
+
+
+def asked(book, question):
+    return next(each for each in assignments.load(book, "quiz").questions if each.id == question)
 
 
 def give(book, student, question, author="ana", **fields):
     """Mark one answer as it now stands."""
-    (answer,) = (a.answer for a in runs.answers(book, "quiz", question) if a.student == student)
+    (answer,) = (
+        a.answer for a in runs.answers(book, "quiz", asked(book, question)) if a.student == student
+    )
     before = marks.of_question(book, "quiz", question).get(student, marks.UNMARKED)
     pair = (before, marks.Mark(answer.basis, author=author, **fields))
     edit = changes.Edit(question, "Marked", {student: pair})
-    changes.apply(book, assignments.load(book, "quiz"), edit, author, SECRET)
+    ledger.make_edit(book, assignments.load(book, "quiz"), edit, author, SECRET)
 
 
 def grades(out):

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from autograder import scoring
 from autograder.gradebook import roll, runs
+from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.marks import Mark
 from autograder.records import Question, RubricItem, Status
 from tests.classroom import (
@@ -50,9 +51,11 @@ def test_a_mark_survives_a_regrade_and_is_flagged_only_if_its_answer_changed(boo
     give(book, "a", "solve", score=1)
     set_quiz(book, "second")
     assert (standing(book).status, standing(book).scores) == (Status.HELD, {})
-    runs.save(book, submission, "second", make_run(MULTIPLIED), {"solve": 0.5, "plot": 1})
+    runs.save(
+        book, submission, Fingerprint("second"), make_run(MULTIPLIED), {"solve": 0.5, "plot": 1}
+    )
     assert (standing(book).total, standing(book).flagged) == (4, ())
-    runs.save(book, submission, "second", make_run(), {"solve": 2, "plot": 1})
+    runs.save(book, submission, Fingerprint("second"), make_run(), {"solve": 2, "plot": 1})
     assert standing(book).flagged == ("solve",)
     hand_in(book, "a", make_run(MULTIPLIED, written="Rewritten."), fingerprint="second")
     assert (standing(book).total, standing(book).flagged) == (4, ("why",))

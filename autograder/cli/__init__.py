@@ -10,7 +10,10 @@ import click
 from autograder import __version__
 from autograder.errors import Problem
 
-COMMANDS = ("demo", "grade", "review", "export", "verify", "build", "init", "new", "doctor")
+COMMANDS = (
+    *("demo", "grade", "review", "export", "backup"),
+    *("verify", "build", "init", "new", "doctor"),
+)
 
 
 class Commands(click.Group):

@@ -36,6 +36,6 @@ def build(assignments: tuple[str, ...], out: Path, jobs: int | None, no_sandbox:
         handout = make_handout(root, package)
         bundle = make_bundle(package, read_course_config(root, name))
         write_whole(out / name / "handout.zip", handout)
-        write_whole(out / name / "autograder.zip", bundle)
+        write_whole(out / name / "autograder.zip", bundle, private=True)
         click.echo(f"{out / name / 'handout.zip'}     for students")
         click.echo(f"{out / name / 'autograder.zip'}  for otter and Gradescope: keep it private")

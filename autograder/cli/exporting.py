@@ -11,9 +11,9 @@ from autograder.files import drafted, write_whole
 from autograder.gradebook import assignments
 from autograder.gradebook.database import FILE_NAME, Gradebook, open_gradebook
 from autograder.lms import feedback, imports, names
-from autograder.records import Status
+from autograder.records import Status, Why
 from autograder.reports.publish import feedback_pages, publish
-from autograder.scoring import Standing
+from autograder.scoring import Standing, finality, ledger
 
 
 def export_and_sum_up(
@@ -30,7 +30,8 @@ def export_and_sum_up(
             result = imports.fill_template(lms, assignment, standings, template, column)
         else:
             result = imports.write_new(lms, column or assignment.title, standings)
-        write_whole(to, result.content)
+        write_whole(to, result.content, private=True)
+        ledger.note_sent(book, name, result.sent)
         say(f"Wrote {len(result.sent)} of {len(standings)} grades to {to}")
         for notice in result.notices:
             say(notice)
@@ -38,15 +39,23 @@ def export_and_sum_up(
             zip_path = to.with_name(to.stem + names.FEEDBACK_ZIP)
             _write_feedback(book, out, name, lms, result.sent, zip_path)
 
-    unfinished = [(s, why) for s in standings if (why := imports.why_not_final(s))]
     left_out = defaultdict(list)
-    for standing, why in unfinished + result.unplaced:
+    for standing, why in _not_sent(standings) + result.unplaced:
         left_out[why].append(standing)
     for why, group in left_out.items():
         say(f"Left out, {why}: {_listed(group)}")
-    waiting = sum(standing.status in (Status.GRADED, Status.HELD) for standing, _ in unfinished)
+    waiting = sum(any(d.why != Why.NOT_GRADABLE for d in s.doubts) for s in standings)
     if count := waiting + len(result.unplaced):
         raise Problem(f"No grade was sent for {count} who handed in work. The reasons are above.")
+
+
+def _not_sent(standings: Sequence[Standing]) -> list[tuple[Standing, str]]:
+    found = [(s, str(s.status)) for s in standings if s.status != Status.GRADED]
+    found += [(s, "as staff chose") for s in standings if s.withheld and s.status == Status.GRADED]
+    for why, listed in finality.by_reason(standings).items():
+        title = finality.TITLES[why]
+        found += [(s, title[0].lower() + title[1:]) for s, _ in listed if s.status == Status.GRADED]
+    return found
 
 
 def _write_feedback(
@@ -59,7 +68,7 @@ def _write_feedback(
         # A page that exists is current, so this is needed only after an interrupted command.
         if not all(pages[standing.entry.student.id].exists() for standing in entries.values()):
             publish(book, out, name)
-        with drafted(path) as draft:
+        with drafted(path, private=True) as draft:
             feedback.write_zip(draft, lms, entries, pages)
         say(f"Wrote {len(entries)} feedback files to {path}")
     else:

@@ -14,7 +14,7 @@ from autograder.cli import options
     "--cell-timeout",
     type=click.FloatRange(min=0, min_open=True),
     metavar="SECONDS",
-    help="CPU time for one cell, in place of the config's.",
+    help="CPU time for one cell, in place of the config's. It is remembered.",
 )
 @click.option(
     "--roster",
@@ -36,7 +36,7 @@ def grade(
     """Grade notebooks, folders or LMS downloads.
 
     ASSIGNMENT is a name in this course, or an otter autograder.zip. With no SUBMISSIONS, those in
-    the gradebook are graded again wherever the checks have changed.
+    the gradebook are graded again wherever the checks or the libraries have changed.
     """
     from autograder.cli.summary import grade_and_sum_up
     from autograder.pipeline import Batch

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from autograder.cli.terminal import named, progress_bar, say
 from autograder.errors import Problem
 from autograder.pipeline import Batch, Outcome, grade_class
-from autograder.records import Status
-from autograder.scoring import Standing, number
+from autograder.records import Status, Why
+from autograder.scoring import Standing, finality, number
 
 MAX_LISTED = 10
 BARS = " ▁▂▃▄▅▆▇█"
@@ -27,16 +27,22 @@ def grade_and_sum_up(batch: Batch) -> None:
         raise Problem(
             "Stopped. Finished results are kept: run the same command to go on."
         ) from None
-    statuses = Counter(standing.status for standing in outcome.after)
+    statuses = Counter(standing.status for standing in outcome.standings)
     counts = ", ".join(f"{statuses[status]} {status}" for status in Status if statuses[status])
     took = f"{outcome.graded} run in {time.monotonic() - began:.1f} s"
     say(f"{outcome.name}: {counts or 'no submissions found'} ({took})")
-    _spread(outcome.after)
+    _spread(outcome.standings)
     _section("Scores that changed", list(_changes(outcome)), at_most=None)
-    _section("Needs staff", list(_for_staff(outcome)), at_most=MAX_LISTED)
-    if unmarked := sum(s.status == Status.GRADED and s.total is None for s in outcome.after):
+    _section("Worth a look", outcome.notices, at_most=MAX_LISTED)
+    waiting = finality.by_reason(outcome.standings)
+    unmarked = len(waiting.pop(Why.UNMARKED, ()))
+    _section("Needs staff", list(_for_staff(waiting)), at_most=MAX_LISTED)
+    review = f"autograder review --out {batch.out}"
+    if unmarked:
         wait = "student awaits" if unmarked == 1 else "students await"
-        say(f"{unmarked} {wait} marks for written answers: autograder review --out {batch.out}")
+        say(f"{unmarked} {wait} marks for written answers: {review}")
+    if waiting.keys() - {Why.NOT_GRADED}:
+        say(f"A grade that is not final is not exported. Settle each under Not final: {review}")
     say(f"Open {batch.out / outcome.name / 'index.html'}")
     if held := statuses[Status.HELD]:
         raise Problem(
@@ -59,27 +65,33 @@ def _spread(standings: Sequence[Standing]) -> None:
 
 
 def _changes(outcome: Outcome) -> Iterator[str]:
-    for standing in outcome.after:
+    first = {move.student: move.old for move in reversed(outcome.moves)}
+    last = {move.student: move.new for move in outcome.moves}
+    for standing in outcome.standings:
         student = standing.entry.student
-        old, new = outcome.before.get(student.id), standing.auto
-        if old is not None and new is not None and number(old) != number(new):
-            yield f"{named(student)}: {number(old)} -> {number(new)} ({new - old:+g})"
+        if student.id not in last:
+            continue
+        old, new = first[student.id], last[student.id]
+        parts = [_moved(old.auto, new.auto)] * (old.auto != new.auto)
+        if (old.total, new.total) != (old.auto, new.auto) and old.total != new.total:
+            parts.append(f"total {_moved(old.total, new.total)}")
+        if parts:
+            yield f"{named(student)}: {', '.join(parts)}"
 
 
-def _for_staff(outcome: Outcome) -> Iterator[str]:
-    yield from outcome.intake.notices
-    for status in (Status.HELD, Status.UNREADABLE, Status.WRONG_ASSIGNMENT):
+def _moved(old: float, new: float) -> str:
+    return f"{number(old)} -> {number(new)} ({new - old:+g})"
+
+
+def _for_staff(waiting: finality.Waiting) -> Iterator[str]:
+    for listed in waiting.values():
         alike: dict[str, list[Standing]] = {}
-        for standing in outcome.after:
-            if standing.status == status:
-                alike.setdefault(" ".join(standing.notes), []).append(standing)
-        for notes, (first, *others) in alike.items():
+        for standing, reasons in listed:
+            status = "not final" if standing.status == Status.GRADED else standing.status
+            alike.setdefault(f"{status}. {' '.join(r.text for r in reasons)}", []).append(standing)
+        for text, (first, *others) in alike.items():
             more = f" and {len(others)} more" if others else ""
-            yield f"{named(first.entry.student)}{more}: {status}. {notes}"
-    for standing in outcome.after:
-        if standing.flagged:
-            questions = ", ".join(standing.flagged)
-            yield f"{named(standing.entry.student)}: {questions} changed after it was marked."
+            yield f"{named(first.entry.student)}{more}: {text}"
 
 
 def _section(title: str, lines: Sequence[str], at_most: int | None) -> None:

@@ -1,17 +1,26 @@
 """What each assignment asked, so that review and export need no course folder."""
 
-import msgspec
+from typing import NamedTuple
+
+from msgspec import msgpack
+from msgspec.structs import replace
 
 from autograder.errors import WrongCall
+from autograder.gradebook import found_questions
 from autograder.gradebook.database import Gradebook
 from autograder.records import Assignment
 
 
-def save(book: Gradebook, assignment: Assignment, fingerprint: str) -> None:
+class Fingerprint(NamedTuple):
+    checks: str  # when this changes, every stored run is out of date
+    tools: str = ""  # when this does, they stand until staff ask for a regrade
+
+
+def save(book: Gradebook, assignment: Assignment, fingerprint: Fingerprint) -> None:
     book.execute(
-        "INSERT INTO assignments VALUES (?, ?, ?) ON CONFLICT (name) "
-        "DO UPDATE SET spec = excluded.spec, fingerprint = excluded.fingerprint",
-        (assignment.name, msgspec.msgpack.encode(assignment), fingerprint),
+        "INSERT INTO assignments VALUES (?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET "
+        "spec = excluded.spec, fingerprint = excluded.fingerprint, tools = excluded.tools",
+        (assignment.name, msgpack.encode(assignment), *fingerprint),
     )
 
 
@@ -20,8 +29,49 @@ def names(book: Gradebook) -> list[str]:
 
 
 def load(book: Gradebook, name: str) -> Assignment:
+    """With the written questions to which staff have given points in review."""
+    assignment = as_given(book, name)
+    found = (each.question for each in found_questions.load(book, name) if each.points)
+    return replace(assignment, questions=(*assignment.questions, *found))
+
+
+def as_given(book: Gradebook, name: str) -> Assignment:
     row = book.execute("SELECT spec FROM assignments WHERE name = ?", (name,)).fetchone()
     if row is None:
         held = ", ".join(names(book)) or "nothing yet"
         raise WrongCall(f"The gradebook has no assignment '{name}'. It holds: {held}.")
-    return msgspec.msgpack.decode(row[0], type=Assignment)
+    return msgpack.decode(row[0], type=Assignment)
+
+
+def adopt_first_format(book: Gradebook, name: str, checks: str) -> None:
+    """Takes the runs that counted in format 1 as made with these checks, and older tools."""
+    book.execute(
+        "UPDATE runs SET fingerprint = ?2 "
+        "WHERE fingerprint = (SELECT fingerprint FROM assignments WHERE name = ?1 AND tools = '') "
+        "AND submission IN (SELECT id FROM submissions WHERE assignment = ?1)",
+        (name, checks),
+    )
+
+
+def cell_timeout(book: Gradebook, name: str, configured: float) -> float | None:
+    """The last --cell-timeout, unless the config's own value has been changed since."""
+    row = book.execute(
+        "SELECT seconds FROM cell_timeouts WHERE assignment = ? AND configured = ?",
+        (name, configured),
+    ).fetchone()
+    return row[0] if row else None
+
+
+def save_cell_timeout(book: Gradebook, name: str, seconds: float, configured: float) -> None:
+    book.execute(
+        "INSERT OR REPLACE INTO cell_timeouts VALUES (?, ?, ?)", (name, seconds, configured)
+    )
+
+
+def save_notices(book: Gradebook, name: str, notices: tuple[str, ...]) -> None:
+    book.execute("INSERT OR REPLACE INTO notices VALUES (?, ?)", (name, msgpack.encode(notices)))
+
+
+def notices(book: Gradebook, name: str) -> tuple[str, ...]:
+    row = book.execute("SELECT texts FROM notices WHERE assignment = ?", (name,)).fetchone()
+    return msgpack.decode(row[0], type=tuple[str, ...]) if row else ()

@@ -1,27 +1,59 @@
-"""Every edit to marks and rubrics: who made it, when and why, and how to take it back."""
+"""Every edit that staff make: who made it, when and why, and how to take it back."""
 
 from typing import NamedTuple
 
 from msgspec import field, msgpack
+from msgspec.structs import replace
 
 from autograder.errors import Problem
-from autograder.gradebook import marks
+from autograder.gradebook import found_questions, marks, settlements
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.marks import UNMARKED, Mark, Rubric
+from autograder.gradebook.settlements import Verdict
 from autograder.records import Assignment, Record
+
+TRIED_FOR_UNDO = 20
 
 
 class Conflict(Problem):
     """What was to be changed is no longer as its editor saw it."""
 
 
+class Settlement(Record, frozen=True):
+    student: str
+    doubt: str  # its key
+    text: str
+    before: Verdict
+    after: Verdict
+
+
 class Edit(Record, frozen=True):
-    """Pairs of before and after, all in one question."""
+    """Pairs of before and after, in one question or, for settlements, in none."""
 
     question: str
     summary: str
     marks: dict[str, tuple[Mark, Mark]] = field(default_factory=dict)  # by student
     rubric: tuple[Rubric, Rubric] | None = None
+    holders: dict[str, Mark] = field(default_factory=dict)  # of the rubric items that change
+    group: str = ""  # the title of the group whose form it came from
+    settled: tuple[Settlement, ...] = ()
+    points: tuple[float | None, float | None] | None = None  # of a found question
+    also: "Edit | None" = None  # in another question, as one with this
+
+    @property
+    def students(self) -> list[str]:
+        named = (*self.marks, *self.holders, *(each.student for each in self.settled))
+        return list(dict.fromkeys((*named, *(self.also.students if self.also else ()))))
+
+    def reversed(self) -> "Edit":
+        return replace(
+            self,
+            marks={student: (after, before) for student, (before, after) in self.marks.items()},
+            rubric=self.rubric and (self.rubric[1], self.rubric[0]),
+            settled=tuple(replace(s, before=s.after, after=s.before) for s in self.settled),
+            points=self.points and (self.points[1], self.points[0]),
+            also=self.also and self.also.reversed(),
+        )
 
 
 class Change(NamedTuple):
@@ -32,13 +64,15 @@ class Change(NamedTuple):
     reason: str
     summary: str
     students: int
+    group: str
     undoes: int | None
     undone_by: int | None
+    is_undo: bool  # the undo of an undo is not: it is a redo
 
 
 _CHANGES = (
-    "SELECT id, question, author, made_at, reason, summary, students, undoes, "
-    "(SELECT id FROM changes AS later WHERE later.undoes = changes.id) AS undone_by "
+    "SELECT id, question, author, made_at, reason, summary, students, group_title, undoes, "
+    "(SELECT id FROM changes AS later WHERE later.undoes = changes.id) AS undone_by, is_undo "
     "FROM changes WHERE assignment = ?"
 )
 
@@ -49,61 +83,75 @@ def apply(
     edit: Edit,
     author: str,
     reason: str,
-    undoes: int | None = None,
+    undoes: Change | None = None,
 ) -> None:
     """Make the whole edit, or raise Conflict and make none of it."""
-    question = edit.question
     with transaction(book):
-        marked = marks.load(book, assignment.name)
-        rubric = marks.rubrics(book, assignment).get(question)
-        for student, (before, after) in edit.marks.items():
-            own = marked.setdefault(student, {})
-            if (now := own.get(question, UNMARKED)) != before:
-                raise Conflict(f"{now.author or 'Someone'} has changed that mark since.")
-            own[question] = after
-        if edit.rubric:
-            if rubric != edit.rubric[0]:
-                raise Conflict("Someone has changed the rubric since.")
-            rubric = edit.rubric[1]
-        if rubric is not None:
-            used = {i for own in marked.values() for i in own.get(question, UNMARKED).items or ()}
-            if not used <= set(range(len(rubric))):
-                raise Conflict("That would leave a mark with an item that is not in the rubric.")
-            if used or edit.rubric:  # marks name items by their place, so fix the places
-                marks.store_rubric(book, assignment.name, question, rubric)
-        marks.store(book, assignment.name, {student: marked[student] for student in edit.marks})
+        check(book, assignment, edit)
+        _write(book, assignment, edit)
         book.execute(
             "INSERT INTO changes (assignment, question, author, reason, summary, students, "
-            "undoes, edit) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "group_title, undoes, is_undo, edit) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                *(assignment.name, question, author, reason, edit.summary, len(edit.marks)),
-                *(undoes, msgpack.encode(edit)),
+                *(assignment.name, edit.question, author, reason, edit.summary),
+                *(len(edit.students), edit.group, undoes and undoes.id),
+                *(bool(undoes and not undoes.is_undo), msgpack.encode(edit)),
             ),
         )
 
 
-def undo(book: Gradebook, assignment: Assignment, change_id: int, author: str, reason: str) -> Edit:
-    """Reverse a change, as a new one. Later work on the same marks is never lost to it."""
-    with transaction(book):
-        change, edit = load(book, assignment.name, change_id)
-        if change.undone_by:
-            raise Conflict("That change has been undone already.")
-        reverse = Edit(
-            edit.question,
-            f"Undid: {edit.summary}",
-            {student: (after, before) for student, (before, after) in edit.marks.items()},
-            edit.rubric and (edit.rubric[1], edit.rubric[0]),
-        )
-        apply(book, assignment, reverse, author, reason, undoes=change_id)
-        return reverse
+def check(book: Gradebook, assignment: Assignment, edit: Edit) -> None:
+    """Raises Conflict unless all is as the edit takes it to be. Later work is never lost to it."""
+    name, question = assignment.name, edit.question
+    marked = marks.load(book, name, list(edit.marks))
+    for student, (before, _) in edit.marks.items():
+        if (now := marked.get(student, {}).get(question, UNMARKED)) != before:
+            raise Conflict(f"{now.author or 'Someone'} has changed that mark since.")
+    settled = settlements.load(book, name, [each.student for each in edit.settled])
+    for each in edit.settled:
+        if settled.get(each.student, {}).get(each.doubt, Verdict.OPEN) != each.before:
+            raise Conflict("Someone has settled that since.")
+    if edit.points:
+        points = {found.id: found.points for found in found_questions.load(book, name)}
+        if points.get(question) != edit.points[0]:
+            raise Conflict("Someone has changed that question’s points since.")
+    rubric = marks.rubrics(book, assignment).get(question)
+    given = {student: after for student, (_, after) in edit.marks.items()}
+    if edit.rubric:
+        if rubric != edit.rubric[0]:
+            raise Conflict("Someone has changed the rubric since.")
+        rubric, given = edit.rubric[1], marks.of_question(book, name, question) | given
+    ticked = {place for mark in given.values() for place in mark.items or ()}
+    if rubric is not None and not ticked <= set(range(len(rubric))):
+        raise Conflict("That would leave a mark with an item that is not in the rubric.")
+    if edit.also:
+        check(book, assignment, edit.also)
+
+
+def _write(book: Gradebook, assignment: Assignment, edit: Edit) -> None:
+    name, question = assignment.name, edit.question
+    marked = marks.load(book, name, list(edit.marks))
+    marks.store(
+        book, name, {s: marked.get(s, {}) | {question: pair[1]} for s, pair in edit.marks.items()}
+    )
+    rubric = edit.rubric[1] if edit.rubric else marks.rubrics(book, assignment).get(question)
+    # Marks name items by their place, so the first use fixes the places.
+    if rubric is not None and (edit.rubric or any(new.items for _, new in edit.marks.values())):
+        marks.store_rubric(book, name, question, rubric)
+    for each in edit.settled:
+        settlements.store(book, name, each.student, each.doubt, each.after)
+    if edit.points:
+        found_questions.set_points(book, name, question, edit.points[1])
+    if edit.also:
+        _write(book, assignment, edit.also)
 
 
 def load(book: Gradebook, assignment: str, change_id: int) -> tuple[Change, Edit]:
-    row = book.execute(f"{_CHANGES} AND id = ?", (assignment, change_id)).fetchone()
+    query = f"{_CHANGES} AND id = CAST(? AS INTEGER)"  # a number from a link may be of any size
+    row = book.execute(query, (assignment, str(change_id))).fetchone()
     if row is None:
         raise Problem(f"There is no change {change_id}.")
-    (edit,) = book.execute("SELECT edit FROM changes WHERE id = ?", (change_id,)).fetchone()
-    return Change(*row), msgpack.decode(edit, type=Edit)
+    return Change(*row), _edit(book, change_id)
 
 
 def history(book: Gradebook, assignment: str) -> list[Change]:
@@ -111,10 +159,32 @@ def history(book: Gradebook, assignment: str) -> list[Change]:
     return [Change(*row) for row in book.execute(f"{_CHANGES} ORDER BY id DESC", (assignment,))]
 
 
-def last_to_undo(book: Gradebook, assignment: str, author: str) -> Change | None:
-    row = book.execute(
-        f"{_CHANGES} AND author = ? AND undoes IS NULL AND undone_by IS NULL "
-        "ORDER BY id DESC LIMIT 1",
-        (assignment, author),
-    ).fetchone()
-    return Change(*row) if row else None
+def rubric_then(book: Gradebook, assignment: str, change: Change) -> Rubric:
+    """The question's rubric just before the change."""
+    later = book.execute(
+        "SELECT edit FROM changes WHERE assignment = ? AND question = ? AND id >= ? ORDER BY id",
+        (assignment, change.question, change.id),
+    ).fetchall()
+    edits = (msgpack.decode(edit, type=Edit) for (edit,) in later)
+    now = marks.stored_rubrics(book, assignment).get(change.question, ())
+    return next((edit.rubric[0] for edit in edits if edit.rubric), now)
+
+
+def last_to_undo(book: Gradebook, assignment: Assignment, author: str) -> Change | None:
+    """The author's latest change that is still in effect."""
+    rows = book.execute(
+        f"{_CHANGES} AND author = ? AND NOT is_undo AND undone_by IS NULL ORDER BY id DESC LIMIT ?",
+        (assignment.name, author, TRIED_FOR_UNDO),
+    ).fetchall()
+    for change in map(Change._make, rows):
+        try:
+            check(book, assignment, _edit(book, change.id).reversed())
+        except Conflict:
+            continue
+        return change
+    return None
+
+
+def _edit(book: Gradebook, change_id: int) -> Edit:
+    (edit,) = book.execute("SELECT edit FROM changes WHERE id = ?", (change_id,)).fetchone()
+    return msgpack.decode(edit, type=Edit)

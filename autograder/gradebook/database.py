@@ -1,35 +1,45 @@
 """Opening the gradebook, and bringing its schema up to date."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from msgspec import json
+
 from autograder.errors import Problem, WrongCall
+from autograder.files import drafted
+from autograder.gradebook.disks import refuse_unsafe
 
 Gradebook = sqlite3.Connection
 
 FILE_NAME = "gradebook.sqlite"
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 @contextmanager
 def open_gradebook(out: Path, *, create: bool = False) -> Iterator[Gradebook]:
     path = out / FILE_NAME
+    refuse_unsafe(out.resolve())
     if create:
-        out.mkdir(parents=True, exist_ok=True)
+        out.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600)
     elif not path.exists():
         raise WrongCall(f"{path} does not exist. Run `autograder grade` first, or give --out.")
     with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as book:
         try:
-            book.execute("PRAGMA journal_mode = WAL")
-        except sqlite3.OperationalError:
+            # With a write-ahead log, a copy of the one file would lack the latest marks.
+            book.execute("PRAGMA journal_mode = DELETE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise Problem(
+                    f"{path} is held by another program, such as an older `autograder review`. "
+                    "Stop that, and try again."
+                ) from error
             raise
         except sqlite3.DatabaseError as error:
             raise Problem(f"{path} is not a gradebook: {error}.") from error
-        book.execute("PRAGMA synchronous = NORMAL")
         book.execute("PRAGMA foreign_keys = ON")
         if _version(book) != SCHEMA_VERSION:
             _migrate(book, path)
@@ -45,6 +55,19 @@ def transaction(book: Gradebook) -> Iterator[None]:
     book.execute("BEGIN IMMEDIATE")
     with book:
         yield
+
+
+def back_up(book: Gradebook, to: Path) -> None:
+    """Writes a whole copy, whatever other commands are doing."""
+    with drafted(to, private=True) as draft, closing(sqlite3.connect(draft)) as copy:
+        book.backup(copy)
+
+
+def of_students(students: Sequence[str] | None) -> tuple[str, tuple[str, ...]]:
+    """SQL to add to a WHERE clause, and its parameters. None stands for the whole class."""
+    if students is None:
+        return "", ()
+    return " AND student IN (SELECT value FROM json_each(?))", (json.encode(students).decode(),)
 
 
 def _version(book: Gradebook) -> int:

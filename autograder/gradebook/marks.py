@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from msgspec import defstruct, json, msgpack
+from msgspec import defstruct, msgpack
 
-from autograder.gradebook.database import Gradebook
+from autograder.gradebook.database import Gradebook, of_students
 from autograder.records import Assignment, Record, RubricItem
 
 Rubric = tuple[RubricItem, ...]
@@ -19,6 +19,12 @@ class Mark(Record, frozen=True, array_like=True, gc=False):
     items: tuple[int, ...] | None = None  # places in the rubric; None if it was not applied
     group: str = ""  # where the student was put when taken out of their own group
     author: str = ""
+    given_to: str = ""  # the group that it was saved for; empty in format 1
+
+    @property
+    def decision(self) -> "Mark":
+        """What the student gets, without when, where and by whom it was given."""
+        return Mark(None, self.score, self.comment, self.items)
 
 
 UNMARKED = Mark()
@@ -29,10 +35,9 @@ def load(
     book: Gradebook, assignment: str, students: Sequence[str] | None = None
 ) -> dict[str, dict[str, Mark]]:
     """By student and then question, for the class or for some of it."""
+    only, chosen = of_students(students)
     rows = book.execute(
-        "SELECT student, marks FROM marks "
-        "WHERE assignment = ?1 AND (?2 = 'null' OR student IN (SELECT value FROM json_each(?2)))",
-        (assignment, json.encode(students).decode()),
+        f"SELECT student, marks FROM marks WHERE assignment = ?{only}", (assignment, *chosen)
     )
     return {student: _MARKS.decode(marks) for student, marks in rows}
 
@@ -53,11 +58,14 @@ def store(book: Gradebook, assignment: str, marks: dict[str, dict[str, Mark]]) -
 
 def rubrics(book: Gradebook, assignment: Assignment) -> dict[str, Rubric]:
     """Each written question's rubric: the master notebook's, until marking with it begins."""
-    rows = book.execute(
-        "SELECT question, items FROM rubrics WHERE assignment = ?", (assignment.name,)
-    )
-    in_use = {question: msgpack.decode(items, type=Rubric) for question, items in rows}
+    in_use = stored_rubrics(book, assignment.name)
     return {q.id: in_use.get(q.id, q.rubric) for q in assignment.questions if q.manual}
+
+
+def stored_rubrics(book: Gradebook, assignment: str) -> dict[str, Rubric]:
+    """Those of questions that are gone are among them."""
+    rows = book.execute("SELECT question, items FROM rubrics WHERE assignment = ?", (assignment,))
+    return {question: msgpack.decode(items, type=Rubric) for question, items in rows}
 
 
 def store_rubric(book: Gradebook, assignment: str, question: str, rubric: Rubric) -> None:

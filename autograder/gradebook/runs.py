@@ -1,15 +1,27 @@
 """Every grading of every submission. The one that counts is the latest with today's checks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
 
-from msgspec import Raw, json, msgpack
+from msgspec import Raw, msgpack
 from msgspec.structs import replace
 
-from autograder.gradebook.database import Gradebook, transaction
-from autograder.records import PICTURES, CellResult, Output, QuestionResult, Record, Run, Status
+from autograder.gradebook.assignments import Fingerprint
+from autograder.gradebook.database import Gradebook, of_students, transaction
+from autograder.records import (
+    PICTURES,
+    CellResult,
+    Doubt,
+    Output,
+    Question,
+    QuestionResult,
+    Record,
+    Run,
+    Status,
+)
 
 PASSED, BLANK = "passed", "blank"
 _SYMPTOMS = ("", "not_defined", "raised", "timeout", "crashed")  # these say less than their cause
@@ -37,6 +49,7 @@ class Summary(Outline, frozen=True, gc=False):
     scores: dict[str, float]
     notes: tuple[str, ...]
     staff: str
+    doubts: tuple[Doubt, ...] = ()
 
 
 class Answer(Record, frozen=True, array_like=True, gc=False):
@@ -62,14 +75,17 @@ _GROUPS = msgpack.Decoder(dict[str, str])
 
 
 def save(
-    book: Gradebook, submission_id: int, fingerprint: str, run: Run, scores: dict[str, float]
+    book: Gradebook,
+    submission_id: int,
+    fingerprint: Fingerprint,
+    run: Run,
+    scores: dict[str, float],
 ) -> None:
     figures: dict[str, bytes] = {}
-    cells = [
-        replace(cell, outputs=tuple(_set_aside(output, figures) for output in cell.outputs))
-        for cell in run.cells
-    ]
-    answers = {result.id: _answer(result, scores, cells) for result in run.questions}
+    set_aside = partial(_set_aside, figures)
+    cells = _with_outputs(run.cells, set_aside)
+    results = {r.id: replace(r, written=_with_outputs(r.written, set_aside)) for r in run.questions}
+    answers = {question: _answer(result, scores, cells) for question, result in results.items()}
     bases = {question: answer.basis for question, answer in answers.items()}
     groups = {question: a.group for question, a in answers.items() if a.group != PASSED}
     summary = Summary(
@@ -79,11 +95,13 @@ def save(
         {question: a.score for question, a in answers.items() if a.score is not None},
         run.notes,
         run.staff,
+        run.doubts,
     )
     with transaction(book):
         run_id = book.execute(
-            "INSERT INTO runs (submission, fingerprint, status, summary) VALUES (?, ?, ?, ?)",
-            (submission_id, fingerprint, run.status, msgpack.encode(summary)),
+            "INSERT INTO runs (submission, fingerprint, tools, status, summary) "
+            "VALUES (?, ?, ?, ?, ?)",
+            (submission_id, *fingerprint, run.status, msgpack.encode(summary)),
         ).lastrowid
         book.executemany(
             "INSERT INTO answers VALUES (?, ?, ?)",
@@ -91,7 +109,7 @@ def save(
         )
         book.execute(
             "INSERT INTO run_details VALUES (?, ?, ?)",
-            (run_id, msgpack.encode({q.id: q for q in run.questions}), msgpack.encode(cells)),
+            (run_id, msgpack.encode(results), msgpack.encode(cells)),
         )
         book.executemany("INSERT OR IGNORE INTO figures VALUES (?, ?)", figures.items())
 
@@ -109,14 +127,27 @@ def pending(book: Gradebook, assignment: str) -> list[int]:
     return [submission for (submission,) in rows]
 
 
+def with_other_tools(book: Gradebook, assignment: str) -> list[int]:
+    """The submissions whose run was made with other libraries, hints or versions than today's."""
+    rows = book.execute(
+        "SELECT DISTINCT submissions.id FROM current_runs JOIN runs ON runs.id = run "
+        "JOIN submissions ON submissions.id = current_runs.submission "
+        "JOIN assignments ON assignments.name = current_runs.assignment "
+        "WHERE assignments.name = ? AND problem IS NULL AND runs.tools != assignments.tools",
+        (assignment,),
+    )
+    return [submission for (submission,) in rows]
+
+
 def summaries(
     book: Gradebook, assignment: str, students: Sequence[str] | None = None
 ) -> dict[str, tuple[int, Summary]]:
     """The id and summary of each student's run, for the class or for some of it."""
+    only, chosen = of_students(students)
     rows = book.execute(
         "SELECT student, runs.id, summary FROM current_runs JOIN runs ON runs.id = run "
-        "WHERE assignment = ?1 AND (?2 = 'null' OR student IN (SELECT value FROM json_each(?2)))",
-        (assignment, json.encode(students).decode()),
+        f"WHERE assignment = ?{only}",
+        (assignment, *chosen),
     )
     return {student: (run, _SUMMARY.decode(summary)) for student, run, summary in rows}
 
@@ -124,8 +155,8 @@ def summaries(
 def outlines(book: Gradebook, assignment: str) -> list[tuple[str, int, Outline]]:
     """Each graded student, with the id and outline of their run."""
     rows = book.execute(
-        "SELECT student, runs.id, summary FROM current_runs JOIN runs ON runs.id = run "
-        "WHERE assignment = ? AND status = 'graded'",
+        "SELECT student, runs.id, summary FROM shown_runs JOIN runs ON runs.id = run "
+        "WHERE assignment = ?",
         (assignment,),
     )
     return [(student, run, _OUTLINE.decode(summary)) for student, run, summary in rows]
@@ -147,29 +178,35 @@ def ungraded_first(book: Gradebook, assignment: str) -> list[tuple[str, str, boo
     ).fetchall()
 
 
-def answers(book: Gradebook, assignment: str, question: str) -> list[Answered]:
+def answers(book: Gradebook, assignment: str, question: Question) -> list[Answered]:
     rows = book.execute(
-        "SELECT student, name, answers.run, answer FROM current_runs "
-        "CROSS JOIN answers ON answers.run = current_runs.run AND question = ? "
-        "WHERE assignment = ?",
-        (question, assignment),
+        "SELECT student, name, shown_runs.run, answer FROM shown_runs "
+        "LEFT JOIN answers ON answers.run = shown_runs.run AND question = ? "
+        "WHERE assignment = ? AND shown_runs.run IS NOT NULL",
+        (question.id, assignment),
     )
-    return [Answered(student, name, run, _ANSWER.decode(a)) for student, name, run, a in rows]
+    return [
+        Answered(student, name, run, _ANSWER.decode(encoded) if encoded else NO_ANSWER)
+        for student, name, run, encoded in rows
+        if encoded or question.manual
+    ]
 
 
 def answer(book: Gradebook, run: int, question: str) -> Answer:
-    (encoded,) = book.execute(
+    row = book.execute(
         "SELECT answer FROM answers WHERE run = ? AND question = ?", (run, question)
     ).fetchone()
-    return _ANSWER.decode(encoded)
+    return _ANSWER.decode(row[0]) if row else NO_ANSWER
 
 
 def result(book: Gradebook, run: int, question: str) -> QuestionResult:
     (questions,) = book.execute(
         "SELECT questions FROM run_details WHERE run = ?", (run,)
     ).fetchone()
-    encoded = msgpack.decode(questions, type=dict[str, Raw])[question]
-    return msgpack.decode(encoded, type=QuestionResult)
+    encoded = msgpack.decode(questions, type=dict[str, Raw]).get(question)
+    if encoded is None:
+        return QuestionResult(question)
+    return _with_pictures(book, msgpack.decode(encoded, type=QuestionResult))
 
 
 def load(book: Gradebook, run: int) -> Run:
@@ -178,15 +215,14 @@ def load(book: Gradebook, run: int) -> Run:
         (run,),
     ).fetchone()
     summary = _SUMMARY.decode(encoded)
+    results = msgpack.decode(questions, type=dict[str, QuestionResult])
     return Run(
         summary.status,
-        tuple(msgpack.decode(questions, type=dict[str, QuestionResult]).values()),
-        tuple(
-            replace(cell, outputs=tuple(_put_back(book, output) for output in cell.outputs))
-            for cell in msgpack.decode(cells, type=list[CellResult])
-        ),
+        tuple(_with_pictures(book, each) for each in results.values()),
+        _with_outputs(msgpack.decode(cells, type=list[CellResult]), partial(_put_back, book)),
         summary.notes,
         summary.staff,
+        summary.doubts,
     )
 
 
@@ -195,7 +231,17 @@ def figure(book: Gradebook, digest: str) -> Output | None:
     return msgpack.decode(row[0], type=Output) if row else None
 
 
-def _set_aside(output: Output, figures: dict[str, bytes]) -> Output:
+def _with_outputs(
+    cells: Sequence[CellResult], change: Callable[[Output], Output]
+) -> tuple[CellResult, ...]:
+    return tuple(replace(cell, outputs=tuple(map(change, cell.outputs))) for cell in cells)
+
+
+def _with_pictures(book: Gradebook, result: QuestionResult) -> QuestionResult:
+    return replace(result, written=_with_outputs(result.written, partial(_put_back, book)))
+
+
+def _set_aside(figures: dict[str, bytes], output: Output) -> Output:
     if output.kind not in PICTURES:
         return output
     encoded = msgpack.encode(output)
@@ -208,7 +254,9 @@ def _put_back(book: Gradebook, output: Output) -> Output:
     return (output.kind in PICTURES and figure(book, output.text)) or output
 
 
-def _answer(result: QuestionResult, scores: dict[str, float], cells: list[CellResult]) -> Answer:
+def _answer(
+    result: QuestionResult, scores: dict[str, float], cells: Sequence[CellResult]
+) -> Answer:
     score = scores[result.id] if result.checks else None
     failure = result.failure
     # Otter's own tests name no answer: equal failures are then the best sign of equal work,
@@ -236,7 +284,8 @@ def _answer(result: QuestionResult, scores: dict[str, float], cells: list[CellRe
         for output in cell.outputs
         if output.kind in PICTURES
     )
-    return Answer(score, group, key, _digest((text, score)), figures)
+    basis = (text, score, result.extras) if result.extras else (text, score)
+    return Answer(score, group, key, _digest(basis), figures)
 
 
 def mistake_of(group: str) -> str:
@@ -246,3 +295,7 @@ def mistake_of(group: str) -> str:
 
 def _digest(value: object) -> int:
     return int.from_bytes(sha256(msgpack.encode(value)).digest()[:7])
+
+
+# To a written question that a student's notebook lacks altogether.
+NO_ANSWER = _answer(QuestionResult(""), {}, ())

@@ -9,7 +9,7 @@ from autograder.scoring import Standing, number
 
 COLUMNS = (
     *("student", "name", "status", "auto", "auto_possible", "total", "possible", "notes"),
-    "late_penalty",
+    *("late_penalty", "not_final"),
 )
 
 
@@ -29,6 +29,7 @@ def grades_csv(assignment: Assignment, standings: list[Standing]) -> bytes:
             *map(spell, (standing.auto, standing.auto_possible, standing.total, standing.possible)),
             as_text(" ".join(standing.notes)),
             spell(standing.penalty),
+            "withheld" if standing.withheld else " ".join(sorted({d.why for d in standing.doubts})),
             *map(spell, map(standing.scores.get, questions)),
         ]
         for standing in standings

@@ -6,11 +6,11 @@ from math import ceil, fsum
 from statistics import median
 from typing import NamedTuple
 
-from autograder.gradebook import roll, runs
+from autograder.gradebook import assignments, roll, runs
 from autograder.gradebook.database import Gradebook
 from autograder.records import Assignment, Failure, Question, Status
 from autograder.reports.pages import render
-from autograder.scoring import Standing
+from autograder.scoring import Standing, finality
 
 BINS = 10
 COMMONEST = 12
@@ -101,17 +101,13 @@ def page(
         spread=_spread(graded) if graded else None,
         questions=questions,
         mistakes=_mistakes(book, assignment),
-        ungraded=[standing for standing in standings if standing.status != Status.GRADED],
-        flagged=sum(len(standing.flagged) for standing in graded),
+        waiting=finality.by_reason(standings),
+        titles=finality.TITLES,
+        missing=[standing for standing in standings if standing.status == Status.MISSING],
+        notices=assignments.notices(book, assignment.name),
         unmarked=sum(len(graded) - row.scored for row in questions),
-        guessed_late=[standing for standing in graded if _lateness_is_guessed(standing)],
         strays=roll.strays(book, assignment.name),
     )
-
-
-def _lateness_is_guessed(standing: Standing) -> bool:
-    submission, student = standing.entry.submission, standing.entry.student
-    return bool(standing.penalty and submission and not (submission.time or student.handed_in))
 
 
 def _spread(graded: list[Standing]) -> Spread:

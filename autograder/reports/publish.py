@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from autograder import __version__, scoring
 from autograder.files import PARTIAL, write_whole
 from autograder.gradebook import assignments, marks, published, runs
 from autograder.gradebook.database import Gradebook, transaction
-from autograder.records import Run
+from autograder.records import Assignment, QuestionResult, Run
 from autograder.reports import feedback, names, overview
 from autograder.reports.grades import grades_csv
 from autograder.reports.pages import TEMPLATES
@@ -75,11 +76,22 @@ def feedback_pages(book: Gradebook, out: Path, assignment_name: str) -> dict[str
     return {student: folder.paths(stem)[0] for student, stem in folder.stems.items()}
 
 
+def run_of(book: Gradebook, assignment: Assignment, standing: scoring.Standing) -> Run:
+    """With a blank for each written question that the student's notebook lacks."""
+    run = runs.load(book, standing.run) if standing.run else Run(standing.status)
+    found = {result.id: result for result in run.questions}
+    results = (found.get(q.id) or QuestionResult(q.id) for q in assignment.questions)
+    return replace(run, questions=tuple(results)) if found else run
+
+
 class _Folder:
     def __init__(self, book: Gradebook, out: Path, name: str) -> None:
         self.book = book
         self.assignment = assignments.load(book, name)
         self.root = out / name
+        self.root.mkdir(mode=0o700, exist_ok=True)
+        if (mode := self.root.stat().st_mode) & 0o077:
+            self.root.chmod(mode & 0o700)
         self.stems = names.stems(published.students(book, name))
 
     def paths(self, stem: str) -> list[Path]:
@@ -92,7 +104,9 @@ class _Folder:
         for each in standings:
             student, said = each.entry.student, feedback.said_to(each, rubrics)
             shown = (student.name, each.status, each.remarks, each.run, each.scores, each.penalty)
-            stamp = sha256(msgpack.encode((shared, student.id, shown, said))).hexdigest()
+            stamp = sha256(
+                msgpack.encode((shared, student.id, shown, each.final, said))
+            ).hexdigest()
             due[self.stems[student.id]] = Due(each, said, stamp)
         return due
 
@@ -110,7 +124,7 @@ class _Folder:
         from autograder.otter_results import results_json  # otter takes a second to load
 
         standing = due.standing
-        run = runs.load(self.book, standing.run) if standing.run else Run(standing.status)
+        run = run_of(self.book, self.assignment, standing)
         remarks = {question: said.lines() for question, said in due.said.items()}
         contents = (
             feedback.page(self.assignment, standing, run, due.said),
@@ -119,12 +133,12 @@ class _Folder:
         with transaction(self.book):
             if published.stamp(self.book, self.assignment.name, stem) == due.stamp:
                 for path, content in zip(self.paths(stem), contents, strict=True):
-                    write_whole(path, content)
+                    write_whole(path, content, private=True)
 
     def write_if_changed(self, name: str, content: bytes) -> None:
         path = self.root / name
         if not path.exists() or path.read_bytes() != content:
-            write_whole(path, content)
+            write_whole(path, content, private=True)
 
     def sweep(self) -> set[str]:
         """Delete what a killed writer left, and return the stems that have all their files."""

@@ -12,8 +12,11 @@ from werkzeug.exceptions import HTTPException, ServiceUnavailable
 from autograder.gradebook import assignments, changes
 from autograder.gradebook.database import open_gradebook
 from autograder.reports.pages import TEMPLATES, add_filters
-from autograder.review import access, desk, groups, marking, pages
+from autograder.review import access, desk, groups, history, marking, pages, settling
 from autograder.review.publisher import Publisher
+
+# A TA who opens one of these has left the group that they were on.
+ELSEWHERE = ("pages.home", "pages.overview", "pages.question", "settling.doubts")
 
 
 def create_app(publisher: Publisher, tokens: dict[str, str]) -> Flask:
@@ -23,8 +26,8 @@ def create_app(publisher: Publisher, tokens: dict[str, str]) -> Flask:
     add_filters(app.jinja_env)
     app.jinja_env.globals.update(link=desk.link, shown_name=desk.shown_name, handle=groups.handle)
     access.guard(app, tokens)
-    app.register_blueprint(pages.views)
-    app.register_blueprint(marking.views)
+    for module in (pages, marking, history, settling):
+        app.register_blueprint(module.views)
 
     @app.get("/base.css")
     def shared_style() -> Response:
@@ -40,6 +43,8 @@ def create_app(publisher: Publisher, tokens: dict[str, str]) -> Flask:
             if name not in assignments.names(g.book):
                 abort(404, "The gradebook has no such assignment.")
             g.assignment = assignments.load(g.book, name)
+        if request.endpoint in ELSEWHERE:
+            desk.office().leave()
 
     @app.teardown_request
     def close_desk(_: BaseException | None) -> None:
@@ -52,7 +57,7 @@ def create_app(publisher: Publisher, tokens: dict[str, str]) -> Flask:
             return {}
         return {
             "assignment": g.assignment,
-            "last_change": changes.last_to_undo(g.book, g.assignment.name, session["ta"]),
+            "last_change": changes.last_to_undo(g.book, g.assignment, session["ta"]),
             "others": desk.office().others(),
             "publisher": publisher,
         }

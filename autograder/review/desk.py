@@ -1,14 +1,16 @@
 """What every view works with: the gradebook, the assignment in the address, and who else is in."""
 
+import dataclasses
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 from urllib.parse import quote, urlencode
 
-from flask import abort, current_app, g, request, session, url_for
+from flask import abort, current_app, flash, g, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
 
 from autograder.gradebook import published
+from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import Gradebook
 from autograder.records import Assignment, Question
 from autograder.review.groups import handle
@@ -18,15 +20,18 @@ T = TypeVar("T")
 PRESENT_SECONDS = 300
 
 
-@dataclass
+@dataclasses.dataclass
 class Office:
     """Shared by all requests."""
 
     publisher: Publisher
-    places: dict[str, tuple[float, str, str, str]] = field(default_factory=dict)  # by TA
+    places: dict[str, tuple[float, str, str, str]] = dataclasses.field(default_factory=dict)
 
     def arrive(self, question: str, group: str) -> None:
         self.places[session["ta"]] = (time.monotonic(), assignment().name, question, group)
+
+    def leave(self) -> None:
+        self.places.pop(session["ta"], None)
 
     def others(self) -> dict[str, tuple[str, str]]:
         """The question and group that each other TA opened last, if that was lately."""
@@ -84,3 +89,20 @@ def link(endpoint: str, **values: object) -> str:
 
 def shown_name(student: str, name: str) -> str:
     return f"Student {handle(student)[:6]}" if session.get("hide_names") else name or student
+
+
+def field(name: str) -> str:
+    return request.form.get(name, "").replace("\r\n", "\n").strip()
+
+
+def saved(edit: Edit, then: str) -> ResponseReturnValue:
+    """Says what was saved, brings the reports up to date, and goes on."""
+    count = len(edit.students)
+    whom = f" for {count:,} student{'s' * (count > 1)}" if count else ""
+    flash(f"Saved{whom}: {edit.summary[:200]}")
+    try:
+        office().publisher.refresh(book(), assignment().name)
+    except OSError as error:
+        office().publisher.failed.add(assignment().name)
+        flash(f"{error.filename or 'A report'}: {error.strerror}")
+    return redirect(then, 303)

@@ -1,5 +1,7 @@
 """Turning what a TA entered into an edit, or saying what is wrong with it."""
 
+import math
+from collections.abc import Mapping
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -9,7 +11,7 @@ from autograder.errors import Problem
 from autograder.gradebook.changes import Edit
 from autograder.gradebook.marks import Mark, Rubric
 from autograder.records import Question, RubricItem
-from autograder.review.groups import Group, Member
+from autograder.review.groups import Group, Member, version
 from autograder.scoring import human_score, number
 
 NO_ITEM = "none"
@@ -31,7 +33,8 @@ class Entered(NamedTuple):
 
 def describe(question: Question, rubric: Rubric, mark: Mark) -> str:
     score = human_score(question, rubric, mark)
-    parts = [] if score is None else [f"{number(score)} of {number(question.points)}"]
+    out_of = f" of {number(question.points)}" if math.isfinite(question.points) else ""
+    parts = [] if score is None else [f"{number(score)}{out_of}"]
     if mark.items:
         parts.append(
             f"item{'s' * (len(mark.items) > 1)} {', '.join(str(i + 1) for i in mark.items)}"
@@ -42,10 +45,15 @@ def describe(question: Question, rubric: Rubric, mark: Mark) -> str:
 
 
 def mark(
-    question: Question, rubric: Rubric, group: Group, entered: Entered, author: str
+    question: Question,
+    rubric: Rubric,
+    group: Group,
+    home: Group | None,
+    entered: Entered,
+    author: str,
 ) -> tuple[Edit, str]:
     """The same mark for the whole group, and the reason for it."""
-    score = _points(entered.score, 0, question.points) if entered.score else None
+    score = read_points(entered.score, 0, question.points) if entered.score else None
     items = tuple(place for place in range(len(rubric)) if str(place) in entered.items)
     if len(items) < len(set(entered.items) - {NO_ITEM}):
         raise Problem("An item that you ticked is no longer in the rubric.")
@@ -53,7 +61,9 @@ def mark(
         raise Problem("Tick a rubric item or “No item applies”, or give a score.")
     if not question.manual and score is not None and not (entered.reason or entered.comment):
         raise Problem("Say why you change the score, in the comment or the reason.")
-    given = Mark(None, score, entered.comment, items if entered.items else None, author=author)
+    given = Mark(None, score, entered.comment, items if entered.items else None)
+    rejoins = home is None or home is group or home.mark == given
+    given = replace(given, author=author, given_to=group.home if rejoins else group.key)
     pairs = {
         member.student: (
             member.mark,
@@ -67,33 +77,47 @@ def mark(
 
 
 def take_out(question: Question, members: list[Member], how: str, author: str) -> Edit:
-    """They leave the group's mark behind."""
+    """Students who are taken out lose the group's mark."""
     pairs = {member.student: (member.mark, Mark(group=how, author=author)) for member in members}
     return Edit(question.id, "Taken out of their group", pairs)
 
 
 def put_back(question: Question, group: Group, home: Group | None, author: str) -> Edit:
-    """They take on the mark of the group that they return to, if it has one."""
-    marked = home is not None and bool(home.authors)
-    shared = replace(home.mark if home else Mark(), author=author)
-    pairs = {
-        member.student: (
-            member.mark,
-            replace(shared, basis=member.answer.basis if marked else None),
-        )
-        for member in group.members
-    }
+    """Students who return to a group take on its mark, if it has one."""
+    pairs = {each.student: (each.mark, returning(each, home, author)) for each in group.members}
     return Edit(question.id, "Put back in their group", pairs)
 
 
-def rubric(question: Question, before: Rubric, texts: list[str], points: list[str]) -> Edit:
+def returning(member: Member, home: Group | None, author: str) -> Mark:
+    if home is None or not home.authors:
+        return Mark(author=author)
+    return replace(home.mark, basis=member.answer.basis, author=author, given_to=home.key)
+
+
+def item_versions(rubric: Rubric) -> list[str]:
+    return [version(item) for item in rubric]
+
+
+def holders(before: Rubric, after: Rubric, given: Mapping[str, Mark]) -> dict[str, Mark]:
+    """Those whose report a change of the rubric reaches."""
+    changed = {place for place, (old, new) in enumerate(zip_longest(before, after)) if old != new}
+    return {student: mark for student, mark in given.items() if changed & set(mark.items or ())}
+
+
+def rubric(
+    question: Question,
+    before: Rubric,
+    texts: list[str],
+    points: list[str],
+    given: Mapping[str, Mark],
+) -> Edit:
     items, told = [], []
     for place, (old, text, worth) in enumerate(zip_longest(before, texts, points), 1):
         if not (text or "").strip():
             if old is None and not worth:
                 continue
             raise Problem(f"Item {place} needs some text. To retire an item, give it 0 points.")
-        item = RubricItem(text.strip(), _points(worth or "", -question.points, question.points))
+        item = RubricItem(text.strip(), read_points(worth or "", -question.points, question.points))
         if old and (item.text, item.points) == (" ".join(old.text.split()), _rounded(old.points)):
             item = old  # a form's field keeps neither line breaks nor every digit
         elif old and item.points != old.points:
@@ -103,14 +127,15 @@ def rubric(question: Question, before: Rubric, texts: list[str], points: list[st
         items.append(item)
     if not told:
         raise Problem("The rubric is as it was.")
-    return Edit(question.id, "; ".join(told), rubric=(before, tuple(items)))
+    after = tuple(items)
+    return Edit(question.id, "; ".join(told), {}, (before, after), holders(before, after, given))
 
 
 def _rounded(points: float) -> float:
     return float(number(points))
 
 
-def _points(text: str, least: float, most: float) -> float:
+def read_points(text: str, least: float, most: float) -> float:
     try:
         points = float(text.replace(",", "."))
         if _rounded(least) <= points <= _rounded(most):

@@ -7,7 +7,6 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from msgspec import msgpack
-from msgspec.structs import replace
 
 from autograder.gradebook import marks, runs
 from autograder.gradebook.database import Gradebook
@@ -17,6 +16,8 @@ from autograder.reports.overview import group_title, is_suspect
 
 # Values of `Mark.group`: taken out by themselves, or with all who gave an equivalent answer.
 ALONE, VARIANT = "alone", "variant"
+# Set apart by a mark: one for an answer that has changed since, or one given in another group.
+CHANGED, KEPT = "changed", "kept"
 
 
 @lru_cache(maxsize=65536)
@@ -59,7 +60,7 @@ class Group:
 
     @property
     def taken_out(self) -> bool:
-        return self.key != self.home
+        return self.key != self.home and not self.key.startswith(CHANGED)
 
     @property
     def flagged(self) -> int:
@@ -69,29 +70,36 @@ class Group:
     def left(self) -> int:
         """How many need a TA. An answer that passed does not, unless its mark is in doubt."""
         if self.key == runs.PASSED:
-            return self.flagged
-        return sum(not member.reviewed for member in self.members)
+            return self.differing
+        return sum(not member.reviewed for member in self.members) or self.differing
 
     @cached_property
     def mark(self) -> Mark:
-        """The commonest mark here. Marks differ only after a regrade has mixed groups."""
-        given = Counter(_decision(m.mark) for m in self.members if m.mark.basis is not None)
+        """The commonest mark here. Marks differ only where a student has come back to a group."""
+        given = Counter(m.mark.decision for m in self.members if m.mark.basis is not None)
         return given.most_common(1)[0][0] if given else UNMARKED
 
     @property
+    def offered(self) -> Mark:
+        """What the form starts with. An old mark is not offered for an answer that now beats it."""
+        beaten = self.mark.score is not None and any(s > self.mark.score for s in self.scores)
+        return UNMARKED if self.flagged and (beaten or self.home == runs.PASSED) else self.mark
+
+    @cached_property
     def differing(self) -> int:
         given = (member.mark for member in self.members if member.mark.basis is not None)
-        return sum(_decision(mark) != self.mark for mark in given)
+        return sum(mark.decision != self.mark for mark in given)
+
+    def by_standing(self) -> list[list[Member]]:
+        """The members by the automatic score and the mark that they have now."""
+        alike: dict[tuple[float | None, Mark], list[Member]] = {}
+        for member in self.members:
+            alike.setdefault((member.answer.score, member.mark.decision), []).append(member)
+        return sorted(alike.values(), key=len, reverse=True)
 
     @property
     def authors(self) -> list[str]:
         return sorted({m.mark.author for m in self.members if m.mark.basis is not None})
-
-    @property
-    def version(self) -> str:
-        """Changes with anything that a TA who saves a mark here should have seen."""
-        seen = [(member.student, member.answer.basis, member.mark) for member in self.members]
-        return sha256(msgpack.encode(seen)).hexdigest()
 
     def title(self, assignment: Assignment, question: Question) -> str:
         written = question.manual and self.home != runs.BLANK
@@ -122,13 +130,13 @@ class Progress:
         return is_suspect(self.question, self.graded - self.answers, self.graded)
 
 
-def of_question(book: Gradebook, assignment: str, question: str) -> list[Group]:
+def of_question(book: Gradebook, assignment: str, question: Question) -> list[Group]:
     """Largest first and the right answers last, in an order that does not follow names."""
-    marked = marks.of_question(book, assignment, question)
+    marked = marks.of_question(book, assignment, question.id)
     gathered: dict[str, list[Member]] = {}
     for row in sorted(runs.answers(book, assignment, question), key=lambda row: handle(row[0])):
-        mark = marked.get(row.student, UNMARKED)
-        key = _key(row.student, row.answer.group, row.answer.key, mark)
+        mark, answer = marked.get(row.student, UNMARKED), row.answer
+        key = _key(row.student, answer.group, answer.key, answer.basis, mark)
         gathered.setdefault(key, []).append(Member(*row, mark))
     numbers = _numbered(Counter(m.answer.group for each in gathered.values() for m in each))
     groups = [Group(key, each, numbers[each[0].answer.group]) for key, each in gathered.items()]
@@ -140,32 +148,41 @@ def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
     marked = marks.load(book, assignment.name)
     graded = runs.outlines(book, assignment.name)
     rows = {question.id: Progress(question, len(graded)) for question in assignment.questions}
-    # Pairs of question and group. Most answers are unmarked or settled, and are taken in bulk.
-    tally: Counter[tuple[str, str]] = Counter()
-    left: set[tuple[str, str]] = set()
+    blank = {question.id: runs.BLANK for question in assignment.questions if question.manual}
+    # Pairs of question and group. Most answers are unmarked, and are taken in bulk.
+    unmarked: Counter[tuple[str, str]] = Counter()
+    decisions: dict[tuple[str, str], tuple[object, ...]] = {}
     for student, run, outline in graded:
-        keys, own = outline.groups(), marked.get(student, {})
-        bases = outline.bases() if own else {}
-        settled = {q for q, mark in own.items() if mark.basis == bases.get(q)}
-        for question in [q for q, mark in own.items() if mark.group or q not in settled]:
-            if question not in rows or question not in bases:
-                continue
-            row, mark, home = rows[question], own[question], keys.get(question, runs.PASSED)
-            flagged = mark.basis is not None and question not in settled
-            row.flagged += flagged
-            if mark.group or flagged:
-                variant = runs.answer(book, run, question).key if mark.group else ""
-                keys[question] = _key(student, home, variant, mark)
-                row.answers -= home == runs.PASSED  # to be tallied, though it did not fail
-        tally.update(keys.items())
-        left.update([pair for pair in keys.items() if pair[0] not in settled])
-    for (question, key), count in tally.items():
+        homes, own = blank | outline.groups(), marked.get(student, {})
+        bases = dict.fromkeys(blank, runs.NO_ANSWER.basis) | outline.bases() if own else {}
+        for question in own.keys() & bases.keys() & rows.keys():
+            row, mark, basis = rows[question], own[question], bases[question]
+            home = homes.pop(question, runs.PASSED)
+            variant = runs.answer(book, run, question).key if mark.group == VARIANT else ""
+            key = _key(student, home, variant, basis, mark)
+            row.answers += home != runs.PASSED
+            row.flagged += mark.basis not in (None, basis)
+            decision = mark.score, mark.comment, mark.items
+            if mark.basis == basis:
+                is_left = decisions.setdefault((question, key), decision) != decision
+            else:
+                is_left = key != runs.PASSED
+            if is_left:
+                row.left.add(key)
+            if is_left or key != runs.PASSED:
+                row.groups.add(key)
+        unmarked.update(homes.items())
+    for (question, key), count in unmarked.items():
         if question in rows:
             rows[question].answers += count
             rows[question].groups.add(key)
-            if (question, key) in left:
-                rows[question].left.add(key)
+            rows[question].left.add(key)
     return list(rows.values())
+
+
+def version(*shown: object) -> str:
+    """Stands in a form for what it showed."""
+    return sha256(msgpack.encode(shown)).hexdigest()[:16]
 
 
 def _numbered(sizes: Counter[str]) -> dict[str, int]:
@@ -181,11 +198,17 @@ def _numbered(sizes: Counter[str]) -> dict[str, int]:
     }
 
 
-def _key(student: str, home: str, answer_key: str, mark: Mark) -> str:
-    if not mark.group:
-        return home
-    return f"{ALONE}:{handle(student)}" if mark.group == ALONE else f"{VARIANT}:{answer_key}:{home}"
-
-
-def _decision(mark: Mark) -> Mark:
-    return replace(mark, basis=None, group="", author="")
+def _key(student: str, home: str, answer_key: str, basis: int, mark: Mark) -> str:
+    """A mark must not be offered to a group that it was not given for."""
+    key = home
+    if mark.group:
+        key = f"{ALONE}:{handle(student)}"
+        key = key if mark.group == ALONE else f"{VARIANT}:{answer_key}:{home}"
+    if mark.basis is None:
+        return key
+    if mark.basis != basis:
+        return f"{CHANGED}:{version(mark.decision)}:{key}"
+    overrides_a_pass = key == runs.PASSED and mark.score is not None
+    if key == home and (overrides_a_pass or mark.given_to not in ("", home)):
+        return f"{KEPT}:{version(mark.decision)}:{key}"
+    return key

@@ -4,10 +4,10 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from werkzeug.wrappers import Response as BaseResponse
 
 from autograder import scoring
-from autograder.errors import Problem
-from autograder.gradebook import assignments, changes, marks, published, roll, runs
-from autograder.records import Question, Run
+from autograder.gradebook import assignments, marks, published, runs
+from autograder.records import Question
 from autograder.reports import feedback, markup
+from autograder.reports.publish import run_of
 from autograder.review import desk, edits, groups
 from autograder.review.access import INERT
 from autograder.review.desk import Page, assignment, book
@@ -28,6 +28,7 @@ def overview() -> str:
     return render_template(
         "overview.html",
         rows=groups.progress(book(), assignment()),
+        waiting=len(runs.pending(book(), assignment().name)),
         enrolled=len(published.students(book(), assignment().name)),
     )
 
@@ -35,7 +36,7 @@ def overview() -> str:
 @views.get("/a/<name>/question")
 def question() -> str:
     asked = desk.question()
-    found = groups.of_question(book(), assignment().name, asked.id)
+    found = groups.of_question(book(), assignment().name, asked)
     page = Page(found, 40)
     rubric = marks.rubrics(book(), assignment()).get(asked.id, ())
     rows = [
@@ -54,7 +55,7 @@ def question() -> str:
 @views.get("/a/<name>/gallery")
 def gallery() -> str:
     asked = desk.question()
-    found = groups.of_question(book(), assignment().name, asked.id)
+    found = groups.of_question(book(), assignment().name, asked)
     shown, tiles = max(1, request.args.get("figure", 1, int)), []
     for group in found:
         alike: dict[tuple[str, ...], list[groups.Member]] = {}
@@ -98,7 +99,7 @@ def students() -> str:
 @views.get("/a/<name>/notebook")
 def notebook() -> str:
     (standing,) = scoring.standings(book(), assignment().name, [desk.student()])
-    run = _run(standing)
+    run = run_of(book(), assignment(), standing)
     first_cells = {result.id: min(result.cells, default=None) for result in run.questions}
     beside: dict[int | None, list[Question]] = {}
     for asked in assignment().questions:
@@ -111,37 +112,5 @@ def notebook() -> str:
 def report() -> Response:
     (standing,) = scoring.standings(book(), assignment().name, [desk.student()])
     said = feedback.said_to(standing, marks.rubrics(book(), assignment()))
-    page = feedback.page(assignment(), standing, _run(standing), said)
+    page = feedback.page(assignment(), standing, run_of(book(), assignment(), standing), said)
     return Response(page, mimetype="text/html", headers={"Content-Security-Policy": INERT})
-
-
-def _run(standing: scoring.Standing) -> Run:
-    return runs.load(book(), standing.run) if standing.run else Run(standing.status)
-
-
-@views.get("/a/<name>/history")
-def history() -> str:
-    return render_template(
-        "history.html",
-        page=Page(changes.history(book(), assignment().name), 50),
-        titles={asked.id: asked.title for asked in assignment().questions},
-    )
-
-
-@views.get("/a/<name>/change")
-def change() -> str:
-    try:
-        made, edit = changes.load(book(), assignment().name, request.args.get("change", 0, int))
-    except Problem as problem:
-        abort(404, str(problem))
-    asked = {q.id: q for q in assignment().questions}.get(edit.question) or abort(404)
-    rubric = marks.rubrics(book(), assignment()).get(asked.id, ())
-    page = Page(list(edit.marks.items()), 100)
-    rows = [
-        (entry.student, [edits.describe(asked, rubric, mark) for mark in pair])
-        for student, pair in page.items
-        if (entry := roll.entry(book(), assignment().name, student))
-    ]
-    return render_template(
-        "change.html", change=made, question=asked, edit=edit, page=page, rows=rows
-    )

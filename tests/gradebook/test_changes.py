@@ -14,6 +14,11 @@ from tests.classroom import (
 )
 
 
+def undo(book, number, author):
+    made, edit = changes.load(book, "quiz", number)
+    changes.apply(book, QUIZ, edit.reversed(), author, "", undoes=made)
+
+
 def score(book):
     return marks.of_question(book, "quiz", "why")["a"].score
 
@@ -23,15 +28,15 @@ def test_changes_undo_in_reverse_order_and_never_over_later_work(book):
     give(book, "a", "why", score=1)
     give(book, "a", "why", author="bo", score=2)
     with pytest.raises(changes.Conflict, match="bo has changed"):
-        changes.undo(book, QUIZ, 1, "ana", "")
-    changes.undo(book, QUIZ, 2, "bo", "")
+        undo(book, 1, "ana")
+    undo(book, 2, "bo")
     assert score(book) == 1
-    assert changes.last_to_undo(book, "quiz", "bo") is None
-    with pytest.raises(changes.Conflict, match="already"):
-        changes.undo(book, QUIZ, 2, "bo", "")
-    changes.undo(book, QUIZ, 1, "ana", "")
+    assert changes.last_to_undo(book, QUIZ, "bo") is None
+    with pytest.raises(changes.Conflict, match="ana has changed"):
+        undo(book, 2, "bo")
+    undo(book, 1, "ana")
     assert score(book) is None
-    changes.undo(book, QUIZ, 4, "ana", "")
+    undo(book, 4, "ana")
     assert score(book) == 1
     assert [c.undone_by for c in changes.history(book, "quiz")] == [None, 5, None, 3, 4]
 
@@ -42,7 +47,7 @@ def test_an_item_in_use_cannot_be_undone_away(book):
     changes.apply(book, QUIZ, changes.Edit("why", "Added", rubric=(RUBRIC, longer)), "ana", "")
     give(book, "a", "why", items=(3,))
     with pytest.raises(changes.Conflict, match="not in the rubric"):
-        changes.undo(book, QUIZ, 1, "ana", "")
+        undo(book, 1, "ana")
     assert marks.rubrics(book, QUIZ)["why"] == longer
 
 

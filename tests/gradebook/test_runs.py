@@ -1,6 +1,7 @@
 from autograder.gradebook import roll, runs
+from autograder.gradebook.assignments import Fingerprint
 from autograder.records import Failure, Run, Status
-from tests.classroom import MULTIPLIED, hand_in, make_run, quiz_book, set_quiz  # noqa: F401
+from tests.classroom import MULTIPLIED, asked, hand_in, make_run, quiz_book, set_quiz  # noqa: F401
 
 
 def test_a_run_comes_back_whole_and_equal_figures_are_kept_once(book):
@@ -22,14 +23,14 @@ def test_pending_is_what_is_ungraded_held_or_graded_with_other_checks(book):
     set_quiz(book, "second")
     assert runs.pending(book, "quiz") == [done, fresh, held]
     set_quiz(book, "first")
-    runs.save(book, held, "first", make_run(), {"solve": 2, "plot": 1})
+    runs.save(book, held, Fingerprint("first"), make_run(), {"solve": 2, "plot": 1})
     assert runs.pending(book, "quiz") == [fresh]
 
 
 def test_without_an_answer_only_equal_failures_share_a_group(book):
     for student, got in (("a", "Got 1"), ("b", "Got 1"), ("c", "Got 2")):
         hand_in(book, student, make_run(Failure("A hidden test failed.", staff=got), code=""))
-    a, b, c = (row.answer.group for row in runs.answers(book, "quiz", "solve"))
+    a, b, c = (row.answer.group for row in runs.answers(book, "quiz", asked(book, "solve")))
     assert a == b != c
 
 
@@ -39,7 +40,9 @@ def test_failed_answers_group_by_mistake_then_cause_then_equivalence(book):
     hand_in(book, "caused", make_run(Failure("", caused_by="plot")))
     hand_in(book, "raised", make_run(Failure("", mistake="raised:TypeError", caused_by="plot")))
     hand_in(book, "other", make_run(Failure(""), code="x = 3"))
-    assert {row.student: row.answer.group for row in runs.answers(book, "quiz", "solve")} == {
+    assert {
+        row.student: row.answer.group for row in runs.answers(book, "quiz", asked(book, "solve"))
+    } == {
         "right": "passed",
         "known": "mistake:sign",
         "caused": "cause:plot",

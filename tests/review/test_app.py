@@ -7,7 +7,7 @@ from autograder.gradebook import assignments, changes, roll, runs
 from autograder.review import groups, publisher
 from autograder.review.app import create_app
 from autograder.review.groups import handle
-from tests.classroom import MULTIPLIED, grades, hand_in, make_run, report
+from tests.classroom import MULTIPLIED, asked, grades, hand_in, make_run, report
 
 MISTAKE = "/a/quiz/group?question=solve&group=mistake:multiplied"
 BLANK = "/a/quiz/group?question=why&group=blank"
@@ -52,7 +52,7 @@ def crawl(client):
 
 
 def sizes(book, question="solve"):
-    return [len(group.members) for group in groups.of_question(book, "quiz", question)]
+    return [len(group.members) for group in groups.of_question(book, "quiz", asked(book, question))]
 
 
 def test_every_page_works_signed_in_and_gives_nothing_otherwise(app, ana, book):
@@ -135,7 +135,7 @@ def test_the_overview_agrees_with_each_questions_groups(ana, book):
     send(ana, "/a/quiz/group?question=plot&group=passed", comment="Neat")
     hand_in(book, "s1", make_run(code="x = inv(A) @ b"))
     for row in groups.progress(book, assignments.load(book, "quiz")):
-        found = groups.of_question(book, "quiz", row.question.id)
+        found = groups.of_question(book, "quiz", asked(book, row.question.id))
         assert row.left == {group.key for group in found if group.left}
         assert row.answers == sum(len(g.members) for g in found if g.home != runs.PASSED)
         assert row.flagged == sum(group.flagged for group in found) == (row.question.id == "solve")
@@ -193,7 +193,7 @@ def test_a_gradebook_that_cannot_be_written_hands_the_comment_back(ana, book):
 
 
 def test_equal_figures_share_a_tile(ana, book):
-    (digest,) = runs.answers(book, "quiz", "plot")[0].answer.figures
+    (digest,) = runs.answers(book, "quiz", asked(book, "plot"))[0].answer.figures
     page = ana.get("/a/quiz/gallery?question=plot").text
     assert page.count(f'src="/figure/{digest}"') == 1
     assert "and 4 more" in page

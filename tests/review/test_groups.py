@@ -2,7 +2,7 @@ from msgspec.structs import replace
 
 from autograder.records import Failure
 from autograder.review import groups
-from tests.classroom import MULTIPLIED, QUIZ, hand_in, make_run
+from tests.classroom import MULTIPLIED, QUIZ, asked, hand_in, make_run
 
 
 def scoring_nothing(run):
@@ -21,7 +21,10 @@ def test_unlike_failures_get_groups_and_titles_of_their_own(book):
     handed_in += [make_run(MULTIPLIED), scoring_nothing(make_run(MULTIPLIED))]
     for student, run in zip("abcdefgh", handed_in, strict=True):
         hand_in(book, student, run)
-    found = {g.title(QUIZ, QUIZ.questions[0]): g for g in groups.of_question(book, "quiz", "solve")}
+    found = {
+        g.title(QUIZ, QUIZ.questions[0]): g
+        for g in groups.of_question(book, "quiz", asked(book, "solve"))
+    }
     assert {title: len(group.members) for title, group in found.items()} == {
         "Raised KeyError 1": 2,
         "Raised KeyError 2": 1,

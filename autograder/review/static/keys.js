@@ -3,7 +3,6 @@
 
 const TEXT_FIELD = "textarea, input:not([type=checkbox])";
 let sending = false;
-let unsaved = false;
 
 addEventListener("keydown", (event) => {
   const typing = event.target.matches(TEXT_FIELD);
@@ -33,24 +32,60 @@ function showScore() {
 }
 
 addEventListener("input", ({ target }) => {
+  if (target.matches("[data-all]")) {
+    for (const box of target.form.querySelectorAll("[name=doubt]")) box.checked = target.checked;
+  }
   if (target.form?.id !== "mark") return;
-  unsaved = true;
   if (target.name === "item" && target.checked) {
     for (const other of target.form.querySelectorAll("[name=item]")) {
       if ((other.value === "none") !== (target.value === "none")) other.checked = false;
     }
   }
+  keepDraft(target.form);
   showScore();
 });
 
+// What is typed stays in this browser until it is saved, whatever becomes of the page or the server.
+const TYPED = ["comment", "score", "reason"];
+
+function seenBy(form) {
+  return ["members", "rubric", "answers", "marks"].map((p) => form.elements[`seen_${p}`].value).join();
+}
+
+function keepDraft(form) {
+  const draft = Object.fromEntries(TYPED.map((name) => [name, form.elements[name].value]));
+  draft.items = new FormData(form).getAll("item");
+  draft.seen = seenBy(form);
+  localStorage.setItem(form.dataset.draft, JSON.stringify(draft));
+}
+
+function restoreDraft(form) {
+  const draft = JSON.parse(localStorage.getItem(form.dataset.draft));
+  if (!draft) return;
+  const note = document.querySelector("#draft");
+  note.hidden = false;
+  if (draft.seen !== seenBy(form)) {
+    // Filled in, it could be saved with one key over work that its writer has not seen.
+    const typed = TYPED.map((name) => draft[name]).filter(Boolean).join(" · ");
+    note.textContent = `Before this group changed, you typed and did not save: ${typed}`;
+    note.hidden = !typed;
+    return;
+  }
+  for (const name of TYPED) form.elements[name].value = draft[name];
+  for (const box of form.querySelectorAll("[name=item]")) box.checked = draft.items.includes(box.value);
+}
+
 addEventListener("submit", (event) => {
   if (sending) return event.preventDefault();
-  if (event.target.id === "mark") unsaved = false;
-  sending = !unsaved; // the browser may yet ask whether to leave, and be told no
+  sending = true;
+  if (event.target.id === "mark") sessionStorage.setItem("sent", event.target.dataset.draft);
 });
 
-addEventListener("beforeunload", (event) => {
-  if (unsaved) event.preventDefault();
+addEventListener("DOMContentLoaded", () => {
+  if (document.querySelector(".saved")) localStorage.removeItem(sessionStorage.getItem("sent"));
+  sessionStorage.removeItem("sent");
+  const form = document.querySelector("#mark");
+  if (form) ("refused" in form.dataset ? keepDraft : restoreDraft)(form);
 });
 
 addEventListener("pageshow", () => {

@@ -4,38 +4,17 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import fsum
 
-from msgspec import field
-
 from autograder import late
-from autograder.gradebook import assignments, marks, roll, runs
+from autograder.gradebook import assignments, found_questions, marks, roll, runs, sent, settlements
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import Mark, Rubric
-from autograder.records import Assignment, Question, Record, Status
+from autograder.records import Assignment, Question, Status
+from autograder.scoring import finality
+from autograder.scoring.standing import DIGITS, Standing, number
 
-DIGITS = 5  # as in otter's results.json
+__all__ = ["Standing", "human_score", "number", "scaled", "standings"]
+
 NOT_GRADED_YET = "Not graded with the current checks yet."
-
-
-class Standing(Record, frozen=True, gc=False):
-    """Only a graded student has scores. `total` is None until every written answer is marked."""
-
-    entry: roll.Entry
-    status: Status
-    auto_possible: float
-    possible: float
-    remarks: tuple[str, ...] = ()  # notes that the student may read
-    staff_notes: tuple[str, ...] = ()
-    run: int | None = None
-    scores: dict[str, float | None] = field(default_factory=dict)  # by question; human over machine
-    auto: float | None = None  # the machine's alone
-    penalty: float | None = None
-    total: float | None = None  # after the penalty
-    marks: dict[str, Mark] = field(default_factory=dict)
-    flagged: tuple[str, ...] = ()  # questions whose answer changed under a mark
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self.remarks + self.staff_notes
 
 
 def standings(
@@ -50,10 +29,23 @@ def standings(
         entries = roll.entries(book, assignment_name)
     else:
         entries = list(filter(None, (roll.entry(book, assignment_name, s) for s in students)))
-    return [
-        scorer.standing(entry, summaries.get(entry.student.id), marked.get(entry.student.id, {}))
-        for entry in entries
-    ]
+    totals_sent = sent.load(book, assignment_name, students)
+    settled = settlements.load(book, assignment_name, students)
+    unpriced = [each for each in found_questions.load(book, assignment_name) if each.points is None]
+
+    def standing(entry: roll.Entry) -> Standing:
+        student = entry.student.id
+        found = summaries.get(student)
+        held = found[1].bases() if found and unpriced else {}
+        evidence = finality.Evidence(
+            found[1].doubts if found else (),
+            [each.question for each in unpriced if each.only_in is None or each.id in held],
+            totals_sent.get(student),
+            settled.get(student, {}),
+        )
+        return finality.decide(scorer.standing(entry, found, marked.get(student, {})), evidence)
+
+    return list(map(standing, entries))
 
 
 def human_score(question: Question, rubric: Rubric, mark: Mark) -> float | None:
@@ -76,11 +68,6 @@ def scaled(assignment: Assignment, earned: float, *, auto_only: bool = False) ->
         threshold = None  # a part of the work neither passes nor fails
     possible = fsum(question.points for question in assignment.questions)
     return round(_otter_score(earned, possible, target, threshold), DIGITS)
-
-
-def number(points: float | None) -> str:
-    """Points as every output spells them. No score is empty, and 0 is a score."""
-    return "" if points is None else f"{points + 0.0:.{DIGITS}f}".rstrip("0").rstrip(".")
 
 
 @lru_cache(maxsize=4096)
@@ -133,7 +120,7 @@ class _Scorer:
         for question, mark in own.items():
             if question not in self.questions:
                 continue
-            if mark.basis is not None and mark.basis != bases.get(question):
+            if mark.basis is not None and mark.basis != bases.get(question, runs.NO_ANSWER.basis):
                 flagged.append(question)
             if mark.score is not None or mark.items is not None:
                 score = self._human_score(question, mark)
@@ -147,8 +134,8 @@ class _Scorer:
         staff_notes = []
         if overridden:
             staff_notes.append(f"Score set by staff: {', '.join(overridden)}.")
-        if flagged:
-            staff_notes.append(f"Changed since it was marked: {', '.join(flagged)}.")
+        so_far = max(0.0, round(earned - penalty, DIGITS))
+        corrected = fsum(scores[question] or 0 for question in summary.scores)
         return Standing(
             entry,
             Status.GRADED,
@@ -159,8 +146,10 @@ class _Scorer:
             run,
             scores,
             scaled(self.assignment, fsum(summary.scores.values()), auto_only=True),
+            scaled(self.assignment, corrected, auto_only=True),
             penalty,
-            None if None in scores.values() else max(0.0, round(earned - penalty, DIGITS)),
+            so_far,
+            None if None in scores.values() else so_far,
             own,
             tuple(flagged),
         )

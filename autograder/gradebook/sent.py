@@ -1,0 +1,28 @@
+"""The totals that have left for the LMS. None of them may fall until staff accept that."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from autograder.gradebook.database import Gradebook, of_students
+
+
+class Sent(NamedTuple):
+    total: float
+    possible: float
+    floor: float  # the total, or less where staff have since marked it down
+
+
+def load(book: Gradebook, assignment: str, students: Sequence[str] | None) -> dict[str, Sent]:
+    only, chosen = of_students(students)
+    rows = book.execute(
+        f"SELECT student, total, possible, floor FROM sent WHERE assignment = ?{only}",
+        (assignment, *chosen),
+    )
+    return {student: Sent(*row) for student, *row in rows}
+
+
+def store(book: Gradebook, assignment: str, totals: Mapping[str, Sent]) -> None:
+    book.executemany(
+        "INSERT OR REPLACE INTO sent VALUES (?, ?, ?, ?, ?)",
+        [(assignment, student, *each) for student, each in totals.items()],
+    )

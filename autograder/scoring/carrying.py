@@ -1,0 +1,81 @@
+"""Keeps marks with the work that they were given for, when its question or its student changes."""
+
+from collections.abc import Callable, Mapping
+
+from autograder.errors import Problem
+from autograder.gradebook import changes, marks
+from autograder.gradebook.changes import Edit
+from autograder.gradebook.database import Gradebook
+from autograder.gradebook.marks import UNMARKED
+from autograder.records import Assignment, Question
+
+AUTHOR = "autograder"
+LIKENESSES: tuple[Callable[[Question], object], ...] = (
+    lambda question: question.defines,
+    lambda question: question.solution,
+    lambda question: question.title,
+)
+
+
+def follow_renames(book: Gradebook, old: Assignment, new: Assignment) -> None:
+    """Where it is not certain which question took over, the marks wait for staff."""
+    gone = [q for q in old.questions if q.id not in {each.id for each in new.questions}]
+    added = [q for q in new.questions if q.id not in {each.id for each in old.questions}]
+    for question in gone:
+        for trait in LIKENESSES:
+            before, after = (
+                [q for q in side if trait(q) == trait(question)] for side in (gone, added)
+            )
+            if trait(question) and len(before) == len(after) == 1:
+                try:
+                    edit = move_marks(book, new, question.id, after[0])
+                except Problem:
+                    break
+                changes.apply(book, new, edit, AUTHOR, "The question was renamed")
+                break
+
+
+def drop_marks(book: Gradebook, assignment: Assignment, question: str) -> Edit:
+    given = marks.of_question(book, assignment.name, question)
+    pairs = {student: (mark, UNMARKED) for student, mark in given.items() if mark != UNMARKED}
+    return Edit(question, f"Dropped the marks of {question}", pairs)
+
+
+def move_marks(book: Gradebook, assignment: Assignment, source: str, target: Question) -> Edit:
+    """The rubric goes along, as marks name its items by their place."""
+    dropped = drop_marks(book, assignment, source)
+    there = marks.of_question(book, assignment.name, target.id)
+    if any(mark.basis is not None for mark in there.values()):
+        raise Problem(f"“{target.title}” has marks of its own, which these would mix with.")
+    rubric = marks.stored_rubrics(book, assignment.name).get(source)
+    if not (dropped.marks or rubric) or (rubric and not target.manual):
+        raise Problem(f"{source} has no marks that fit “{target.title}”.")
+    return Edit(
+        target.id,
+        f"Moved the marks of {source} here",
+        {s: (there.get(s, UNMARKED), mark) for s, (mark, _) in dropped.marks.items()},
+        None if rubric is None else (marks.rubrics(book, assignment)[target.id], rubric),
+        also=dropped,
+    )
+
+
+def follow_work(
+    book: Gradebook, name: str, before: Mapping[str, str | None], after: Mapping[str, str | None]
+) -> None:
+    """A roster may credit marked work to others, as a group's to its members.
+
+    Both mappings give, for each student, the id under which their work was handed in.
+    """
+    moved = [student for student in {*before, *after} if before.get(student) != after.get(student)]
+    if not moved:
+        return
+    marked = marks.load(book, name)
+    donors = {owner: s for s, owner in before.items() if owner is not None and marked.get(s)}
+    taken_over = {after.get(student) for student in moved} - {None}
+    for student in moved:
+        # An id may now mean another person: in Moodle, a group's number is also a participant's.
+        own = {} if before.get(student) in taken_over else marked.get(student, {})
+        owner = after.get(student)
+        given = marked[donors[owner]] if owner in donors else {}
+        if (own | given) != marked.get(student, {}):
+            marks.store(book, name, {student: own | given})

@@ -1,0 +1,112 @@
+"""Whether a grade is final, and why not. The terminal, the pages and every export ask this."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from hashlib import sha256
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from autograder.gradebook.sent import Sent
+from autograder.gradebook.settlements import Verdict
+from autograder.records import Doubt, Question, Status, Why
+from autograder.scoring.standing import DIGITS, Reason, Standing, number
+
+Waiting = dict[Why, list[tuple[Standing, list[Reason]]]]
+
+TITLES = {
+    Why.NOT_GRADED: "Held, through no fault of the student",
+    Why.NO_POINTS: "Written questions have no points yet",
+    Why.STRANDED: "Marks belong to a question that is gone",
+    Why.FELL: "An exported grade would fall",
+    Why.CHANGED: "An answer changed after it was marked",
+    Why.PASSED_OVER: "Points were lost to something that the grader cannot do",
+    Why.FILE_REPLACED: "The student’s copy of a supplied file was not used",
+    Why.MISPLACED: "An answer stands in a cell that is not run",
+    Why.NO_ANSWERS: "The notebook defines none of the answers",
+    Why.DRAFT: "The work is a draft",
+    Why.WHICH_WORK: "It may be the wrong work",
+    Why.NOT_GRADABLE: "The file cannot be graded",
+    Why.UNMARKED: "Written answers are not all marked",
+}
+# The others show in `notes` in their own way, or would fill every row.
+_NOTED = set(Why) - {Why.NOT_GRADED, Why.NOT_GRADABLE, Why.UNMARKED, Why.NO_POINTS}
+
+
+class Evidence(NamedTuple):
+    """What bears on a grade besides its scores."""
+
+    of_run: Sequence[Doubt]
+    without_points: Sequence[Question]
+    sent: Sent | None
+    settled: Mapping[str, Verdict]
+
+
+def decide(standing: Standing, evidence: Evidence) -> Standing:
+    """The standing with its open doubts, and with a total that has not fallen by itself."""
+    reasons = list(_reasons(standing, evidence))
+    if not reasons:
+        return standing
+    verdicts = [evidence.settled.get(reason.key, Verdict.OPEN) for reason in reasons]
+    if Verdict.WITHHOLD in verdicts:
+        notes = (*standing.staff_notes, "Staff chose to send no grade for this work.")
+        return replace(standing, staff_notes=notes, withheld=True)
+    doubts = tuple(reason for reason, verdict in zip(reasons, verdicts, strict=True) if not verdict)
+    notes = (*standing.staff_notes, *(f"Not final: {d.text}" for d in doubts if d.why in _NOTED))
+    standing = replace(standing, doubts=doubts, staff_notes=notes)
+    if reasons[-1].why != Why.FELL or verdicts[-1] == Verdict.ACCEPT:
+        return standing
+    total = floor(standing, evidence.sent)
+    remark = f"The questions now add up to less, but your earlier grade of {number(total)} stands"
+    remark += "." if verdicts[-1] else " until course staff have looked."
+    return replace(standing, total=total, remarks=(*standing.remarks, remark))
+
+
+def floor(standing: Standing, sent: Sent | None) -> float:
+    """The least that the total may be. It shrinks with the points possible."""
+    if sent is None or not sent.possible:
+        return 0
+    return round(sent.floor * min(1, standing.possible / sent.possible), DIGITS)
+
+
+def by_reason(standings: Sequence[Standing]) -> Waiting:
+    """Who is not final for each reason, the most pressing reason first."""
+    found: Waiting = {why: [] for why in TITLES}
+    for standing in standings:
+        for why in {reason.why for reason in standing.doubts}:
+            found[why].append((standing, [r for r in standing.doubts if r.why == why]))
+    return {why: listed for why, listed in found.items() if listed}
+
+
+def _reasons(standing: Standing, evidence: Evidence) -> Iterator[Reason]:
+    student, submission = standing.entry.student, standing.entry.submission
+    if submission is None:
+        return
+    if standing.status == Status.HELD:
+        yield Reason(Why.NOT_GRADED, " ".join(standing.staff_notes))
+        return
+    if standing.status != Status.GRADED:
+        yield _settleable(standing, Doubt(Why.NOT_GRADABLE, submission.cause))
+        return
+    for doubt in dict.fromkeys((*student.doubts, *submission.doubts, *evidence.of_run)):
+        yield _settleable(standing, doubt)
+    for asked in evidence.without_points:
+        yield Reason(Why.NO_POINTS, f"“{asked.title}” has no points yet.", question=asked.id)
+    for question, mark in standing.marks.items():
+        if question not in standing.scores and (mark.score is not None or mark.items is not None):
+            text = f"There is a mark for {question}, which is no longer a question."
+            yield Reason(Why.STRANDED, text, question=question)
+    for question in standing.flagged:
+        yield Reason(Why.CHANGED, f"{question} changed after it was marked.", question=question)
+    if standing.total is None:
+        for question, score in standing.scores.items():
+            if score is None:
+                yield Reason(Why.UNMARKED, f"{question} is not marked.", question=question)
+    elif standing.total < (least := floor(standing, evidence.sent)):
+        text = f"It would fall from {number(least)} to {number(standing.total)}."
+        yield _settleable(standing, Doubt(Why.FELL, text))
+
+
+def _settleable(standing: Standing, doubt: Doubt) -> Reason:
+    """Its key changes with the work, so that a settlement never covers what staff did not see."""
+    about = f"{standing.entry.submission_id} {doubt.why} {doubt.text}"
+    return Reason(doubt.why, doubt.text, sha256(about.encode()).hexdigest()[:16])

@@ -1,0 +1,54 @@
+"""Where one student stands in one assignment."""
+
+from msgspec import field
+
+from autograder.gradebook import roll
+from autograder.gradebook.marks import Mark
+from autograder.records import Record, Status, Why
+
+DIGITS = 5  # as in otter's results.json
+
+
+class Reason(Record, frozen=True, gc=False):
+    """Why a grade is not final."""
+
+    why: Why
+    text: str  # for staff
+    key: str = ""  # under which staff settle it. Empty where only marking or grading can
+    question: str = ""
+
+
+class Standing(Record, frozen=True, gc=False):
+    """Only a graded student has scores. `total` is None until every written answer is marked."""
+
+    entry: roll.Entry
+    status: Status
+    auto_possible: float
+    possible: float
+    remarks: tuple[str, ...] = ()  # notes that the student may read
+    staff_notes: tuple[str, ...] = ()
+    run: int | None = None
+    scores: dict[str, float | None] = field(default_factory=dict)  # by question; human over machine
+    auto: float | None = None  # the machine's alone
+    corrected: float | None = None  # the automatic questions, with staff's scores where given
+    penalty: float | None = None
+    so_far: float | None = None  # what the scores add up to, less the penalty
+    total: float | None = None  # that, or else a higher total that was sent and still stands
+    marks: dict[str, Mark] = field(default_factory=dict)
+    flagged: tuple[str, ...] = ()  # questions whose answer changed under a mark
+    doubts: tuple[Reason, ...] = ()  # each needs staff
+    withheld: bool = False  # staff chose to send no grade
+
+    @property
+    def final(self) -> bool:
+        """Whether there is a grade that may be sent."""
+        return self.total is not None and not self.doubts and not self.withheld
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.remarks + self.staff_notes
+
+
+def number(points: float | None) -> str:
+    """Points as every output spells them. No score is empty, and 0 is a score."""
+    return "" if points is None else f"{points + 0.0:.{DIGITS}f}".rstrip("0").rstrip(".")
