@@ -6,7 +6,7 @@ Visible text decides, since metadata does not survive copying.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from autograder.notebooks.code import statements
@@ -59,12 +59,11 @@ class _Search:
         self._title = words(question.title)
         self._headings = _headings(given.text, self._title)
         self._given_text = {squeezed(text) for text in given.text}
-        self._given_code = {squeezed(source) for source in given.code}
+        self._given_code = Counter(map(squeezed, given.code))
         self._prompt = {words(line) for line in question.prompt.splitlines()} - {""}
         self._lines = [COMMENT.sub("", cell.source).splitlines() for cell in self._cells]
         self._read_to = (-1, 0)
         self._known_places: dict[str, list[tuple[int, int]]] = {}
-        self._first_definitions: dict[str, int] = {}
 
     def passages(self) -> list[Passage]:
         openings = [
@@ -81,7 +80,8 @@ class _Search:
         found: list[Passage] = []
         for at in openings:
             # The title may be quoted in the answer to another question.
-            if at > self._read_to and blocks[at[0]] in (0, blocks[home[0]]):
+            is_copy = likeness[at[0]] == likeness[home[0]]
+            if at > self._read_to and (is_copy or blocks[at[0]] in (0, blocks[home[0]])):
                 found += self._under(*at, at == home, marked=bool(blocks[at[0]]))
         return found
 
@@ -118,10 +118,10 @@ class _Search:
             ended = ended or (index > start and "END" in MARKER.findall(cell.source))
             self._read_to = (index, 0)
             if cell.kind == "code" and index > start:
-                is_given = self._is_given_code(cell.source)
+                is_given = self._is_given_code(cell.source, may_be_copy=not ended)
                 if (ended and (is_given or not self._given.code)) or self._is_next_answer(index):
                     break
-                if is_given:
+                if is_given or not cell.source.strip("# \n"):
                     continue
                 if not is_comments(cell.source):
                     found.append(Passage(index + 1, cell, without_placeholder(cell.source)))
@@ -207,17 +207,26 @@ class _Search:
             return []
         return [line for line in lines if words(line) not in body | {""} and not stands_out(line)]
 
-    def _is_given_code(self, source: str) -> bool:
-        return squeezed(source) in self._given_code or is_untouched(source, self._question.solution)
+    def _is_given_code(self, source: str, may_be_copy: bool) -> bool:
+        """A student may copy a given cell into the answer, to show its plot there."""
+        given = self._given_code[squeezed(source)]
+        if given and may_be_copy:
+            return sum(squeezed(cell.source) == squeezed(source) for cell in self._cells) <= given
+        return bool(given) or is_untouched(source, self._question.solution)
 
     def _is_next_answer(self, index: int) -> bool:
-        """Whether the cell is the first to define a name that an automatic question asks for."""
-        if not self._first_definitions and self._given.names:
-            for position, cell in enumerate(self._cells):
-                for statement in statements(cell.source) if cell.kind == "code" else ():
-                    for name in statement.binds & self._given.names:
-                        self._first_definitions.setdefault(name, position)
-        return index in self._first_definitions.values()
+        """Whether no other cell defines a name of this one's that an automatic question wants."""
+        markers = (m for cell in self._cells[index:] for m in MARKER.findall(cell.source))
+        is_sole = any(self._definitions[name] == 1 for name in self._defined(self._cells[index]))
+        return is_sole and next(markers, "") != "END"
+
+    @cached_property
+    def _definitions(self) -> Counter[str]:
+        return Counter(name for cell in self._cells for name in self._defined(cell))
+
+    def _defined(self, cell: Cell) -> set[str]:
+        found = statements(cell.source) if cell.kind == "code" else ()
+        return {name for statement in found for name in statement.binds & self._given.names}
 
 
 class Prompt:

@@ -53,7 +53,13 @@ def result(notebook, files=None, printed=""):
 
 
 @pytest.mark.parametrize(
-    "cells", [[], [text(PLACEHOLDER)], [code(PLACEHOLDER)], [code(""), code("grader.check_all()")]]
+    "cells",
+    [
+        [],
+        [text(PLACEHOLDER)],
+        [code(PLACEHOLDER)],
+        [code(""), code("# "), code("grader.check_all()")],
+    ],
 )
 def test_given_cells_are_no_answer(cells):
     notebook = handed_in(*cells)
@@ -104,6 +110,16 @@ def test_an_answer_runs_on_through_code_and_raw_cells():
     assert [(c.kind, c.source) for c in found.written] == [(c.kind, c.source) for c in cells]
     assert found.written[1].outputs == (Output("stdout", "1\n"),)
     assert found.cells == (4, 5, 6, 7)
+
+
+@pytest.mark.parametrize("source", ["import math", "g = 5", "def f(): return 2"])
+def test_code_like_that_of_other_cells_is_still_the_students(source):
+    assert result(handed_in(code(source), text("So."))).cells == (4, 5)
+
+
+def test_an_answer_under_a_copy_of_the_question():
+    cells = *handed_in(text(PLACEHOLDER)).cells, text(ASKED), text("Because.")
+    assert result(Notebook(cells)).answer == "Because."
 
 
 def test_the_next_answer_is_left_out_where_its_heading_is_gone():
