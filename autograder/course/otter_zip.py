@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from autograder.course.config import FILE_NAME, Settings
+from autograder.course.otter_manual import manual_questions, without_solutions
 from autograder.course.otter_test_files import OtterTest, asked_by, load_tests
 from autograder.course.package import Package
 from autograder.errors import Problem, WrongCall
@@ -34,6 +35,7 @@ class OtterPackage(Record, frozen=True, tag=True):
     data: dict[str, bytes]
     plugins: tuple[Any, ...]
     requirements: str  # the text of the zip's environment files
+    written: tuple[Question, ...] = ()  # manual questions, from the instructor's notebook
 
     @property
     def seed(self) -> int:
@@ -83,6 +85,7 @@ def load_zip(path: Path, ours: Settings = DEFAULTS) -> Package | OtterPackage:
         data,
         tuple(config.get("plugins") or ()),
         b"\n".join(members.get(n, b"") for n in ("environment.yml", "requirements.txt")).decode(),
+        _written(path, members, tests),
     )
 
 
@@ -183,6 +186,36 @@ def _sources(path: Path, members: dict[str, bytes]) -> dict[str, str]:
             )
         sources = found[0]
     return sources
+
+
+def _written(
+    path: Path, members: dict[str, bytes], tests: dict[str, OtterTest]
+) -> tuple[Question, ...]:
+    """From the one notebook that is the instructor's, and is this zip's."""
+    cases = asked_by(test.source for test in tests.values()).cases
+    master = without_timestamp(path.stem).removesuffix("-autograder")
+
+    def has_these_tests(content: bytes) -> bool:
+        return bool(cases) and asked_by(_in_metadata(content).values()).cases == cases
+
+    # A student's notebook may lie beside the zip, and a lecture's in it, among the support files.
+    beside = [
+        content
+        for each in path.parent.glob("*.ipynb")
+        if each.is_file()
+        and without_solutions(content := each.read_bytes())
+        and (each.stem == master or has_these_tests(content))
+    ]
+    inside = [
+        content
+        for name, content in members.items()
+        if name.endswith(".ipynb")
+        and (PurePosixPath(name).stem == master or has_these_tests(content))
+    ]
+    for notebooks in (beside, inside):
+        if len(found := set(map(manual_questions, notebooks)) - {()}) == 1:
+            return found.pop()
+    return ()
 
 
 def _decoded(path: Path, name: PurePosixPath, content: bytes) -> str:

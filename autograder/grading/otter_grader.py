@@ -9,6 +9,7 @@ from autograder.course.otter_zip import OtterPackage
 from autograder.grading import attribution
 from autograder.grading.attribution import MISSING_MODULE
 from autograder.notebooks.code import Segment, imported_words, segments
+from autograder.notebooks.written import marked_questions, with_pictures
 from autograder.records import (
     CellError,
     CheckResult,
@@ -66,12 +67,14 @@ def grade(package: OtterPackage, notebook: Notebook, session: Session) -> Run:
     if failures and (needed := sorted(m for m in missing if _is_required(m, package))):
         wanted = ", ".join(needed)
         return Run(Status.HELD, staff=f"The assignment needs {wanted}. Install it on the grader.")
-    cells = attribution.cell_results(notebook, executed)
+    cells = with_pictures(notebook, attribution.cell_results(notebook, executed), session.files)
+    prompts = [question.prompt for question in package.written]
+    written = marked_questions(notebook, cells, session.files, prompts)
     notes = attribution.missing_module_notes(executed)
     doubts: tuple[Doubt, ...] = ()
     if _answers_nothing(package, [segment for segment, _ in executed], results):
         notes, doubts = (*notes, NO_ANSWERS), (Doubt(Why.NO_ANSWERS, NO_ANSWERS),)
-    return Run(Status.GRADED, results, cells, notes, doubts=doubts)
+    return Run(Status.GRADED, (*results, *written), cells, notes, doubts=doubts)
 
 
 def _answers_nothing(

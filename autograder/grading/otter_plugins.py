@@ -47,15 +47,18 @@ def with_plugins(
     run = grade(package, read_notebook(nbformat.writes(prepared).encode(), SUBMISSION.name))
     if run.status != Status.GRADED:
         return run
-    results = GradingResults([_test_file(result) for result in run.questions], prepared)
+    # Otter has no test for a manual question, so a plugin meets none.
+    tests = len(package.assignment.questions)
+    tested, manual = run.questions[:tests], run.questions[tests:]
+    results = GradingResults([_test_file(result) for result in tested], prepared)
     plugins.run("after_grading", results)
     plugins.generate_report()
-    if added := set(results.results) - {result.id for result in run.questions}:
+    if added := set(results.results) - {result.id for result in tested}:
         return Run(Status.HELD, staff=f"A plugin adds the test {added.pop()}, which has no file.")
     scores = {name: test.score for name, test in results.results.items()}
-    questions = tuple(_adjusted(result, scores.get(result.id, 0)) for result in run.questions)
+    questions = tuple(_adjusted(result, scores.get(result.id, 0)) for result in tested)
     notes = (*run.notes, results.output) if results.output else run.notes
-    return replace(run, questions=questions, notes=notes)
+    return replace(run, questions=(*questions, *manual), notes=notes)
 
 
 def _test_file(result: QuestionResult) -> OKTestFile:

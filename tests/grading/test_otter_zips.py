@@ -4,11 +4,15 @@ import json
 import zipfile
 from contextlib import closing
 
+import nbformat
 import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_cell
 from otter.api import grade_submission
+from otter.assign import main as otter_assign
 
 from autograder.course.otter_zip import load_zip, refuse_a_namesake
 from autograder.errors import Problem, WrongCall
+from autograder.notebooks.reader import read_notebook
 from autograder.otter_results import question_scores
 from autograder.records import Cell, Status, Why
 from autograder.sandbox import protection
@@ -165,6 +169,58 @@ def test_plugins_run(tmp_path):
         make_zip(tmp_path, FILES | {"files/bonus.py": BONUS}, plugins=plugins), ["pass"]
     )
     assert question_scores(run) == {"draw": 0.25, "square": 2}
+
+
+def assign(folder):
+    """Otter Assign's zip and starter, for a master with one automatic and two manual questions."""
+    raw, text, code = new_raw_cell, new_markdown_cell, new_code_cell
+
+    def question(config, asking, solution, *tests):
+        answer = [raw("# BEGIN SOLUTION"), solution, raw("# END SOLUTION")]
+        cells = [*map(text, asking), *answer, *tests]
+        return [raw(f"# BEGIN QUESTION\n{config}"), *cells, raw("# END QUESTION")]
+
+    tests = [raw("# BEGIN TESTS"), code("assert x == 1"), raw("# END TESTS")]
+    cells = [
+        raw("# ASSIGNMENT CONFIG\ngenerate: true\nexport_cell: false"),
+        *question("name: q1", ["Set x."], code("x = 1 # SOLUTION"), *tests),
+        *question("name: q2\nmanual: true", ["**Question 2.** Why?", "A hint."], text("Secret.")),
+        *question("name: q3\nmanual: true", ["**Question 3.** Plot."], code("'Secret' # SOLUTION")),
+    ]
+    kernel = {"name": "python3", "display_name": "Python", "language": "python"}
+    nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), folder / "hw.ipynb")
+    otter_assign(str(folder / "hw.ipynb"), str(folder / "dist"), no_run_tests=True)
+    (path,) = folder.glob("dist/autograder/*.zip")
+    return path, (folder / "dist/student/hw.ipynb").read_bytes()
+
+
+def test_manual_questions_are_found_with_and_without_the_instructors_notebook(tmp_path):
+    path, starter = assign(tmp_path)
+    work = starter.replace(b"_Type your answer here, replacing this text._", b"Because.")
+    cells = read_notebook(work.replace(b"x = ...", b"x = 1"), "hw.ipynb").cells
+    ids = ["q1", "written_question_2", "written_question_3"]
+    package = load_zip(path)
+    assert package.assignment.name == "hw-autograder"
+    assert [q.id for q in (*package.assignment.questions, *package.written)] == ids
+    assert [(q.title, q.prompt) for q in package.written] == [
+        ("Question 2. Why?", "**Question 2.** Why?\n\nA hint."),
+        ("Question 3. Plot.", "**Question 3.** Plot."),
+    ]
+    inside = {"files/own.ipynb": path.with_name("hw.ipynb").read_bytes()}
+    assert load_zip(make_zip(tmp_path, inside)).written == package.written
+    path = path.rename(path.with_name("renamed.zip"))
+    assert load_zip(path).written == package.written
+    run, deleted = run_each(path, cells, ["x = 1"])
+    assert [result.answer for result in run.questions] == ["", "Because.", ""]
+    assert [result.id for result in deleted.questions] == ids
+
+    path.with_name("hw.ipynb").write_bytes(work)  # a student's copy is not trusted
+    assert load_zip(path).written == ()
+    files = {"tests/q1.py": ok("q1", "x")}
+    plugged = make_zip(tmp_path, files, plugins=["otter.plugins.AbstractOtterPlugin"])
+    for (run,) in (run_each(path, cells), run_each(plugged, cells)):
+        assert [result.id for result in run.questions] == ids
+        assert "Because." in run.questions[1].answer and question_scores(run) == {"q1": 1}
 
 
 def test_metadata_tests_come_from_the_instructors_notebook(tmp_path):
