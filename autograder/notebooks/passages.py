@@ -12,6 +12,7 @@ from typing import NamedTuple
 from autograder.notebooks.code import statements
 from autograder.records import Cell, Notebook, Question
 
+MAX_OPENINGS = 50  # places that name one question
 PLACEHOLDER = "_Type your answer here, replacing this text._"
 HAND_IN_HEADING = "## Handing in"
 # Each version of the handout has its own words under that heading.
@@ -78,7 +79,7 @@ class _Search:
         home = max(openings, key=lambda at: likeness[at[0]])
         blocks = _blocks(self._cells)
         found: list[Passage] = []
-        for at in openings:
+        for at in sorted({home, *openings[:MAX_OPENINGS]}):
             # The title may be quoted in the answer to another question.
             is_copy = likeness[at[0]] == likeness[home[0]]
             if at > self._read_to and (is_copy or blocks[at[0]] in (0, blocks[home[0]])):
@@ -121,7 +122,7 @@ class _Search:
                 is_given = self._is_given_code(cell.source, may_be_copy=not ended)
                 if (ended and (is_given or not self._given.code)) or self._is_next_answer(index):
                     break
-                if is_given or not cell.source.strip("# \n"):
+                if is_given or not "".join(lines).strip("# \t"):
                     continue
                 if not is_comments(cell.source):
                     found.append(Passage(index + 1, cell, without_placeholder(cell.source)))
@@ -145,8 +146,8 @@ class _Search:
                 below = [Passage(index + 1, cell, self._typed_below(index, end))]
                 break
         if not any(passage.source.strip() for passage in found):
-            found, templates = below, []
-        return sorted((p for p in (*found, *templates) if p.source.strip()), key=lambda p: p.number)
+            return [passage for passage in below if passage.source.strip()]
+        return sorted((p for p in (*found, *templates) if p.source), key=lambda p: p.number)
 
     def _without_title(self, lines: list[str]) -> list[str]:
         """Without the title and the points, unless the answer begins on their line."""
@@ -211,7 +212,7 @@ class _Search:
         """A student may copy a given cell into the answer, to show its plot there."""
         given = self._given_code[squeezed(source)]
         if given and may_be_copy:
-            return sum(squeezed(cell.source) == squeezed(source) for cell in self._cells) <= given
+            return self._copies[squeezed(source)] <= given
         return bool(given) or is_untouched(source, self._question.solution)
 
     def _is_next_answer(self, index: int) -> bool:
@@ -219,6 +220,10 @@ class _Search:
         markers = (m for cell in self._cells[index:] for m in MARKER.findall(cell.source))
         is_sole = any(self._definitions[name] == 1 for name in self._defined(self._cells[index]))
         return is_sole and next(markers, "") != "END"
+
+    @cached_property
+    def _copies(self) -> Counter[str]:
+        return Counter(squeezed(cell.source) for cell in self._cells if cell.kind == "code")
 
     @cached_property
     def _definitions(self) -> Counter[str]:

@@ -4,12 +4,14 @@ import binascii
 import re
 from collections.abc import Mapping
 from hashlib import sha256
+from itertools import islice
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from autograder.records import Cell, CellResult, Output
 
 MAX_BYTES = 100 * 2**20  # shown for one notebook: many cells may name one large file
+MAX_IN_A_CELL = 200
 DATA_URL = re.compile(
     r"data:image/[\w.+-]{1,20};base64,([A-Za-z0-9+/=]+(?:\n[A-Za-z0-9+/=]{20,})*)"
 )
@@ -42,7 +44,7 @@ class Pictures:
                 found[f"attachment:{unquote(name)}"] = _decoded(encoded)
         found |= {path: self._files[path] for path in self._named_in(text)}
         outputs, notes = [], []
-        for name, content in found.items():
+        for name, content in islice(found.items(), MAX_IN_A_CELL):
             if len(content) > self._room:
                 notes.append(f"{name} is not shown: the pictures pass {MAX_BYTES >> 20} MB.")
             elif output := _picture(name, content):

@@ -94,6 +94,7 @@ def _result(
         for part in found
     )
     answer = re.sub(r"\n{3,}", "\n\n", "\n\n".join(map(_text, shown))).strip()
+    shown = tuple(cell for cell in shown if cell.source.strip())
     answer = answer or "\n".join(cell.source for cell in shown)  # such as a lone #
     extras: list[object] = [cell.outputs for cell in shown if cell.kind != "code" and cell.outputs]
     if code := [c for c in shown if c.kind == "code" and (c.outputs or c.error)]:

@@ -20,13 +20,15 @@ _FORMULA = re.compile(
     # \[1\] is Markdown's way to write plain brackets.
     rf"|\\?\\\[(?![\w ,.-]{{0,200}}\\\])(?P<block>{_BODY})\\?\\\]"
 )
+# Dollars next to digits are prices, but not in 3$\times$3.
+_AMONG_DIGITS = re.compile(r"\$(?P<inline>(?=[^$]{0,200}[\\^])[^\s$][^$\n]{0,200})\$")
 _CODE_OR_FORMULA = re.compile(
     rf"(?P<code>(?s:```.*?(?:```|\Z))|`[^`\n]*`|\\\$)|\$\${_BODY}\$\$|{_FORMULA.pattern}"
 )
 _NAMES = "|".join(sorted(nh3.ALLOWED_TAGS | {"font", "big", "tfoot", "section"}))
 _ATTRIBUTE = r"""[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+)|open|hidden|nowrap|border|alt"""
 # In "a<b and c>d" the words are no attributes, as they have no values.
-_TAG = re.compile(rf"</?(?:{_NAMES})(?:\s+(?:{_ATTRIBUTE}))*\s*/?>|<!--(?s:.*?)-->", re.IGNORECASE)
+_TAG = re.compile(rf"</?(?:{_NAMES})(?:\s+(?:{_ATTRIBUTE}))*\s*/?>|<!--{_BODY}-->", re.IGNORECASE)
 _TIMES = re.compile(r"(?<=[A-Za-z0-9)\]])(\*(?=[A-Za-z0-9(])|\*\*(?=\d))")
 _GREEK_CAPITAL = re.compile(r"<mi>(?=&#x003(9.|A[0-9]);)")  # upright in TeX, slanted in MathML
 
@@ -39,6 +41,7 @@ def _mathml(latex: str, options: dict[str, Any]) -> str:
                 _plainer(latex), display="block" if options["display_mode"] else "inline"
             )
             mathml = mathml.replace("<mi>&#x0007E;</mi>", "<mo>∼</mo>")  # \sim is a relation
+            mathml = mathml.replace("﹤", "&lt;")
             return _GREEK_CAPITAL.sub('<mi mathvariant="normal">', mathml)
         except Exception:  # the converter's errors share no base class
             pass
@@ -50,7 +53,7 @@ def _plainer(latex: str) -> str:
     latex = re.sub(r"\\(begin|end)\{equation\*?\}|\\nonumber|\\notag|\\label\{[^{}]*\}", "", latex)
     lined_up = r"\\(begin|end)\{(?:align(?:ed)?|eqnarray|gather(?:ed)?|multline)\*?\}"
     latex = re.sub(lined_up, r"\\\1{align*}", latex)
-    # The converter copies text as it is, where < would open a tag.
+    # The converter copies text as it is, where < would open a tag. `_mathml` puts it back.
     return re.sub(r"\\(?:text\w*|mbox)\{[^{}]*\}", lambda text: text[0].replace("<", "﹤"), latex)
 
 
@@ -62,11 +65,12 @@ def _on_one_line(found: re.Match[str]) -> str:
 
 
 def _formula(state: StateInline, silent: bool) -> bool:
-    if not (found := _FORMULA.match(state.src, state.pos, state.posMax)):
+    pattern = _AMONG_DIGITS if state.src[state.pos] == "$" else _FORMULA
+    if not (found := pattern.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:
         token = state.push("math_inline" if found["inline"] else "math_inline_double", "math", 0)
-        token.content = found["whole"] or found["inline"] or found["block"]
+        token.content = found["inline"] or found["whole"] or found["block"]
     state.pos = found.end()
     return True
 

@@ -43,6 +43,7 @@ def test_signs_in_prose_stay(source):
         "$$\na*b\n\n- c*d\n$$ (as above)",
         r"so \(a * b + c * d\)",
         r"so \\(a*b + c*d\\)",
+        r"2$a*b \times c*d$3",
         r"\[a*b + c*d\]",
         "<center>$a*b + c*d$</center>",
         r"$a*b \text{ if m<n } c*d$",
@@ -52,6 +53,10 @@ def test_maths_is_typeset_with_its_stars(source):
     assert shown(source).count("<math") == 1
     assert len(re.findall("[*∗]", read(source))) == 2
     assert not re.search(r"\\|\$|<li|<em", shown(source))
+
+
+def test_a_sign_in_a_formulas_text_stays():
+    assert read(r"$\text{a<b}$") == "a<b"
 
 
 def test_tags_and_code_are_as_in_jupyter():

@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from msgspec.structs import replace
 
 from autograder.gradebook import roll
-from autograder.records import CellError, Failure, Output
+from autograder.records import CellError, CellResult, Doubt, Failure, Output, Why
 from autograder.reports import markup
 from autograder.reports.publish import publish
-from tests.classroom import MULTIPLIED, SECRET, give, hand_in, make_run, report, set_quiz
+from tests.classroom import MULTIPLIED, PNG, SECRET, give, hand_in, make_run, report, set_quiz
 
 
 def test_the_report_teaches_and_holds_no_staff_text(book, tmp_path):
@@ -129,4 +129,37 @@ def test_a_late_penalty_that_is_guessed_and_not_final(book, tmp_path):
     hand_in(book, "a", make_run(), submission=roll.Submission("a.ipynb", late=True))
     publish(book, tmp_path, "quiz")
     assert "A late penalty will be taken" in report(tmp_path, "a")
-    assert "1 student marked late with no time" in (tmp_path / "quiz/index.html").read_text("utf-8")
+    assert "with no time, so counted as 1 day late" in (tmp_path / "quiz/index.html").read_text(
+        "utf-8"
+    )
+
+
+def test_a_correction_reaches_the_top_before_written_work_is_marked(book, tmp_path):
+    hand_in(book, "a", make_run(MULTIPLIED))
+    give(book, "a", "solve", score=2)
+    publish(book, tmp_path, "quiz")
+    top = re.sub(r"<.*?>", "", report(tmp_path, "a").split("<main>")[1])
+    assert top.split()[:3] == ["3", "/", "3"]
+    assert "with course staff’s corrections" in top
+
+
+@pytest.mark.parametrize("doubts", [(), (Doubt(Why.PASSED_OVER, "A line was passed over."),)])
+def test_a_total_in_doubt_is_not_called_final(book, tmp_path, doubts):
+    hand_in(book, "a", replace(make_run(MULTIPLIED), doubts=doubts))
+    give(book, "a", "why", items=(1,))
+    publish(book, tmp_path, "quiz")
+    assert ("This grade is not final" in report(tmp_path, "a")) == bool(doubts)
+
+
+def test_the_report_shows_each_cell_of_a_written_answer(book, tmp_path):
+    run = make_run()
+    cells = (
+        CellResult(4, "markdown", "![](a.png)", (Output("png", image=PNG, name="a.png"),)),
+        CellResult(5, "code", "print(x)", (Output("stdout", "<printed>"),)),
+    )
+    why = replace(run.questions[2], written=cells)
+    hand_in(book, "a", replace(run, questions=(*run.questions[:2], why)))
+    publish(book, tmp_path, "quiz")
+    answer = report(tmp_path, "a").partition('class="written"')[2].partition("</section>")[0]
+    assert answer.count("data:image/png;base64,iVBOR") == 1
+    assert "&lt;printed&gt;" in answer
