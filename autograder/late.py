@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from autograder.errors import Problem
-from autograder.gradebook.roll import Student, Submission
+from autograder.gradebook.roll import DueDate, Student, Submission
 from autograder.times import read_time
 
 Percent = Annotated[float, msgspec.Meta(ge=0, le=100)]
@@ -67,21 +67,24 @@ def penalty(
     time = submission.time or student.handed_in
     if not policy.due or (time is None and not submission.late):
         return Penalty(0, "Marked late by the LMS." if submission.late else "")
-    due = _local(policy, read_time(policy.due))
+    due = _own_due_date(policy, student.due)
+    if due is None:
+        return Penalty(0, "No due date applies.")
     extension = _extension(policy, student)
+    moved = bool(extension) or due > due_date(policy)
     if isinstance(extension, datetime):
         due = _local(policy, extension)
     elif extension:
         due += extension
     if time is None:
-        if extension:
+        if moved:
             return Penalty(0, "Marked late by the LMS, with no time; the extension covers it.")
         days, note = 1, "Marked late by the LMS, with no time, so counted as 1 day late"
     else:
         # Due at 23:59 includes 23:59:59, as it does in an LMS.
         time = _local(policy, time).replace(second=0, microsecond=0)
         if time.timestamp() <= due.timestamp() + 60 * policy.grace_minutes:
-            return Penalty(0, f"Extension until {due:%Y-%m-%d %H:%M %Z}." if extension else "")
+            return Penalty(0, f"Extension until {due:%Y-%m-%d %H:%M %Z}." if moved else "")
         # Within one zone this subtracts clock times, so a change of clocks adds no day.
         days = max(1, math.ceil((time - due) / DAY))
         note = (
@@ -91,6 +94,24 @@ def penalty(
     percent = min(days * policy.percent_per_day, policy.max_percent)
     points = round(max(0, min(earned, possible * percent / 100)), 6)
     return Penalty(points, f"{note}: {percent:g}% off." if percent else f"{note}.")
+
+
+def due_date(policy: LatePolicy) -> datetime:
+    return _local(policy, read_time(policy.due))
+
+
+def is_class_due_date(policy: LatePolicy, time: datetime | None) -> bool:
+    return time is not None and _local(policy, time) == due_date(policy)
+
+
+def _own_due_date(policy: LatePolicy, listed: DueDate | None) -> datetime | None:
+    if listed is None:
+        return due_date(policy)
+    if listed.own is None:
+        return None
+    own = _local(policy, listed.own)
+    # Where the policy has moved on from the roster's usual date, an early one is only out of date.
+    return own if is_class_due_date(policy, listed.usual) else max(own, due_date(policy))
 
 
 def _extension(policy: LatePolicy, student: Student) -> datetime | timedelta | None:

@@ -18,6 +18,13 @@ _ENTRIES = (
 )
 
 
+class DueDate(Record, frozen=True):
+    """What a roster with a due date in each row says of one student."""
+
+    own: datetime | None  # None where an override has taken the due date away
+    usual: datetime | None  # what most of the class has
+
+
 class Student(Record, frozen=True):
     id: str
     name: str = ""
@@ -28,6 +35,8 @@ class Student(Record, frozen=True):
     handed_in: datetime | None = None  # the roster's, for downloads that carry no time
     notes: tuple[str, ...] = ()  # which attempt counts; not on the roster
     doubts: tuple[Doubt, ...] = ()  # about the work that counts for this student
+    due: DueDate | None = None  # the roster's
+    draft: bool | None = None  # whether Moodle's worksheet says so. None where none was given
 
     @property
     def email(self) -> str:

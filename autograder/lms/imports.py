@@ -1,4 +1,4 @@
-"""The file that an LMS imports grades from, written afresh or into the instructor's own export."""
+"""The file that an LMS imports grades from, written afresh or from the instructor's own export."""
 
 import math
 import re
@@ -10,42 +10,21 @@ from typing import NamedTuple
 
 from autograder.errors import WrongCall
 from autograder.gradebook.roll import Student
-from autograder.lms.matching import match
-from autograder.lms.roster import Roster, read_roster
-from autograder.lms.sheet import Sheet, csv_line, letters
+from autograder.lms import groups, template_columns
+from autograder.lms.matching import is_test_student, match
+from autograder.lms.roster import read_roster
+from autograder.lms.sheet import csv_line, letters
+from autograder.lms.template_columns import FORMATS
 from autograder.records import Assignment, Status
 from autograder.reports.grades import as_text
 from autograder.scoring import Standing, number
 
-NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)?(?:[Ee][+-]?[0-9]{1,2})?")
-NO_GRADE = {"", "needsgrading", "inprogress"}
-
-
-class Format(NamedTuple):
-    title: str
-    keys: set[str]  # the kinds of id, one of which its import needs
-    grade_heading: str  # a pattern for the heading of a column that takes points
-    key_name: str
-
-
-FORMATS = {
-    "canvas": Format("Canvas", {"canvas"}, r"(?P<title>.+?) ?[(（]\d+[)）]", "ID"),
-    "moodle": Format(
-        "Moodle", {"moodle"}, r"(?P<title>grade|bewertung|note|calificación|cijfer)", "Identifier"
-    ),
-    "blackboard": Format(
-        "Blackboard",
-        {"username"},
-        r"(?!(?:weighted )?total \[|overall grade)(?P<title>.+?) ?(?P<most>\[[^\[]*\])? ?\| ?\d+",
-        "Username",
-    ),
-    "brightspace": Format(
-        "Brightspace",
-        {"username", "sis"},
-        r"(?P<title>.+?) Points Grade ?(?P<most><.*>)?",
-        "Username or OrgDefinedId",
-    ),
-}
+MOODLE_STEPS = (
+    "In Moodle, upload the grades first and the feedback zip second. If these students have had a "
+    "grade or feedback since the worksheet was saved, tick 'Allow updating records that have been "
+    "modified more recently in Moodle than in the spreadsheet', or no grade is updated."
+)
+GROUP = "may be a group, not a participant: give Moodle's worksheet to `grade --roster`"
 
 
 class Template(NamedTuple):
@@ -58,7 +37,16 @@ class Import:
     content: bytes = b""
     sent: list[Standing] = field(default_factory=list)
     unplaced: list[tuple[Standing, str]] = field(default_factory=list)  # final, but left out
+    not_final: list[Standing] = field(default_factory=list)  # with those who handed in nothing
     notices: list[str] = field(default_factory=list)
+
+    def sendable(self, standings: Sequence[Standing]) -> list[Standing]:
+        """The final grades of real students. The rest is noted here."""
+        real = [standing for standing in standings if not is_test_student(standing.entry.student)]
+        if len(real) < len(standings):
+            self.notices.append("Canvas's Test Student is left out.")
+        self.not_final = [standing for standing in real if why_not_final(standing)]
+        return [standing for standing in real if not why_not_final(standing)]
 
 
 def why_not_final(standing: Standing) -> str:
@@ -72,10 +60,12 @@ def write_new(lms: str, title: str, standings: Sequence[Standing]) -> Import:
     header, row_for = NEW_FILES[lms]
     rows = [[cell.format(title=title, possible=possible) for cell in row] for row in header]
     result = Import()
-    for standing in standings:
-        if why_not_final(standing):
-            continue
-        if row := row_for(standing.entry.student, number(standing.total)):
+    students = [standing.entry.student for standing in standings]
+    suspects = groups.unconfirmed_groups(students) if lms == "moodle" else set()
+    for standing in result.sendable(standings):
+        if standing.entry.student.id in suspects:
+            result.unplaced.append((standing, GROUP))
+        elif row := row_for(standing.entry.student, number(standing.total)):
             rows.append(row)
             result.sent.append(standing)
         else:
@@ -84,7 +74,14 @@ def write_new(lms: str, title: str, standings: Sequence[Standing]) -> Import:
     result.content = "".join(csv_line(r, quote_all=lms == "blackboard") for r in rows).encode()
     if lms == "blackboard":
         result.notices.append("Without --template, Blackboard makes a new text column of this.")
-    elif lms != "moodle":
+    elif lms == "moodle":
+        result.notices.append(MOODLE_STEPS)
+        if any(standing.entry.student.draft is None for standing in result.sent):
+            result.notices.append(
+                "If this was group work, upload nothing: the numbers would be the groups'. "
+                "Give Moodle's worksheet to `grade --roster`, and export again."
+            )
+    else:
         result.notices.append(f"{FORMATS[lms].title} will look for an item named '{title}'.")
     return result
 
@@ -143,16 +140,19 @@ def fill_template(
     template: Template,
     column_name: str | None,
 ) -> Import:
-    """Fill one column. The rows of students who are left out stay as they are."""
+    """Only our column, for those who get a grade: the rest of a template may be out of date."""
     path, scale = template
     roster = read_roster(path, people_only=True)
     sheet, form = roster.sheet, FORMATS[lms]
     if not roster.columns.keys() & (form.keys | ({"id"} if lms == "canvas" else set())):
         raise WrongCall(f"{path} is not from {form.title}: it has no {form.key_name} column.")
-    column = _grade_column(roster, form, assignment, column_name)
+    column = template_columns.grade_column(roster, form, assignment, column_name)
     heading = sheet.cell(sheet.header_at, column)
     result = Import(notices=[f"Filled the column '{heading}'."])
-    possible, (most, decimal) = standings[0].possible, _maximum(roster, form, column)
+    possible, (most, decimal) = (
+        standings[0].possible,
+        template_columns.maximum(roster, form, column),
+    )
     factor = 1.0
     if most and possible and not math.isclose(most, possible, abs_tol=0.006):
         if scale is None:
@@ -170,23 +170,32 @@ def fill_template(
     claims = Counter(m.row for place, m in matches.items() if standings[place].entry.submission)
     values: dict[int, str] = {}
     by_name = replaced = 0
+    sendable = {standing.entry.student.id for standing in result.sendable(standings)}
+    group_names = {student.group for student in listed if student.group}
     for place, standing in enumerate(standings):
-        found = matches.get(place)
-        if standing.total is None:
+        found, student = matches.get(place), standing.entry.student
+        if standing.total is None or student.id not in sendable:
+            continue
+        if lms == "moodle" and found is None and groups.named_group(student.name, group_names):
+            result.unplaced.append((standing, GROUP))
             continue
         if found is None or claims[found.row] > 1:
             why = "shares a row with another submission" if found else "has no row of their own"
             result.unplaced.append((standing, f"{why} in {path.name}"))
             continue
+        if listed[found.row].draft and student.draft is None:
+            why = f"is a draft in {path.name}: give that to `grade --roster`"
+            result.unplaced.append((standing, why))
+            continue
         own_rows = rows[listed[found.row].id]
         before, points = sheet.cell(own_rows[0], column), number(standing.total * factor)
         if letters(before) in ("ex", "excused", "exempt"):
-            result.notices.append(f"{standing.entry.student.id} is excused there, and stays so.")
+            result.notices.append(f"{student.id} is excused there, and stays so.")
             continue
         values |= dict.fromkeys(own_rows, points.replace(".", decimal))
         result.sent.append(standing)
         by_name += found.by_name
-        replaced += _number(before) not in (None, float(points))
+        replaced += template_columns.read_number(before) not in (None, float(points))
     counts = {
         "{} matched by name alone.": by_name,
         "{} had another grade there, which is replaced.": replaced,
@@ -194,67 +203,9 @@ def fill_template(
         - len({found.row for found in matches.values()}),
     }
     result.notices += [text.format(count) for text, count in counts.items() if count]
-    result.content = sheet.filled(column, values)
-    return result
-
-
-def _grade_column(roster: Roster, form: Format, assignment: Assignment, wanted: str | None) -> int:
-    sheet = roster.sheet
-    headings = {
-        column: heading
-        for column in range(len(sheet.header))
-        if column not in roster.columns.values()
-        and (heading := sheet.cell(sheet.header_at, column))
-    }
-    titles = {
-        column: found["title"]
-        for column, heading in headings.items()
-        if (found := re.fullmatch(form.grade_heading, heading, re.IGNORECASE))
-    }
-    names = {
-        letters(name) for name in ([wanted] if wanted else [assignment.name, assignment.title])
-    }
-    fits = [
-        c for c in headings if names & {letters(headings[c]), letters(titles.get(c, ""))} - {""}
-    ]
-    if not fits and not wanted:
-        # A column under another name is taken only while it is empty: it may be other work's.
-        free = [c for c in titles if form.title == "Moodle" or _is_empty(roster, c)]
-        alike = [c for c in titles if any(name in letters(titles[c]) for name in names if name)]
-        fits = alike or list(titles)
-        fits = fits if len(fits) == 1 and fits[0] in free else []
-    if len(fits) == 1:
-        return fits[0]
-    offered = "; ".join(f"'{headings[column]}'" for column in list(titles or headings)[:30])
-    raise WrongCall(
-        f"{sheet.path}: no single column is clearly for '{wanted or assignment.title}'. "
-        f"Name it with --column. There are: {offered or 'none for grades'}."
+    result.notices += [MOODLE_STEPS] * (lms == "moodle")
+    kept = [sheet.header_at, *template_columns.points_possible_rows(sheet), *sorted(values)]
+    result.content = sheet.extract(
+        kept, template_columns.to_upload(lms, roster, column), column, values
     )
-
-
-def _is_empty(roster: Roster, column: int) -> bool:
-    return all(letters(roster.sheet.cell(row, column)) in NO_GRADE for row in roster.students)
-
-
-def _maximum(roster: Roster, form: Format, column: int) -> tuple[float | None, str]:
-    """What the column is out of, where the file says, and the decimal mark that it uses."""
-    sheet = roster.sheet
-    found = re.fullmatch(form.grade_heading, sheet.cell(sheet.header_at, column), re.IGNORECASE)
-    text = (found and found.groupdict().get("most")) or _points_possible(sheet, column)
-    if form.title == "Moodle":
-        headed = [c for c, heading in enumerate(sheet.header) if letters(heading) == "maximumgrade"]
-        text = sheet.cell(min(roster.students), headed[0] if headed else column + 1)
-        text = text if NUMBER.fullmatch(text) else ""
-    most = NUMBER.search(text)
-    return (_number(most[0]), "," if "," in most[0] else ".") if most else (None, ".")
-
-
-def _points_possible(sheet: Sheet, column: int) -> str:
-    for row in range(sheet.header_at + 1, min(sheet.header_at + 9, len(sheet.rows))):
-        if "pointspossible" in map(letters, sheet.rows[row]):
-            return sheet.cell(row, column)
-    return ""
-
-
-def _number(text: str) -> float | None:
-    return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else None
+    return result

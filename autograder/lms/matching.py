@@ -12,6 +12,11 @@ from autograder.gradebook.roll import Student
 # An LMS's own numbers mean nothing outside it, so one may equal somebody else's student number.
 INTERNAL = frozenset({"canvas", "moodle", "brightspace"})
 
+GROUP_WORD = re.compile(
+    r"\b(group|team|pair|squad|gruppe|groupe|grupo|gruppo|groep|[eé]quip[eo])(?![^\W\d])",
+    re.IGNORECASE,
+)
+
 Keys = Callable[[Student], Iterable[str]]
 
 
@@ -55,14 +60,31 @@ def squashed(name: str) -> str:
     return "".join(_words(name))
 
 
+def may_be_group(name: str) -> bool:
+    """Moodle gives a person two names, with a space between them in scripts that have capitals."""
+    words = [word for word in _words(name) if len(word) > 1 and not word.isdigit()]
+    spaced = name.lower() != name.upper() or name.isascii()
+    return bool(GROUP_WORD.search(name) or (name and spaced and len(words) < 2))
+
+
+def is_test_student(student: Student) -> bool:
+    """Whether this is the made-up user behind Canvas's Student View."""
+    return "canvas" in student.ids and squashed(student.name) in ("studenttest", "teststudent")
+
+
 def _may_be(student: Student, row: Student, by_name: bool) -> bool:
     """Ids of one kind settle it. Otherwise the names must have a word in common."""
     kinds = student.ids.keys() & row.ids.keys()
     agree = {kind for kind in kinds if student.ids[kind] == row.ids[kind]}
     if (kinds - agree) & (kinds - {"id"} if by_name else INTERNAL):
         return False
+    if agree - {"moodle"} or not student.name or squashed(student.name) == squashed(row.name):
+        return True
     # In Moodle, a group's number can equal a participant's.
-    if agree - {"moodle"} or not (student.name and row.name) or student.name == row.name:
+    if student.ids.keys() == {"moodle"} and not by_name:
+        shared = set(_words(_plain(student.name))) & set(_words(_plain(row.name)))
+        return not may_be_group(student.name) and bool(shared or not row.name)
+    if not row.name:
         return True
     ours = _plain(squashed(student.name))
     return any(word in ours for word in _words(_plain(row.name)))
@@ -110,7 +132,11 @@ def _plain_spellings(student: Student) -> Iterable[str]:
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name).casefold())
+    """Letters and digits, with their combining marks: in Hindi or Thai those are the vowels."""
+    text = unicodedata.normalize("NFC", name).casefold()
+    if text.isascii():
+        return re.findall(r"[^\W_]+", text)
+    return "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text).split()
 
 
 @lru_cache(maxsize=8192)

@@ -9,7 +9,8 @@ from autograder.times import read_time
 FEEDBACK_ZIP = "-feedback.zip"  # ours, though its entries are named as in a download
 CANVAS = re.compile(
     r"(?:(?P<late_anon>LATE_)?(?P<anon>anon_[A-Za-z0-9]{5})"
-    r"|(?P<name>\w*?)(?P<late>_(?i:late))?_(?P<id>[1-9][0-9]*))"
+    # Python's \w leaves out combining marks, which Canvas keeps.
+    r"|(?P<name>[\w\u0300-\U000e01ef]*?)(?P<late>_(?i:late))?_(?P<id>[1-9][0-9]*))"
     r"_(?:(?P<attachment>[1-9][0-9]{0,17})_(?P<rest>.+)|(?P<entry>(?:text|link)\.html))",
     re.DOTALL,
 )

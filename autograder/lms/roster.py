@@ -1,11 +1,14 @@
 """The class list, from an LMS's gradebook export or from a sheet typed by hand."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from autograder.errors import WrongCall
-from autograder.gradebook.roll import Student
+from autograder.gradebook.roll import DueDate, Student
 from autograder.late import read_extension
 from autograder.lms.sheet import Sheet, letters, read_sheet
 from autograder.times import read_time
@@ -23,15 +26,20 @@ HEADINGS = {
     "student": r"student",
     "first": r"(first|given|fore)names?|first",
     "last": r"(last|family|sur)name|last",
-    "group": r"(group|team)(name)?",
+    "group": r"(group|team)(name)?|gruppe|groupe|grupo|gruppo|groep|grupp",
     "extension": r"ext(ension)?s?(days|hours|date|until)?|extended(due(date)?|until|to)",
     "handed_in": r"lastmodifiedsubmission|(submitted|handedin)(at|on)|submission(time|date)",
-    "status": r"status",
+    "due": r"due(date|at|on|by)?|deadline",
+    "status": r"status|statut|estado|stato",
 }
 ID_KINDS = tuple(HEADINGS)[:7]
 NAME_KINDS = ("name", "student", "first", "last")
+TIME_KINDS = ("extension", "handed_in", "due")
 HEADING = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in HEADINGS.items()))
 PARTICIPANT = re.compile(r"(partici?p|partecip|teilnehm|deelnem|delta[gk])\D*\d+", re.IGNORECASE)
+DRAFT = re.compile(
+    r"(draft|entwurf|brouillon|borrador|bozza|concept|rascunho|utkast|kladde)\b", re.IGNORECASE
+)
 NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "null", "nan", "nat"}
 NO_EXTENSION = {"no", "none", "na", "0"}
 NOT_A_STUDENT = re.compile(r"points possible|student, test|(grand )?totals?:?|average|#\s.*")
@@ -50,22 +58,39 @@ class Roster:
 
 
 def read_roster(path: Path, *, people_only: bool = False) -> Roster:
-    """With `people_only`, extensions and times are left unread."""
+    """With `people_only`, extensions, due dates and times are left unread."""
     sheet = read_sheet(path, lambda row: len(set(map(_kind, row)) - {None}))
     columns = _columns(sheet)
     if people_only:
-        columns = {k: c for k, c in columns.items() if k in ID_KINDS + NAME_KINDS}
+        columns = {k: c for k, c in columns.items() if k not in TIME_KINDS}
     students = {}
     for row in range(sheet.header_at + 1, len(sheet.rows)):
         try:
-            if student := _student(sheet, row, columns):
+            if student := _student(sheet, row, columns, people_only):
                 students[row] = student
         except ValueError as error:
             raise sheet.fault(row, str(error)) from error
     if not students:
         raise WrongCall(f"{path} lists no students.")
     _check_distinct(sheet, students)
+    if "due" in columns:
+        students = _with_usual_due_date(students, blank_means_none="moodle" in columns)
     return Roster(sheet, columns, students)
+
+
+def _with_usual_due_date(
+    students: dict[int, Student], blank_means_none: bool
+) -> dict[int, Student]:
+    """Once anyone has an override, Moodle lists everybody's due date."""
+    dates = {row: student.due.own if student.due else None for row, student in students.items()}
+    counts = Counter(dates.values())
+    usual = min(counts, key=lambda date: (-counts[date], date is None, str(date)))
+    return {
+        row: replace(student, due=DueDate(dates[row], usual))
+        if dates[row] or (usual and blank_means_none)
+        else student
+        for row, student in students.items()
+    }
 
 
 def _kind(heading: str) -> str | None:
@@ -103,7 +128,7 @@ def _columns(sheet: Sheet) -> dict[str, int]:
     return columns
 
 
-def _student(sheet: Sheet, row: int, columns: dict[str, int]) -> Student | None:
+def _student(sheet: Sheet, row: int, columns: dict[str, int], people_only: bool) -> Student | None:
     cells = {kind: sheet.cell(row, column) for kind, column in columns.items()}
     cells = {kind: text for kind, text in cells.items() if text.casefold() not in NOTHING}
     person = {kind: cells[kind] for kind in ID_KINDS + NAME_KINDS if kind in cells}
@@ -122,8 +147,10 @@ def _student(sheet: Sheet, row: int, columns: dict[str, int]) -> Student | None:
         name,
         ids,
         group=cells.get("group", ""),
-        extension=_extension(sheet, cells, columns),
+        extension="" if people_only else _extension(sheet, cells, columns),
         handed_in=read_time(cells["handed_in"]) if "handed_in" in cells else None,
+        due=DueDate(read_time(cells["due"]), None) if "due" in cells else None,
+        draft=bool(DRAFT.match(cells["status"])) if {"moodle", "status"} <= cells.keys() else None,
     )
 
 

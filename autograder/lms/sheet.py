@@ -1,4 +1,4 @@
-"""A CSV or xlsx file as rows of text, which can be written again with a few cells changed."""
+"""A CSV or xlsx file as rows of text, of which a part can be written again."""
 
 import csv
 import io
@@ -47,13 +47,19 @@ class Sheet:
     def fault(self, row: int, cause: str) -> WrongCall:
         return WrongCall(f"{self.path}, row {row + 1}: {cause}")
 
-    def filled(self, column: int, values: Mapping[int, str]) -> bytes:
-        """The file with `values`, by row, in one column. Every other byte of a CSV stays."""
+    def extract(
+        self, rows: Sequence[int], columns: Sequence[int], column: int, values: Mapping[int, str]
+    ) -> bytes:
+        """Only these rows and columns, spelt as in the file, with `values` by row in `column`."""
         written = self.written or [csv_line(row) for row in self.rows]
-        lines = (
-            _with_cell(line, self.delimiter, column, values[row]) if row in values else line
-            for row, line in enumerate(written)
-        )
+        lines = []
+        for row in rows:
+            body = written[row].rstrip("\r\n")
+            cells = _spelt_cells(body, self.delimiter) + [""] * len(self.header)
+            if row in values:
+                quoted = cells[column].startswith('"') or self.delimiter in values[row]
+                cells[column] = f'"{values[row]}"' if quoted else values[row]
+            lines.append(self.delimiter.join(cells[c] for c in columns) + written[row][len(body) :])
         return "".join(lines).encode(self.encoding)
 
 
@@ -118,13 +124,9 @@ def _parse(lines: list[str], delimiter: str) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _with_cell(line: str, delimiter: str, column: int, value: str) -> str:
-    body = line.rstrip("\r\n")
+def _spelt_cells(line: str, delimiter: str) -> list[str]:
     mark = re.escape(delimiter)
-    cells = re.findall(f'( *(?:"(?:[^"]|"")*")?[^{mark}]*){mark}', body + delimiter)
-    cells += [""] * (column + 1 - len(cells))
-    cells[column] = f'"{value}"' if cells[column].startswith('"') or delimiter in value else value
-    return delimiter.join(cells) + line[len(body) :]
+    return re.findall(f'( *(?:"(?:[^"]|"")*")?[^{mark}]*){mark}', line + delimiter)
 
 
 def _read_workbook(path: Path, content: bytes, score: HeaderScore) -> Sheet:

@@ -13,6 +13,7 @@ from autograder.lms import names, side_files
 from autograder.lms.names import Named
 from autograder.notebooks.reader import Unreadable
 from autograder.submissions.attempt import Attempt, Folder, Found
+from autograder.submissions.lookalikes import not_from_canvas
 from autograder.submissions.naming import Vocabulary, is_notebook, stem
 from autograder.submissions.sources import File
 from autograder.times import read_time
@@ -45,29 +46,31 @@ def is_inside(folder: Folder) -> bool:
     return len(canvas) > 2
 
 
-def take(folder: Folder, children: Children, words: Vocabulary) -> Iterator[Found]:
-    """Yield the attempts that an LMS named, and remove their files from `children`."""
+def take(
+    folder: Folder, children: Children, words: Vocabulary, lookalikes: set[str] | None = None
+) -> Iterator[Found]:
+    """Yield the attempts that an LMS named, and remove their files from `children`.
+
+    `lookalikes` are names that are not Canvas's, where more than this folder shows that.
+    """
     if GRADESCOPE_METADATA in children:
         yield from _gradescope(folder, children)
     if SUBMITTED in children:
         for step in sorted(NBGRADER_STEPS & children.keys()):
             del children[step]
             yield Stray(folder.show(step), "is nbgrader's own, and only submitted/ is read")
-    yield from _named(folder, children)
+    if lookalikes is None:
+        lookalikes = not_from_canvas(children, words)
+    yield from _named(folder, children, lookalikes)
     stamped = any(f.parts[2:] == (TIMESTAMP,) for files in children.values() for f in files)
     if stamped or folder.name == SUBMITTED:
         yield from _nbgrader(folder, children, words)
 
 
-def _named(folder: Folder, children: Children) -> Iterator[Attempt]:
-    parsed = {name: named for name in children if (named := names.parse(name))}
-    # In `ann_2026_7_lab` and `bob_2026_7_lab`, the number is nobody's Canvas id.
-    bearers = defaultdict(set)
-    for named in parsed.values():
-        bearers[named.lms, named.id, named.order].add(named.name)
+def _named(folder: Folder, children: Children, lookalikes: set[str]) -> Iterator[Attempt]:
     attempts: dict[tuple[str, str, str], dict[str, Named]] = defaultdict(dict)
-    for name, named in parsed.items():
-        if named.lms != "canvas" or len(bearers[named.lms, named.id, named.order]) == 1:
+    for name in children:
+        if name not in lookalikes and (named := names.parse(name)):
             attempts[named.lms, named.id, named.attempt][name] = named
     title = _shared_title([head for lms, head, _ in attempts if lms == "blackboard"])
     for group in attempts.values():

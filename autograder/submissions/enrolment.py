@@ -7,10 +7,16 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from autograder.gradebook.roll import Entry, Student, Submission
-from autograder.lms.matching import match, squashed
+from autograder.lms.groups import named_group
+from autograder.lms.matching import is_test_student, match, squashed
+from autograder.records import Doubt, Why
+from autograder.submissions.lookalikes import name_several_people
+from autograder.submissions.naming import Vocabulary
 
 Rows = Mapping[int, Submission]
 NOT_LISTED = "Not on the roster."
+DRAFT_NOTE = "Moodle lists this work as a draft that was not submitted."
+DRAFT = Doubt(Why.DRAFT, f"{DRAFT_NOTE} If it has been since, give a new worksheet as --roster.")
 
 
 @dataclass
@@ -19,27 +25,31 @@ class Person:
     owners: list[Student] = field(default_factory=list)  # as each download describes them
     rows: dict[int, Submission] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 def settle(
-    handed_in: Mapping[str, Rows], roster: Sequence[Student]
+    handed_in: Mapping[str, Rows], roster: Sequence[Student], words: Vocabulary
 ) -> tuple[list[Entry], list[str]]:
     """The class, and what staff should check. The same input always gives the same class."""
     owners = [_owner(owner_id, rows) for owner_id, rows in handed_in.items()]
     people = [Person(student) for student in roster]
     owners = _credit_groups(owners, handed_in, people)
     matches = match(owners, roster) if roster else {}
+    only_canvas_id = sum("canvas" in owner.ids for owner in owners) == 1
     for place, owner in enumerate(owners):
         if place not in matches:
             people.append(Person(notes=[NOT_LISTED] if roster else []))
         person = people[matches[place].row if place in matches else -1]
         person.owners.append(owner)
         person.rows.update(handed_in[owner.id])
+        person.doubts += _may_be_several(handed_in[owner.id], only_canvas_id, words)
 
     notices = []
     if by_name := [owners[place].id for place, found in matches.items() if found.by_name]:
         notices.append(f"Matched to the roster by name alone: {few(by_name)}.")
-    if unlisted := [_label(p.owners[0]) for p in people if roster and not p.listed]:
+    outsiders = [person.owners[0] for person in people if roster and not person.listed]
+    if unlisted := [_label(owner) for owner in outsiders if not is_test_student(owner)]:
         notices.append(
             f"Not on the roster, or not told apart from a namesake: {few(unlisted)}. "
             "To match them, put these ids in a roster column headed 'LMS ID'."
@@ -75,6 +85,20 @@ def _owner(owner_id: str, rows: Rows) -> Student:
     return Student(owner_id, name, ids or {"id": owner_id})
 
 
+def _may_be_several(rows: Rows, only_canvas_id: bool, words: Vocabulary) -> list[Doubt]:
+    """Files named like `math_221_40117_ann`, given in separate calls, pass for one's attempts."""
+    canvas = [row for row in rows.values() if row.lms == "canvas" and row.owner and row.sightings]
+    bearers = {row.owner.name for row in canvas if row.owner}
+    file_names = [row.file_name for row in canvas]
+    if len(bearers) < 2 and not (only_canvas_id and name_several_people(file_names, words)):
+        return []
+    text = (
+        f"{few(sorted(row.lms_name for row in canvas))} are taken as one Canvas user's attempts. "
+        "If they are by different students, rename them and grade again."
+    )
+    return [Doubt(Why.WHICH_WORK, text)]
+
+
 def _credit_groups(
     owners: list[Student], handed_in: Mapping[str, Rows], people: list[Person]
 ) -> list[Student]:
@@ -82,17 +106,21 @@ def _credit_groups(
     groups = defaultdict(list)
     for person in people:
         if person.listed and person.listed.group:
-            groups[squashed(person.listed.group)].append(person)
-    own_names = {
-        squashed(text) for p in people if p.listed for text in (p.listed.id, p.listed.name)
-    }
+            groups[person.listed.group].append(person)
+    if not groups:
+        return owners
+    own_names = {squashed(person.listed.name) for person in people if person.listed} - {""}
+    own_ids = {squashed(person.listed.id) for person in people if person.listed}
     others = []
     for owner in owners:
-        name = squashed(owner.name or owner.id) if groups else ""
-        if not name or name not in groups or name in own_names:
+        name = squashed(owner.name or owner.id)
+        # A file may be named for a student's id, but a download's name is never one.
+        personal = name in own_names or (not owner.name and name in own_ids)
+        group = None if personal else named_group(owner.name or owner.id, groups)
+        if group is None:
             others.append(owner)
             continue
-        for person in groups[name]:
+        for person in groups[group]:
             person.rows.update(handed_in[owner.id])
             person.notes.append(f"Group work: {owner.name or owner.id}.")
     return others
@@ -116,15 +144,17 @@ def _entry(person: Person, taken: set[str]) -> Entry:
         return Entry(student)
     row = next((row for row in attempts if not person.rows[row].problem), attempts[0])
     chosen, latest = person.rows[row], person.rows[attempts[0]]
-    notes = person.notes
+    notes, doubts = person.notes, person.doubts
+    if student.draft:
+        notes, doubts = [*notes, DRAFT_NOTE], [*doubts, DRAFT]
     if len(attempts) > 1:
         when = f", handed in {chosen.time:%Y-%m-%d %H:%M %Z}".rstrip() if chosen.time else ""
         if chosen is latest:
             notes = [f"The latest of {len(attempts)} attempts counts{when}.", *notes]
         else:
             why = f"An earlier attempt counts{when}, as the latest cannot be graded: {latest.cause}"
-            notes = [why, *notes]
-    return Entry(replace(student, notes=tuple(notes)), row, chosen)
+            notes, doubts = [why, *notes], [Doubt(Why.WHICH_WORK, why), *doubts]
+    return Entry(replace(student, notes=tuple(notes), doubts=tuple(doubts)), row, chosen)
 
 
 def _fell_back(person: Person) -> bool:

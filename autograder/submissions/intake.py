@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from autograder import late
 from autograder.errors import WrongCall
 from autograder.gradebook import roll
 from autograder.gradebook.database import Gradebook, transaction
-from autograder.gradebook.roll import Entry, Stray
+from autograder.gradebook.roll import Entry, Stray, Student
+from autograder.lms.groups import unconfirmed_groups
+from autograder.lms.matching import match
 from autograder.lms.roster import read_roster
 from autograder.records import Assignment, Record
 from autograder.submissions.enrolment import few, settle
 from autograder.submissions.fit import Judge
 from autograder.submissions.layout import Finder, clashing
+from autograder.submissions.lookalikes import not_from_canvas
 from autograder.submissions.naming import Vocabulary
 from autograder.submissions.sources import CLUTTER_REASON, text_name
 from autograder.submissions.store import Store
@@ -42,7 +47,7 @@ def take_in(
     listed = read_roster(roster).distinct if roster else None
     words = Vocabulary(assignment.name, [other.name for other in others])
     store = Store(book, Judge(assignment, others), words, clashing(paths), scripts)
-    finder = Finder(words, scripts)
+    finder = Finder(words, scripts, not_from_canvas((text_name(p.name) for p in paths), words))
     found = 0
     strays: dict[str, list[Stray]] = {}
     for path in paths:
@@ -64,13 +69,32 @@ def take_in(
         for origin, here in strays.items():
             roll.save_strays(book, assignment.name, origin, here)
         if listed is not None:
+            listed = _keeping_drafts(listed, roll.roster(book, assignment.name))
             roll.save_roster(book, assignment.name, listed)
         entries, notices = settle(
-            roll.handed_in(book, assignment.name), roll.roster(book, assignment.name)
+            roll.handed_in(book, assignment.name), roll.roster(book, assignment.name), words
         )
         changed = roll.set_class(book, assignment.name, entries)
+    notices += _about_groups(entries)
     told = [*store.notices, *notices, *_about_lateness(policy, entries), *_told(all_strays)]
     return Intake(found, changed, all_strays, tuple(told))
+
+
+def _keeping_drafts(listed: list[Student], before: Sequence[Student]) -> list[Student]:
+    """Only a worksheet can say that a draft has since been submitted."""
+    drafts = [student for student in before if student.draft]
+    rows = {found.row for found in match(drafts, listed).values()}
+    return [
+        replace(student, draft=True) if row in rows and student.draft is None else student
+        for row, student in enumerate(listed)
+    ]
+
+
+def _about_groups(entries: Sequence[Entry]) -> list[str]:
+    suspects = unconfirmed_groups([entry.student for entry in entries])
+    groups = [e.student.name for e in entries if e.submission and e.student.id in suspects]
+    advice = "Give Moodle's grading worksheet as --roster, so that each member is credited."
+    return [f"These may be groups: {few(groups)}. {advice}"] * bool(groups)
 
 
 def _told(strays: Sequence[Stray]) -> list[str]:
@@ -104,4 +128,8 @@ def _about_lateness(policy: late.LatePolicy, entries: Sequence[Entry]) -> list[s
             student for student, is_late in untimed if is_late is None
         ],
     }
-    return [text.format(few(students)) for text, students in concerns.items() if students]
+    told = [text.format(few(students)) for text, students in concerns.items() if students]
+    dates = [entry.student.due.own for entry in entries if entry.student.due]
+    if len(dates) > len(entries) / 2 and not any(late.is_class_due_date(policy, d) for d in dates):
+        told.append(f"The roster gives nobody the due date {policy.due}, so the later one counts.")
+    return told

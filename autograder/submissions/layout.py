@@ -3,7 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from autograder.errors import WrongCall
@@ -26,6 +26,8 @@ NOT_STUDENTS = {"data", "images", "figures", "tests", "feedback", "results"}
 class Finder:
     words: Vocabulary
     scripts: bool
+    # Among the files that were given one by one, the names that only look like Canvas's.
+    lookalikes: set[str] = field(default_factory=set)
 
     def find(self, path: Path, *, one_of_many: bool = False) -> Iterator[Found]:
         """A zip stays open only while its attempts are being yielded, so read each at once."""
@@ -54,7 +56,8 @@ class Finder:
             above = Folder(parent.place.rpartition("/")[0], parent.shown.rpartition("/")[0])
             yield from self._sort(above.holding(parent.name, [file]), alone=False)
         elif self._is_work(file) or names.parse(file.name):
-            yield from self._sort(Folder(parent.place, parent.shown, [file]), not one_of_many)
+            folder = Folder(parent.place, parent.shown, [file])
+            yield from self._sort(folder, not one_of_many, self.lookalikes)
         else:
             yield parent.stray(file, "is not a notebook or a zip")
 
@@ -69,7 +72,9 @@ class Finder:
             and not any(self.words.personal(file.parts[0]) for file in work)
         )
 
-    def _sort(self, folder: Folder, alone: bool) -> Iterator[Found]:
+    def _sort(
+        self, folder: Folder, alone: bool, lookalikes: set[str] | None = None
+    ) -> Iterator[Found]:
         """A folder that holds a class. `alone` means that no classmates lie beside it."""
         for name in {n for f in folder.files for n in f.parts[:1] if sources.CLUTTER.fullmatch(n)}:
             yield Stray(f"{folder.shown}/{name}", sources.CLUTTER_REASON)
@@ -77,7 +82,7 @@ class Finder:
         for file in folder.files:
             if not sources.CLUTTER.fullmatch(file.parts[0]):
                 children[file.parts[0]].append(file)
-        yield from downloads.take(folder, children, self.words)
+        yield from downloads.take(folder, children, self.words, lookalikes)
 
         with_work = {name for name, files in children.items() if any(map(self._is_work, files))}
         loose = sum(len(children[name][0].parts) == 1 for name in with_work)

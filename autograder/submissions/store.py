@@ -126,6 +126,9 @@ class Store:
 
     def _describe(self, attempt: Attempt, work: Work) -> Submission:
         group = ", ".join(owner.name or owner.id for owner in attempt.owners)
+        doubts = self._doubts(attempt, work)
+        # The other files' names may be other students'.
+        notes = (f"{work.file_name} was chosen from several notebooks.",) if doubts else work.notes
         return Submission(
             work.file_name,
             source=attempt.folder.shown,
@@ -133,12 +136,12 @@ class Store:
             lms_name=work.lms_name,
             time=attempt.time,
             late=attempt.late,
-            notes=(f"Group work: {group}.",) * (len(attempt.owners) > 1) + work.notes,
+            notes=(f"Group work: {group}.",) * (len(attempt.owners) > 1) + notes,
             problem=work.problem,
             cause=work.cause,
             files={path: roll.keep(self.book, content) for path, content in work.files.items()},
             basis=self.judge.basis,
-            doubts=self._doubts(attempt, work),
+            doubts=doubts,
             whole=True,
         )
 

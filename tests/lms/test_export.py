@@ -14,20 +14,35 @@ from tests.submissions.handins import DOWNLOADS, SYSTEMS, TEMPLATES, answer, zip
 
 LATE = {"due": "2026-03-02 23:59", "timezone": "Europe/Paris", "percent_per_day": 10}
 NAMESAKES = "LMS ID,Username,Name\n51802,m.quill,Mara Quill\n51803,mquill2,Mara Quill\n"
-FILLED = {
-    "canvas": [("4.00,,", "4.00,1,"), ("5.00,,", "5.00,2,"), ("EX,,", "EX,2,")],
-    "moodle": [
-        (f"{mail}@example.edu,Submitted,,", f"{mail}@example.edu,Submitted,{points},")
-        for mail, points in [("z", 1), ("m", 2), ("m2", 2)]
-    ],
-    "blackboard": [
-        (f'{user}","","Needs Grading"', f'{user}","","{points}"')
-        for user, points in [("z_nunez", 1), ("m.quill", 2), ("mquill2", 2)]
-    ],
-    "brightspace": [
-        (f"{row},,", f"{row},{points},")
-        for row, points in [("Zoë", 1), ("m.quill,Quill,Mara", 2), ("mquill2,Quill,Mara", 2)]
-    ],
+UPLOADS = {
+    "canvas": (
+        "Student,ID,SIS User ID,SIS Login ID,Section,Linear systems (66120)\n"
+        "    Points Possible,,,,,10.00\n"
+        '"Núñez, Zoë",40101,0071501,z_nunez,A,1\n'
+        '"Quill, Mara",40102,0071502,m.quill,A,2\n'
+        '"Quill, Mara",40103,0071503,mquill2,B,2\n'
+    ),
+    "moodle": (
+        '\ufeffIdentifier,"Full name","Email address",Status,Grade,"Maximum grade",'
+        '"Last modified (submission)","Last modified (grade)"\n'
+        '"Participant 7701","Zoë Núñez",z@example.edu,Submitted,1,10.00,'
+        '"Sunday, 1 March 2026, 10:00 AM",-\n'
+        '"Participant 7702","Mara Quill",m@example.edu,Submitted,2,10.00,'
+        '"Monday, 2 March 2026, 9:14 PM",-\n'
+        '"Participant 7703","Mara Quill",m2@example.edu,Submitted,2,10.00,'
+        '"Tuesday, 3 March 2026, 8:00 AM",-\n'
+    ),
+    "blackboard": (
+        '"Last Name","First Name","Username","Lab 2 [Total Pts: 10 Score] |771204"\r\n'
+        '"Núñez","Zoë","z_nunez","1"\r\n'
+        '"Quill","Mara","m.quill","2"\r\n'
+        '"Quill","Mara","mquill2","2"\r\n'
+    ),
+    "brightspace": (
+        "OrgDefinedId,Username,"
+        "Linear systems Points Grade <Numeric MaxPoints:10 Weight:5>,End-of-Line Indicator\r\n"
+        "#0071501,#z_nunez,1,#\r\n#0071502,#m.quill,2,#\r\n#0071503,#mquill2,2,#\r\n"
+    ),
 }
 
 
@@ -56,15 +71,12 @@ def rows(course):
 
 
 @pytest.mark.parametrize("lms", DOWNLOADS)
-def test_round_trip_changes_one_column_only(course, lms):
+def test_an_upload_holds_nothing_that_a_stale_template_could_revert(course, lms):
     course.assignment = replace(SYSTEMS, late=LATE)
     course.download(DOWNLOADS[lms], roster=NAMESAKES if lms == "brightspace" else TEMPLATES[lms])
     result = export(course, lms, template=TEMPLATES[lms])
     assert result.exit_code == 0, result.output
-    expected = TEMPLATES[lms]
-    for before, after in FILLED[lms]:
-        expected = expected.replace(before, after)
-    assert written(course).decode() == expected
+    assert written(course).decode() == UPLOADS[lms]
     assert "Left out, unreadable" in result.output
 
 
@@ -94,7 +106,7 @@ def test_brightspace_needs_more_than_its_own_numbers(course):
 def test_namesakes_are_left_out_of_a_template(course):
     course.download(DOWNLOADS["brightspace"])
     result = export(course, "brightspace", template=TEMPLATES["brightspace"])
-    assert [row[4] for row in rows(course)[1:]] == ["1", "", "", "", ""]
+    assert rows(course)[1:] == [["#0071501", "#z_nunez", "1", "#"]]
     assert result.exit_code == 1
     assert "51802 (Mara Quill), 51803 (Mara Quill)" in result.output
 
@@ -104,7 +116,7 @@ def test_an_unfinished_total_is_never_sent(course):
     course.assignment = replace(SYSTEMS, questions=(*SYSTEMS.questions, written_question))
     course.download(DOWNLOADS["canvas"])
     result = export(course, "canvas", template=TEMPLATES["canvas"])
-    assert written(course).decode() == TEMPLATES["canvas"]
+    assert written(course).decode().splitlines() == UPLOADS["canvas"].splitlines()[:2]
     assert result.exit_code == 1
     assert "not all marked: 40101" in result.output
     assert not (course.root / "up-feedback.zip").exists()
@@ -174,14 +186,14 @@ def test_a_column_is_never_guessed(course, template):
 def test_an_excused_student_stays_excused(course):
     course.download({"a_401_9001_x.ipynb": answer(1)})
     export(course, "canvas", template="Student,ID,Section,systems (5)\nA,401,,EX\n")
-    assert rows(course)[1][-1] == "EX"
+    assert rows(course)[1:] == []
 
 
 def test_blackboards_utf16_keeps_its_encoding(course):
     course.download(DOWNLOADS["blackboard"])
     template = TEMPLATES["blackboard"].replace('","', '"\t"')
     export(course, "blackboard", template=template.encode("utf-16"))
-    assert '"Zoë"\t"z_nunez"\t""\t"1"\r\n' in written(course).decode("utf-16")
+    assert '"Zoë"\t"z_nunez"\t"1"\r\n' in written(course).decode("utf-16")
 
 
 def test_another_systems_template_is_refused(course):

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from autograder.errors import Problem
+from autograder.records import Why
 from tests.submissions.handins import DOWNLOADS, answer, receipt, zipped
 
 IDS = {
@@ -196,3 +197,4 @@ def test_an_earlier_attempt_counts_where_the_latest_is_no_notebook(course):
     assert course.answers == {"1": 1}
     assert "An earlier attempt counts" in course.notes("1")
     assert "an earlier one counts: 1" in intake.notices[0]
+    assert [doubt.why for doubt in course.entries["1"].student.doubts] == [Why.WHICH_WORK]

@@ -83,6 +83,7 @@ def test_a_folder_that_may_hold_two_students_is_in_doubt(course, other, doubts):
     files = {"ann/systems.ipynb": answer(1), f"ann/{other}": answer(2), "cy/x.ipynb": answer(3)}
     course.hand_in(files)
     assert [doubt.why for doubt in course.entries["ann"].submission.doubts] == doubts
+    assert not ("systems" in course.notes("ann") and "bob" in course.notes("ann"))
 
 
 def test_an_export_says_which_of_its_notebooks_is_the_work(course):
