@@ -7,12 +7,13 @@ from pathlib import Path
 from autograder import scoring
 from autograder.cli.terminal import named, say
 from autograder.errors import Problem, WrongCall
-from autograder.files import drafted, write_whole
+from autograder.files import write_whole
 from autograder.gradebook import assignments
-from autograder.gradebook.database import FILE_NAME, Gradebook, open_gradebook
+from autograder.gradebook.database import FILE_NAME, open_gradebook
 from autograder.lms import feedback, imports, names
+from autograder.lms.groups import is_group_work
+from autograder.lms.matching import is_test_student
 from autograder.records import Status, Why
-from autograder.reports.publish import feedback_pages, publish
 from autograder.scoring import Standing, finality, ledger
 
 
@@ -23,9 +24,14 @@ def export_and_sum_up(
         raise WrongCall(f"{to}: the grades are written as CSV, so name the file .csv.")
     with open_gradebook(out) as book:
         assignment = assignments.load(book, name)
-        standings = scoring.standings(book, name)
-        if not standings:
+        everyone = scoring.standings(book, name)
+        if not everyone:
             raise WrongCall(f"Nobody has handed in {name} yet.")
+        standings = [each for each in everyone if not is_test_student(each.entry.student)]
+        if len(standings) < len(everyone):
+            say("Canvas's Test Student is left out.")
+        if not standings:
+            return
         if template:
             result = imports.fill_template(lms, assignment, standings, template, column)
         else:
@@ -35,9 +41,15 @@ def export_and_sum_up(
         say(f"Wrote {len(result.sent)} of {len(standings)} grades to {to}")
         for notice in result.notices:
             say(notice)
-        if lms in feedback.ENTRY_NAMES:
+        if lms in feedback.TAKEN_BY:
             zip_path = to.with_name(to.stem + names.FEEDBACK_ZIP)
-            _write_feedback(book, out, name, lms, result.sent, zip_path)
+            written = feedback.write(book, out, name, lms, standings, result.sent, zip_path)
+            if written.files:
+                say(f"Wrote {written.files} feedback files to {zip_path}")
+            if written.without:
+                say(f"No feedback file can be uploaded for: {_listed(written.without)}")
+            if any(is_group_work(standing.entry) for standing in written.without):
+                say("A group gets a file only if all its members have the same final report.")
 
     left_out = defaultdict(list)
     for standing, why in _not_sent(standings) + result.unplaced:
@@ -56,25 +68,6 @@ def _not_sent(standings: Sequence[Standing]) -> list[tuple[Standing, str]]:
         title = finality.TITLES[why]
         found += [(s, title[0].lower() + title[1:]) for s, _ in listed if s.status == Status.GRADED]
     return found
-
-
-def _write_feedback(
-    book: Gradebook, out: Path, name: str, lms: str, sent: Sequence[Standing], path: Path
-) -> None:
-    entries = feedback.plan(lms, sent)
-    served = {standing.entry.submission_id for standing in entries.values()}
-    if entries:
-        pages = feedback_pages(book, out, name)
-        # A page that exists is current, so this is needed only after an interrupted command.
-        if not all(pages[standing.entry.student.id].exists() for standing in entries.values()):
-            publish(book, out, name)
-        with drafted(path, private=True) as draft:
-            feedback.write_zip(draft, lms, entries, pages)
-        say(f"Wrote {len(entries)} feedback files to {path}")
-    else:
-        path.unlink(missing_ok=True)  # an earlier export's would no longer agree with the grades
-    if others := [standing for standing in sent if standing.entry.submission_id not in served]:
-        say(f"No feedback file can be uploaded for: {_listed(others)}")
 
 
 def _listed(standings: Sequence[Standing]) -> str:

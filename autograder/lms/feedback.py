@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from autograder.reports import feedback as report
 from autograder.reports.publish import feedback_pages, publish
 from autograder.scoring import Standing, number
 
-ENTRY_NAMES = TAKEN_BY = ("canvas", "moodle")
+TAKEN_BY = ("canvas", "moodle")
 RENAME = b"<!-- Your feedback. Rename this file to feedback.html, and open it in a browser. -->\n"
 
 
@@ -50,7 +50,10 @@ def write(
     if not all(pages[student].exists() for student in served):
         publish(book, out, name)
     # Stored: a page is mostly pictures, which do not pack.
-    with drafted(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_STORED) as archive:
+    with (
+        drafted(path, private=True) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_STORED) as archive,
+    ):
         for entry, (first, *others) in entries.items():
             if others:
                 page = _group_page(book, name, first)
@@ -79,20 +82,6 @@ def recipients(
         for name, members in sharing.items()
         if members.keys() <= sent_ids and len(set(map(_told, members.values()))) == 1
     }
-
-
-def plan(lms: str, sent: Sequence[Standing]) -> dict[str, Standing]:
-    entries = recipients(lms, sent, sent).items()
-    return {name: first for name, (first, *_) in entries if not is_group_work(first.entry)}
-
-
-def write_zip(
-    path: Path, lms: str, entries: Mapping[str, Standing], pages: Mapping[str, Path]
-) -> None:
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_STORED) as archive:
-        for name, standing in entries.items():
-            page = pages[standing.entry.student.id].read_bytes()
-            archive.writestr(name, _like_upload(name, page, standing) if lms == "canvas" else page)
 
 
 def _told(standing: Standing) -> bytes:

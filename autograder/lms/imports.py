@@ -11,11 +11,11 @@ from typing import NamedTuple
 from autograder.errors import WrongCall
 from autograder.gradebook.roll import Student
 from autograder.lms import groups, template_columns
-from autograder.lms.matching import is_test_student, match
+from autograder.lms.matching import match
 from autograder.lms.roster import read_roster
 from autograder.lms.sheet import csv_line, letters
 from autograder.lms.template_columns import FORMATS
-from autograder.records import Assignment, Status
+from autograder.records import Assignment
 from autograder.reports.grades import as_text
 from autograder.scoring import Standing, number
 
@@ -37,22 +37,7 @@ class Import:
     content: bytes = b""
     sent: list[Standing] = field(default_factory=list)
     unplaced: list[tuple[Standing, str]] = field(default_factory=list)  # final, but left out
-    not_final: list[Standing] = field(default_factory=list)  # with those who handed in nothing
     notices: list[str] = field(default_factory=list)
-
-    def sendable(self, standings: Sequence[Standing]) -> list[Standing]:
-        """The final grades of real students. The rest is noted here."""
-        real = [standing for standing in standings if not is_test_student(standing.entry.student)]
-        if len(real) < len(standings):
-            self.notices.append("Canvas's Test Student is left out.")
-        self.not_final = [standing for standing in real if why_not_final(standing)]
-        return [standing for standing in real if not why_not_final(standing)]
-
-
-def why_not_final(standing: Standing) -> str:
-    if standing.status != Status.GRADED:
-        return standing.status
-    return "written answers are not all marked" if standing.total is None else ""
 
 
 def write_new(lms: str, title: str, standings: Sequence[Standing]) -> Import:
@@ -62,7 +47,9 @@ def write_new(lms: str, title: str, standings: Sequence[Standing]) -> Import:
     result = Import()
     students = [standing.entry.student for standing in standings]
     suspects = groups.unconfirmed_groups(students) if lms == "moodle" else set()
-    for standing in result.sendable(standings):
+    for standing in standings:
+        if not standing.final:
+            continue
         if standing.entry.student.id in suspects:
             result.unplaced.append((standing, GROUP))
         elif row := row_for(standing.entry.student, number(standing.total)):
@@ -170,11 +157,10 @@ def fill_template(
     claims = Counter(m.row for place, m in matches.items() if standings[place].entry.submission)
     values: dict[int, str] = {}
     by_name = replaced = 0
-    sendable = {standing.entry.student.id for standing in result.sendable(standings)}
     group_names = {student.group for student in listed if student.group}
     for place, standing in enumerate(standings):
         found, student = matches.get(place), standing.entry.student
-        if standing.total is None or student.id not in sendable:
+        if standing.total is None or not standing.final:
             continue
         if lms == "moodle" and found is None and groups.named_group(student.name, group_names):
             result.unplaced.append((standing, GROUP))

@@ -60,13 +60,7 @@ def settle(
         if len(person.owners) > 1
     ]
     taken = {person.owners[0].id for person in people if person.owners}
-    entries = [_entry(person, taken) for person in people]
-    if earlier := [
-        p_id for p_id, person in zip(entries, people, strict=True) if _fell_back(person)
-    ]:
-        names = few([entry.student.id for entry in earlier])
-        notices.append(f"The latest attempt cannot be graded, so an earlier one counts: {names}.")
-    return entries, notices
+    return [_entry(person, taken) for person in people], notices
 
 
 def few(names: Sequence[str]) -> str:
@@ -155,11 +149,6 @@ def _entry(person: Person, taken: set[str]) -> Entry:
             why = f"An earlier attempt counts{when}, as the latest cannot be graded: {latest.cause}"
             notes, doubts = [why, *notes], [Doubt(Why.WHICH_WORK, why), *doubts]
     return Entry(replace(student, notes=tuple(notes), doubts=tuple(doubts)), row, chosen)
-
-
-def _fell_back(person: Person) -> bool:
-    problems = [person.rows[row].problem for row in _latest_first(person.rows)]
-    return bool(problems and problems[0] and None in problems)
 
 
 def _latest_first(rows: Rows) -> list[int]:

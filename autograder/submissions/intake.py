@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from autograder import late
 from autograder.errors import WrongCall
-from autograder.gradebook import roll
+from autograder.gradebook import roll, work
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.roll import Entry, Stray, Student
 from autograder.lms.groups import unconfirmed_groups
 from autograder.lms.matching import match
 from autograder.lms.roster import read_roster
 from autograder.records import Assignment, Record
+from autograder.scoring import carrying
 from autograder.submissions.enrolment import few, settle
 from autograder.submissions.fit import Judge
 from autograder.submissions.layout import Finder, clashing
@@ -74,7 +75,9 @@ def take_in(
         entries, notices = settle(
             roll.handed_in(book, assignment.name), roll.roster(book, assignment.name), words
         )
+        before = work.owners(book, assignment.name)
         changed = roll.set_class(book, assignment.name, entries)
+        carrying.follow_work(book, assignment.name, before, work.owners(book, assignment.name))
     notices += _about_groups(entries)
     told = [*store.notices, *notices, *_about_lateness(policy, entries), *_told(all_strays)]
     return Intake(found, changed, all_strays, tuple(told))

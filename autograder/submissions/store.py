@@ -67,7 +67,7 @@ class Store:
                 if not known and not attempt.lms:
                     self._take_back(folder.place, digest, submission)
                     owners = [_called(self._free_id(attempt, digest, submission))]
-                if work.rivals and not attempt.lms:
+                if work.rivals and not (attempt.lms or submission.doubts):
                     self.notices.append(
                         f"{folder.shown} holds {len(work.rivals)} notebooks with answers, and "
                         f"is taken as one student's: {work.file_name} counts."

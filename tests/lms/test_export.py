@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from autograder.cli import main
-from autograder.gradebook import roll, runs
+from autograder.gradebook import assignments, roll, runs
 from autograder.records import CheckResult, Question, QuestionResult, Run, Status
 from tests.submissions.handins import DOWNLOADS, SYSTEMS, TEMPLATES, answer, zipped
 
@@ -53,7 +53,13 @@ def export(course, lms, *options, template=None):
         solve = QuestionResult("solve", (CheckResult("a", "Solves", points, "passed"),))
         invert = QuestionResult("inverse", (CheckResult("b", "Inverts", 4, "failed"),))
         run = Run(Status.GRADED, (solve, invert))
-        runs.save(course.book, submission, "first", run, {"solve": points, "inverse": 0})
+        runs.save(
+            course.book,
+            submission,
+            assignments.Fingerprint("first"),
+            run,
+            {"solve": points, "inverse": 0},
+        )
     if template:
         options += ("--template", course.write({"template.csv": template}) / "template.csv")
     where = ["--out", course.root / "grading", "--to", course.root / "up.csv"]

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 from autograder import scoring
 from autograder.gradebook import marks
 from autograder.gradebook.marks import Mark
-from autograder.lms import feedback
 from autograder.records import Why
 from tests.lms.test_export import export, rows
 from tests.submissions.handins import SYSTEMS, answer
@@ -28,13 +27,9 @@ SOLO = {f"P{n} Q_{n}_assignsubmission_file/x.ipynb": answer(6) for n in (1, 2, 3
 USUAL = "Tuesday, 1 December 2026, 11:59 PM"
 
 
-def feedback_files(course, unsent=()):
+def feedback_files(course):
     export(course, "moodle")
-    standings = scoring.standings(course.book, "systems")
-    sent = [s for s in standings if s.total is not None and s.entry.student.id not in unsent]
-    path = course.root / "back.zip"
-    feedback.write(course.book, course.root / "grading", "systems", "moodle", standings, sent, path)
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(course.root / "up-feedback.zip") as archive:
         return {name: archive.read(name).decode() for name in archive.namelist()}
 
 
@@ -59,7 +54,7 @@ def test_a_groups_feedback_bears_its_number_and_its_name(course):
     )
 
 
-@pytest.mark.parametrize("difference", ["comment", "score", "unsent", "own work"])
+@pytest.mark.parametrize("difference", ["comment", "score", "draft", "own work"])
 def test_members_whose_reports_differ_get_no_file(course, difference):
     course.download(TEAMS, roster=MEMBERS)
     if difference == "own work":
@@ -67,7 +62,26 @@ def test_members_whose_reports_differ_get_no_file(course, difference):
     given = {"comment": Mark(comment="See me."), "score": Mark(score=3)}
     if difference in given:
         marks.store(course.book, "systems", {"3": {"solve": given[difference]}})
-    assert feedback_files(course, ["3"] * (difference == "unsent")).keys() == {GREEN}
+    if difference == "draft":
+        course.take(roster=MEMBERS.replace("Bob Bb,Submitted", "Bob Bb,Draft (not submitted)"))
+    assert feedback_files(course).keys() == {GREEN}
+
+
+def test_marks_given_to_a_group_reach_its_members_with_the_worksheet(course):
+    course.download(TEAMS)
+    export(course, "moodle")
+    for group, score in [("2", 5), ("1", 4)]:
+        marks.store(course.book, "systems", {group: {"solve": Mark(score=score)}})
+    course.take(roster=MEMBERS)
+    found = {
+        s.entry.student.name: (s.total, s.final) for s in scoring.standings(course.book, "systems")
+    }
+    assert found == {
+        "Ann Aa": (5, True),
+        "Bob Bb": (5, True),
+        "Ed Ee": (4, True),
+        "Cy Cc": (4, True),
+    }
 
 
 @pytest.mark.parametrize("names", [("1", "2"), ("1.1", "11"), ("R&D_a", "R D"), ("🐍", "🐼")])
@@ -129,6 +143,7 @@ def test_a_draft_is_in_doubt_until_a_worksheet_says_that_it_was_submitted(course
     course.download(SOLO, roster=worksheet(status=status))
     assert doubts() == {"1": [Why.DRAFT], "2": [], "3": []}
     assert "draft" in course.notes("1")
+    assert (export(course, "moodle").exit_code, len(rows(course))) == (1, 3)
     course.take(roster="Moodle ID,Name\n1,P1 Q\n2,P2 Q\n3,P3 Q\n")
     assert doubts()["1"] == [Why.DRAFT]
     course.take(roster=worksheet())

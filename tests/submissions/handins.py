@@ -58,7 +58,7 @@ class Course:
     def take(self, *paths, roster=None, scripts=False):
         if roster:
             self.write({"roster.csv": roster})
-        assignments.save(self.book, self.assignment, "first")
+        assignments.save(self.book, self.assignment, assignments.Fingerprint("first"))
         return take_in(
             self.book,
             self.assignment,

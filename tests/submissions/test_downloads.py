@@ -196,5 +196,5 @@ def test_an_earlier_attempt_counts_where_the_latest_is_no_notebook(course):
     )
     assert course.answers == {"1": 1}
     assert "An earlier attempt counts" in course.notes("1")
-    assert "an earlier one counts: 1" in intake.notices[0]
+    assert intake.notices == ()
     assert [doubt.why for doubt in course.entries["1"].student.doubts] == [Why.WHICH_WORK]
