@@ -16,7 +16,7 @@ MAX_OPENINGS = 50  # places that name one question
 PLACEHOLDER = "_Type your answer here, replacing this text._"
 HAND_IN_HEADING = "## Handing in"
 # Each version of the handout has its own words under that heading.
-HAND_IN_TEXT = re.compile(r"restart the kernel|hand in|cells? below|grader\.", re.IGNORECASE)
+HAND_IN_TEXT = re.compile(r"restart the kernel|hand in|cells? below|grader\b", re.IGNORECASE)
 COMMENT = re.compile(r"<!--.{0,200}?-->")
 MARKER = re.compile(r"<!--\s{0,9}(BEGIN|END) QUESTION\s{0,9}-->")
 GRADER_CALL = re.compile(r"\w+\.(check|check_all|export)\(.*\)")

@@ -97,6 +97,7 @@ def test_prose_is_kept_whole(source):
         ({"following": f"{END}{NEXT}\n\nBecause."}, "Because."),
         ({"following": f"{END}## Handing in\n\nRestart the kernel.\n\nBecause."}, "Because."),
         ({"following": f"{END}## Lines\n\nAn older wording."}, ""),
+        ({"following": f"{END}## Handing in\n\nHand in the zip.\n\nThe grader has numpy."}, ""),
         ({"following": ""}, ""),
     ],
 )
