@@ -3,6 +3,7 @@
 import builtins
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from autograder.checks.observed import Mismatch, Observation, Opaque
@@ -29,6 +30,10 @@ class StudentError(Mismatch):
     reply: Raised
 
 
+class NoValue(Mismatch):
+    """The notebook gave nothing to judge. The message is ours, and quotes no input or result."""
+
+
 class Exchange(NamedTuple):
     request: Read | Call
     reply: Reply
@@ -42,6 +47,8 @@ class Conversation:
     stalled: dict[str, Mismatch] = field(default_factory=dict)  # shared by a question's checks
     seen: list[Observation] = field(default_factory=list)
     exchanges: list[Exchange] = field(default_factory=list)
+    drew_inputs: bool = False  # so what it saw may not be shown if it decided the points
+    check_file: Path | None = None
     _callbacks: list[Callable[..., object]] = field(default_factory=list)
 
     def read(self, name: str, owner: "Remote | None" = None) -> Any:
@@ -57,6 +64,10 @@ class Conversation:
         # Its own copy, as the check may go on to change what it passed.
         args, kwargs = unpack(arguments, lambda _, type_name, __: Opaque(type_name))
         return self._ask(request, Observation(function._name, None, args, kwargs, drawn=draw))
+
+    @property
+    def passed_functions(self) -> bool:
+        return bool(self._callbacks)
 
     def answer_callback(self, callback: Callback) -> Packed:
         try:
@@ -74,14 +85,14 @@ class Conversation:
             reply = self.link.ask(request, self.answer_callback)
         except Stopped as stop:
             mistake = "crashed" if stop.why == "crashed" else "timeout"
-            failure = Mismatch(f"{name} {stop}.", mistake=mistake)
+            failure = NoValue(f"{name} {stop}.", mistake=mistake)
             if stop.why != "crashed":
                 self.stalled[seen.name] = failure
             raise failure from None
         self.exchanges.append(Exchange(request, reply))
         if isinstance(reply, Raised):
             seen.raised = reply.kinds[0] if reply.kinds else "Exception"
-            raise _student_error(seen, reply)
+            raise _student_error(seen, reply, self.check_file)
         if isinstance(reply, Refused):
             raise _refusal(name, reply, request)
         return self._value(reply, seen)
@@ -93,7 +104,7 @@ class Conversation:
         seen.value = Plot(value) if seen.drawn else value
         if value is ...:
             left = "returns" if called else "is"
-            raise Mismatch(f"{quoted(seen.name)} still {left} `...`.", mistake="placeholder")
+            raise NoValue(f"{quoted(seen.name)} still {left} `...`.", mistake="placeholder")
         return seen.value
 
     def _unpack(self, packed: Packed, name: str) -> Any:
@@ -158,15 +169,22 @@ class RemoteFunction(Remote):
         return replace(self, _forbidden=names)
 
 
-def _student_error(seen: Observation, reply: Raised) -> StudentError:
+def _student_error(seen: Observation, reply: Raised, check_file: Path | None) -> StudentError:
     candidates = (getattr(builtins, kind, None) for kind in reply.kinds)
     bases = [k for k in candidates if isinstance(k, type) and issubclass(k, Exception)][:1]
     if bases in ([Exception], [AssertionError], [ExceptionGroup]):
         bases = []
+    # It would quietly end a `map` in the check, which then passes. Few checks mean to catch it.
+    if bases == [StopIteration] and not (
+        check_file and b"StopIteration" in check_file.read_bytes()
+    ):
+        bases = []
     text = f"{seen.raised}: {reply.message}".removesuffix(": ").rstrip().removesuffix(".")
     # Some built-in types print only their own fields, which `raises(match=...)` must not get.
     kind = type("StudentError", (StudentError, *bases), {"__str__": lambda _: reply.message})
-    error: StudentError = kind.__new__(kind)  # type: ignore[call-overload]
+    # Only the built-in type that the class is laid out as can make one, as for an OSError.
+    layout: Any = kind.__base__
+    error: StudentError = layout.__new__(kind)
     error.message = f"{quoted(seen.name)} raised {quoted(text)}."
     error.mistake = f"raised:{seen.raised}"
     error.hint = explain_error(reply.message)
@@ -175,10 +193,10 @@ def _student_error(seen: Observation, reply: Raised) -> StudentError:
     return error
 
 
-def _refusal(name: str, reply: Refused, request: Read | Call) -> Mismatch:
+def _refusal(name: str, reply: Refused, request: Read | Call) -> NoValue:
     if reply.why == "undefined":
-        return Mismatch(f"{name} is not defined.", mistake="not_defined")
+        return NoValue(f"{name} is not defined.", mistake="not_defined")
     if reply.why == "forbidden" and isinstance(request, Call) and reply.name in request.forbidden:
         message = f"{name} calls `{reply.name}`, which this question does not allow."
-        return Mismatch(message, mistake=f"calls_{reply.name}")
-    return Mismatch(f"{name} gives a value that is far too large to check.", mistake="too_large")
+        return NoValue(message, mistake=f"calls_{reply.name}")
+    return NoValue(f"{name} gives a value that is far too large to check.", mistake="too_large")

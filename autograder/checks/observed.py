@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 UNANSWERED = ("not_defined", "placeholder")  # the mistakes of a question that was left out
+STOPPED = ("timeout", "crashed", "too_large")  # and those of an answer that gave no value
 
 
 class Mismatch(AssertionError):

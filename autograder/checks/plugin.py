@@ -1,18 +1,23 @@
 """The fixtures that checks use. What they point at is set by whoever runs the check."""
 
-from collections.abc import Callable
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from typing import NamedTuple
 
+import numpy.random
 import pytest
 from numpy.random import Generator, default_rng
 
 from autograder.checks.notebook import Conversation, NotebookNames
+from autograder.checks.observed import observations
+from autograder.sandbox.guest.seeding import seed_everything
 
 
 class Subject(NamedTuple):
     conversation: Conversation
-    seed: int
+    seed: int  # of the draw, which each check turns into a seed of its own
     solution: Callable[[], object] | None
 
 
@@ -21,6 +26,31 @@ SUBJECT = pytest.StashKey[Subject]()
 
 def seed_from(*parts: object) -> int:
     return int.from_bytes(sha256(repr(parts).encode()).digest()[:7])
+
+
+def notebook_seed(item: pytest.Item) -> int:
+    """For the notebook's own randomness during a check. Anyone can work it out."""
+    return seed_from("notebook", item.name)
+
+
+@contextmanager
+def aimed(item: pytest.Item, subject: Subject) -> Iterator[None]:
+    """Points the check's fixtures at the subject, and seeds what the check draws without `rng`."""
+    item.stash[SUBJECT] = subject
+    subject.conversation.check_file = item.path
+    token = observations.set(subject.conversation.seen)
+    seed_everything(seed_from(subject.seed, item.name, "unseeded"))
+    try:
+        yield
+    finally:
+        observations.reset(token)
+
+
+def drew_unseeded(item: pytest.Item) -> bool:
+    """Whether the check that has just run drew numbers from anything but `rng`."""
+    after = random.random(), numpy.random.random(), default_rng().random()
+    with aimed(item, item.stash[SUBJECT]):
+        return after != (random.random(), numpy.random.random(), default_rng().random())
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -35,8 +65,10 @@ def nb(request: pytest.FixtureRequest) -> NotebookNames:
 
 @pytest.fixture
 def rng(request: pytest.FixtureRequest) -> Generator:
-    """Seeded by the course seed, the notebook's code and the check."""
-    return default_rng(seed_from(_subject(request).seed, "inputs"))
+    """Seeded by the course seed and the check. For a report's example, by the notebook too."""
+    subject = _subject(request)
+    subject.conversation.drew_inputs = True
+    return default_rng(seed_from(subject.seed, request.node.name))
 
 
 @pytest.fixture

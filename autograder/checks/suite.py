@@ -17,13 +17,13 @@ from _pytest.runner import runtestprotocol
 
 from autograder.checks import plugin
 from autograder.checks.notebook import Conversation
-from autograder.checks.observed import Mismatch, observations
+from autograder.checks.observed import Mismatch
 from autograder.errors import Problem
 from autograder.sandbox.messages import Link
 
 T = TypeVar("T")
 
-OpenLink = Callable[[int], AbstractContextManager[Link]]  # from a seed
+OpenLink = Callable[[int], AbstractContextManager[Link]]  # from a seed that the notebook may know
 UNUSED_PLUGINS = """
     cacheprovider terminalprogress logging faulthandler unraisableexception threadexception
     warnings junitxml doctest pastebin stepwise legacypath unittest subtests
@@ -59,7 +59,7 @@ class Trial:
     """One check, tried on one notebook."""
 
     check: Check
-    seed: int
+    seed: int  # of the draw
     conversation: Conversation | None = None  # None if it was skipped
     error: BaseException | None = None
 
@@ -87,15 +87,25 @@ class Suite:
         trials: list[Trial] = []
         stalled: dict[str, Mismatch] = {}
         for check in self.of(question):
-            trial = Trial(check, plugin.seed_from(seed, check.item.name))
             if all(t.passed for t in trials if t.check.item.function in check.needs):
-                with open_link(trial.seed) as link:
-                    trial.conversation = Conversation(link, stalled)
-                    trial.error = self.run(check, trial.conversation, trial.seed, solution)
-            trials.append(trial)
+                trials.append(self.try_check(check, open_link, seed, solution, stalled))
+            else:
+                trials.append(Trial(check, seed))
         return trials
 
-    def run(
+    def try_check(
+        self,
+        check: Check,
+        open_link: OpenLink,
+        seed: int,
+        solution: Callable[[str], object] | None,
+        stalled: dict[str, Mismatch] | None = None,
+    ) -> Trial:
+        with open_link(plugin.notebook_seed(check.item)) as link:
+            conversation = Conversation(link, {} if stalled is None else stalled)
+            return Trial(check, seed, conversation, self._run(check, conversation, seed, solution))
+
+    def _run(
         self,
         check: Check,
         conversation: Conversation,
@@ -103,14 +113,12 @@ class Suite:
         solution: Callable[[str], object] | None,
     ) -> BaseException | None:
         solved = partial(solution, check.question) if solution and check.hidden else None
-        check.item.stash[plugin.SUBJECT] = plugin.Subject(conversation, seed, solved)
-        token = observations.set(conversation.seen)
         self._errors.clear()
-        try:
+        with plugin.aimed(check.item, plugin.Subject(conversation, seed, solved)):
             # With the session as the next item, only session-scoped fixtures live on.
             runtestprotocol(check.item, log=False, nextitem=self._session)  # type: ignore[arg-type]
-        finally:
-            observations.reset(token)
+        if self._errors and not conversation.drew_inputs:
+            conversation.drew_inputs = plugin.drew_unseeded(check.item)
         return self._errors[0] if self._errors else None
 
 

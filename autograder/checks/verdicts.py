@@ -44,6 +44,8 @@ def staff_text(trial: Trial, error: BaseException) -> str:
 def _failure(
     trial: Trial, error: BaseException, seen: list[Observation], right: Sequence[Observation] | None
 ) -> Failure:
+    if isinstance(error, RuntimeError) and isinstance(error.__cause__, StudentError):
+        error = error.__cause__  # a generator wraps a StopIteration so
     if isinstance(error, Mismatch):
         mismatch = error
     elif isinstance(error, AssertionError | pytest.fail.Exception):

@@ -9,18 +9,20 @@ from tempfile import mkdtemp
 import pytest
 
 from autograder.checks.notebook import Conversation
-from autograder.checks.observed import observations
-from autograder.checks.plugin import SUBJECT, Subject, seed_from
+from autograder.checks.plugin import Subject, aimed, notebook_seed
+from autograder.checks.suite import Suite, with_suite
 from autograder.course.config import check_keys
 from autograder.course.package import HIDDEN, PUBLIC, Package, load_package, shipped_secrets
 from autograder.errors import Problem
+from autograder.grading.grader import Grader
 from autograder.grading.reference import Reference
+from autograder.grading.seeds import scoring_seed
 from autograder.notebooks.code import segments
 from autograder.notebooks.reader import read_notebook
 from autograder.records import Notebook
 from autograder.sandbox import protection
 from autograder.sandbox.link import CheckLink
-from autograder.sandbox.messages import Link, Setup
+from autograder.sandbox.messages import NOTEBOOK_SEED, Link, Setup
 from autograder.sandbox.parent import WarmParent
 from autograder.sandbox.session import Session
 
@@ -31,6 +33,7 @@ class Bench:
         self._notebook = read_notebook(notebook.read_bytes(), str(notebook)) if notebook else None
         self._no_sandbox = no_sandbox
         self._assignment = cache(self._load)
+        self._places = cache(self._find_places)
         self._parent = cache(self._start_parent)
 
     @contextmanager
@@ -41,8 +44,7 @@ class Bench:
             check_keys([question], [each.id for each in package.assignment.questions])
         except Problem as problem:
             raise pytest.fail.Exception(str(problem), pytrace=False) from None
-        code = self._notebook.code_digest if self._notebook else ""
-        seed = seed_from(seed_from(package.seed, code), item.name)
+        seed = notebook_seed(item)
         opened = (
             self._link(root, name, self._notebook, question, seed)
             if self._notebook
@@ -50,12 +52,9 @@ class Bench:
         )
         hidden = item.path.parents[1].name == HIDDEN
         with opened as link, _beside_data(root, name):
-            conversation = Conversation(link)
             solution = partial(reference.solution, question) if hidden else None
-            item.stash[SUBJECT] = Subject(conversation, seed, solution)
-            token = observations.set(conversation.seen)
-            yield
-            observations.reset(token)
+            with aimed(item, Subject(Conversation(link), scoring_seed(package.seed), solution)):
+                yield
 
     def _load(self, root: Path, name: str) -> tuple[Package, Reference]:
         package = load_package(root, name)
@@ -74,17 +73,29 @@ class Bench:
     def _link(
         self, root: Path, name: str, notebook: Notebook, question: str, seed: int
     ) -> Iterator[Link]:
-        package = self._assignment(root, name)[0]
-        names = next(q.defines for q in package.assignment.questions if q.id == question)
-        pieces = segments(notebook)
-        stands_at = max((i for i, s in enumerate(pieces) if question in s.checks), default=-1)
-        above = pieces[: stands_at + 1]
-        defined = {n for piece in above for each in piece.statements for n in each.binds}
-        with closing(Session(self._parent(root, name), package.data, package.seed)) as session:
-            for segment in above if defined.issuperset(names) else pieces:
+        with self._session(root, name) as session:
+            for segment in segments(notebook)[: self._places(root, name, notebook)[question]]:
                 session.run_cell(segment)
             with CheckLink(session).for_check(seed) as link:
                 yield link
+
+    def _session(self, root: Path, name: str) -> closing[Session]:
+        data = self._assignment(root, name)[0].data
+        return closing(Session(self._parent(root, name), data, NOTEBOOK_SEED))
+
+    def _find_places(self, root: Path, name: str, notebook: Notebook) -> dict[str, int]:
+        """Where a question counts depends on all of its checks, so the notebook is scored first."""
+        package = self._assignment(root, name)[0]
+        questions = [question for question in package.assignment.questions if not question.manual]
+
+        def score(suite: Suite) -> dict[str, int]:
+            grader = Grader(package, suite, self._assignment(root, name)[1])
+            with self._session(root, name) as session:
+                attempts, _ = grader.score(notebook, questions, session, package.seed)
+            return {question: attempt.place for question, attempt in attempts.items()}
+
+        with _beside_data(root, name):
+            return with_suite(root, [root / path for path in package.check_files], score)
 
 
 def _beside_data(root: Path, name: str) -> AbstractContextManager[None]:

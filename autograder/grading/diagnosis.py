@@ -8,17 +8,13 @@ from msgspec.structs import replace
 
 from autograder.checks.arrays import read_numbers
 from autograder.checks.notebook import Exchange
-from autograder.checks.observed import Mismatch, Opaque
+from autograder.checks.observed import STOPPED, Mismatch, Opaque
 from autograder.checks.plots import Plot
 from autograder.checks.suite import Trial
 from autograder.grading.reference import Reference, WrongAnswer
 from autograder.records import CellError, CheckResult
-from autograder.sandbox.guest.answers import Answers
-from autograder.sandbox.guest.seeding import seed_everything
 from autograder.sandbox.messages import Call, Raised, Refused, Reply, Value
 from autograder.sandbox.wire import Malformed, unpack
-
-NOTHING_TO_COMPARE = ("timeout", "crashed", "too_large")
 
 
 def diagnosed(
@@ -36,7 +32,7 @@ def diagnosed(
             results = [_with_hint(reference, question, result) for result in results]
             first = next(position for position, result in enumerate(results) if result.failure)
             return _naming(failure.mistake, hint, results, first.__eq__)
-    if not failures or any(failure.mistake in NOTHING_TO_COMPARE for failure in failures):
+    if not failures or any(failure.mistake in STOPPED for failure in failures):
         return list(results)
     error = (cell_error.kind, cell_error.message) if cell_error else None
     # The failing checks tell answers apart soonest.
@@ -91,13 +87,8 @@ def _is_telling(trial: Trial) -> bool:
 
 def _alike(wrong: WrongAnswer, trial: Trial) -> bool:
     assert trial.conversation
-    seed_everything(trial.seed)
-    link = Answers(wrong.namespace)
     try:
-        return all(
-            _same_reply(exchange, link.ask(exchange.request, trial.conversation.answer_callback))
-            for exchange in trial.conversation.exchanges
-        )
+        return all(map(_same_reply, trial.conversation.exchanges, wrong.replies(trial)))
     except (Mismatch, Malformed):
         return False
 

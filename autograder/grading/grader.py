@@ -1,15 +1,15 @@
-"""Grades notebooks for one assignment: each question where its check stands, or at the end."""
+"""Grades notebooks for one assignment: first every score, and then the feedback."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import chdir
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-from autograder.checks.notebook import Conversation
 from autograder.checks.observed import Observation
-from autograder.checks.plugin import seed_from
+from autograder.checks.placement import Attempt, changes_below, run_and_check
 from autograder.checks.suite import Check, Suite, Trial, with_suite
 from autograder.checks.verdicts import BrokenCheck, staff_text, verdict
 from autograder.course.config import check_keys
@@ -18,24 +18,25 @@ from autograder.errors import Problem
 from autograder.grading import attribution
 from autograder.grading.attribution import Executed
 from autograder.grading.diagnosis import diagnosed
+from autograder.grading.examples import Examples
+from autograder.grading.missing import with_missing_answers
 from autograder.grading.reference import Reference
+from autograder.grading.seeds import example_seed, scoring_seed
 from autograder.notebooks.code import segments
 from autograder.notebooks.written import written_answer
-from autograder.records import CheckResult, Notebook, Question, QuestionResult, Run, Status
+from autograder.records import (
+    Assignment,
+    Notebook,
+    Question,
+    QuestionResult,
+    Run,
+    Status,
+)
 from autograder.sandbox.link import CheckLink
 from autograder.sandbox.messages import SandboxError
 from autograder.sandbox.session import Session
 
 T = TypeVar("T")
-
-
-class Attempt(NamedTuple):
-    checks: list[CheckResult]
-    executed: Executed  # all that had run by then
-
-    @property
-    def points(self) -> float:
-        return math.fsum(check.points for check in self.checks if check.outcome == "passed")
 
 
 def with_grader(package: Package, folder: Path, use: Callable[["Grader"], T]) -> T:
@@ -46,24 +47,33 @@ def with_grader(package: Package, folder: Path, use: Callable[["Grader"], T]) ->
         (folder / path).write_bytes(content)
     (folder / "data").mkdir(parents=True, exist_ok=True)
     checks = [folder / path for path in package.check_files] or [folder / "data"]
+
+    def start(suite: Suite) -> T:
+        _check_points(package.assignment, suite)
+        return use(Grader(package, suite, Reference(package)))
+
     with chdir(folder / "data"):
-        return with_suite(folder, checks, lambda suite: use(Grader(package, suite)))
+        return with_suite(folder, checks, start)
 
 
 class Grader:
-    def __init__(self, package: Package, suite: Suite) -> None:
+    def __init__(self, package: Package, suite: Suite, reference: Reference) -> None:
         self._package = package
         self._suite = suite
         self._questions = {q.id: q for q in package.assignment.questions if not q.manual}
-        _check_points(self._questions, suite, package.assignment.name)
-        self._reference = Reference(package)
-        self._seen_of_solution: dict[Check, list[Observation]] = {}
+        self._reference = reference
+        self._seen_of_solution: dict[Check, tuple[int, list[Observation]]] = {}
 
     def grade(self, notebook: Notebook, session: Session, seed: int, only: str = "") -> Run:
+        """`seed` is the course's."""
         questions = [q for q in self._package.assignment.questions if only in ("", q.id)]
-        seed = seed_from(seed, notebook.code_digest)
-        automatic = {question.id: question for question in questions if not question.manual}
-        attempts, executed = self._run(notebook, automatic, session, seed)
+        automatic = [question for question in questions if not question.manual]
+        attempts, executed = self.score(notebook, automatic, session, seed)
+        cells = attribution.cell_results(notebook, executed)
+        notes = list(attribution.missing_module_notes(executed))
+        pieces = [segment for segment, _ in executed]
+        seed_of_draw = partial(example_seed, seed, notebook.code_digest)
+        examples = Examples(self._suite, self._reference, session, seed_of_draw)
         every_name = {name for question in self._questions.values() for name in question.defines}
         wrong_names: dict[str, str] = {}
         results = []
@@ -71,67 +81,60 @@ class Grader:
             if question.manual:
                 results.append(self._written(notebook, question))
                 continue
-            checks, before = attempts[question.id]
+            trials, place = attempts[question.id]
+            checks = [verdict(t, self._pass_with_solution(t) if t.error else ()) for t in trials]
+            if any(trial.error for trial in trials):
+                error = attribution.answer_error(question, executed[:place])
+                checks = diagnosed(self._reference, trials, checks, error)
+                unchanged = not changes_below(pieces, question, place)
+                checks = examples.fit_to_show(trials, checks, can_redraw=unchanged)
             for name in question.defines:
                 wrong_names.pop(name, None)
             results.append(
-                attribution.attributed(question, checks, before, wrong_names, every_name)
+                attribution.attributed(question, checks, executed[:place], wrong_names, every_name)
             )
             if results[-1].failure:
                 wrong_names |= dict.fromkeys(question.defines, question.id)
-        notes = list(attribution.missing_module_notes(executed))
-        if notebook.code_digest == self._package.assignment.starter:
-            notes.append("The code is the untouched starter.")
-        elif not any(segment.source.strip() for segment, _ in executed):
-            notes.append("The notebook has no code.")
-        cells = attribution.cell_results(notebook, executed)
-        return Run(Status.GRADED, tuple(results), cells, tuple(notes))
+        run = Run(Status.GRADED, tuple(results), cells, tuple(notes))
+        return with_missing_answers(run, notebook, self._package, attempts)
 
-    def _run(
-        self, notebook: Notebook, questions: dict[str, Question], session: Session, seed: int
+    def score(
+        self, notebook: Notebook, questions: Sequence[Question], session: Session, seed: int
     ) -> tuple[dict[str, Attempt], Executed]:
-        pieces = segments(notebook)
-        stands_at = {name: i for i, segment in enumerate(pieces) for name in segment.checks}
+        """Runs the notebook, and gives the try that counts for each question."""
         executed = []
-        attempts: dict[str, Attempt] = {}
-        for position, segment in enumerate(pieces):
-            executed.append((segment, session.run_cell(segment)))
-            for name in dict.fromkeys(segment.checks):
-                if name in questions and stands_at[name] == position:
-                    attempts[name] = self._attempt(name, session, seed, tuple(executed))
-        for name, question in questions.items():
-            early = attempts.get(name)
-            if early is None or _came_too_early(early, question, executed):
-                late = self._attempt(name, session, seed, executed)
-                attempts[name] = early if early and early.points > late.points else late
+        attempts = run_and_check(
+            segments(notebook),
+            questions,
+            lambda segment: executed.append((segment, session.run_cell(segment))),
+            lambda question: self._try(question, session, scoring_seed(seed)),
+        )
         return attempts, executed
 
-    def _attempt(self, name: str, session: Session, seed: int, executed: Executed) -> Attempt:
+    def _try(self, question: Question, session: Session, seed: int) -> list[Trial]:
         link = CheckLink(session)
-        trials = self._suite.try_question(name, link.for_check, seed, self._reference.solution)
+        solution = self._reference.solution
+        trials = self._suite.try_question(question.id, link.for_check, seed, solution)
         if link.stop and session.blame_background(link.stop):
-            return self._attempt(name, session, seed, executed)
+            return self._try(question, session, seed)
         for trial in trials:
             if isinstance(trial.error, SandboxError):
                 raise trial.error
-        checks = [verdict(t, self._pass_with_solution(t) if t.error else ()) for t in trials]
-        if not any(trial.error for trial in trials):
-            return Attempt(checks, executed)
-        error = attribution.answer_error(self._questions[name], executed)
-        return Attempt(diagnosed(self._reference, trials, checks, error), executed)
+        return trials
 
     def _pass_with_solution(self, trial: Trial) -> list[Observation]:
         """Makes sure that the check can be passed, and gives what it saw of the solution."""
         check = trial.check
-        if check in self._seen_of_solution:
-            return self._seen_of_solution[check]
-        with self._reference.link(check.question, trial.seed) as link:
-            conversation = Conversation(link)
-            error = self._suite.run(check, conversation, trial.seed, self._reference.solution)
-        if error:
-            raise BrokenCheck(f"The solution itself fails {staff_text(trial, error)}")
-        self._seen_of_solution[check] = conversation.seen
-        return conversation.seen
+        seed, seen = self._seen_of_solution.get(check, (None, []))
+        if seed == trial.seed:
+            return seen
+        link = partial(self._reference.link, check.question)
+        solved = self._suite.try_check(check, link, trial.seed, self._reference.solution)
+        if solved.error:
+            raise BrokenCheck(f"The solution itself fails {staff_text(trial, solved.error)}")
+        assert solved.conversation
+        self._seen_of_solution[check] = trial.seed, solved.conversation.seen
+        return solved.conversation.seen
 
     def _written(self, notebook: Notebook, question: Question) -> QuestionResult:
         text, cells = written_answer(notebook, question, self._package.master.given_text)
@@ -139,17 +142,8 @@ class Grader:
         return QuestionResult(question.id, (), text, key, cells)
 
 
-def _came_too_early(attempt: Attempt, question: Question, executed: Executed) -> bool:
-    """Whether it failed for want of a name, which code further down may have given it."""
-    failures = [check.failure for check in attempt.checks if check.failure]
-    if any(failure.mistake == "raised:NameError" for failure in failures):
-        return len(executed) > len(attempt.executed)
-    unanswered = any(f.mistake in attribution.UNANSWERED or "`None`" in f.message for f in failures)
-    below = executed[len(attempt.executed) :]
-    return unanswered and any(name in s.source for s, _ in below for name in question.defines)
-
-
-def _check_points(questions: dict[str, Question], suite: Suite, assignment: str) -> None:
+def _check_points(assignment: Assignment, suite: Suite) -> None:
+    questions = {q.id: q for q in assignment.questions if not q.manual}
     for check in suite.checks:
         check_keys([check.question], questions, f"{check.place}: the question ")
     for question in questions.values():
@@ -158,7 +152,7 @@ def _check_points(questions: dict[str, Question], suite: Suite, assignment: str)
         if not checks or not math.isclose(total, question.points, abs_tol=1e-9):
             files = sorted({check.place.partition("::")[0] for check in checks})
             raise Problem(
-                f"{' and '.join(files) or f'solutions/{assignment}'}: the checks of "
+                f"{' and '.join(files) or f'solutions/{assignment.name}'}: the checks of "
                 f"'{question.id}' add up to {total:g} point{'s' * (total != 1)}, but the master "
                 f"notebook gives it {question.points:g}. "
                 "Add a check, or change the points of one or the other."

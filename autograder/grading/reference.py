@@ -9,21 +9,50 @@ from difflib import get_close_matches
 from functools import cache
 from pathlib import PurePosixPath
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
+from autograder.checks.notebook import Exchange
+from autograder.checks.plugin import notebook_seed
+from autograder.checks.suite import Check, Trial
 from autograder.course.answers import KnownAnswer
 from autograder.course.package import HIDDEN, PUBLIC, Package
 from autograder.errors import Problem
 from autograder.sandbox.guest.answers import Answers, describe
 from autograder.sandbox.guest.seeding import seed_everything
+from autograder.sandbox.messages import NOTEBOOK_SEED, Reply
 
 Namespace = dict[str, Any]
 
 
-class WrongAnswer(NamedTuple):
-    known: KnownAnswer
-    namespace: Namespace
-    error: tuple[str, str] | None  # what its cell raised: the type's name and the message
+class WrongAnswer:
+    def __init__(self, known: KnownAnswer, namespace: Namespace) -> None:
+        self.known = known
+        self.namespace = namespace
+        seed_everything(NOTEBOOK_SEED)
+        self.error = _run(known.source, namespace)  # the type's name and the message
+        self._replied: dict[Check, list[Exchange]] = {}
+
+    def replies(self, trial: Trial) -> Iterator[Reply]:
+        """Its reply to each request of the trial. A class is asked the same, so they are kept."""
+        assert trial.conversation
+        requests = [exchange.request for exchange in trial.conversation.exchanges]
+        kept = [] if trial.conversation.passed_functions else self._replied.get(trial.check, [])
+        given = 0
+        for request, exchange in zip(requests, kept, strict=False):
+            if request != exchange.request:
+                break
+            yield exchange.reply
+            given += 1
+        if given == len(requests):
+            return
+        # A request may use a handle from an earlier one, so all are made again.
+        seed_everything(notebook_seed(trial.check.item))
+        link = Answers(self.namespace)
+        kept = self._replied[trial.check] = []
+        for request in requests:
+            kept.append(Exchange(request, link.ask(request, trial.conversation.answer_callback)))
+            if len(kept) > given:
+                yield kept[-1].reply
 
 
 class Solution:
@@ -54,7 +83,7 @@ class Reference:
         self.wrong_answers = cache(self._wrong_answers)
         defines = {question.id: question.defines for question in package.assignment.questions}
         namespace: Namespace = {"__name__": "__main__"}
-        seed_everything(package.seed)
+        seed_everything(NOTEBOOK_SEED)
         for step in package.master.steps:
             if step.is_answer and step.question not in self._before:
                 self._before[step.question] = _snapshot(namespace)
@@ -80,15 +109,14 @@ class Reference:
         wrong = (a for a in self._package.answers if a.kind == "wrong" and a.question == question)
         return next((answer.hint for answer in wrong if answer.name == mistake), "")
 
+    def above(self, known: KnownAnswer) -> Namespace:
+        """The master's names as they stood before its own answer, for this one to run in."""
+        before = self._before[known.question]
+        return _snapshot(before, tuple(name for name in before if name in known.source))
+
     def _wrong_answers(self, question: str) -> list[WrongAnswer]:
-        found = []
-        for known in self._package.answers:
-            if known.question == question and known.kind == "wrong":
-                used = [name for name in self._before[question] if name in known.source]
-                namespace = _snapshot(self._before[question], tuple(used))
-                seed_everything(self._package.seed)
-                found.append(WrongAnswer(known, namespace, _run(known.source, namespace)))
-        return found
+        wrong = (a for a in self._package.answers if a.kind == "wrong" and a.question == question)
+        return [WrongAnswer(known, self.above(known)) for known in wrong]
 
 
 def _misplaced_data(package: Package, kind: str, message: str) -> str:

@@ -18,27 +18,6 @@ from tests.tiny import (
     scores,
 )
 
-CHECK = "grader.check('value')"
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [
-        [VALUE, CHECK, "x = 'reused'"],
-        [f"{VALUE}\n{CHECK}\nx = 'reused'"],
-        [CHECK, VALUE],
-        ["x = ...", CHECK, VALUE],
-        ["x = 1", CHECK, VALUE, CHECK],
-        [VALUE, "# grader.check('value')"],
-    ],
-)
-def test_a_question_is_checked_where_its_check_stands(grade, cells):
-    assert scores(grade(*cells))["value"] == 1
-
-
-def test_a_wrong_answer_at_its_check_is_not_saved_by_a_later_name(grade):
-    assert scores(grade("x = 1", CHECK, VALUE))["value"] == 0
-
 
 @pytest.mark.parametrize(
     "counter",
@@ -89,14 +68,6 @@ def test_a_known_mistake_is_named_in_any_spelling(grade):
 def test_an_unused_argument_is_named(grade):
     found = failure(grade("k = 1.2345\ndef quadruple(n):\n    return 4 * k"), "quadruple")
     assert "never uses its argument `n`" in found.hint
-
-
-def test_inputs_follow_the_code(grade):
-    def inputs(comment):
-        run = grade(f"quadruple = lambda n: 0  # {comment}")
-        return failure(run, "quadruple").example.call
-
-    assert inputs("a") == inputs("a") != inputs("b")
 
 
 def test_a_fixed_answer_and_pytests_text_are_for_staff_only(grade):
