@@ -1,6 +1,6 @@
 """The seeds of the checks' inputs. None of them enters the sandbox."""
 
-from functools import lru_cache
+from functools import cache
 from hashlib import scrypt
 
 from autograder.checks.plugin import seed_from
@@ -16,7 +16,7 @@ def example_seed(course_seed: int, code_digest: str, number: int) -> int:
     return seed_from(_key(course_seed), "example", code_digest, number)
 
 
-@lru_cache(maxsize=64)
+@cache
 def _key(course_seed: int) -> bytes:
     """Slow on purpose: a course seed is short, and a shown input would confirm a guess at it."""
     return scrypt(

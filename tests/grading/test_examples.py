@@ -76,7 +76,8 @@ def test_the_example_follows_the_code_and_is_true(grade):
 )
 @pytest.mark.parametrize("always", [True, False])
 def test_nothing_of_the_scoring_draw_is_shown(grade, tiny_course, body, always):
-    answer = f"def quadruple(n):\n    if {always} or n == {SCORED!r}:\n        {body}\n    else: return 4 * n"
+    when = f"{always} or n == {SCORED!r}"
+    answer = f"def quadruple(n):\n    if {when}:\n        {body}\n    else: return 4 * n"
     run = grade("import os, numpy as np", answer)
     results = grading_results(load_package(tiny_course, "tiny").assignment, run)
     shown = for_the_student(run) + results.get_result("quadruple").summary()
@@ -86,11 +87,8 @@ def test_nothing_of_the_scoring_draw_is_shown(grade, tiny_course, body, always):
 
 def test_no_input_is_shown_where_no_other_draw_fails(grade):
     found = failure(grade(f"quadruple = lambda n: 4 * n * (n != {SCORED!r})"), "quadruple")
-    assert (found.example, NOT_SHOWN in found.message, "assert" in found.staff) == (
-        None,
-        True,
-        True,
-    )
+    assert found.example is None
+    assert NOT_SHOWN in found.message and "assert" in found.staff
 
 
 def test_no_example_comes_from_a_name_that_was_reused(grade):
