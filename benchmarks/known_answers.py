@@ -74,9 +74,7 @@ def report(package: Package, seeds: int, only: tuple[str, ...], suite: Suite) ->
                 "wrong": (0, question.points - 1e-6),
                 "hardcoded": (0, question.points * HARDCODED_SHARE),
             }[answer.kind]
-            scores = zip(
-                course_seeds, points_by_seed(suite, reference, answer, course_seeds), strict=True
-            )
+            scores = enumerate(points_by_seed(suite, reference, answer, course_seeds), package.seed)
             bad = [seed for seed, points in scores if not least - 1e-9 <= points <= most + 1e-9]
             tally[answer.kind] += 1
             tally["misjudged"] += bool(bad)
