@@ -12,6 +12,8 @@ Surface = Callable[[Array, Array], ArrayLike]
 
 UNSEEN = 1e-3  # a difference below this share of the data's range does not show in a plot
 FEWEST_VERTICES = 8  # fewer say little about a shape: guide lines, arrows, specks of contour
+SMOOTH_VERTICES = 15  # with fewer, the corners of a bent line are plain to see
+FEWEST_CELLS = 60  # that contours must spread over for the grid alone to pin down their shape
 MOST_SHAPES = 100  # only the longest are looked at
 
 
@@ -55,11 +57,15 @@ def zigzags(line: Array) -> bool:
 
 
 def traces_curve(vertices: Array, curve: Curve, over: tuple[float, float]) -> bool:
-    """Whether joining the vertices stays within a tenth of the curve's height."""
+    """Whether joining the vertices stays within a tenth of the curve's height.
+
+    A handful must stay within a hundredth, as they do only where the curve is all but straight.
+    """
     x = np.linspace(*over, 200)
     heights = np.asarray(curve(x), dtype=float)
     joined = np.interp(x, *vertices[np.argsort(vertices[:, 0])].T)
-    return bool(np.abs(joined - heights).max() <= 0.1 * np.abs(heights).max())
+    share = 0.1 if len(np.unique(vertices[:, 0])) >= SMOOTH_VERTICES else 0.01
+    return bool(np.abs(joined - heights).max() <= share * np.abs(heights).max())
 
 
 def follows_contours(curves: Sequence[Array], surface: Surface, *, gridded: bool) -> bool:
@@ -67,8 +73,43 @@ def follows_contours(curves: Sequence[Array], surface: Surface, *, gridded: bool
 
     A few may stray: where a function is flat to rounding error, its contours are noise.
     """
-    level = sum(len(curve) for curve in curves if _is_level(curve, surface, gridded))
-    return level > 0.75 * sum(map(len, curves))
+    enough = 0.75 * sum(map(len, curves))
+    if sum(len(curve) for curve in curves if _is_level(curve, surface, gridded)) > enough:
+        return True
+    grid = _grid_under(pooled(curves)) if gridded and curves else None
+    return grid is not None and enough < sum(
+        len(curve) for curve in curves if _parts_the_nodes(curve, surface, *grid)
+    )
+
+
+def _grid_under(vertices: Array) -> tuple[Array, Array] | None:
+    """A node and the cell size of the even grid on whose lines all the vertices lie, if any."""
+    span = np.ptp(vertices, axis=0)
+    # Filled bands give each vertex twice, equal up to rounding.
+    rough, kept = np.unique((vertices / span).round(9), axis=0, return_index=True)
+    node, cell = np.zeros(2), np.zeros(2)
+    for axis in (0, 1):
+        _, first, counts = np.unique(rough[:, axis], return_index=True, return_counts=True)
+        lines = vertices[kept[first[counts > 1]], axis]
+        if len(lines) < 3:
+            return None
+        # On a symmetric surface two vertices can also agree between lines, so take the usual gap.
+        gaps = np.diff(lines)
+        sizes = (gaps / span[axis]).round(6)
+        _, example, tally = np.unique(sizes, return_index=True, return_counts=True)
+        node[axis], cell[axis] = lines[example[tally.argmax()]], gaps[example[tally.argmax()]]
+    places = (vertices - node) / cell
+    on_a_line = (np.abs(places - places.round()) < 1e-6).any(axis=1)
+    return (node, cell) if on_a_line.all() and np.prod(1 + span / cell) >= FEWEST_CELLS else None
+
+
+def _parts_the_nodes(curve: Array, surface: Surface, node: Array, cell: Array) -> bool:
+    """Whether one level lies between the two nodes beside each vertex, however long the cells."""
+    places = (curve - node) / cell
+    ends = (node + cell * each for each in (np.floor(places + 1e-6), np.ceil(places - 1e-6)))
+    heights = np.array([surface(*end.T) for end in ends], dtype=float)
+    low, high = heights.min(axis=0).max(), heights.max(axis=0).min()
+    return bool(low <= high + 1e-9 * abs(high) and np.ptp(heights) > 0)
 
 
 def _is_level(curve: Array, surface: Surface, gridded: bool) -> bool:

@@ -131,6 +131,8 @@ def test_a_curve_in_any_form(draw):
         (lambda ax: ax.plot(XS[50:], bell(XS[50:])), "curve_cut_short"),
         (lambda ax: ax.plot(XS * 25, bell(XS * 25)), "curve_too_coarse"),
         (lambda ax: ax.plot(XS[::24], bell(XS[::24])), "curve_too_coarse"),
+        (lambda ax: ax.plot(x := np.linspace(-2, 4, 8), bell(x)), "curve_too_coarse"),
+        (lambda ax: ax.plot(x := np.linspace(-3, 5, 12), bell(x)), "curve_too_coarse"),
         (lambda ax: ax.plot(XS, bell(XS - 0.2)), ""),
         (lambda ax: ax.plot(XS, 0 * XS), ""),
     ],
@@ -300,3 +302,23 @@ def test_points_with_a_gap_are_left_out_and_misplaced_ones_are_not_counted():
     plot.has_points(X, heights)
     with pytest.raises(Mismatch, match="right number of points, 3, but"):
         plot.has_points(X, heights + 5)
+
+
+def test_a_few_points_are_enough_for_a_straight_line():
+    plot = drawn(lambda ax: ax.plot(range(8), range(0, 16, 2)))
+    assert plot.has_curve(lambda x: 2 * x, over=(0, 7)).panels
+
+
+@pytest.mark.parametrize("kind", ["contour", "contourf"])
+@pytest.mark.parametrize("reach", [6, 10, 14])
+@pytest.mark.parametrize(("columns", "rows"), [(200, 12), (12, 200), (500, 15)])
+def test_contours_on_a_grid_of_long_cells(kind, reach, columns, rows):
+    x, y = np.meshgrid(np.linspace(-reach, reach, columns), np.linspace(-reach, reach, rows))
+
+    def plot(surface):
+        return drawn(lambda ax: getattr(ax, kind)(x, y, surface(x, y)))
+
+    assert plot(density).has_contours(distance).panels
+    for wrong in (lambda x, y: density(x - 1, y), lambda x, y: density(2 - x, y)):
+        with pytest.raises(Mismatch):
+            plot(wrong).has_contours(distance)
