@@ -25,16 +25,40 @@ def has_clear_rank(A, rank):
     )
 
 
-def system(rng, kind, rows, columns, rank=None):
+def system(rng, kind, rows, columns, rank=None, draw=matrix):
     """The arguments of a system of that kind, and the kind."""
     rank = rank or min(rows, columns)
     while True:
-        A = matrix(rng, rows, columns, rank)
+        A = draw(rng, rows, columns, rank)
         b = A @ rng.integers(-2, 3, columns)
         if kind == "none":
             b += rng.integers(-4, 5, rows)
         if b.any() and has_clear_rank(np.column_stack([A, b]), rank + (kind == "none")):
             return (A, b), kind
+
+
+def hidden_zero(rng, size, _, rank):
+    """A singular matrix that elimination takes for invertible, as rounding hides its zero pivot."""
+    while True:
+        A = matrix(rng, size, size, rank)
+        if np.linalg.det(A) != 0:
+            return A
+
+
+def hidden_normal_zero(rng):
+    """A tall matrix short of rank, for which the same holds of its normal matrix."""
+    while True:
+        A = matrix(rng, 4, 3, 2)
+        if np.linalg.det(A.T @ A) != 0 and has_clear_rank(A.T, 2):
+            return A
+
+
+def exact_zero(rng, size, _, rank):
+    """A singular matrix on which `solve` and `inv` raise."""
+    while True:
+        A = matrix(rng, size, size, rank)
+        if np.linalg.det(A) == 0:
+            return A
 
 
 @check("solve_2x2", points=1.5)
@@ -84,8 +108,10 @@ def test_kind_independent(nb, rng):
 @check("classify", points=2.5)
 def test_kind_dependent(nb, rng):
     """Classifies systems whose equations repeat or contradict each other"""
-    cases = [("infinite", 3, 3, 2), ("none", 3, 3, 2), ("infinite", 2, 3, 1), ("none", 2, 3, 1)]
+    cases = [("infinite", 3, 3, 2, exact_zero), ("none", 3, 3, 2, exact_zero)]
+    cases += [("infinite", 2, 3, 1), ("none", 2, 3, 1)]
     cases += [("unique", 3, 2), ("infinite", 3, 2, 1), ("none", 3, 2, 1)]
+    cases += [("infinite", 3, 3, 2, hidden_zero), ("none", 3, 3, 2, hidden_zero)]
     zero = ((matrix(rng, 2, 2), np.zeros(2)), "unique")
     expect(nb.system_kind).answers([*(system(rng, *case) for case in cases), zero])
 
@@ -152,5 +178,10 @@ def test_solver_full_rank(nb, solution, rng, shape):
 @check("solve_any", points=1.25)
 def test_solver_low_rank(nb, solution, rng):
     """Solves systems whose rows and columns are both dependent"""
-    for shape in [(3, 3, 2), (3, 2, 1), (2, 3, 1)]:
-        try_solver(nb, solution, rng, matrix(rng, *shape))
+    for draw, *shape in [(exact_zero, 3, 3, 2), (matrix, 3, 2, 1), (matrix, 2, 3, 1)]:
+        try_solver(nb, solution, rng, draw(rng, *shape))
+    # Code that waits for an error, or for a determinant of exactly 0, gets neither from these.
+    try_solver(nb, solution, rng, hidden_zero(rng, 3, 3, 2))
+    A = hidden_normal_zero(rng)
+    try_solver(nb, solution, rng, A)
+    try_solver(nb, solution, rng, A.T)
