@@ -50,6 +50,7 @@ class Master(Record, frozen=True):
     steps: tuple[Step, ...]
     parts: tuple[str, ...]  # the assignments that it draws on, itself included
     given_text: tuple[str, ...]  # the Markdown that students are given
+    given_code: tuple[str, ...] = ()  # and the code cells, those of prompts too
 
 
 class QuestionConfig(Record, frozen=True):
@@ -84,6 +85,7 @@ def read_master(root: Path, name: str) -> Master:
     questions: dict[str, Question] = {}
     steps: list[Step] = []
     given_text: list[str] = []
+    given_code: list[str] = []
     for opening, body in _questions(cells):
         question = _question(opening, body) if opening else None
         if question and opening:
@@ -91,6 +93,8 @@ def read_master(root: Path, name: str) -> Master:
                 raise opening.problem(f"there is already a question '{question.id}'. Rename one.")
             questions[question.id] = question
         for (path, number, cell), block in body:
+            if cell.kind == "code" and block != "SOLUTION":
+                given_code.append(cell.source)
             if cell.kind == "code" and block != "PROMPT":
                 place = f"{path.relative_to(root)}, cell {number}"
                 steps.append(Step(cell.source, place, question.id if question else "", bool(block)))
@@ -104,6 +108,7 @@ def read_master(root: Path, name: str) -> Master:
         tuple(steps),
         tuple(dict.fromkeys([name, *(placed.path.stem for placed in cells)])),
         tuple(given_text),
+        tuple(given_code),
     )
 
 

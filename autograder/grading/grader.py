@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import chdir
 from functools import partial
-from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,12 +22,11 @@ from autograder.grading.missing import with_missing_answers
 from autograder.grading.reference import Reference
 from autograder.grading.seeds import example_seed, scoring_seed
 from autograder.notebooks.code import segments
-from autograder.notebooks.written import written_answer
+from autograder.notebooks.written import Given, with_pictures, written_result
 from autograder.records import (
     Assignment,
     Notebook,
     Question,
-    QuestionResult,
     Run,
     Status,
 )
@@ -62,6 +60,8 @@ class Grader:
         self._suite = suite
         self._questions = {q.id: q for q in package.assignment.questions if not q.manual}
         self._reference = reference
+        self._names = frozenset(name for q in self._questions.values() for name in q.defines)
+        self._given = Given(package.master.given_text, package.master.given_code, self._names)
         self._seen_of_solution: dict[Check, tuple[int, list[Observation]]] = {}
 
     def grade(self, notebook: Notebook, session: Session, seed: int, only: str = "") -> Run:
@@ -69,17 +69,18 @@ class Grader:
         questions = [q for q in self._package.assignment.questions if only in ("", q.id)]
         automatic = [question for question in questions if not question.manual]
         attempts, executed = self.score(notebook, automatic, session, seed)
-        cells = attribution.cell_results(notebook, executed)
+        cells = with_pictures(notebook, attribution.cell_results(notebook, executed), session.files)
         notes = list(attribution.missing_module_notes(executed))
         pieces = [segment for segment, _ in executed]
         seed_of_draw = partial(example_seed, seed, notebook.code_digest)
         examples = Examples(self._suite, self._reference, session, seed_of_draw)
-        every_name = {name for question in self._questions.values() for name in question.defines}
         wrong_names: dict[str, str] = {}
         results = []
         for question in questions:
             if question.manual:
-                results.append(self._written(notebook, question))
+                results.append(
+                    written_result(notebook, question, self._given, cells, session.files)
+                )
                 continue
             trials, place = attempts[question.id]
             checks = [verdict(t, self._pass_with_solution(t) if t.error else ()) for t in trials]
@@ -91,7 +92,7 @@ class Grader:
             for name in question.defines:
                 wrong_names.pop(name, None)
             results.append(
-                attribution.attributed(question, checks, executed[:place], wrong_names, every_name)
+                attribution.attributed(question, checks, executed[:place], wrong_names, self._names)
             )
             if results[-1].failure:
                 wrong_names |= dict.fromkeys(question.defines, question.id)
@@ -135,11 +136,6 @@ class Grader:
         assert solved.conversation
         self._seen_of_solution[check] = trial.seed, solved.conversation.seen
         return solved.conversation.seen
-
-    def _written(self, notebook: Notebook, question: Question) -> QuestionResult:
-        text, cells = written_answer(notebook, question, self._package.master.given_text)
-        key = sha256(" ".join(text.casefold().split()).encode()).hexdigest()[:16] if text else ""
-        return QuestionResult(question.id, (), text, key, cells)
 
 
 def _check_points(assignment: Assignment, suite: Suite) -> None:
