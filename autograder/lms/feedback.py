@@ -16,7 +16,7 @@ from autograder.gradebook import assignments, marks, runs
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.roll import Student
 from autograder.lms import names
-from autograder.lms.groups import is_group_work
+from autograder.lms.groups import group_key, is_group_work
 from autograder.reports import feedback as report
 from autograder.reports.publish import feedback_pages, publish
 from autograder.scoring import Standing, number
@@ -69,13 +69,14 @@ def recipients(
     """Who will see each entry. All of a group see its file, so it must be true for each of them."""
     teams = defaultdict(list)
     for standing in standings:
-        teams[standing.entry.student.group].append(standing)
+        teams[group_key(standing.entry.student.group)].append(standing)
     sent_ids = {standing.entry.student.id for standing in sent}
     entry_name = _canvas_name if lms == "canvas" else _moodle_namer(standings)
     sharing: dict[str, dict[str, Standing]] = defaultdict(dict)
     for standing in standings:
         if name := entry_name(standing):
-            members = teams[standing.entry.student.group] if is_group_work(standing.entry) else []
+            team = teams[group_key(standing.entry.student.group)]
+            members = team if is_group_work(standing.entry) else []
             sharing[name] |= {member.entry.student.id: member for member in (standing, *members)}
     return {
         name: list(members.values())

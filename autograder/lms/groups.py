@@ -1,17 +1,27 @@
 """Group work: whose it is, and whether a Moodle download names groups or people."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from autograder.gradebook.roll import Entry, Student
 from autograder.lms.matching import may_be_group, squashed
 
 
+@lru_cache(maxsize=8192)
+def group_key(name: str) -> str:
+    """The same for `Team A` and `team-a.`, but not for `1.1` and `11`."""
+    text = re.sub(r"(?<=\d)[.\s_-]+(?=\d)", "#", unicodedata.normalize("NFKC", name).casefold())
+    return "#".join(map(squashed, text.split("#"))).strip("#") or text
+
+
 def named_group(name: str, groups: Collection[str]) -> str | None:
-    """The one group that a download's or file's name stands for."""
-    for spelling in (_as_downloaded, squashed):
-        if spelling(name) and (fits := [g for g in groups if spelling(g) == spelling(name)]):
-            return fits[0] if len(fits) == 1 else None
+    """The key of the one group that a download's or file's name stands for."""
+    for spelling in (group_key, squashed):
+        if spelling(name) and (fits := {g for g in groups if spelling(g) == spelling(name)}):
+            keys = set(map(group_key, fits))
+            return keys.pop() if len(keys) == 1 else None
     return None
 
 
@@ -34,8 +44,3 @@ def unconfirmed_groups(students: Sequence[Student]) -> set[str]:
     # Where the roster gives a number to somebody else, the download's bearer is no participant.
     taken = {s.ids["moodle"] for s in students if s.ids.get("moodle", s.id) != s.id}
     return {student.id for student in bare if student.id in taken}
-
-
-def _as_downloaded(name: str) -> str:
-    """Without what Moodle takes out of a name to make a folder of it."""
-    return " ".join(re.sub(r"[&<>\"`|':\\/]", "", name).replace("_", " ").split())

@@ -55,6 +55,7 @@ def match(students: Sequence[Student], listed: Sequence[Student]) -> dict[int, M
     return found
 
 
+@lru_cache(maxsize=8192)
 def squashed(name: str) -> str:
     """A name as Canvas puts it in a file name."""
     return "".join(_words(name))

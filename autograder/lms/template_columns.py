@@ -10,7 +10,7 @@ from autograder.records import Assignment
 
 REQUIRED = re.compile(r"integrationid|rootaccount|section|endoflineindicator")
 FEEDBACK = re.compile(r"feedback|[ck]omm?ent|retroaliment", re.IGNORECASE)
-NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)?(?:[Ee][+-]?[0-9]{1,2})?")
+NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[Ee][+-]?[0-9]{1,2})?")
 NO_GRADE = {"", "needsgrading", "inprogress"}
 
 
@@ -88,8 +88,8 @@ def maximum(roster: Roster, form: Format, column: int) -> tuple[float | None, st
     )
     if form.title == "Moodle":
         headed = [c for c, heading in enumerate(sheet.header) if letters(heading) == "maximumgrade"]
-        text = sheet.cell(min(roster.students), headed[0] if headed else column + 1)
-        text = text if NUMBER.fullmatch(text) else ""
+        cells = (sheet.cell(row, headed[0] if headed else column + 1) for row in roster.students)
+        text = next(filter(NUMBER.fullmatch, cells), "")
     most = NUMBER.search(text)
     return (read_number(most[0]), "," if "," in most[0] else ".") if most else (None, ".")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from autograder.gradebook.roll import Entry, Student, Submission
-from autograder.lms.groups import named_group
+from autograder.lms.groups import group_key, named_group
 from autograder.lms.matching import is_test_student, match, squashed
 from autograder.records import Doubt, Why
 from autograder.submissions.lookalikes import name_several_people
@@ -100,7 +100,7 @@ def _credit_groups(
     groups = defaultdict(list)
     for person in people:
         if person.listed and person.listed.group:
-            groups[person.listed.group].append(person)
+            groups[group_key(person.listed.group)].append(person)
     if not groups:
         return owners
     own_names = {squashed(person.listed.name) for person in people if person.listed} - {""}

@@ -92,6 +92,17 @@ def test_groups_with_awkward_names_are_told_apart(course, names):
     assert course.answers == {"1": 1, "2": 2, "3": 1, "4": 2}
 
 
+def test_a_group_that_is_typed_in_two_ways_is_one(course):
+    course.download(TEAMS, roster=MEMBERS.replace("Red", "red.", 1))
+    assert course.answers == {"1": 1, "2": 2, "3": 1, "4": 2}
+
+
+def test_the_maximum_is_found_in_any_row(course):
+    course.download(SOLO)
+    template = "Identifier,Grade,Maximum grade\nParticipant 1,,\nParticipant 2,,25.00\n"
+    assert "is out of 25" in export(course, "moodle", template=template).output
+
+
 @pytest.mark.parametrize(
     "template",
     [None, MEMBERS, "Identifier,Grade\nParticipant 1,\nParticipant 2,\n"],
