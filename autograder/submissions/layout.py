@@ -10,11 +10,12 @@ from autograder.errors import WrongCall
 from autograder.gradebook.roll import Stray, Student
 from autograder.lms import names
 from autograder.notebooks.reader import Unreadable
+from autograder.student.outline import MAIN_NOTEBOOK
 from autograder.submissions import downloads, helpers, sources
 from autograder.submissions.attempt import Attempt, Folder, Found
 from autograder.submissions.naming import Vocabulary, is_notebook, stem, suggests_many_students
 from autograder.submissions.sources import File
-from autograder.submissions.work import EXPORTED_NAME, MAX_NOTEBOOKS
+from autograder.submissions.work import MAX_NOTEBOOKS
 
 MAX_NESTED_ZIPS = 2
 MOST_NOTEBOOK_NAMES = 3  # one student seldom has more notebooks with unrelated names
@@ -123,7 +124,7 @@ class Finder:
 
     def _holds_class(self, folder: Folder, alone: bool) -> bool:
         """Whether a folder or zip holds several people's work, rather than one student's."""
-        if any(file.path in (OTTER_EXPORT_MARK, EXPORTED_NAME) for file in folder.files):
+        if any(file.path in (OTTER_EXPORT_MARK, MAIN_NOTEBOOK) for file in folder.files):
             return False
         if downloads.is_inside(folder):
             return True

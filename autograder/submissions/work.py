@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from autograder.notebooks.reader import Unreadable, check_size, read_notebook
 from autograder.records import Status
+from autograder.student.outline import MAIN_NOTEBOOK
 from autograder.submissions import helpers, sources
 from autograder.submissions.fit import Fit, Judge
 from autograder.submissions.naming import is_notebook, stem
@@ -21,8 +22,7 @@ MAX_ZIPS = 10
 # A damaged or misplaced notebook says more than the blank one beside it.
 BLANK, MISPLACED, DAMAGED, ANSWERED = range(4)
 NEVER_NEEDED = re.compile(r"\.(pdf|html?|docx?|pptx?|pyc)$", re.IGNORECASE)
-OTTERS_OWN = re.compile(r"__zip_filename__|__notebook__|.*\.otter")
-EXPORTED_NAME = "__notebook__"  # written by `grader.export` when it packs several notebooks
+OTTERS_OWN = re.compile(rf"__zip_filename__|{MAIN_NOTEBOOK}|.*\.otter")
 SAFE_NAME = re.compile(r"[^.\\:][^\\:]*")
 
 
@@ -135,7 +135,7 @@ def _unpacked(files: Sequence[File]) -> Iterator[tuple[list[File], list[Candidat
 def _packed_along(files: Sequence[File], notebooks: Sequence[File]) -> list[File]:
     """The notebooks that an export holds besides the one that it was made from."""
     along = []
-    for marker in [file for file in files if file.name == EXPORTED_NAME][:MAX_ZIPS]:
+    for marker in [file for file in files if file.name == MAIN_NOTEBOOK][:MAX_ZIPS]:
         with suppress(Unreadable):
             home = marker.parts[:-1]
             main = (*home, sources.text_name(marker.read().decode(errors="replace").strip()))
