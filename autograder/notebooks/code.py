@@ -65,7 +65,7 @@ def statements(source: str) -> tuple[Statement, ...]:
     for node in tree.body:
         start, end = min(end, node.lineno - 1), node.end_lineno or node.lineno
         text = "\n".join(lines[start:end]).strip("\n")
-        found.append(Statement(node.lineno, text, frozenset(_binds(node)), _uses(node)))
+        found.append(Statement(node.lineno, text, frozenset(bound_by(node)), _uses(node)))
     return tuple(found)
 
 
@@ -120,7 +120,7 @@ def parse(source: str) -> ast.Module | None:
         return None
 
 
-def _binds(statement: ast.AST) -> Iterator[str]:
+def bound_by(statement: ast.AST) -> Iterator[str]:
     nodes = [statement]
     while nodes:
         match node := nodes.pop():

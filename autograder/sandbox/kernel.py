@@ -12,8 +12,9 @@ from autograder.sandbox.channel import Channel
 from autograder.sandbox.messages import (
     Done,
     EndKernel,
+    Fault,
+    Fork,
     SandboxError,
-    StartCheck,
     StartKernel,
     Stopped,
 )
@@ -26,12 +27,12 @@ SECONDS_TO_START = 30
 
 
 class Kernel:
-    def __init__(self, parent: WarmParent, files: dict[str, bytes], seed: int) -> None:
+    def __init__(self, parent: WarmParent, start: StartKernel) -> None:
         self._parent = parent
         ours, theirs = socket.socketpair()
         self._output, output = os.pipe()
         try:
-            self._pid = parent.ask(StartKernel(files, seed), [theirs.fileno(), output])
+            self._pid = parent.ask(start, [theirs.fileno(), output])
         finally:
             theirs.close()
             os.close(output)
@@ -45,11 +46,11 @@ class Kernel:
             self.end()
             raise SandboxError(f"The sandbox did not start: it {stop}. {printed}") from stop
 
-    def fork(self, seed: int) -> Channel:
+    def fork(self) -> Channel:
         """A channel to a copy of the kernel as it is now."""
         ours, theirs = socket.socketpair()
         with theirs:
-            send(self.channel, StartCheck(seed), theirs.fileno())
+            send(self.channel, Fork(), theirs.fileno())
         return Channel(ours, self.watch.wait, MAX_REPLY_BYTES)
 
     def interrupt(self) -> None:
@@ -74,9 +75,12 @@ def send(channel: Channel, message: object, *descriptors: int) -> None:
 
 def receive(channel: Channel, kind: Any) -> Any:
     try:
-        return channel.receive(kind)
+        message = channel.receive(kind | Fault)
     except (EOFError, DecodeError, UnicodeError, RecursionError) as error:
         raise crash() from error
+    if isinstance(message, Fault):
+        raise SandboxError(f"The grader's own code failed in the sandbox:\n{message.text}")
+    return message
 
 
 def crash(exit_code: int = 0) -> Stopped:

@@ -1,7 +1,7 @@
 """How a question's checks reach the notebook. What they cause, no later cell or check sees."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self, cast
 
 from autograder.sandbox.channel import Channel
@@ -12,18 +12,24 @@ from autograder.sandbox.messages import (
     CallbackResult,
     CheckEnded,
     EndCheck,
+    Interrupted,
     NeedsFork,
+    Obstacle,
     OnCallback,
+    Raised,
     Read,
     Reply,
     StartCheck,
     Stopped,
 )
-from autograder.sandbox.session import Session
+from autograder.sandbox.session import SECONDS_TO_OBEY, Session
 
 
 class CheckLink:
-    """Asks the kernel itself while that is harmless, and from then on a fork of it."""
+    """Asks the kernel itself while that is harmless, and from then on a fork of it.
+
+    Where the kernel itself was needed, or the check wrote a file, the notebook is replayed.
+    """
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -31,34 +37,63 @@ class CheckLink:
         self._seed = 0
         self._seeded: Kernel | None = None
         self._fork: tuple[Kernel, Channel] | None = None
+        self._used_in_place = False
+        self._files_before: object = None
 
     @contextmanager
     def for_check(self, seed: int) -> Iterator[Self]:
         self._seed, self._seeded = seed, None
+        self._used_in_place, self._files_before = False, None
         yield self
         self._end_fork()
+        kernel = self._seeded
+        if kernel and self._session.is_running(kernel):
+            wrote = self._files_before is not None and self._files_before != kernel.watch.listing()
+            if self._used_in_place or wrote:
+                self._session.start_afresh()
 
     def ask(self, request: Read | Call, on_callback: OnCallback) -> Reply:
         session = self._session
         kernel = session.kernel()
         try:
             with session.timed(kernel, session.call_allowance):
-                # Even a harmless call may hang, and then the kernel has to be replayed.
-                if not self._fork and (isinstance(request, Read) or session.is_quick_to_replay):
-                    if self._seeded is not kernel:
-                        send(kernel.channel, StartCheck(self._seed))
-                        self._seeded = kernel
-                    reply = _exchange(kernel.channel, request, on_callback, Reply | NeedsFork)
-                    if not isinstance(reply, NeedsFork):
-                        return reply
-                self._fork = self._fork or (kernel, kernel.fork(self._seed))
-                return cast(Reply, _exchange(self._fork[1], request, on_callback, Reply))
+                reply = self._ask(kernel, request, on_callback)
         except Stopped as stop:
             self.stop = stop
             if self._fork and stop.why != "limit":
                 raise session.explain(stop, self._end_fork()) from None
+            if not self._fork and stop.why == "timeout" and self._gives_way(kernel):
+                raise
             self._end_fork()
             raise session.end(stop) from None
+        if isinstance(reply, Raised) and reply.obstacle:
+            session.met_in_calls.append(Obstacle(reply.obstacle, reply.cell, reply.line))
+        return reply
+
+    def _ask(self, kernel: Kernel, request: Read | Call, on_callback: OnCallback) -> Reply:
+        if self._seeded is not kernel:
+            send(kernel.channel, StartCheck(self._seed))
+            self._seeded, self._files_before = kernel, None
+        if self._files_before is None and (isinstance(request, Call) or request.owner is not None):
+            self._files_before = kernel.watch.listing()
+        if not self._fork:
+            reply = _exchange(kernel.channel, request, on_callback, Reply | NeedsFork)
+            if not isinstance(reply, NeedsFork):
+                return reply
+            if reply.in_place:
+                self._used_in_place = True
+            else:
+                self._fork = kernel, kernel.fork()
+        channel = self._fork[1] if self._fork else kernel.channel
+        return cast(Reply, _exchange(channel, request, on_callback, Reply))
+
+    def _gives_way(self, kernel: Kernel) -> bool:
+        """Whether a call that hangs in the kernel can be interrupted, which spares a replay."""
+        kernel.interrupt()
+        with suppress(Stopped), self._session.timed(kernel, SECONDS_TO_OBEY):
+            receive(kernel.channel, Interrupted)
+            return True
+        return False
 
     def _end_fork(self) -> int:
         """Gives its exit code."""

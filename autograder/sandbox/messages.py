@@ -10,6 +10,8 @@ from autograder.sandbox.limits import MB, Limits
 from autograder.sandbox.wire import Packed
 
 MAX_OUTPUTS = 500
+MAX_OBSTACLES = 200
+ANY_NAME = "*"
 MAX_IMAGE_BYTES = 20 * MB
 MAX_MESSAGE_LENGTH = 2000
 # What a notebook's cells start from. It is public: a notebook can read back any seed it is given.
@@ -43,6 +45,8 @@ class StartKernel(Message):
 
     files: dict[str, bytes]
     seed: int
+    libraries: tuple[tuple[str, ...], ...] = ()  # to be imported already, a family at a time
+    pass_over: bool = True
 
 
 class EndKernel(Message):
@@ -67,6 +71,7 @@ class RunCell(Message):
     first_line: int
     text_allowance: int
     prelude: str = ""  # run first, unseen
+    asks: bool = False  # whether `grader.check` sends a `CheckAsked`
 
 
 class RunOtterCase(Message):
@@ -77,10 +82,16 @@ class RunOtterCase(Message):
     case: int
 
 
-class StartCheck(Message):
-    """With a socket, a fork of the kernel answers on it. Without, the kernel itself does."""
+class Resume(Message):
+    """The cell that sent a `CheckAsked` goes on."""
 
+
+class StartCheck(Message):
     seed: int
+
+
+class Fork(Message):
+    """Comes with a socket, on which a fork of the kernel answers the rest of the check."""
 
 
 class EndCheck(Message):
@@ -104,10 +115,36 @@ class CallbackResult(Message):
     value: Packed
 
 
-Request = RunCell | RunOtterCase | StartCheck | EndCheck | Read | Call
+Request = RunCell | RunOtterCase | StartCheck | Fork | EndCheck | Read | Call
 
 
 # From a kernel, which is not trusted.
+
+
+class Obstacle(Message):
+    """Something that the student's machine could do, and the grader cannot."""
+
+    reason: Text  # completes "It was passed over, as ..."
+    cell: int | None = None
+    line: int | None = None
+    names: Annotated[tuple[Text, ...], Meta(max_length=200)] = ()  # what it may have set or changed
+    module: Text = ""  # if a library is missing
+
+
+class Fault(Message):
+    """Our own code in the kernel failed."""
+
+    text: Text
+
+
+class CheckAsked(Message):
+    """A cell has called `grader.check`, and waits for otter's cases and then for `Resume`."""
+
+    name: Text
+
+
+class Interrupted(Message):
+    """A call gave way to an interrupt."""
 
 
 class CellRan(Message):
@@ -117,6 +154,7 @@ class CellRan(Message):
     cut: bool
     left_running: bool
     out_of_memory: bool
+    obstacles: Annotated[tuple[Obstacle, ...], Meta(max_length=MAX_OBSTACLES)] = ()
 
 
 class CheckEnded(Message):
@@ -134,6 +172,7 @@ class Raised(Message):
     message: Text
     cell: int | None = None
     line: int | None = None
+    obstacle: Text = ""  # as `Obstacle.reason`
 
 
 class Refused(Message):
@@ -143,6 +182,9 @@ class Refused(Message):
 
 class NeedsFork(Message):
     """The kernel will not make this call itself, as it might change the notebook."""
+
+    # It needs the notebook's threads, which a fork lacks. Asked again, the kernel makes the call.
+    in_place: bool = False
 
 
 class Callback(Message):

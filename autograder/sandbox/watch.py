@@ -16,6 +16,7 @@ from autograder.sandbox.messages import Stopped
 LOOK_EVERY = 0.05  # seconds
 TOO_QUICK_TO_FILL_A_DISK = 0.001
 WALL_FACTOR = 2
+LONGEST_SLEEP_SEEN = 0.25  # a longer gap between looks is the busy host's doing
 SMALLEST_FILE = 4096  # so that endless empty files fill the allowance too
 WARM_PARENT_MB = 400  # what a kernel holds before any cell runs
 
@@ -37,7 +38,7 @@ class Watch:
         self._began = time.monotonic()
         self._next_look = self._began + LOOK_EVERY
         self._cpu_before: float | None = None
-        self._queued_before: dict[int, float] = {}
+        self._last_look = self._began, 0.0  # when, and the CPU time used by then
         self._queued = 0.0
 
     @property
@@ -86,6 +87,18 @@ class Watch:
         if not self._fits_on_disk(members):
             raise Stopped("limit", f"wrote more than {self._limits.disk_mb} MB of files")
 
+    def listing(self) -> set[tuple[str, int, int]]:
+        """Each path in the kernel's folder, with its size and when it was last changed."""
+        found, folders = set(), [str(self._folder)]
+        while folders:
+            with suppress(OSError), os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    status = entry.stat(follow_symlinks=False)
+                    found.add((entry.path, status.st_size, status.st_mtime_ns))
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+        return found
+
     def check_after(self, *, left_running: bool) -> None:
         """A last look, so that the next cell or check is not blamed. Finding processes is slow."""
         if left_running:
@@ -113,12 +126,15 @@ class Watch:
         for member in members:
             with suppress(OSError, psutil.Error):
                 cpu += sum(member.cpu_times()[:4])
-                queued = int(Path(f"/proc/{member.pid}/schedstat").read_bytes().split()[1]) / 1e9
-                waited = queued - self._queued_before.setdefault(member.pid, queued)
-                self._queued = max(self._queued, waited)
         if self._cpu_before is None:
             self._cpu_before = cpu
-        if cpu - self._cpu_before > self._allowed or self.elapsed > WALL_FACTOR * self._allowed:
+        now, used = time.monotonic(), cpu - self._cpu_before
+        passed, worked = now - self._last_look[0], max(used - self._last_look[1], 0)
+        self._last_look = now, used
+        # While any thread of any process is ready to run, time that it did not get was a wait.
+        slept = 0 if any(map(_wants_a_cpu, members)) else LONGEST_SLEEP_SEEN
+        self._queued += max(passed - max(worked, slept), 0)
+        if used > self._allowed or self.elapsed > WALL_FACTOR * self._allowed:
             raise Stopped("timeout", f"did not finish within {self._allowed:g} seconds")
 
     def _fits_on_disk(self, members: Sequence[psutil.Process]) -> bool:
@@ -149,6 +165,15 @@ class Watch:
 
 def out_of_memory(limits: Limits) -> Stopped:
     return Stopped("limit", f"used more than {limits.memory_mb} MB of memory")
+
+
+def _wants_a_cpu(process: psutil.Process) -> bool:
+    with suppress(OSError):
+        for task in Path(f"/proc/{process.pid}/task").iterdir():
+            with suppress(OSError):
+                if (task / "stat").read_bytes().rpartition(b") ")[2].startswith(b"R"):
+                    return True
+    return False
 
 
 def _own_memory(process: psutil.Process) -> int:

@@ -7,23 +7,26 @@ import traceback
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NoReturn
+
+from msgspec.structs import replace
 
 from autograder.checks.verdicts import BrokenCheck
 from autograder.course.otter_zip import OtterPackage, support_files
 from autograder.course.package import shipped_secrets
 from autograder.errors import Problem
-from autograder.grading import otter_grader
+from autograder.grading import doubts, otter_grader
 from autograder.grading.grader import with_grader
-from autograder.records import Run
+from autograder.records import QuestionResult, Run, Status
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.limits import MB
 from autograder.sandbox.messages import SandboxError, Setup
 from autograder.sandbox.parent import WarmParent
 from autograder.sandbox.session import Session
 from autograder.workers.jobs import Brief, Job, held
-from autograder.workers.libraries import wanted_by, wanted_in
+from autograder.workers.libraries import modules_of, wanted_by, wanted_in
 
 Grade = Callable[[Job, Session, int], Run]
 
@@ -39,13 +42,14 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
     """Answers the brief with None or what is wrong with it, and then each job with its run."""
     brief: Brief = channel.receive(Brief)
     package = brief.package
+    usual = wanted_by(package.sources)
 
     def work(grade: Grade) -> None:
         parent.settle()
         gc.freeze()
         channel.send(None)
         while True:
-            channel.send(_do(channel.receive(Job), grade, brief, parent))
+            channel.send(_do(channel.receive(Job), grade, brief, parent, usual))
 
     secrets = (*brief.secrets, *shipped_secrets(), str(folder))
     try:
@@ -53,7 +57,7 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
         parent.set_up(
             Setup(package.limits, brief.protection, secrets, isinstance(package, OtterPackage))
         )
-        parent.preload(wanted_by(package.sources))
+        parent.preload(chain(*modules_of(usual)))
         if isinstance(package, OtterPackage):
             with support_files(package.data if package.plugins else {}, folder):
                 work(_otter_grade(package))
@@ -80,22 +84,34 @@ def _otter_grade(package: OtterPackage) -> Grade:
     )
 
 
-def _do(job: Job, grade: Grade, brief: Brief, parent: WarmParent) -> Run | str:
+def _do(
+    job: Job, grade: Grade, brief: Brief, parent: WarmParent, usual: frozenset[str]
+) -> Run | str:
     """The run, or else a fault that a new worker may not have."""
     package = brief.package
     seed = package.seed if job.seed is None else job.seed
-    signal.signal(signal.SIGALRM, _give_up)
-    signal.setitimer(signal.ITIMER_REAL, PATIENCE * package.limits.notebook_seconds, 1)
-    try:
-        parent.preload(wanted_in(job.notebook))
+    files, libraries = job.files | package.data, modules_of(wanted_in(job.notebook) - usual)
+
+    def attempt(*, pass_over: bool) -> tuple[Run, Session]:
         # What SIGKILL ended may be the host's doing, so it counts only if it happens twice.
         for _ in range(2):
-            with closing(Session(parent, job.files | package.data, seed)) as session:
+            session = Session(parent, files, libraries=libraries, pass_over=pass_over)
+            with closing(session):
                 run = grade(job, session, seed)
                 disk_is_full = shutil.disk_usage(parent.folder).free < MB
             if not session.killed_outright:
                 break
-        return held("The grader's own disk was full.") if disk_is_full else run
+        return held("The grader's own disk was full.") if disk_is_full else run, session
+
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.setitimer(signal.ITIMER_REAL, PATIENCE * package.limits.notebook_seconds, 1)
+    try:
+        run, session = attempt(pass_over=True)
+        went_on = any(ran.obstacles or ran.notes for ran in session.history)
+        if isinstance(package, OtterPackage) and went_on and doubts.lost_questions(run):
+            run = _no_lower_than(attempt(pass_over=False)[0], run)
+        run = doubts.with_obstacles(run, job.notebook, session, package)
+        return doubts.with_replaced_files(run, job.notebook, job.files, package.data)
     except BrokenCheck as error:
         return held(str(error))
     except SandboxError as error:
@@ -104,6 +120,20 @@ def _do(job: Job, grade: Grade, brief: Brief, parent: WarmParent) -> Run | str:
         return traceback.format_exc(limit=-3)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _no_lower_than(as_otter: Run, run: Run) -> Run:
+    """Otter stops a cell at any error. Going on with it must not cost what otter would give."""
+    if as_otter.status != Status.GRADED:
+        return as_otter
+
+    def passed(result: QuestionResult) -> tuple[bool, float]:
+        points = (check.points for check in result.checks if check.outcome == "passed")
+        return result.failure is None, sum(points)
+
+    others = {result.id: result for result in as_otter.questions}
+    best = (max(result, others.get(result.id, result), key=passed) for result in run.questions)
+    return replace(run, questions=tuple(best))
 
 
 def _give_up(*_args: object) -> NoReturn:

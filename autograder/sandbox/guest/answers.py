@@ -15,7 +15,8 @@ from typing import Any
 
 from numpy import errstate
 
-from autograder.sandbox.guest.effects import leaves_no_trace
+from autograder.sandbox.guest.effects import leaves_no_trace, reaches_workers
+from autograder.sandbox.guest.obstacles import obstacle_in
 from autograder.sandbox.messages import (
     MAX_MESSAGE_LENGTH,
     Call,
@@ -63,14 +64,23 @@ class _Printed(io.StringIO):
 
 
 class Answers:
-    def __init__(self, namespace: Mapping[str, Any]) -> None:
+    def __init__(
+        self, namespace: Mapping[str, Any], is_interrupted: Callable[[], bool] = lambda: True
+    ) -> None:
+        """`is_interrupted` tells a real interrupt from a `KeyboardInterrupt` that code raised."""
+        self._is_interrupted = is_interrupted
         self._namespace = namespace
         self._handles: list[Any] = []
 
     def is_harmless(self, request: Read | Call) -> bool:
         if isinstance(request, Call):
-            return leaves_no_trace(self._handles[request.function], self._namespace)
+            function = self._handles[request.function]
+            return leaves_no_trace(function, self._namespace, drawing=request.draw)
         return request.owner is None
+
+    def needs_workers(self) -> bool:
+        """Whether what this check has read can reach a pool, a queue or a thread."""
+        return reaches_workers(self._handles)
 
     def ask(self, request: Read | Call, on_callback: OnCallback) -> Reply:
         if isinstance(request, Read) and request.opening:
@@ -81,9 +91,10 @@ class Answers:
             with (
                 redirect_stdout(printed),
                 redirect_stderr(_Printed()),
-                warnings.catch_warnings(action="ignore"),
+                warnings.catch_warnings(),
                 errstate(),  # which undoes any `seterr`
             ):
+                warnings.simplefilter("ignore")
                 if isinstance(request, Call):
                     value = self._call(request, on_callback, forbidden_calls)
                 elif request.owner is not None:
@@ -96,10 +107,13 @@ class Answers:
                 reply: Reply = Value(packed, printed.getvalue())
         except TooLarge:
             reply = Refused("too_large")
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt) and self._is_interrupted():
+                raise
             kinds = tuple(kind.__name__[:80] for kind in type(error).__mro__[:10])
             cell, line = next(reversed(places(error.__traceback__)), (None, None))
-            reply = Raised(kinds, describe(error), cell, line)
+            obstacle = plain_text(obstacle_in(error, any_file=False)[:300])
+            reply = Raised(kinds, describe(error), cell, line, obstacle)
         return Refused("forbidden", forbidden_calls[0]) if forbidden_calls else reply
 
     def _call(self, request: Call, on_callback: OnCallback, forbidden_calls: list[str]) -> object:

@@ -7,7 +7,7 @@ from typing import Any
 
 from autograder.records import CellError, Output
 from autograder.sandbox.guest.answers import plain_text
-from autograder.sandbox.messages import MAX_IMAGE_BYTES, MAX_OUTPUTS
+from autograder.sandbox.messages import MAX_IMAGE_BYTES, MAX_OBSTACLES, MAX_OUTPUTS, Obstacle
 
 # Of the forms that an object offers, the first that it has is kept.
 FORMS: dict[str, Any] = {
@@ -26,6 +26,7 @@ class Capture:
     def __init__(self, text_allowance: int) -> None:
         self.error: CellError | None = None
         self.notes: list[str] = []
+        self.obstacles: list[Obstacle] = []
         self.cut = False
         self._text_left = text_allowance
         self._image_bytes_left = MAX_IMAGE_BYTES
@@ -51,8 +52,13 @@ class Capture:
             self._add(FORMS[mime], self._fit(str(forms[mime])), b"")
 
     def note(self, text: str) -> None:
+        text = plain_text(text)
         if text not in self.notes and len(self.notes) < MAX_NOTES:
             self.notes.append(text)
+
+    def meet(self, obstacle: Obstacle) -> None:
+        if obstacle not in self.obstacles and len(self.obstacles) < MAX_OBSTACLES:
+            self.obstacles.append(obstacle)
 
     def clear(self) -> None:
         self._parts.clear()

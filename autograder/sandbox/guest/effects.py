@@ -1,7 +1,10 @@
 """Tells functions that leave no trace in the notebook, which a check can call without a fork."""
 
 import dis
-from collections.abc import Iterator
+import gc
+import os
+import sys
+from collections.abc import Iterable, Iterator
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -23,38 +26,83 @@ BACK_DOORS = {
     "open",
     "exit",
     "quit",
-    "set_printoptions",
+    # These change a library for good.
+    *("set_printoptions", "set_bit_generator", "set_default_printstyle", "set_fill_value"),
+    *("colormaps", "color_sequences", "fontManager", "register", "registry", "switch_backend"),
+    *("rcParamsDefault", "rcParamsOrig", "library", "ion", "ioff", "set_loglevel", "xkcd"),
+    *("seterr", "set_global_backend", "register_backend", "use_solver"),
 }
-LIBRARIES = ("math", "numpy", "scipy", "pandas", "matplotlib", "sklearn")
+LIBRARIES = ("math", "numpy", "scipy")
+# While a drawing is recorded, open figures and rcParams are set aside.
+DRAWING_LIBRARIES = (*LIBRARIES, "matplotlib")
+WORKERS = {"concurrent", "multiprocessing", "threading", "queue", "_queue", "asyncio", "subprocess"}
+MAX_REACHED = 200_000
 STATELESS = (type(None), bool, int, float, complex, str, bytes, number, ufunc)
 
 
-def leaves_no_trace(value: Any, namespace: Any, seen: frozenset[int] = frozenset()) -> bool:
+def leaves_no_trace(
+    value: Any, namespace: Any, seen: frozenset[int] = frozenset(), *, drawing: bool = False
+) -> bool:
     """True only if all that it can reach by name is a constant, a library, or such a function."""
+
+    def is_library(module: str) -> bool:
+        return module.partition(".")[0] in (DRAWING_LIBRARIES if drawing else LIBRARIES)
+
     if isinstance(value, STATELESS) or id(value) in seen:
         return True
     if isinstance(value, ModuleType):
-        return _is_library(value.__name__)
+        return is_library(value.__name__)
     if not isinstance(value, FunctionType) or value.__globals__ is not namespace:
         is_routine = isinstance(value, FunctionType | BuiltinFunctionType | type) or (
             type(value).__name__ == "_ArrayFunctionDispatcher"
         )
-        return is_routine and _is_library(value.__module__ or "")
+        return (
+            is_routine and is_library(value.__module__ or "") and value.__name__ not in BACK_DOORS
+        )
     codes = list(_with_inner(value.__code__))
     names = {name for code in codes for name in code.co_names}
     if value.__closure__ or vars(value) or names & BACK_DOORS:
         return False
-    if not all(map(_is_library, _imports(codes))):
+    if not all(map(is_library, _imports(codes))):
         return False
     if any(WRITES.intersection(code.co_code[::2]) for code in codes):
         return False
     reached = [namespace[name] for name in names if name in namespace]
     reached += [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
-    return all(leaves_no_trace(each, namespace, seen | {id(value)}) for each in reached)
+    seen |= {id(value)}
+    return all(leaves_no_trace(each, namespace, seen, drawing=drawing) for each in reached)
 
 
-def _is_library(module: str) -> bool:
-    return module.partition(".")[0] in LIBRARIES
+def reaches_workers(roots: Iterable[object]) -> bool:
+    """Whether code can get from these to something that a thread or a process serves."""
+    waiting, seen = list(roots), set[int]()
+    while waiting and len(seen) < MAX_REACHED:
+        value = waiting.pop()
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        if any(str(kind.__module__).partition(".")[0] in WORKERS for kind in type(value).__mro__):
+            return True
+        if isinstance(value, ModuleType):
+            waiting += vars(value).values() if _is_students(vars(value)) else ()
+        elif isinstance(value, FunctionType):
+            waiting += [value.__closure__, value.__defaults__, value.__kwdefaults__]
+            if _is_students(value.__globals__):
+                names = (name for code in _with_inner(value.__code__) for name in code.co_names)
+                waiting += map(value.__globals__.get, names)
+        elif not isinstance(value, type) or _is_students(_names_around(value)):
+            waiting += gc.get_referents(value)
+    return False
+
+
+def _names_around(kind: type) -> dict[str, Any]:
+    return getattr(sys.modules.get(kind.__module__), "__dict__", {})
+
+
+def _is_students(names: dict[str, Any]) -> bool:
+    """Whether a module with these names is the notebook, or a file in its folder."""
+    folder = os.environ.get("HOME", os.devnull)
+    return names.get("__name__") == "__main__" or str(names.get("__file__")).startswith(folder)
 
 
 def _imports(codes: list[CodeType]) -> Iterator[str]:

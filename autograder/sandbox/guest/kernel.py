@@ -2,30 +2,40 @@
 
 import mmap
 import os
+import random
 import signal
 import socket
+import sys
 import threading
+import traceback
 from contextlib import ExitStack, suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from autograder.sandbox.channel import Channel
-from autograder.sandbox.guest.answers import Answers
+from autograder.sandbox.guest.answers import Answers, plain_text
 from autograder.sandbox.guest.capture import Capture
 from autograder.sandbox.guest.drawing import figures_set_aside
 from autograder.sandbox.guest.seeding import randomness_kept, seed_everything
 from autograder.sandbox.guest.shell import Shell
+from autograder.sandbox.guest.stand_ins import Grader
 from autograder.sandbox.limits import MB
 from autograder.sandbox.messages import (
+    MAX_MESSAGE_LENGTH,
     Call,
     Callback,
     CallbackResult,
     CellRan,
+    CheckAsked,
     CheckEnded,
     Done,
     EndCheck,
+    Fault,
+    Fork,
+    Interrupted,
     NeedsFork,
     Read,
     Request,
+    Resume,
     RunCell,
     RunOtterCase,
     StartCheck,
@@ -33,6 +43,7 @@ from autograder.sandbox.messages import (
 from autograder.sandbox.wire import Packed
 
 MEMORY_TO_GO_ON = 48 * MB
+LEAST_RECURSION_LIMIT = 1000
 
 
 def serve(channel: Channel, shell: Shell, seed: int) -> NoReturn:
@@ -40,15 +51,18 @@ def serve(channel: Channel, shell: Shell, seed: int) -> NoReturn:
     shell.take_over_streams()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     channel.send(Done())
-    _Server(shell, Answers(shell.user_ns)).serve(channel)
+    _Server(shell).serve(channel)
 
 
 class _Server:
-    def __init__(self, shell: Shell, answers: Answers) -> None:
+    def __init__(self, shell: Shell) -> None:
         self.shell = shell
-        self.answers = answers
+        self.answers = Answers(shell.user_ns, lambda: self.is_interrupted)
+        self.is_interrupted = False
+        self.asking: tuple[int, int] | None = None  # the process and thread that may ask for checks
+        Grader.on_check = self.ask_for_check
         self.fork = 0
-        self.is_fork = False
+        self.is_expendable = False  # it is thrown away after the check
         self.undo_checks: ExitStack | None = None
         # A process that the notebook starts must not keep our socket open when we die.
         os.register_at_fork(after_in_child=lambda: self.channel.close())
@@ -59,10 +73,11 @@ class _Server:
         while True:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             try:
-                request = channel.receive(Request)
-            except EOFError:
-                os._exit(0)
-            reply = self.handle(request)
+                reply = self.handle(channel.receive(Request))
+            except (EOFError, OSError, MemoryError):
+                os._exit(0)  # the grader is gone, or the notebook took what we need to answer it
+            except Exception:
+                reply = Fault(plain_text(traceback.format_exc(limit=-3)[-MAX_MESSAGE_LENGTH:]))
             if os.getpid() != pid:
                 os._exit(0)  # the student's own fork ran past the end of their code
             if reply:
@@ -72,8 +87,8 @@ class _Server:
         match request:
             case RunCell() | RunOtterCase():
                 return self.run_cell(request)
-            case StartCheck() if self.channel.descriptors:
-                self.fork_for_check(request.seed, *self.channel.descriptors)
+            case Fork():
+                self.fork_for_check(*self.channel.descriptors)
                 return None
             case StartCheck():
                 self.check_here(request.seed)
@@ -81,24 +96,54 @@ class _Server:
             case EndCheck():
                 return self.end_check()
             case Read() | Call():
-                if self.is_fork or self.answers.is_harmless(request):
-                    return self.answers.ask(request, self.call_back)
-                return NeedsFork()
+                if self.is_expendable or self.answers.is_harmless(request):
+                    return self.answer(request)
+                self.is_expendable = _left_running() and self.answers.needs_workers()
+                return NeedsFork(in_place=self.is_expendable)
+
+    def answer(self, request: Read | Call) -> object:
+        limit = sys.getrecursionlimit()
+        self.is_interrupted = False
+        try:
+            if isinstance(request, Call):
+                signal.signal(signal.SIGINT, self.interrupt)
+            sys.setrecursionlimit(max(limit, LEAST_RECURSION_LIMIT))
+            return self.answers.ask(request, self.call_back)
+        except KeyboardInterrupt:
+            return Interrupted()
+        finally:
+            sys.setrecursionlimit(limit)
+
+    def interrupt(self, *_args: object) -> NoReturn:
+        self.is_interrupted = True
+        raise KeyboardInterrupt
 
     def run_cell(self, request: RunCell | RunOtterCase) -> CellRan:
         if self.undo_checks:
             self.undo_checks.close()
             self.undo_checks = None
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        if isinstance(request, RunCell):
-            capture = self.shell.run(request)
-        else:
-            from autograder.sandbox.guest.otter_tests import run_case
+        if isinstance(request, RunOtterCase):
+            return _run_case(request, self.shell, self.shell.user_ns)
+        self.asking = _this_thread() if request.asks else None
+        try:
+            return _reply(self.shell.run(request))
+        finally:
+            self.asking = None
 
-            capture = self.shell.capture = Capture(text_allowance=0)
-            capture.error = run_case(request, self.shell.user_ns)
-        outputs, notes = capture.outputs(), tuple(capture.notes)
-        return CellRan(outputs, capture.error, notes, capture.cut, _left_running(), _no_memory())
+    def ask_for_check(self, name: str, namespace: Any) -> None:
+        """Runs the cases that the grader sends, in the middle of a cell."""
+        if self.asking != _this_thread():
+            return
+        asking, self.asking = self.asking, None
+        capture = self.shell.capture
+        namespace = self.shell.user_ns if namespace is None else namespace
+        try:
+            self.channel.send(CheckAsked(plain_text(name[:200])))
+            while isinstance(case := self.channel.receive(RunOtterCase | Resume), RunOtterCase):
+                self.channel.send(_run_case(case, self.shell, namespace))
+        finally:
+            self.asking, self.shell.capture = asking, capture
 
     def check_here(self, seed: int) -> None:
         if not self.undo_checks:
@@ -107,13 +152,14 @@ class _Server:
             self.undo_checks.enter_context(figures_set_aside())
         seed_everything(seed)
 
-    def fork_for_check(self, seed: int, connection: int) -> None:
+    def fork_for_check(self, connection: int) -> None:
+        draws = random.getstate()  # which `random` throws away in a fork
         self.fork = os.fork()
         if not self.fork:
             try:
-                self.is_fork = True
+                self.is_expendable = True
                 os.set_inheritable(connection, False)
-                seed_everything(seed)
+                random.setstate(draws)
                 self.serve(Channel(socket.socket(fileno=connection)))
             finally:
                 os._exit(1)
@@ -131,6 +177,23 @@ class _Server:
         self.channel.send(callback)
         result: CallbackResult = self.channel.receive(CallbackResult)
         return result.value
+
+
+def _run_case(request: RunOtterCase, shell: Shell, namespace: Any) -> CellRan:
+    from autograder.sandbox.guest.otter_tests import run_case
+
+    capture = shell.capture = Capture(text_allowance=0)
+    capture.error = run_case(request, namespace)
+    return _reply(capture)
+
+
+def _reply(capture: Capture) -> CellRan:
+    said = capture.outputs(), capture.error, tuple(capture.notes), capture.cut
+    return CellRan(*said, _left_running(), _no_memory(), tuple(capture.obstacles))
+
+
+def _this_thread() -> tuple[int, int]:
+    return os.getpid(), threading.get_ident()
 
 
 def _left_running() -> bool:

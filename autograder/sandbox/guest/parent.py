@@ -1,5 +1,8 @@
 """The warm parent: imports the libraries once, then forks a locked-down kernel for each notebook.
 
+A notebook that imports more is forked from a branch: a fork of the parent that has imported just
+those libraries. So what a notebook finds imported never depends on those graded before it.
+
 It runs no student code itself. When the grader goes away, it ends the kernel and cleans up.
 """
 
@@ -11,17 +14,21 @@ import subprocess
 import sys
 import traceback
 import warnings
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
+from msgspec.structs import replace
+
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.guest import linux, stand_ins
 from autograder.sandbox.guest.kernel import serve
 from autograder.sandbox.guest.lockdown import Lockdown
-from autograder.sandbox.guest.shell import warm_shell
+from autograder.sandbox.guest.own_references import take_own_references
 from autograder.sandbox.guest.signals import SignalRelay
+from autograder.sandbox.guest.warm_up import warm_shell
 from autograder.sandbox.messages import (
     Done,
     EndKernel,
@@ -32,18 +39,22 @@ from autograder.sandbox.messages import (
     StartKernel,
 )
 
+MAX_BRANCHES = 4  # of each parent, as they take memory
+
 
 class Parent:
     def __init__(self, channel: Channel, folder: Path) -> None:
         self.channel = channel
         self.folder = folder
         self.kernel = 0
-        self.shell = warm_shell()
+        self.shell = warm_shell(folder.parent)
+        self.branches: dict[tuple[str, ...], tuple[int, Channel]] = {}  # the last used is last
+        self.busy_branch: Channel | None = None
 
     def serve(self) -> None:
         relay: SignalRelay | None = None
         while True:
-            if relay:
+            if relay and self.kernel:
                 relay.pass_on_until_readable(self.channel.connection, self.kernel)
             request = self.channel.receive(ParentRequest)
             try:
@@ -60,18 +71,74 @@ class Parent:
                 stand_ins.install_otter(real=request.with_otter)
                 self.folder.mkdir(mode=0o700)
                 self.lockdown = Lockdown(request, self.folder)
+                take_own_references()
             case Preload():
-                for module in request.modules:
-                    # A library that is missing or broken fails again in the cell that wants it.
-                    with suppress(Exception), warnings.catch_warnings(action="ignore"):
-                        import_module(module)
+                self.close_branches()
+                preload(request.modules)
+            case StartKernel() if request.libraries:
+                return self.start_in_branch(request, self.channel.descriptors)
             case StartKernel():
                 return self.start(request, *self.channel.descriptors)
+            case EndKernel() if self.busy_branch:
+                branch, self.busy_branch = self.busy_branch, None
+                return ask(branch, request)
             case EndKernel():
                 return self.end()
         gc.collect()
         gc.freeze()
         return 0
+
+    def start_in_branch(self, request: StartKernel, descriptors: list[int]) -> int:
+        family, rest = request.libraries[0], request.libraries[1:]
+        try:
+            branch = self.branches.pop(family, None) or self.new_branch(family, descriptors)
+            self.branches[family] = branch
+            self.busy_branch = branch[1]
+            return ask(branch[1], replace(request, libraries=rest), descriptors)
+        finally:
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+    def new_branch(self, family: tuple[str, ...], not_its_own: list[int]) -> tuple[int, Channel]:
+        self.close_branches(keep=MAX_BRANCHES - 1)
+        ours, theirs = socket.socketpair()
+        if pid := os.fork():
+            theirs.close()
+            return pid, Channel(ours)
+        try:
+            ours.close()
+            for descriptor in not_its_own:
+                os.close(descriptor)
+            self.close_inherited()
+            self.channel = Channel(theirs)
+            linux.adopt_orphans()
+            preload(family)
+            gc.collect()
+            gc.freeze()
+            self.serve_to_the_end()
+        finally:
+            os._exit(0)
+
+    def close_inherited(self) -> None:
+        """In a fork: nothing is left through which it could speak to a parent."""
+        self.channel.close()
+        for _, channel in self.branches.values():
+            channel.close()
+        self.branches, self.busy_branch = {}, None
+
+    def close_branches(self, keep: int = 0) -> None:
+        while len(self.branches) > keep:
+            pid, channel = self.branches.pop(next(iter(self.branches)))
+            channel.close()
+            os.waitpid(pid, 0)
+
+    def serve_to_the_end(self) -> None:
+        try:
+            with suppress(EOFError):
+                self.serve()
+        finally:
+            self.close_branches()
+            self.end()
 
     def start(self, request: StartKernel, connection: int, output: int) -> int:
         try:
@@ -88,7 +155,7 @@ class Parent:
     def become_kernel(self, request: StartKernel, connection: int, output: int) -> NoReturn:
         try:
             os.setpgid(0, 0)
-            self.channel.close()
+            self.close_inherited()
             os.dup2(output, 1)
             os.dup2(output, 2)
             os.close(output)
@@ -98,6 +165,8 @@ class Parent:
             for name, content in request.files.items():
                 Path(name).parent.mkdir(parents=True, exist_ok=True)
                 Path(name).write_bytes(content)
+            self.shell.passing_over.enabled = request.pass_over
+            self.shell.move_in(request.files)
             serve(Channel(socket.socket(fileno=connection)), self.shell, request.seed)
         except BaseException:
             traceback.print_exc(file=sys.__stderr__)
@@ -119,6 +188,24 @@ class Parent:
         return exit_code if was_dying else 0
 
 
+def preload(modules: Iterable[str]) -> None:
+    for module in modules:
+        # A library that is missing or broken fails again in the cell that wants it.
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            import_module(module)
+
+
+def ask(branch: Channel, request: ParentRequest, descriptors: Sequence[int] = ()) -> int:
+    try:
+        branch.send(request, descriptors)
+        done: Done = branch.receive(Done)
+    except EOFError as error:
+        raise SandboxError("a parent process ended") from error
+    if done.failed:
+        raise SandboxError(done.text)
+    return done.number
+
+
 def empty(folder: Path) -> None:
     # shutil.rmtree gives up on trees that are deep or locked; these tools do not.
     if any(folder.iterdir()):
@@ -136,10 +223,8 @@ def main(scratch: Path) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     parent = Parent(channel, scratch / "notebook")
     try:
-        with suppress(EOFError):
-            parent.serve()
+        parent.serve_to_the_end()
     finally:
-        parent.end()
         subprocess.run(["rm", "-rf", scratch], check=False)
     os._exit(0)
 

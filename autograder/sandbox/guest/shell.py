@@ -1,33 +1,46 @@
 """IPython as a notebook's kernel sets it up, with outputs kept rather than sent."""
 
+import ast
 import re
 import subprocess
 import sys
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
+from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from autograder.notebooks.code import parse
 from autograder.records import CellError
 from autograder.sandbox.guest import rendering, stand_ins
-from autograder.sandbox.guest.answers import Answers, cell_file, describe, places
+from autograder.sandbox.guest.answers import cell_file, describe, places
 from autograder.sandbox.guest.capture import Capture, Stream
-from autograder.sandbox.guest.warm_up import warm_up
+from autograder.sandbox.guest.home_paths import HomePaths
+from autograder.sandbox.guest.passing_over import PassingOver
 from autograder.sandbox.messages import RunCell
 
 LEADING_BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
+# Under Jupyter an event loop is always running. Here one is only for a cell that looks for it.
+WANTS_A_LOOP = re.compile(r"^(?:\w+ *= *)?asyncio\.(create_task|get_running_loop)\(", re.MULTILINE)
 
 
 class Shell(InteractiveShell):
     capture = Capture(0)
     code_file = ""
+    cell_number = lines_above = 0
+    statement: ast.stmt | None = None  # the one that is running
+    passing_over: PassingOver
+    home_paths: HomePaths
 
     def run(self, request: RunCell) -> Capture:
         blank = LEADING_BLANK_LINES.match(request.source)
         lines_above = request.first_line - 1 + (blank[0].count("\n") if blank else 0)
+        self.cell_number, self.lines_above = request.number, lines_above
         self.code_file = cell_file(request.number, lines_above)
         capture = self.capture = Capture(request.text_allowance)
         exec(request.prelude, self.user_ns)
@@ -42,14 +55,65 @@ class Shell(InteractiveShell):
             )
         return capture
 
+    async def run_ast_nodes(
+        self,
+        nodelist: list[ast.stmt],
+        cell_name: str,
+        interactivity: str = "last_expr",
+        compiler: Any = compile,
+        result: Any = None,
+    ) -> bool:
+        """Runs a cell's statements one by one. True if an error stopped it."""
+        run: Any = super().run_ast_nodes
+        for node in nodelist:
+            self.statement = node
+            shown = interactivity if node is nodelist[-1] or interactivity == "all" else "none"
+            if self.passing_over.enabled:
+                self.passing_over.guard_within(node)
+                self.home_paths.serve_requests()
+            if await run([node], cell_name, shown, compiler, result):
+                error = result and result.error_in_exec
+                if error is None or not self.passing_over.passes(node, error):
+                    return True
+                result.error_in_exec = None
+        return False
+
+    def should_run_async(self, raw_cell: str, **kwargs: Any) -> bool:
+        return bool(WANTS_A_LOOP.search(raw_cell)) or super().should_run_async(raw_cell, **kwargs)
+
+    def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
+        """An extension's magic mostly measures or formats the Python below it, so that is run."""
+        ipython: Any = super()
+        if ipython.find_cell_magic(magic_name) or not self.passing_over.enabled:
+            return ipython.run_cell_magic(magic_name, line, cell)
+        if "skip" in magic_name or parse(cell) is None:
+            raise UsageError(magic_name)
+        self.passing_over.note(1, f"the grader does not have %%{magic_name}", set())
+        self.lines_above += 1
+        self.code_file = cell_file(self.cell_number, self.lines_above)
+        return ipython.run_cell(cell).raise_error()
+
+    def init_history(self) -> None:
+        """IPython keeps `%cd` and `%bookmark` in the user's home folder, across notebooks."""
+        self.db = {}  # type: ignore[assignment, unused-ignore]
+        super().init_history()  # type: ignore[no-untyped-call]
+
+    def move_in(self, files: Iterable[str]) -> None:
+        """Makes the working folder, which holds these files, the notebook's."""
+        # As under Jupyter, imports follow the working folder, ahead of installed libraries.
+        installed = (i for i, path in enumerate(sys.path) if path.endswith("-packages"))
+        sys.path.insert(next(installed, 0), "")
+        self.user_ns["_dh"][:] = [Path.cwd()]
+        if self.passing_over.enabled:
+            self.home_paths.install(files)
+
     def take_over_streams(self) -> None:
         sys.stdout = Stream("stdout", 1, self)
         sys.stderr = Stream("stderr", 2, self)
 
     def system(self, command: str) -> None:
         command = self.var_expand(command, depth=1)  # type: ignore[no-untyped-call]
-        if stand_ins.INSTALLS.search(command):
-            stand_ins.skip(self, f"!{command}")
+        if stand_ins.skips_command(self, command):
             return
         with subprocess.Popen(
             command,
@@ -63,6 +127,8 @@ class Shell(InteractiveShell):
             while text := process.stdout.read(4096):
                 sys.stdout.write(text)
         self.user_ns["_exit_code"] = process.returncode
+        # It may have been meant to copy or unpack the supplied files.
+        self.home_paths.astray |= process.returncode != 0
 
     def ask_exit(self) -> None:
         raise SystemExit
@@ -103,16 +169,17 @@ class _Displays(DisplayPublisher):
         Shell.instance().capture.clear()
 
 
-def warm_shell() -> Shell:
+def new_shell(**options: Any) -> Shell:
+    """It needs nothing of the sandbox, so it also runs on a student's own machine."""
     shell = Shell.instance(
         config=Config(HistoryManager={"enabled": False}),
         colors="nocolor",
         compiler_class=_Compiler,
         displayhook_class=_LastValue,
         display_pub_class=_Displays,
+        **options,
     )
     rendering.install(shell)
-    warm_up(shell.run, Answers(shell.user_ns))
-    shell.reset()  # type: ignore[no-untyped-call]
+    shell.passing_over, shell.home_paths = PassingOver(shell), HomePaths(shell)
     stand_ins.install(shell)
     return shell

@@ -1,12 +1,25 @@
 """Does once, in the parent, what is slow the first time, so that no kernel has to."""
 
-from collections.abc import Callable
+import multiprocessing
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
 
+from autograder.sandbox.guest import semaphores
 from autograder.sandbox.guest.answers import Answers
-from autograder.sandbox.guest.capture import Capture
+from autograder.sandbox.guest.ornaments import nothing
+from autograder.sandbox.guest.shell import Shell, new_shell
+from autograder.sandbox.guest.stand_ins import Grader
 from autograder.sandbox.messages import Call, Read, RunCell, SandboxError
 from autograder.sandbox.wire import pack
 
+# Jupyter has imported these, so there `import logging` is enough to use `logging.handlers`.
+AS_IN_JUPYTER = """
+    collections.abc concurrent.futures.thread ctypes.util dateutil.parser dateutil.tz email.utils
+    html.entities http.client importlib.abc importlib.machinery importlib.metadata
+    importlib.resources importlib.util logging.config logging.handlers multiprocessing.connection
+    urllib.error urllib.parse urllib.request xml.etree.ElementTree xml.parsers.expat
+"""
 CELLS = (
     """
 import numpy as np
@@ -27,10 +40,26 @@ np.linalg.pinv(A), np.linalg.lstsq(A, A[0]), np.linalg.inv(A), np.allclose(A, A)
 )
 
 
-def warm_up(run: Callable[[RunCell], Capture], answers: Answers) -> None:
+def warm_shell(scratch: Path) -> Shell:
+    (profile := scratch / "ipython").mkdir()
+    shell = new_shell(ipython_dir=str(profile))
     for source in CELLS:
-        if error := run(RunCell(0, source, 1, 0)).error:
+        if error := shell.run(RunCell(0, source, 1, 0)).error:
             raise SandboxError(f"{error.kind}: {error.message}")
-    nothing = pack(((), {}), id)
-    for request in (Read("draw"), Call(0, nothing, draw=True)):
-        answers.ask(request, lambda _: nothing)
+    answers, empty = Answers(shell.user_ns), pack(((), {}), id)
+    for request in (Read("draw"), Call(0, empty, draw=True)):
+        answers.ask(request, lambda _: empty)
+    shell.reset()  # type: ignore[no-untyped-call]
+    shell.user_ns["grader"] = Grader()
+    for module in AS_IN_JUPYTER.split():
+        with suppress(ImportError):
+            import_module(module)
+
+    # The other ways to start need sockets, and cannot see a function defined in a cell.
+    multiprocessing.set_start_method("fork", force=True)
+    multiprocessing.set_start_method = nothing
+    semaphores.install()
+    # scikit-learn lists the loaded libraries with this, and /proc is closed. It has another way.
+    with suppress(ImportError):
+        vars(import_module("threadpoolctl"))["_HAS_PROCFS"] = False
+    return shell

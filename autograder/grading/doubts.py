@@ -1,0 +1,147 @@
+"""Finds where a run may have lost points to the grader's surroundings, not to a wrong answer."""
+
+import ast
+import builtins
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import PurePosixPath
+
+from msgspec.structs import replace
+
+from autograder.course.otter_zip import OtterPackage
+from autograder.course.package import Package
+from autograder.notebooks.code import Statement, bound_by, needed_for, parse, segments, statements
+from autograder.records import Doubt, Notebook, Run, Why
+from autograder.sandbox.messages import ANY_NAME, Obstacle, RunCell
+from autograder.sandbox.session import Session
+
+ON_ANOTHER_MACHINE = re.compile(r"(?:\w+://|[A-Za-z]:[/\\]|~/|\.\./|/\w+/)\S")
+MAX_CAUSES_SHOWN = 3
+
+
+def lost_questions(run: Run) -> list[str]:
+    return [
+        result.id
+        for result in run.questions
+        if any(check.outcome != "passed" for check in result.checks)
+        and any(check.points for check in result.checks)
+    ]
+
+
+def with_obstacles(
+    run: Run, notebook: Notebook, session: Session, package: Package | OtterPackage
+) -> Run:
+    """Adds a doubt if a wrong answer depends on something that the grader could not do."""
+    met = [obstacle for ran in session.history for obstacle in ran.obstacles]
+    modules = sorted({obstacle.module for obstacle in met if obstacle.module})
+    notes = [f"The notebook imports {m}, which the grader does not have." for m in modules]
+    causes: list[Obstacle] = []
+    if lost := lost_questions(run):
+        code = [statement for segment in segments(notebook) for statement in segment.statements]
+        met += _cells_cut_short(met, session, code)
+        names = _names_checked(lost, package)
+        needed = needed_for(names, code)
+        names = names.union(*(statement.uses for statement in needed))
+        if names.difference(vars(builtins), *(statement.binds for statement in code)):
+            names.add(ANY_NAME)
+        causes = [obstacle for obstacle in met if names.intersection(obstacle.names)]
+        causes += session.met_in_calls
+        if not causes:
+            is_otters = isinstance(package, OtterPackage)
+            causes += _seen_in_code(needed, names, session.files, paths=is_otters)
+    if not causes:
+        return replace(run, notes=tuple(dict.fromkeys((*run.notes, *notes)))) if notes else run
+    said = " ".join(list(dict.fromkeys(map(_sentence, causes)))[:MAX_CAUSES_SHOWN])
+    notes.append(f"Staff will look at whether this cost you points. {said}")
+    doubt = Doubt(
+        Why.PASSED_OVER, f"Points may have been lost to what the grader cannot do. {said}"
+    )
+    return replace(
+        run, notes=tuple(dict.fromkeys((*run.notes, *notes))), doubts=(*run.doubts, doubt)
+    )
+
+
+def with_replaced_files(
+    run: Run, notebook: Notebook, own: Mapping[str, bytes], supplied: Mapping[str, bytes]
+) -> Run:
+    """Says which of the student's files gave way to the course's, and doubts any lost points."""
+    replaced = [
+        path
+        for path in sorted(own.keys() & supplied.keys())
+        if own[path].rstrip().splitlines() != supplied[path].rstrip().splitlines()
+        # Jupyter changes a notebook that is only opened.
+        and (not path.endswith(".ipynb") or _is_run_by(notebook, path))
+    ]
+    if not replaced or not run.questions:
+        return run
+    files = ", ".join(replaced)
+    note = f"Your copy of {files} differs from the course's. The course's was used for grading."
+    text = f"The student changed {files}. The course's copy was used, and points were lost."
+    doubts = (Doubt(Why.FILE_REPLACED, text),) if lost_questions(run) else ()
+    return replace(run, notes=(*run.notes, note), doubts=(*run.doubts, *doubts))
+
+
+def _is_run_by(notebook: Notebook, path: str) -> bool:
+    lines = (line for cell in notebook.cells for line in cell.source.splitlines())
+    return any(
+        line.lstrip().startswith("%run") and PurePosixPath(path).stem in line for line in lines
+    )
+
+
+def _names_checked(questions: Sequence[str], package: Package | OtterPackage) -> set[str]:
+    if isinstance(package, OtterPackage):
+        tests = (t for name, t in package.tests.items() if {name, t.name}.intersection(questions))
+        return {word for test in tests for word in re.findall(r"\w+", test.source)}
+    return {n for q in package.assignment.questions if q.id in questions for n in q.defines}
+
+
+def _cells_cut_short(
+    met: Sequence[Obstacle], session: Session, code: Sequence[Statement]
+) -> list[Obstacle]:
+    """An error in code that depends on an obstacle loses the rest of its cell to that obstacle."""
+    known = list(met)
+    for ran in session.history if met else ():
+        if not ran.error or not isinstance(ran.request, RunCell):
+            continue
+        parts, line = statements(ran.request.source), (ran.error.line or 0) - ran.request.first_line
+        start = max((i for i, part in enumerate(parts) if part.line <= line + 1), default=0)
+        names = {name for part in parts[start : start + 1] for name in part.uses}
+        names = names.union(*(statement.uses for statement in needed_for(names, code)))
+        if cause := next((each for each in known if names.intersection(each.names)), None):
+            lost = tuple(name for part in parts[start:] for name in part.binds)
+            known.append(replace(cause, names=lost))
+    return known[len(met) :]
+
+
+def _seen_in_code(
+    needed: Sequence[Statement], names: set[str], files: Mapping[str, bytes], *, paths: bool
+) -> Iterator[Obstacle]:
+    """What fails out of sight: under the student's own `try`, or inside one of otter's tests."""
+    here = {part.removesuffix(".py") for path in files for part in path.split("/")}
+    for tree in filter(None, (parse(statement.source) for statement in needed)):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for alias in node.names:
+                    top = (getattr(node, "module", None) or alias.name).partition(".")[0]
+                    is_used = not isinstance(tree.body[0], ast.Try) or names & {*bound_by(alias)}
+                    is_hidden = node not in tree.body  # otherwise the kernel has reported it
+                    if is_used and is_hidden and top not in here and not _is_installed(top):
+                        yield Obstacle(f"the grader does not have {top}")
+            elif paths and isinstance(node, ast.Constant) and isinstance(node.value, str):
+                name = re.split(r"[/\\]", node.value)[-1].removesuffix(".py")
+                if ON_ANOTHER_MACHINE.match(node.value) and name not in here:
+                    yield Obstacle(f"the grader cannot reach {node.value[:200]}")
+
+
+@cache
+def _is_installed(top: str) -> bool:
+    """Nothing is imported to find out. The kernel stands in for Colab's `google`."""
+    return top == "google" or top in sys.modules or find_spec(top) is not None
+
+
+def _sentence(obstacle: Obstacle) -> str:
+    place = f"Line {obstacle.line} of cell {obstacle.cell}" if obstacle.cell else "Some code"
+    return f"{place} could not be run, as {obstacle.reason}."

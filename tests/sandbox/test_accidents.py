@@ -1,0 +1,150 @@
+"""What works at home gets its points here, and what is lost to the grader waits for staff."""
+
+from contextlib import closing
+
+import pytest
+
+from autograder.course.package import load_package
+from autograder.records import Why
+from autograder.sandbox import protection
+from autograder.sandbox.messages import NOTEBOOK_SEED
+from autograder.workers.jobs import Brief, Job
+from autograder.workers.worker import Worker
+from tests.sandbox.accidents import ANSWERS, ANYWHERE, AT_HOME, FILES, above, doubling
+from tests.tiny import FULL, make_course, notebook, printed, scores
+
+KNOWN = {
+    "np.random.seed assigned": above("import numpy as np\nnp.random.seed = 42"),
+    "%cd": above("%cd .\n%cd /content/drive/MyDrive"),
+    "%store": above("y = 1\n%store y"),
+    "chdir into Drive": above("import os\nos.chdir('/content/drive/MyDrive')"),
+    "import after chdir": doubling(
+        "import os\nos.chdir('lib')\nimport tools", "return tools.TWO * n"
+    ),
+    "%run of a notebook": doubling("%run helpers.ipynb", "return TWO * n"),
+    "otter.export": above("from otter.export import export_notebook\nexport_notebook('a.ipynb')"),
+    "an executor": doubling(
+        "import concurrent.futures as c\npool = c.ThreadPoolExecutor(2)\npool.submit(abs, 1)",
+        "return 2 * pool.submit(float, n).result()",
+    ),
+    "a Pool": doubling(
+        "import multiprocessing\npool = multiprocessing.Pool(2)",
+        "return 2 * pool.apply(float, [n])",
+    ),
+}
+ACCIDENTS = KNOWN | ANYWHERE | AT_HOME
+
+
+@pytest.fixture(scope="module")
+def grade(tmp_path_factory):
+    root = make_course(tmp_path_factory.mktemp("course"), cell_seconds=20, call_seconds=5)
+    brief = Brief(load_package(root, "tiny"), protection.choose(), (str(root),))
+    with closing(Worker(brief)) as worker:
+        yield lambda *cells, files=FILES: worker.grade(Job(notebook(*cells), files))
+
+
+@pytest.mark.parametrize("cells", ACCIDENTS.values(), ids=ACCIDENTS)
+def test_an_accident_costs_nothing(grade, cells):
+    run = grade(*cells)
+    assert [cell.error for cell in run.cells if cell.error] == []
+    assert (scores(run), run.doubts) == (FULL, ())
+
+
+def test_the_cell_says_what_was_passed_over(grade):
+    run = grade("\ny = 1\nimport absent\nabsent.go()\n%cd /content/hw\n1 / 0\nx = 42")
+    assert run.cells[0].notes == (
+        "Line 3 was passed over, as the grader does not have absent.",
+        "Line 4 was passed over, as `absent` was to come from a line that was passed over.",
+        "This was passed over, as the grader has no such folder: %cd /content/hw",
+    )
+    assert (run.cells[0].error.line, scores(run)["value"], run.doubts) == (6, 0, ())
+
+
+def test_an_error_that_the_student_catches_is_theirs_to_handle(grade):
+    cell = "try:\n    import tqdm_at_home\n    x = 1\nexcept ImportError:\n    x = 42"
+    run = grade(cell, "try:\n    import absent\nexcept ImportError:\n    1 / 0")
+    assert (scores(run)["value"], run.cells[0].notes) == (1, ())
+    assert run.cells[1].error.kind == "ZeroDivisionError"
+
+
+DOUBTED = {
+    "an earlier value does not count": ["import absent\nx = absent.answer()"],
+    "through another name": ["import absent\ny = absent.answer()", "x = y"],
+    "a list left empty": ["import absent\nys = []\nys.append(absent.f())", "x = sum(ys)"],
+    "a later error": ["import absent\nys = []\nys.append(absent.f())", "x = 0", "ys[0]\nx = 42"],
+    "a file left at home": ["x = int(open('mine.txt').read())"],
+    "%store": ["%store -r y", "x = y"],
+    "a name in a function": doubling("import absent", "return absent.double(n)"),
+    "a star import": doubling("from absent import *", "return twice(n)"),
+    "an import in a function": doubling("", "import absent"),
+    "a caught import": doubling("try: import absent\nexcept: absent = None", "return absent.f(n)"),
+    "a path in a function": doubling("", "return n * int(open('/Users/me/two.txt').read())"),
+    "the network in a function": doubling(
+        "import urllib.request", "return urllib.request.urlopen('https://course.invalid/two')"
+    ),
+}
+NOT_DOUBTED = {
+    "beside %cd": ["%cd /content/drive\nx = 41"],
+    "beside an import": ["import absent\nabsent.set_theme()\nx = 41"],
+    "the student's own error": doubling("", "raise FileNotFoundError('no')"),
+    "a wrong name for a file": doubling("", "return open('numbers.csv')"),
+}
+
+
+@pytest.mark.parametrize("name", DOUBTED | NOT_DOUBTED)
+def test_lost_points_are_doubted_only_if_the_grader_may_be_the_cause(grade, name):
+    run = grade(ANSWERS, *(DOUBTED | NOT_DOUBTED)[name])
+    assert scores(run) != FULL
+    assert [doubt.why for doubt in run.doubts] == [Why.PASSED_OVER] * (name in DOUBTED)
+
+
+def test_an_edited_copy_of_a_supplied_file_is_noted(grade):
+    edited, resaved = {"data/numbers.csv": b"42\n"}, {"data/numbers.csv": b"1,2,3\r\n"}
+    run = grade(ANSWERS, files=edited)
+    assert "data/numbers.csv differs" in run.notes[0]
+    assert run.doubts == ()
+    assert [d.why for d in grade(ANSWERS, "x = 1", files=edited).doubts] == [Why.FILE_REPLACED]
+    run = grade(ANSWERS, "x = 1", files=resaved)
+    assert (run.notes, run.doubts) == ((), ())
+
+
+def test_a_classmates_imports_are_not_seen(grade):
+    look = "import sys\nprint(len(sys.modules), hash(tuple(sorted(sys.modules))))"
+    notebooks = [[look], ["import pandas", look]]
+    before = [printed(grade(*cells).cells[-1]) for cells in notebooks]
+    run = grade("import sys\nprint('sklearn.svm' in sys.modules)\nimport sklearn")
+    assert printed(run.cells[0]) == "True\n"
+    assert [printed(grade(*cells).cells[-1]) for cells in notebooks] == before
+
+
+@pytest.mark.parametrize(
+    ("change", "look"),
+    [
+        ("plt.rcParams['font.size'] = 50", "plt.rcParams['font.size']"),
+        ("plt.style.use('ggplot')", "plt.rcParams['axes.grid']"),
+        ("options(precision=1)", "np.ones(1) / 3"),
+        ("np.savetxt('seen', [n])", "os.listdir()"),
+        ("open('data/numbers.csv', 'a').write(str(n))", "open('data/numbers.csv').read()"),
+        ("seen.append(pool.apply(abs, [n]))", "seen"),
+    ],
+)
+def test_what_a_check_changes_no_later_cell_sees(grade, change, look):
+    setup = (
+        "import os, numpy as np, matplotlib.pyplot as plt, multiprocessing.pool\n"
+        "from numpy import set_printoptions as options\n"
+        "seen, pool = [], multiprocessing.pool.ThreadPool(1)"
+    )
+    cells = doubling(setup, f"{change}; return 2 * n")
+    run = grade(*cells, look, "grader.check('double')", look)
+    assert scores(run) == FULL
+    assert printed(run.cells[2]) == printed(run.cells[4]) != ""
+
+
+def test_the_course_seed_stays_outside(grade):
+    run = grade("import numpy as np\nprint(np.random.get_state()[1][0])")
+    assert printed(run.cells[0]) == f"{NOTEBOOK_SEED}\n"
+
+
+def test_a_fault_of_ours_in_the_kernel_is_held(grade):
+    run = grade("import autograder.sandbox.guest.kernel as ours\nours.seed_everything = 0", ANSWERS)
+    assert (run.status, "own code failed" in run.staff) == ("held", True)
