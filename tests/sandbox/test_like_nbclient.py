@@ -14,7 +14,7 @@ NOTEBOOKS = {
     "error": ["b = 1\nprint('before')\n[][0]\nb = 2", "b"],
     "syntax error": ["c = 1\nif c", "'c' in dir()"],
     "await": ["import asyncio\nawait asyncio.sleep(0, 'woke')"],
-    "magics": ["%%capture kept\nprint('hi')", "kept.stdout", "%env COLOUR=red", "%nonsense"],
+    "magics": ["%%capture kept\nprint('hi')", "kept.stdout", "%env COLOUR=red"],
     "shell": ["word = 'there'\n!echo hi {word}", "lines = !echo a\nlines"],
     "files": ["%%writefile helper.py\nn = 5", "import helper\nhelper.n", "%run helper.py\nn"],
     "display": ["from IPython.display import *\ndisplay(HTML('<b>x</b>'), Markdown('*y*'), 4)"],

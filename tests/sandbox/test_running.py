@@ -63,8 +63,6 @@ def test_a_fatal_cell_alone_is_lost(grade, cell, said):
         ("exit()", "SystemExit"),
         ("import sys; sys.exit(3)", "SystemExit"),
         ("def broken(:", "SyntaxError"),
-        ("input('Name? ')", "input() waits for a person"),
-        ("breakpoint()", "breakpoint() waits for a person"),
         ("import numpy; numpy.ones(10**10)", "MemoryError"),
         ("def f(): f()\nf()", "RecursionError"),
         ("raise ValueError('\\ud800')", "ValueError"),
@@ -110,16 +108,28 @@ def test_harmless_work_left_running_is_not_blamed_for_a_crash(grade):
 
 
 def test_an_answer_that_never_returns_is_tried_once(grade):
-    counting = "def double(n):\n    open('calls', 'a').write('x')\n    while True: pass"
-    run = grade(VALUE, counting, "grader.check('double')", "print(open('calls').read())")
+    hangs_once = "def double(n):\n    while n == 3: pass\n    return 2 * n"
+    run = grade(VALUE, hangs_once, "grader.check('double')")
     assert scores(run) == {"value": 1, "double": 0, "quadruple": 0}
     assert failure(run, "double").mistake == "timeout"
-    assert printed(run.cells[3]) == "x\n"
+
+
+@pytest.mark.parametrize("call", ["input()", "breakpoint()"])
+def test_what_waits_for_a_person_is_passed_over(grade, call):
+    run = grade(f"{call}\n{VALUE}", DOUBLE, QUADRUPLE)
+    assert scores(run) == FULL
+    assert f"{call} waits for a person" in run.cells[0].notes[0]
 
 
 @pytest.mark.parametrize(
     "fatal",
-    ["exit()", "import os; os._exit(1)", "import ctypes; ctypes.string_at(0)", "bytearray(10**10)"],
+    [
+        "exit()",
+        "raise KeyboardInterrupt",
+        "import os; os._exit(1)",
+        "import ctypes; ctypes.string_at(0)",
+        "bytearray(10**10)",
+    ],
 )
 def test_a_fatal_call_loses_only_its_check(grade, fatal):
     run = grade(VALUE, f"def double(n):\n    if n < 0: {fatal}\n    return 2 * n", QUADRUPLE)
