@@ -9,8 +9,9 @@ from autograder.scoring import Standing, number
 
 COLUMNS = (
     *("student", "name", "status", "auto", "auto_possible", "total", "possible", "notes"),
-    *("late_penalty", "not_final"),
+    "late_penalty",
 )
+LAST = "not_final"
 
 
 def grades_csv(assignment: Assignment, standings: list[Standing]) -> bytes:
@@ -18,9 +19,8 @@ def grades_csv(assignment: Assignment, standings: list[Standing]) -> bytes:
     questions = [question.id for question in assignment.questions]
     sheet = io.StringIO()
     writer = csv.writer(sheet)
-    writer.writerow(
-        [*COLUMNS, *(f"{q} (question)" if q in COLUMNS else as_text(q) for q in questions)]
-    )
+    headings = (f"{q} (question)" if q in (*COLUMNS, LAST) else as_text(q) for q in questions)
+    writer.writerow([*COLUMNS, *headings, LAST])
     writer.writerows(
         [
             as_text(standing.entry.student.id),
@@ -29,8 +29,8 @@ def grades_csv(assignment: Assignment, standings: list[Standing]) -> bytes:
             *map(spell, (standing.auto, standing.auto_possible, standing.total, standing.possible)),
             as_text(" ".join(standing.notes)),
             spell(standing.penalty),
-            "withheld" if standing.withheld else " ".join(sorted({d.why for d in standing.doubts})),
             *map(spell, map(standing.scores.get, questions)),
+            "withheld" if standing.withheld else " ".join(sorted({d.why for d in standing.doubts})),
         ]
         for standing in standings
     )

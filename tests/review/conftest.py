@@ -2,6 +2,7 @@ import pytest
 
 from autograder.records import Failure
 from tests.classroom import MULTIPLIED, hand_in, make_run, quiz_book  # noqa: F401
+from tests.review.client import app_for, signed_in
 
 
 @pytest.fixture
@@ -16,3 +17,18 @@ def out(book, tmp_path):
     ]:
         hand_in(book, student, make_run(failure, code, written), name)
     return tmp_path
+
+
+@pytest.fixture
+def app(out):
+    return app_for(out)
+
+
+@pytest.fixture
+def ana(app):
+    return signed_in(app, "token-a")
+
+
+@pytest.fixture
+def bo(app):
+    return signed_in(app, "token-b")

@@ -5,38 +5,9 @@ import pytest
 
 from autograder.gradebook import assignments, changes, roll, runs
 from autograder.review import groups, publisher
-from autograder.review.app import create_app
 from autograder.review.groups import handle
 from tests.classroom import MULTIPLIED, asked, grades, hand_in, make_run, report
-
-MISTAKE = "/a/quiz/group?question=solve&group=mistake:multiplied"
-BLANK = "/a/quiz/group?question=why&group=blank"
-
-
-@pytest.fixture
-def app(out):
-    return create_app(publisher.Publisher(out), {"ana": "token-a", "bo": "token-b"})
-
-
-@pytest.fixture
-def ana(app):
-    return signed_in(app, "token-a")
-
-
-def signed_in(app, token):
-    client = app.test_client()
-    client.get(f"/sign-in?token={token}")
-    return client
-
-
-def form(client, address, action="mark"):
-    """The hidden fields of one form, as a browser would send them."""
-    html = client.get(address).text.split(f'<form id="{action}"')[1].split("</form>")[0]
-    return dict(re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', html))
-
-
-def send(client, address, action="mark", **fields):
-    return client.post(address, data=form(client, address, action) | fields)
+from tests.review.client import BLANK, MISTAKE, form, send, signed_in
 
 
 def crawl(client):

@@ -123,6 +123,32 @@ def test_the_second_of_two_tas_sees_the_firsts_mark_before_replacing_it(sign_in,
     press(ana, "u")
     expect(ana.get_by_role("alert")).to_contain_text("bo has changed that mark since")
     assert "Worth 2" in report(out, "s1")
+    expect(ana.get_by_role("button", name="Undo")).to_have_count(0)
+
+
+def test_what_was_typed_outlives_a_refusal_another_page_and_a_lost_sign_in(sign_in, out):
+    page = sign_in("ana")
+    follow(page, "Solve it", "Multiplied")
+    here, comment = page.url, page.get_by_label("Comment")
+    page.get_by_label("Score").fill("99")
+    comment.fill("Typed with care")
+    press(page, "Control+Enter")
+    press(page, "j")
+    expect(comment).to_have_value("")
+    press(page, "k")
+    expect(comment).to_have_value("Typed with care")
+
+    cookies = page.context.cookies()
+    page.context.clear_cookies()
+    page.get_by_label("Score").fill("1")
+    press(page, "Control+Enter")
+    expect(page.get_by_text("Typed with care")).to_be_visible()
+    page.context.add_cookies(cookies)
+    page.goto(here)
+    press(page, "Enter")
+    assert "Typed with care" in report(out, "s1")
+    page.goto(here)
+    expect(page.locator("#draft")).to_be_hidden()
 
 
 SCRIPT = (
