@@ -148,6 +148,8 @@ def _register(
         assignments.save_cell_timeout(book, name, seconds, limits.cell_seconds)
         if before:
             carrying.follow_renames(book, before, assignment)
+        for question in package.written if isinstance(package, OtterPackage) else ():
+            found_questions.note(book, name, question.id, question.prompt, None)
     return package, prints, notices
 
 
