@@ -4,13 +4,14 @@ from pathlib import Path, PurePosixPath
 
 from autograder.course.package import PUBLIC, Package
 from autograder.otter_bridge import packing
-from autograder.otter_bridge.starter import starter_files
+from autograder.otter_bridge.starter import rules, starter_files
 from autograder.student.outline import PARTS
 
 NEEDED = (
     *("jupyterlab>=4", "matplotlib>=3.10", "mistune>=3"),
-    *("msgspec>=0.19", "numpy>=2", "pytest>=9"),
+    *("msgspec>=0.19", "numpy>=2", "packaging", "pytest>=9"),
 )
+STARTED_BY_NAME = "autograder.student.rehearsing"
 README = """# {title}
 
 With Python 3.11 or later, in this folder:
@@ -19,6 +20,12 @@ With Python 3.11 or later, in this folder:
     python -m jupyterlab {name}.ipynb
 
 The notebook says what to do, and how to hand it in. Keep it in this folder, beside its checks.
+
+## How it is graded
+
+{rules}
+
+`grader.export()` runs the saved notebook in just this way, and shows you the result.
 
 ## On Google Colab
 
@@ -43,9 +50,11 @@ def make_handout(root: Path, package: Package) -> bytes:
     imported = packing.libraries(package, [*code, *package.sources])
     lines = packing.requirements(package, [*NEEDED, *imported])
     on_colab = " ".join(f'"{line}"' for line in lines if not line.startswith("jupyterlab"))
-    readme = README.format(title=package.assignment.title, name=name, on_colab=on_colab)
+    readme = README.format(
+        title=package.assignment.title, name=name, on_colab=on_colab, rules=rules(package)
+    )
     files.setdefault("README.md", readme.encode())
     files[packing.REQUIREMENTS] = "".join(f"{line}\n" for line in lines).encode()
     files |= {path.name: content for path, content in starter_files(root, name).items()}
-    files |= packing.own_source("autograder.student.notebook", *ours)
+    files |= packing.own_source("autograder.student.notebook", STARTED_BY_NAME, *ours)
     return packing.zipped({f"{name}/{path}": content for path, content in files.items()})

@@ -69,6 +69,11 @@ def requirements(package: Package, wanted: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
+def library_names(lines: Iterable[str]) -> list[str]:
+    """What these requirements name. An option, a path or an address names nothing."""
+    return sorted({name for name in map(_library, lines) if re.fullmatch(r"\w[\w-]*", name)})
+
+
 def zipped(files: Mapping[str, bytes]) -> bytes:
     """The same files always give the same bytes."""
     buffer = io.BytesIO()

@@ -19,20 +19,50 @@ from autograder.course.master import (
     HEADING,
     PlacedCell,
     master_cells,
-    read_master,
 )
-from autograder.course.package import starter_path
+from autograder.course.package import Package, load_package, starter_path
 from autograder.files import write_whole
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.written import HAND_IN_HEADING, written_answer
+from autograder.otter_bridge import packing
 from autograder.otter_bridge.markers import check_markers
 from autograder.records import Cell, Notebook, Question
 from autograder.student import outline
+from autograder.submissions import work
 
 HAND_IN = f"""{HAND_IN_HEADING}
 
-Restart the kernel and run all cells, so that you see what the grader will. Then save the notebook,
-run the two cells below, and hand in the zip file that they make."""
+Save the notebook, run the two cells below, and hand in the zip file that they make. The second runs
+the saved notebook from the top, as the grader will, and shows you the result.
+
+{{rules}}"""
+# Each paragraph must match `passages.HAND_IN_TEXT`, or it would pass for a written answer.
+RULES = """\
+**Where a question is checked.** Grading runs the notebook from the top, and checks each question at
+its last `grader.check`, or at the end if it has none. If it fails there, a fix further down counts
+too: the last definition of the answer, or of a helper that it calls.
+
+**Libraries.** The grader has Python's standard library and {libraries}. Do not count on any other:
+it cannot install one, as it has no network. `grader.export()` warns you if you import one."""
+ALWAYS_THERE = ("matplotlib", "numpy", "pandas", "scikit-learn", "scipy")
+# Grading skips this cell, so it leaves no import behind that an answer could come to rely on.
+FINDER = f"""# Finds the checks, also when this notebook is in a subfolder. Leave it as it is.
+def _find_checks():
+    import importlib.util, pathlib, sys
+
+    for folder in pathlib.Path.cwd().parents:
+        if (folder / "{outline.FILE_NAME}").exists() and (folder / "autograder").is_dir():
+            sys.path.append(str(folder))
+    if not importlib.util.find_spec("autograder"):
+        raise ImportError(
+            "This notebook is not in the folder that it came in. Unzip the whole handout, "
+            "move the notebook into that folder, and open it there."
+        )
+
+
+_find_checks()"""
+FINDER_METADATA = {"tags": ["otter_ignore"], "jupyter": {"source_hidden": True}}
+GO_ON = "raises-exception"  # with this tag Run All goes on after an error, as grading does
 
 
 class _PytestChecks(AssignmentTestsManager):  # type: ignore[misc]
@@ -50,14 +80,25 @@ def refresh_starter(root: Path, name: str) -> None:
 
 
 def starter_files(root: Path, name: str) -> dict[Path, bytes]:
-    master, starter = read_master(root, name), make_starter(root, name)
+    starter, package = make_starter(root, name), load_package(root, name)
+    master = package.master
     questions = tuple(
         Question(q.id, q.title, q.points, q.manual, q.prompt if q.manual else "", q.defines)
         for q in master.questions
     )
     headings = (found[0].strip() for text in master.given_text for found in HEADING.finditer(text))
     digest = read_notebook(starter, name).code_digest
-    known = outline.Outline(name, master.parts, questions, tuple(headings), digest)
+    known = outline.Outline(
+        name,
+        master.parts,
+        questions,
+        tuple(headings),
+        digest,
+        tuple(graders_libraries(package)),
+        {path: outline.digest(content) for path, content in package.data.items()},
+        package.limits,
+        outline.Room(work.MAX_FILES, work.MAX_FILE_BYTES, work.NEVER_NEEDED.pattern),
+    )
     path = starter_path(root, name)
     as_json = msgspec.json.format(msgspec.json.encode(known), indent=1)
     return {path: starter, path.with_name(outline.FILE_NAME): as_json + b"\n"}
@@ -65,14 +106,19 @@ def starter_files(root: Path, name: str) -> dict[Path, bytes]:
 
 def make_starter(root: Path, name: str) -> bytes:
     """Raises Problem where a marker would let a solution through."""
-    questions = read_master(root, name).questions
+    package = load_package(root, name)
     placed = [p for p in master_cells(root, name) if not ASSIGNMENT_CONFIG.match(p.first_line)]
     check_markers(placed)
-    cells = list(_with_points(placed, questions))
+    cells = list(_with_points(placed, package.master.questions))
     code: Any = nbformat.v4.new_code_cell
     text: Any = nbformat.v4.new_markdown_cell
-    cells[1:1] = [code(f'from autograder import Notebook\n\ngrader = Notebook("{name}")')]
-    cells += [text(HAND_IN), code("grader.check_all()"), code("grader.export()")]
+    opening = f'from autograder import Notebook\n\ngrader = Notebook("{name}")'
+    cells[1:1] = [code(opening)]
+    cells += [
+        text(HAND_IN.format(rules=rules(package))),
+        code("grader.check_all()"),
+        code("grader.export()"),
+    ]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook = nbformat.v4.new_notebook(metadata={"kernelspec": kernel})
     notebook.cells = cells
@@ -86,7 +132,25 @@ def make_starter(root: Path, name: str) -> bytes:
         starter = nbformat.read(path, as_version=4)
     for number, cell in enumerate(starter.cells, start=1):
         cell.id = f"cell-{number}"
+    code_cells = [cell for cell in starter.cells if cell.cell_type == "code"]
+    for cell in (cell for cell in code_cells if cell.source != opening):
+        cell.metadata["tags"] = list(dict.fromkeys([*cell.metadata.get("tags", ()), GO_ON]))
+    starter.cells.insert(
+        next(i for i, cell in enumerate(starter.cells) if cell.source == opening),
+        code(FINDER, id="find-checks", metadata=deepcopy(FINDER_METADATA)),
+    )
     return f"{nbformat.writes(starter)}\n".encode()
+
+
+def rules(package: Package) -> str:
+    """What students must know of grading, as Markdown."""
+    return RULES.format(libraries=", ".join(f"`{name}`" for name in graders_libraries(package)))
+
+
+def graders_libraries(package: Package) -> list[str]:
+    """Those that every grader has, and those that the assignment requires or imports."""
+    imported = packing.libraries(package, [*packing.python_files(package.data), *package.sources])
+    return packing.library_names(packing.requirements(package, [*ALWAYS_THERE, *imported]))
 
 
 def _with_points(cells: Sequence[PlacedCell], questions: Sequence[Question]) -> Iterator[Any]:

@@ -1,106 +1,157 @@
-"""The zip that a student hands in, and what looks wrong with the notebook in it."""
+"""The zip that a student hands in, and what can be seen to be wrong without running it."""
 
 import io
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from datetime import datetime
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from autograder.checks.shown import quoted
 from autograder.errors import Problem
 from autograder.files import write_whole
-from autograder.notebooks.code import statements
-from autograder.notebooks.reader import Unreadable, read_notebook
 from autograder.notebooks.written import written_answer
-from autograder.records import Notebook
-from autograder.student.outline import Outline
+from autograder.student.history import History
+from autograder.student.needs import files_in, needs_of, not_promised
+from autograder.student.outline import MAIN_NOTEBOOK, PARTS, Outline, Room, digest
+from autograder.student.whereabouts import Saved
+
+ALWAYS_RUNNING = ("ipython", "ipykernel")  # grading has these, as every notebook does
+MAX_LISTED = 8
+UNTOUCHED = "The saved notebook is the untouched starter. Save your work, and export again."
+UNSAVED = "The zip lacks code that you ran since the last save. To add it, save and export again."
 
 
 class Export(NamedTuple):
     path: Path
     names: list[str]  # of what it holds, the notebook first
-    saved: datetime
-    warnings: list[str]  # Markdown
+    saved: Saved
+    in_grading: dict[str, Path]  # the files that the notebook will find, and the public checks
+    originals: tuple[str, ...]  # the student's folders, which it will not find
+    warnings: list[str]  # Markdown, as are the notes
+    notes: list[str]
 
 
 def export(
-    outline: Outline,
-    folder: Path,
-    namespace: Mapping[str, Any],
-    notebook: str | Path | None,
-    files: Iterable[str | Path],
+    outline: Outline, handout: Path, saved: Saved, history: History, files: Iterable[str | Path]
 ) -> Export:
-    if "google.colab" in sys.modules and not notebook:
-        raise Problem("on Colab, use File > Download > Download .ipynb, and hand in that file.")
-    history = _history(namespace)
-    path = folder / notebook if notebook else _this_notebook(outline, folder, history)
-    content = path.read_bytes()
-    warnings = list(_warnings(outline, read_notebook(content, path.name), history))
+    home = saved.path.parent if saved.path.is_relative_to(handout) else handout
+    target = home / f"{outline.name}-submission.zip"
     named = [files] if isinstance(files, str | Path) else files
-    others = {*_own_modules(folder), *(each for name in named for each in _files(folder, name))}
-    buffer = io.BytesIO()
-    with ZipFile(buffer, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
-        archive.write(path, f"{path.stem}.ipynb")
-        target = folder / f"{outline.name}-submission.zip"
-        # Otter refuses a submission with two notebooks.
-        for other in sorted(each for each in others - {target} if each.suffix != ".ipynb"):
-            archive.write(other, other.relative_to(folder))
-        names = archive.namelist()
-    write_whole(target, buffer.getvalue())
-    return Export(target, names, datetime.fromtimestamp(path.stat().st_mtime), warnings)
+    asked = {each for name in named for each in _files(home, name)}
+    needs = needs_of(saved.notebook, home, {*asked, *_own_modules(home)})
+    supplied = _supplied(outline, handout, home)
+    edited = [n for n, path in supplied.items() if digest(path.read_bytes()) != outline.supplied[n]]
+    checks = _checks(outline, handout)
+    given = {*checks.values(), *(path for name, path in supplied.items() if name not in edited)}
+    wanted = (asked | (needs.files - given)) - {target, saved.path}
+    packed, too_much = _within(outline.room, {p.relative_to(home).as_posix(): p for p in wanted})
+    _write(target, saved, packed)
 
-
-def _history(namespace: Mapping[str, Any]) -> list[str]:
-    """The cells that this kernel has run, as they were typed."""
-    shell = namespace["get_ipython"]() if "get_ipython" in namespace else None
-    return list(shell.history_manager.input_hist_raw) if shell else []
-
-
-def _this_notebook(outline: Outline, folder: Path, history: Sequence[str]) -> Path:
-    """The one most like what was run. A kernel is not told of Rename or Save As."""
-    ran = {source.strip() for source in history}
-    ranks = {}
-    for path in folder.glob("*.ipynb"):
-        with suppress(Unreadable):
-            saved = read_notebook(path.read_bytes(), path.name)
-            stale = _stale_questions(outline, saved, history)
-            alike = ran.intersection(map(str.strip, _code(saved)))
-            ranks[path] = -len(stale), len(alike), path.stat().st_mtime
-    if not ranks:
-        raise Problem(f"there is no saved notebook in {folder}. Save this one there.")
-    return max(ranks, key=ranks.__getitem__)
-
-
-def _warnings(outline: Outline, saved: Notebook, history: Sequence[str]) -> Iterator[str]:
-    if saved.code_digest == outline.starter:
-        yield "The saved notebook is the untouched starter. Save your work, and export again."
-    elif stale := _stale_questions(outline, saved, history):
-        yield (
-            f"The saved notebook lacks the code that you last ran for {_listed(stale)}. "
+    warnings, notes = [], []
+    unsaved = history.unsaved(saved.notebook, saved.time)
+    if saved.notebook.code_digest == outline.starter:
+        warnings.append(UNTOUCHED)
+    elif stale := history.affected(outline.questions, unsaved):
+        warnings.append(
+            f"The saved notebook lacks the code that you last ran for {listed(stale)}. "
             "Save it, and export again."
         )
+    elif unsaved:
+        notes.append(UNSAVED)
+    warnings += _about_writing(outline, saved)
+    warnings += _about_files(edited, outline.supplied.keys() - supplied.keys(), too_much)
+    foreign = needs.libraries - {Path(name).parts[0].removesuffix(".py") for name in supplied}
+    if outline.libraries and (
+        unsure := not_promised(foreign, [*outline.libraries, *ALWAYS_RUNNING])
+    ):
+        warnings.append(
+            f"Your code imports {listed(unsure)}, which the grader may not have. Remove that "
+            f"import, and keep to the standard library and {listed(outline.libraries)}."
+        )
+    unused = re.compile(outline.room.unused if outline.room else "(?!)", re.IGNORECASE)
+    seen = {name: path for name, path in packed.items() if not unused.search(name)}
+    names = [f"{saved.path.stem}.ipynb", *packed]
+    originals = (str(handout), str(saved.path.parent))
+    return Export(target, names, saved, seen | supplied | checks, originals, warnings, notes)
+
+
+def listed(names: Iterable[str]) -> str:
+    shown = [*map(quoted, names)]
+    more = f" and {len(shown) - MAX_LISTED} more" if len(shown) > MAX_LISTED + 1 else ""
+    return ", ".join(shown[:MAX_LISTED] if more else shown) + more
+
+
+def _write(target: Path, saved: Saved, packed: dict[str, Path]) -> None:
+    buffer, name = io.BytesIO(), f"{saved.path.stem}.ipynb"
+    with ZipFile(buffer, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
+        archive.writestr(name, saved.content)  # what is tried, even if it is saved again meanwhile
+        for inner, path in packed.items():
+            archive.write(path, inner)
+        if any(path.suffix == ".ipynb" for path in packed.values()):
+            archive.writestr(MAIN_NOTEBOOK, name)
+    write_whole(target, buffer.getvalue())
+
+
+def _within(room: Room | None, files: dict[str, Path]) -> tuple[dict[str, Path], list[str]]:
+    """The files that grading has room for, which takes the smallest first, and the rest."""
+    sizes = {name: path.stat().st_size for name, path in files.items()}
+    kept, total = set[str](), 0
+    for name in sorted(files, key=lambda name: (sizes[name], name)):
+        total += sizes[name]
+        if not room or (len(kept) < room.files and total <= room.size):
+            kept.add(name)
+    return {name: files[name] for name in sorted(kept)}, sorted(files.keys() - kept)
+
+
+def _about_writing(outline: Outline, saved: Saved) -> Iterator[str]:
     written = [question for question in outline.questions if question.manual]
-    if empty := [q.id for q in written if not written_answer(saved, q, outline.headings)[0]]:
-        yield f"The saved notebook has no written answer to {_listed(empty)}."
+    if empty := [
+        q.id for q in written if not written_answer(saved.notebook, q, outline.headings)[0]
+    ]:
+        yield (
+            f"The saved notebook has no written answer to {listed(empty)}. Write it in a Markdown "
+            "cell under the question's own heading, save, and export again."
+        )
 
 
-def _stale_questions(outline: Outline, saved: Notebook, history: Sequence[str]) -> list[str]:
-    """Those whose answer, or anything that it draws on, was last run in another form."""
-    on_disk = {each.source.strip() for source in _code(saved) for each in statements(source)}
-    latest = {name: s for source in history for s in statements(source) for name in s.binds}
+def _about_files(edited: list[str], missing: set[str], too_much: list[str]) -> Iterator[str]:
+    if edited:
+        yield (
+            f"You have changed {listed(edited)}, but grading uses the course's own copy, so the "
+            "result below may not hold. Keep your changes under another name, and take the "
+            "original from the handout again."
+        )
+    if missing:
+        yield (
+            f"Grading has {listed(sorted(missing))}, and this folder does not, so the result below "
+            "may not hold. Take it from the handout again."
+        )
+    if too_much:
+        yield (
+            f"Grading has no room for {listed(too_much)}, so the zip leaves that out. Use fewer or "
+            "smaller files, or move those that you do not need out of this folder."
+        )
 
-    def is_stale(names: set[str]) -> bool:
-        while (
-            more := {used for name in names & latest.keys() for used in latest[name].uses} - names
-        ):
-            names |= more
-        return any(latest[name].source.strip() not in on_disk for name in names & latest.keys())
 
-    return [question.id for question in outline.questions if is_stale(set(question.defines))]
+def _supplied(outline: Outline, handout: Path, home: Path) -> dict[str, Path]:
+    """Where each of the course's data files is, by its path from a notebook that is graded."""
+    folders = [*outline.folders(handout).values(), handout, home]
+    return {n: f / n for f in folders for n in outline.supplied if (f / n).is_file()}
+
+
+def _checks(outline: Outline, handout: Path) -> dict[str, Path]:
+    """The public checks, laid out as in a handout, each part's with its own data."""
+    found = {}
+    for part, folder in outline.folders(handout).items():
+        inside = "" if part == outline.name else f"{PARTS}/{part}/"
+        code = [path.name for path in folder.glob("test_*.py")]
+        for name in (*code, "conftest.py", *(outline.supplied if inside else ())):
+            if (folder / name).is_file():
+                found[f"{inside}{name}"] = folder / name
+    return found
 
 
 def _own_modules(folder: Path) -> Iterator[Path]:
@@ -109,20 +160,12 @@ def _own_modules(folder: Path) -> Iterator[Path]:
         stem = folder.joinpath(*name.split("."))
         path = Path(getattr(module, "__dict__", {}).get("__file__") or "")
         is_ours = name.partition(".")[0] == "autograder"
-        if path in (Path(f"{stem}.py"), stem / "__init__.py") and not is_ours:
+        if path in (Path(f"{stem}.py"), stem / "__init__.py") and path.exists() and not is_ours:
             yield path
 
 
-def _files(folder: Path, name: str | Path) -> list[Path]:
+def _files(folder: Path, name: str | Path) -> Iterator[Path]:
     path = Path(os.path.normpath(folder / name))
     if not path.is_relative_to(folder) or not path.exists():
         raise Problem(f"{name} is not in {folder}.")
-    return [each for each in path.rglob("*") if each.is_file()] if path.is_dir() else [path]
-
-
-def _code(notebook: Notebook) -> list[str]:
-    return [cell.source for cell in notebook.cells if cell.kind == "code"]
-
-
-def _listed(questions: Iterable[str]) -> str:
-    return ", ".join(map(quoted, questions))
+    return files_in(path)

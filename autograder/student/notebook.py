@@ -9,15 +9,19 @@ from pathlib import Path
 import msgspec
 
 from autograder.checks.plugin import seed_from
-from autograder.checks.shown import quoted
-from autograder.checks.suite import Suite, Trial, with_suite
-from autograder.checks.verdicts import BrokenCheck, verdict
+from autograder.checks.suite import Suite, with_suite
 from autograder.errors import Problem
-from autograder.records import CheckResult, Failure, Question
+from autograder.records import Question
 from autograder.student import hand_in, reports
+from autograder.student.findings import findings_of
+from autograder.student.history import history_of
 from autograder.student.outline import FILE_NAME, Outline
-from autograder.student.reports import Checked, Report
+from autograder.student.reports import Report
+from autograder.student.results import Checked, result_of
 from autograder.student.undisturbed import around_pytest, link_to
+from autograder.student.whereabouts import Whereabouts
+
+ON_COLAB = "on Colab, use File > Download > Download .ipynb, and hand in that file."
 
 
 class _Plain:
@@ -41,17 +45,20 @@ class Notebook:
     def __init__(self, name: str) -> None:
         self._namespace = sys._getframe(1).f_globals
         self._folder, self._outline = _find(name)
+        self._history = history_of(self._namespace)
+        self._whereabouts = Whereabouts(self._namespace, self._folder)
+        self._last_seen: dict[str, Checked] = {}
 
     def check(self, question: str) -> Report:
         """Runs the question's public checks on your variables as they are now."""
         known = {each.id: each for each in self._outline.questions}
         if question not in known:
             raise GraderProblem(f"There is no question {question!r}. Use: {', '.join(known)}.")
-        return reports.of_question(self._run([known[question]])[0])
+        return reports.of_question(self._check([known[question]])[0])
 
     def check_all(self) -> Report:
         """Runs every public check, and says how many points they leave unchecked."""
-        return reports.of_all(self._run(self._outline.questions))
+        return reports.of_all(self._check(self._outline.questions))
 
     def export(
         self,
@@ -60,18 +67,39 @@ class Notebook:
         files: Iterable[str | Path] = (),
         **_otter_options: object,
     ) -> Report:
-        """Zips the saved notebook, your modules that it imports, and any other `files`."""
+        """Zips the saved notebook with the files that it needs, and any other `files`.
+
+        Then it runs that from the top in a new process, as grading will, with the public checks.
+        """
         try:
-            made = hand_in.export(self._outline, self._folder, self._namespace, nb_path, files)
+            if "google.colab" in sys.modules and not nb_path:
+                raise Problem(ON_COLAB)
+            saved = (
+                self._whereabouts.named(nb_path)
+                if nb_path
+                else self._whereabouts.in_use(self._history, self._outline.starter)
+            )
+            made = hand_in.export(self._outline, self._folder, saved, self._history, files)
         except (Problem, OSError) as problem:
             raise GraderProblem(f"Nothing was exported: {problem}") from None
-        return reports.of_export(made)
+        try:
+            findings = findings_of(self._outline, made, self._last_seen)
+        except KeyboardInterrupt:
+            raise Interrupted(
+                f"{made.path.name} was made and can be handed in, but trying it was interrupted."
+            ) from None
+        return reports.of_export(made, findings)
+
+    def _check(self, questions: Sequence[Question]) -> list[Checked]:
+        results = self._run(questions)
+        self._last_seen |= {each.question.id: each for each in results}
+        return results
 
     def _run(self, questions: Sequence[Question]) -> list[Checked]:
         def run(suite: Suite) -> list[Checked]:
             link, seed = partial(link_to, self._namespace), seed_from(self._outline.name)
             return [
-                Checked(q, tuple(map(_result, suite.try_question(q.id, link, seed, None))))
+                Checked(q, tuple(map(result_of, suite.try_question(q.id, link, seed, None))))
                 for q in questions
             ]
 
@@ -96,7 +124,8 @@ class Notebook:
 
 def _find(name: str) -> tuple[Path, Outline]:
     # In a handout this package lies in the folder too, wherever the kernel was started.
-    for folder in (Path.cwd(), Path(__file__).resolve().parents[2]):
+    here = Path.cwd().resolve()
+    for folder in (here, *here.parents, Path(__file__).resolve().parents[2]):
         if (folder / FILE_NAME).exists():
             outline = msgspec.json.decode((folder / FILE_NAME).read_bytes(), type=Outline)
             if outline.name == name:
@@ -105,12 +134,3 @@ def _find(name: str) -> tuple[Path, Outline]:
         f"The checks of {name!r} are not in {Path.cwd()}. Open the notebook in the folder that it "
         f"came in, which also holds the hidden file {FILE_NAME}."
     )
-
-
-def _result(trial: Trial) -> CheckResult:
-    try:
-        return verdict(trial)
-    except BrokenCheck as broken:
-        check = trial.check
-        failure = Failure(f"The check itself broke. Tell the course staff: {quoted(str(broken))}")
-        return CheckResult(check.item.name, check.title, check.points, "skipped", False, failure)

@@ -1,12 +1,24 @@
 """What a student may know of an assignment. It is generated with the starter, and lies by it."""
 
+from hashlib import sha256
 from pathlib import Path
 
+from msgspec import field
+
 from autograder.records import Question, Record
+from autograder.sandbox.limits import Limits
 
 FILE_NAME = ".grader.json"
 PARTS = "parts"  # where a handout keeps the folders of the assignments that it includes
 MAIN_NOTEBOOK = "__notebook__"  # in a zip of several notebooks, this file names the one to grade
+
+
+class Room(Record, frozen=True):
+    """What grading keeps of the files beside a notebook."""
+
+    files: int
+    size: int  # of them all, in bytes
+    unused: str  # a pattern for the names of those that it sets aside
 
 
 class Outline(Record, frozen=True):
@@ -15,9 +27,21 @@ class Outline(Record, frozen=True):
     questions: tuple[Question, ...]  # without solutions and rubrics
     headings: tuple[str, ...]  # of the given text: a written answer ends at one
     starter: str  # `Notebook.code_digest` of the untouched starter
+    libraries: tuple[str, ...] = ()  # those that grading is sure to have
+    supplied: dict[str, str] = field(default_factory=dict)  # each data file's `digest`, by path
+    limits: Limits = Limits()
+    room: Room | None = None
+
+    def folders(self, folder: Path) -> dict[str, Path]:
+        """By part. Other parts lie inside a handout, and beside this one in a course."""
+        others = folder / PARTS if (folder / PARTS / self.parts[-1]).is_dir() else folder.parent
+        return {part: folder if part == self.name else others / part for part in self.parts}
 
     def check_files(self, folder: Path) -> list[Path]:
-        """Other parts lie inside a handout, and beside this one in a course."""
-        others = folder / PARTS if (folder / PARTS / self.parts[-1]).is_dir() else folder.parent
-        folders = [folder if part == self.name else others / part for part in self.parts]
+        folders = self.folders(folder).values()
         return [path for each in folders for path in sorted(each.glob("test_*.py"))]
+
+
+def digest(content: bytes) -> str:
+    """The same after git or an editor has changed the line endings."""
+    return sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from html import escape
 from math import fsum
 from textwrap import indent
-from typing import NamedTuple
 from urllib.parse import quote
 
 import mistune
 
 from autograder.checks.shown import quoted
-from autograder.records import CheckResult, Failure, Question
+from autograder.records import CheckResult, Failure
+from autograder.student.findings import Findings
 from autograder.student.hand_in import Export
+from autograder.student.results import Checked
 
 # These read well on a light theme and on a dark one.
 GREEN, RED, AMBER, GREY = "#2e9e5b", "#e0524d", "#c98a00", "#888888"
@@ -22,6 +24,8 @@ FIRST_STEPS = {
     "not_defined": "Run the cell that holds your answer, and see that it ends without an error.",
     "placeholder": "Put your answer in place of the `...`, and run that cell again.",
 }
+SINCE_SAVED = "Anything typed since then is not in it."
+MAX_NAMES = 12
 CELL = "text-align:left;vertical-align:top;padding:.15em 1.2em .15em 0;border:0;background:none"
 
 _markdown = mistune.create_markdown(escape=True, plugins=["math", "table"])
@@ -37,32 +41,6 @@ class Report:
 
     def _repr_html_(self) -> str:
         return self.html
-
-
-class Checked(NamedTuple):
-    question: Question
-    checks: tuple[CheckResult, ...]
-
-    @property
-    def passed(self) -> list[CheckResult]:
-        return [check for check in self.checks if check.outcome == "passed"]
-
-    @property
-    def unchecked(self) -> float:
-        return max(0, round(self.question.points - fsum(c.points for c in self.checks), 6))
-
-    @property
-    def outcome(self) -> str:
-        if not self.checks:
-            return "skipped"
-        return "passed" if len(self.passed) == len(self.checks) else "failed"
-
-    @property
-    def tally(self) -> str:
-        if not self.checks:
-            return "marked by staff" if self.question.manual else "no public checks"
-        plural = "s" * (len(self.checks) > 1)
-        return f"{len(self.passed)} of {len(self.checks)} public check{plural} passed"
 
 
 def of_question(checked: Checked) -> Report:
@@ -87,10 +65,41 @@ def of_question(checked: Checked) -> Report:
 
 def of_all(results: Sequence[Checked]) -> Report:
     failing = [each for each in results if each.outcome == "failed"]
+    parts = _overview(results, "")
+    if failing:
+        parts.append(_prose(f'For details, run `grader.check("{failing[0].question.id}")`.'))
+    return _joined(RED if failing else GREEN, parts)
+
+
+def of_export(export: Export, findings: Findings) -> Report:
+    name = export.path.name
+    link = f'<a href="{quote(name)}" download="{escape(name)}">{escape(name)}</a>'
+    failing = [each for each in findings.results if each.outcome == "failed"]
+    warnings = [*export.warnings, *findings.warnings]
+    lead = "Made {}, but see below." if warnings or failing else "Hand in {}."
+    notebook, *others = map(quoted, export.names[:MAX_NAMES])
+    more = [f"{len(export.names) - MAX_NAMES} more"] * (len(export.names) > MAX_NAMES)
+    also = f", and {', '.join(others + more)}" if others else ""
+    saved = f"{datetime.fromtimestamp(export.saved.time):%d %b at %H:%M:%S}"
+    parts = [
+        Report(lead.format(export.path), f"<div><strong>{lead.format(link)}</strong></div>"),
+        _prose(f"It holds {notebook} as saved on {saved}{also}. {SINCE_SAVED}"),
+        *(_labelled("Warning", warning, AMBER) for warning in warnings),
+        *(_labelled("Note", note, GREY) for note in (*export.notes, *findings.notes)),
+    ]
+    if findings.results:
+        parts.append(Report("", '<div style="height:.6em"></div>'))
+        parts += _overview(findings.results, "Run from the top, as in grading, ")
+    parts += [of_question(each) for each in failing if each.question.id not in findings.unanswered]
+    return _joined(RED if failing else AMBER if warnings else GREEN, parts)
+
+
+def _overview(results: Sequence[Checked], opening: str) -> list[Report]:
+    passing = sum(each.outcome == "passed" for each in results)
     tried = sum(bool(each.checks) for each in results)
-    headline = f"{tried - len(failing)} of {tried} questions pass their public checks"
+    headline = f"{opening}{passing} of {tried} questions pass their public checks"
     width = max(len(each.question.id) for each in results)
-    text, rows = [headline], []
+    text, rows = [], []
     for each in results:
         left = f"{each.unchecked:g} of {each.question.points:g} points unchecked"
         sign = SIGNS[each.outcome][0]
@@ -100,29 +109,15 @@ def of_all(results: Sequence[Checked]) -> Report:
     hidden = fsum(each.unchecked for each in results if not each.question.manual)
     shares = {"hidden checks decide": hidden, "staff mark": written}
     said = " and ".join(f"{who} {points:g}" for who, points in shares.items() if points)
-    notes = [f"{_still_unchecked(results)[:-1]}: {said}."] if said else []
-    if failing:
-        notes.append(f'For details, run `grader.check("{failing[0].question.id}")`.')
-    html = [f"<div><strong>{headline}</strong></div>", _table(rows)]
-    html += [_prose(note).html for note in notes]
-    return Report("\n".join(text + notes), _card(RED if failing else GREEN, html))
+    return [
+        Report(headline, f"<div><strong>{headline}</strong></div>"),
+        Report("\n".join(text), _table(rows)),
+        *([_prose(f"{_still_unchecked(results)[:-1]}: {said}.")] if said else []),
+    ]
 
 
-def of_export(export: Export) -> Report:
-    name = export.path.name
-    link = f'<a href="{quote(name)}" download="{escape(name)}">{escape(name)}</a>'
-    notebook, *others = map(quoted, export.names)
-    also = f", and {', '.join(others)}" if others else ""
-    parts = [_prose(f"It holds {notebook} as saved on {export.saved:%d %b at %H:%M:%S}{also}.")]
-    parts += [_labelled("Warning", warning, AMBER) for warning in export.warnings]
-    lead = "Made {}, but see below." if export.warnings else "Hand in {}."
-    return Report(
-        "\n".join([lead.format(export.path), *(part.text for part in parts)]),
-        _card(
-            AMBER if export.warnings else GREEN,
-            [f"<div><strong>{lead.format(link)}</strong></div>", *(part.html for part in parts)],
-        ),
-    )
+def _joined(colour: str, parts: Sequence[Report]) -> Report:
+    return Report("\n".join(p.text for p in parts), _card(colour, [p.html for p in parts]))
 
 
 def _explanation(check: CheckResult, told: set[tuple[str, str]]) -> Iterator[Report]:
@@ -176,4 +171,4 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
 
 def _card(colour: str, parts: Sequence[str]) -> str:
     style = f"border-left:4px solid {colour};padding:.5em 1em;max-width:52em;line-height:1.5"
-    return f'<div style="{style};background:{colour}10">{"".join(parts)}</div>'
+    return f'<div style="{style};margin:.3em 0;background:{colour}10">{"".join(parts)}</div>'

@@ -79,7 +79,8 @@ def test_its_code_needs_only_its_requirements(tiny_course):
     }
     assert imported - sys.stdlib_module_names <= {
         *("autograder", "IPython", "matplotlib", "mistune", "msgspec", "numpy"),
-        *("pytest", "_pytest"),
+        *("pytest", "_pytest", "packaging"),
+        *("PIL", "matplotlib_inline", "traitlets"),  # which come with matplotlib and IPython
     }
     assert not imported & {"fcntl", "grp", "pwd", "resource", "termios"}
 
@@ -134,3 +135,45 @@ def test_a_real_kernel_runs_the_starter_and_its_export_is_graded(tiny_course, tm
     assert "double: 1 of 1 public check passed" in solved and "Warning" not in solved
     autograder(tiny_course, "grade", "tiny", folder / "tiny-submission.zip", "--out", tmp_path)
     assert [row["auto"] for row in grades(tmp_path).values()] == ["4"]
+
+
+def test_run_all_from_a_subfolder_goes_past_a_skipped_answer(tmp_path):
+    given = Cell("code", "print(x + 1)")
+    root = make_course(tmp_path / "course", [*MASTER[:7], given, *MASTER[7:]])
+    ZipFile(io.BytesIO(make_handout(root, load_package(root, "tiny")))).extractall(tmp_path)
+    folder = tmp_path / "tiny/my work"
+    folder.mkdir()
+    notebook = nbformat.read(tmp_path / "tiny/tiny.ipynb", as_version=4)
+    next(cell for cell in notebook.cells if cell.source.startswith("def double")).source = RIGHT[1]
+    nbformat.write(notebook, folder / "tiny.ipynb")
+    # As on a student's machine, where the package is not installed.
+    forget = f"import sys; sys.path[:] = [p for p in sys.path if p != {str(REPOSITORY)!r}]"
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(forget))
+    NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()
+    check_all, export = (cell.outputs[0].data["text/plain"] for cell in notebook.cells[-2:])
+    assert "1 of 1 questions pass" in check_all and "1 of 1 questions pass" in export
+    assert "`x` are still `...`" in export and (folder / "tiny-submission.zip").exists()
+
+
+def test_an_old_python_or_a_missing_library_gets_a_plain_message():
+    for before, said in [
+        (
+            "sys.version_info = (3, 10, 4)",
+            "need Python 3.11 or later, and this kernel is Python 3.10",
+        ),
+        ("sys.modules['msgspec'] = None", "pip install -r requirements.txt"),
+    ]:
+        code = f"import sys; {before}; from autograder import Notebook"
+        assert (
+            said
+            in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+        )
+
+
+def test_it_says_where_questions_are_checked_and_which_libraries_there_are(tmp_path):
+    root = make_course(tmp_path)
+    (root / "assignments/tiny/requirements.txt").write_text("SymPy>=1\n--pre\n", "utf-8")
+    files = handout(root, "tiny")
+    for path in ("README.md", "tiny.ipynb"):
+        text = text_of(path, files[path])
+        assert "last `grader.check`" in text and "`scikit-learn`, `scipy`, `sympy`." in text

@@ -3,11 +3,7 @@ import random
 import signal
 import sys
 from pathlib import Path
-from textwrap import dedent
-from types import SimpleNamespace
-from zipfile import ZipFile
 
-import matplotlib
 import numpy as np
 import pytest
 from matplotlib import pyplot
@@ -16,39 +12,7 @@ from autograder.errors import Problem
 from autograder.notebooks.writer import to_file
 from autograder.otter_bridge.starter import refresh_starter
 from autograder.records import Cell
-from tests.tiny import DOUBLE, PUBLIC, RIGHT, make_course, notebook
-
-WRITTEN = Cell("markdown", "### Why double?\n\nIt makes more.")
-
-
-class Kernel:
-    """A namespace with a history, as IPython keeps one."""
-
-    def __init__(self, folder):
-        self.folder, self.history = folder, []
-        shell = SimpleNamespace(history_manager=SimpleNamespace(input_hist_raw=self.history))
-        self.names = {"__name__": "__main__", "get_ipython": lambda: shell}
-        self.run('from autograder import Notebook\ngrader = Notebook("tiny")')
-        self.grader = self.names["grader"]
-
-    def run(self, *cells):
-        for cell in map(dedent, cells):
-            self.history.append(cell)
-            exec(cell, self.names)
-
-    def save(self, *cells, name="tiny.ipynb"):
-        (self.folder / name).write_bytes(to_file(notebook(*cells)))
-
-    def set_checks(self, source):
-        (self.folder / "test_tiny.py").write_text(source, "utf-8")
-
-
-@pytest.fixture
-def kernel(tmp_path, monkeypatch):
-    matplotlib.use("agg")
-    refresh_starter(make_course(tmp_path), "tiny")
-    monkeypatch.chdir(tmp_path / "assignments/tiny")
-    return Kernel(Path.cwd())
+from tests.tiny import DOUBLE, PUBLIC, RIGHT, notebook
 
 
 def test_a_failure_reads_as_in_grading(kernel, grade):
@@ -158,26 +122,3 @@ def test_wrong_calls_say_what_to_do(kernel):
     (kernel.folder / "tiny.ipynb").unlink()
     with pytest.raises(Problem, match="no saved notebook"):
         kernel.grader.export()
-
-
-def test_export_warns_of_an_untouched_or_stale_notebook(kernel):
-    kernel.run(*RIGHT)
-    untouched = repr(kernel.grader.export())
-    assert "untouched starter" in untouched and "no written answer to `tiny_why`" in untouched
-    kernel.save(*RIGHT, WRITTEN)
-    kernel.run("scratch = double(4)")
-    assert "Warning" not in repr(kernel.grader.export())
-    kernel.run("def double(n):\n    return n + n")
-    assert "last ran for `double`, `quadruple`." in repr(kernel.grader.export())
-
-
-def test_export_takes_the_notebook_in_use_and_its_helpers(kernel, monkeypatch):
-    monkeypatch.syspath_prepend(kernel.folder)
-    (kernel.folder / "my_helper.py").write_text("TWO = 2", "utf-8")
-    kernel.save("import my_helper", *RIGHT, name="mine.ipynb")
-    kernel.save("x = 1", name="newer.ipynb")
-    kernel.run("import my_helper", *RIGHT)
-    kernel.grader.export(files=["data", "newer.ipynb"], pdf=False)
-    del sys.modules["my_helper"]
-    held = ZipFile(kernel.folder / "tiny-submission.zip").namelist()
-    assert held == ["mine.ipynb", "data/numbers.csv", "my_helper.py"]
