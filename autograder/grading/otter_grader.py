@@ -1,8 +1,8 @@
 """Grades an existing otter assignment: its tests run in the sandbox, and are added up out here."""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import Literal
+from collections.abc import Iterable
+from itertools import groupby
 
 from autograder.course.otter_test_files import OtterCase, OtterTest, asked_by
 from autograder.course.otter_zip import OtterPackage
@@ -41,22 +41,8 @@ NO_ANSWERS = (
 
 
 def grade(package: OtterPackage, notebook: Notebook, session: Session) -> Run:
-    executed: list[tuple[Segment, Ran]] = []
-    checked: dict[str, QuestionResult] = {}
-    for segment in segments(notebook):
-        # As in otter, an error ends its cell, and a check below it is left for the end.
-        failed = segment.first_line > 1 and executed[-1][1].error is not None
-        if not failed:
-            executed.append((segment, session.run_cell(segment, _seeding(package, segment))))
-            failed = executed[-1][1].error is not None
-        for name in segment.checks:
-            if name in package.tests and not (failed and name in segment.source):
-                checked[name] = _check(name, package.tests[name], session)
-    for name, test in package.tests.items():
-        if name not in checked:
-            checked[name] = _check(name, test, session)
-    by_question = {result.id: result for result in checked.values()}
-    results = tuple(by_question[question.id] for question in package.assignment.questions)
+    executed, checked = _run(package, notebook, session)
+    results = tuple(_result(test, checked[name]) for name, test in package.tests.items())
     failures = [check.failure for result in results for check in result.checks if check.failure]
     missing = {
         *attribution.missing_modules(executed),
@@ -75,6 +61,34 @@ def grade(package: OtterPackage, notebook: Notebook, session: Session) -> Run:
     if _answers_nothing(package, [segment for segment, _ in executed], results):
         notes, doubts = (*notes, NO_ANSWERS), (Doubt(Why.NO_ANSWERS, NO_ANSWERS),)
     return Run(Status.GRADED, (*results, *written), cells, notes, doubts=doubts)
+
+
+def _run(
+    package: OtterPackage, notebook: Notebook, session: Session
+) -> tuple[list[tuple[Segment, Ran]], dict[str, list[Ran]]]:
+    """The code that ran, and each test's cases as they came out when it was last checked."""
+    executed: list[tuple[Segment, Ran]] = []
+    checked: dict[str, list[Ran]] = {}
+
+    def cases(name: str) -> list[RunOtterCase]:
+        if not (test := package.tests.get(name)):
+            return []
+        return [RunOtterCase(name, test.source, case) for case in range(len(test.cases))]
+
+    def check(names: Iterable[str]) -> None:
+        for name in names:
+            checked[name] = list(map(session.run_otter_case, cases(name)))
+
+    for number, pieces in groupby(segments(notebook), lambda segment: segment.cell):
+        for segment in pieces:
+            ran = session.run_cell(segment, _seeding(package, segment), cases=cases)
+            executed.append((segment, ran))
+            checked |= {name: done for name, done in ran.checks if len(done) == len(cases(name))}
+            if ran.error:  # as in otter, a check below it is left for the end
+                break
+        check(notebook.cells[number - 1].tests)
+    check([name for name in package.tests if name not in checked])
+    return executed, checked
 
 
 def _answers_nothing(
@@ -102,17 +116,19 @@ def _seeding(package: OtterPackage, segment: Segment) -> str:
     return "; ".join(f"{module}.seed({package.seed})" for module in modules)
 
 
-def _check(name: str, test: OtterTest, session: Session) -> QuestionResult:
-    checks = tuple(_cases(name, test, session))
+def _result(test: OtterTest, cases: list[Ran]) -> QuestionResult:
+    checks = tuple(
+        CheckResult(
+            case.name,
+            case.name,
+            case.points,
+            "failed" if ran.error else "passed",
+            case.hidden,
+            _failure(case, ran.error) if ran.error else None,
+        )
+        for case, ran in zip(test.cases, cases, strict=True)
+    )
     return QuestionResult(test.name, checks, all_or_nothing=test.all_or_nothing)
-
-
-def _cases(name: str, test: OtterTest, session: Session) -> Iterator[CheckResult]:
-    for position, case in enumerate(test.cases):
-        error = session.run_otter_case(RunOtterCase(name, test.source, position)).error
-        failure = _failure(case, error) if error else None
-        outcome: Literal["passed", "failed"] = "failed" if error else "passed"
-        yield CheckResult(case.name, case.name, case.points, outcome, case.hidden, failure)
 
 
 def _failure(case: OtterCase, error: CellError) -> Failure:

@@ -127,6 +127,25 @@ def test_faults_are_charged_to_whose_they_are(tmp_path):
     assert (typo.status, "nunpy" in typo.notes[0]) == (Status.GRADED, True)
 
 
+def test_a_test_runs_whenever_check_is_called_as_in_otter(tmp_path):
+    names = ("loop", "function", "given", "never", "last")
+    files = {f"tests/{name}.py": f"OK_FORMAT = True\n{ok(name, 'y')}" for name in names}
+    cells = [
+        CELLS[0],
+        "y = 1\nfor q in ['loop', 'last']:\n    grader.check(q)\ny = 2",
+        "def report():\n    return grader.check('function')",
+        "y = 1\nreport()\ny = 2\ngrader.check('given', {'y': 1})",
+        "y = 1\nif not y:\n    grader.check('never')",
+        "y = 2\ngrader.check('la' + 'st')\ny = 3",
+    ]
+    path = make_zip(tmp_path, files)
+    (run,) = run_each(path, cells)
+    work = hand_in(tmp_path / "in", student=cells) / "student.ipynb"
+    theirs = grade_submission(str(work), str(path), quiet=True).results
+    expected = dict(zip(names, (1, 1, 1, 0, 0), strict=True))
+    assert question_scores(run) == {name: test.score for name, test in theirs.items()} == expected
+
+
 def test_tests_that_share_a_name_all_count(tmp_path):
     tests = {"q1": ok("q1", "x"), "q2": ok("q1", "y", points=2), "q3": ok("q2", "x", points=4)}
     files = {f"tests/{stem}.py": test for stem, test in (tests | {"q4": ok("own", "z")}).items()}
