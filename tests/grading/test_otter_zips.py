@@ -124,7 +124,7 @@ def test_faults_are_charged_to_whose_they_are(tmp_path):
     assert not any("144" in check.failure.message for check in look.questions[1].checks)
     assert (needed.status, "not_installed_here" in needed.staff) == (Status.HELD, True)
     assert own.status == Status.GRADED
-    assert (typo.status, "nunpy" in typo.notes[0]) == (Status.GRADED, True)
+    assert (typo.status, "nunpy" in typo.notes[-1]) == (Status.GRADED, True)
 
 
 def test_a_test_runs_whenever_check_is_called_as_in_otter(tmp_path):

@@ -213,6 +213,13 @@ def test_the_entry_script_grades_in_gradescopes_layout(open_folder, wrapper):
     assert pickle.loads(pickled).total == 4
 
 
+def test_a_doubtful_score_is_called_not_final(tmp_path):
+    site = Gradescope(tmp_path)
+    done = site.run({"work.ipynb": to_file(notebook("last_weeks_answer = 1"))})
+    assert done.returncode == 0, done.stderr
+    assert "NOT FINAL. Course staff should look" in json.loads(site.results.read_bytes())["output"]
+
+
 def test_a_damaged_notebook_gets_its_cause(tmp_path):
     site = Gradescope(tmp_path)
     (site.home / "submission_metadata.json").write_bytes(b"")  # as `otter grade` leaves it
