@@ -7,11 +7,13 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+from IPython.core.getipython import get_ipython
 
 from autograder.checks.plugin import seed_from
 from autograder.checks.suite import Suite, with_suite
 from autograder.errors import Problem
 from autograder.records import Question
+from autograder.sandbox.guest.own_references import take_own_references
 from autograder.student import hand_in, reports
 from autograder.student.findings import findings_of
 from autograder.student.history import history_of
@@ -45,6 +47,8 @@ class Notebook:
     def __init__(self, name: str) -> None:
         self._namespace = sys._getframe(1).f_globals
         self._folder, self._outline = _find(name)
+        if get_ipython():  # so that checks still run after `np.random.seed = 42`
+            take_own_references()
         self._history = history_of(self._namespace)
         self._whereabouts = Whereabouts(self._namespace, self._folder)
         self._last_seen: dict[str, Checked] = {}

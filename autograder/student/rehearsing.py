@@ -18,9 +18,9 @@ from msgspec import msgpack
 from autograder.checks.placement import Attempt, run_and_check
 from autograder.checks.plugin import seed_from
 from autograder.checks.suite import Suite, Trial, with_suite
-from autograder.errors import Problem
 from autograder.notebooks.code import Segment, segments
 from autograder.records import CellError, Question
+from autograder.sandbox.guest.own_references import take_own_references
 from autograder.sandbox.guest.seeding import seed_everything
 from autograder.sandbox.guest.shell import new_shell
 from autograder.sandbox.guest.stand_ins import install_otter
@@ -57,8 +57,8 @@ def main(folder: str) -> NoReturn:
         result.write(
             msgpack.encode(with_suite(scratch / WORK, files, run.grade) if files else run.grade())
         )
-    except Problem as problem:
-        os.write(2, " ".join(str(problem).split()).encode())
+    except Exception as error:  # `sys.stderr` is the notebook's by now
+        os.write(2, " ".join(f"{type(error).__name__}: {error}".split()).encode(errors="replace"))
     os._exit(0)  # without waiting for the notebook's threads
 
 
@@ -131,6 +131,7 @@ class _Run:
         self._shell.take_over_streams()
         install_otter(real=False)
         fence.put_up(self._scratch, self._plan.originals)
+        take_own_references()
         seed_everything(NOTEBOOK_SEED)
         began, defined = time.monotonic(), set[str]()
 

@@ -138,7 +138,7 @@ def test_a_real_kernel_runs_the_starter_and_its_export_is_graded(tiny_course, tm
 
 
 def test_run_all_from_a_subfolder_goes_past_a_skipped_answer(tmp_path):
-    given = Cell("code", "print(x + 1)")
+    given = Cell("code", "import numpy as np\nnp.random.seed = 42\nprint(x + 1)")
     root = make_course(tmp_path / "course", [*MASTER[:7], given, *MASTER[7:]])
     ZipFile(io.BytesIO(make_handout(root, load_package(root, "tiny")))).extractall(tmp_path)
     folder = tmp_path / "tiny/my work"
