@@ -38,30 +38,39 @@ def with_obstacles(
     met = [obstacle for ran in session.history for obstacle in ran.obstacles]
     modules = sorted({obstacle.module for obstacle in met if obstacle.module})
     notes = [f"The notebook imports {m}, which the grader does not have." for m in modules]
-    causes: list[Obstacle] = []
-    if lost := lost_questions(run):
-        code = [statement for segment in segments(notebook) for statement in segment.statements]
-        met += _cells_cut_short(met, session, code)
-        names = _names_checked(lost, package)
-        needed = needed_for(names, code)
-        names = names.union(*(statement.uses for statement in needed))
-        if names.difference(vars(builtins), *(statement.binds for statement in code)):
-            names.add(ANY_NAME)
-        causes = [obstacle for obstacle in met if names.intersection(obstacle.names)]
-        causes += session.met_in_calls
-        if not causes:
-            is_otters = isinstance(package, OtterPackage)
-            causes += _seen_in_code(needed, names, session.files, paths=is_otters)
-    if not causes:
-        return replace(run, notes=tuple(dict.fromkeys((*run.notes, *notes)))) if notes else run
-    said = " ".join(list(dict.fromkeys(map(_sentence, causes)))[:MAX_CAUSES_SHOWN])
-    notes.append(f"Staff will look at whether this cost you points. {said}")
-    doubt = Doubt(
-        Why.PASSED_OVER, f"Points may have been lost to what the grader cannot do. {said}"
-    )
-    return replace(
-        run, notes=tuple(dict.fromkeys((*run.notes, *notes))), doubts=(*run.doubts, doubt)
-    )
+    causes = _causes(run, met, notebook, session, package)
+    in_calls = session.met_in_calls if lost_questions(run) else []
+    doubts = run.doubts
+    if causes or in_calls:
+        # What a checked function raised may spell out a hidden input, so only staff see it.
+        told = _sentences(causes) or "A function of yours could not be run here."
+        notes.append(f"{told} Staff will look at whether that cost you points.")
+        said = _sentences([*causes, *in_calls])
+        text = f"Points may have been lost to what the grader cannot do. {said}"
+        doubts = (*doubts, Doubt(Why.PASSED_OVER, text))
+    return replace(run, notes=tuple(dict.fromkeys((*notes, *run.notes))), doubts=doubts)
+
+
+def _causes(
+    run: Run,
+    met: Sequence[Obstacle],
+    notebook: Notebook,
+    session: Session,
+    package: Package | OtterPackage,
+) -> list[Obstacle]:
+    """The obstacles from which values flow to an answer that lost points."""
+    if not (lost := lost_questions(run)):
+        return []
+    code = [statement for segment in segments(notebook) for statement in segment.statements]
+    names = _names_checked(lost, package)
+    needed = needed_for(names, code)
+    names = names.union(*(statement.uses for statement in needed))
+    if names.difference(vars(builtins), *(statement.binds for statement in code)):
+        names.add(ANY_NAME)
+    every = (*met, *_cells_cut_short(met, session, code))
+    causes = [obstacle for obstacle in every if names.intersection(obstacle.names)]
+    is_otters = isinstance(package, OtterPackage)
+    return causes or list(_seen_in_code(needed, names, session.files, paths=is_otters))
 
 
 def with_replaced_files(
@@ -140,6 +149,10 @@ def _seen_in_code(
 def _is_installed(top: str) -> bool:
     """Nothing is imported to find out. The kernel stands in for Colab's `google`."""
     return top == "google" or top in sys.modules or find_spec(top) is not None
+
+
+def _sentences(obstacles: Sequence[Obstacle]) -> str:
+    return " ".join(list(dict.fromkeys(map(_sentence, obstacles)))[:MAX_CAUSES_SHOWN])
 
 
 def _sentence(obstacle: Obstacle) -> str:

@@ -16,6 +16,8 @@ from tests.tiny import FULL, make_course, notebook, printed, scores
 KNOWN = {
     "np.random.seed assigned": above("import numpy as np\nnp.random.seed = 42"),
     "%cd": above("%cd .\n%cd /content/drive/MyDrive"),
+    "%%time": ["%%time\nimport absent\n" + ANSWERS],
+    "%run of a script": doubling("%run progress.py", "return TWO * n"),
     "%store": above("y = 1\n%store y"),
     "chdir into Drive": above("import os\nos.chdir('/content/drive/MyDrive')"),
     "import after chdir": doubling(
@@ -76,6 +78,8 @@ DOUBTED = {
     "%store": ["%store -r y", "x = y"],
     "a name in a function": doubling("import absent", "return absent.double(n)"),
     "a star import": doubling("from absent import *", "return twice(n)"),
+    "a script": doubling("open('s.py', 'w').write('import absent')\n%run s.py", "return TWO * n"),
+    "another notebook": doubling("%run helpers.ipynb", "return seaborn_at_home.double(n)"),
     "an import in a function": doubling("", "import absent"),
     "a caught import": doubling("try: import absent\nexcept: absent = None", "return absent.f(n)"),
     "a path in a function": doubling("", "return n * int(open('/Users/me/two.txt').read())"),
@@ -96,6 +100,12 @@ def test_lost_points_are_doubted_only_if_the_grader_may_be_the_cause(grade, name
     run = grade(ANSWERS, *(DOUBTED | NOT_DOUBTED)[name])
     assert scores(run) != FULL
     assert [doubt.why for doubt in run.doubts] == [Why.PASSED_OVER] * (name in DOUBTED)
+
+
+def test_a_student_is_not_told_what_a_hidden_input_was(grade):
+    run = grade(*doubling("", "return open(f'/content/{n}')"))
+    assert "/content/" in run.doubts[0].text
+    assert "/content/" not in " ".join(run.notes)
 
 
 def test_an_edited_copy_of_a_supplied_file_is_noted(grade):

@@ -1,5 +1,6 @@
 """A kernel's life: it runs cells, and forks itself for a check that might change something."""
 
+import errno
 import mmap
 import os
 import random
@@ -74,9 +75,10 @@ class _Server:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             try:
                 reply = self.handle(channel.receive(Request))
-            except (EOFError, OSError, MemoryError):
-                os._exit(0)  # the grader is gone, or the notebook took what we need to answer it
-            except Exception:
+            except Exception as error:
+                is_closed = isinstance(error, OSError) and error.errno == errno.EBADF
+                if is_closed or isinstance(error, EOFError | MemoryError):
+                    os._exit(0)  # the grader is gone, or the notebook took what we need to answer
                 reply = Fault(plain_text(traceback.format_exc(limit=-3)[-MAX_MESSAGE_LENGTH:]))
             if os.getpid() != pid:
                 os._exit(0)  # the student's own fork ran past the end of their code

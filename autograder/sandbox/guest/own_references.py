@@ -28,7 +28,8 @@ class _AsItWas:
 
     @property
     def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
-        return vars(self._module)
+        names: dict[str, Any] = vars(self._module)
+        return names
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._module, name)

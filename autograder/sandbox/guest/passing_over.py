@@ -5,6 +5,7 @@ import builtins
 import re
 import sys
 from collections.abc import Iterator
+from copy import copy
 from traceback import walk_tb
 from types import ModuleType
 from typing import Any
@@ -69,8 +70,12 @@ class PassingOver:
         shell, reason = self._shell, reason[:300]
         self._missing |= names - shell.user_ns.keys()
         line += shell.lines_above
+        place = f"Line {line}"
+        if shell.inside:
+            # Which of the other notebook's names depend on it cannot be seen from this one.
+            place, line, names = f"A line of {shell.inside[0]}", shell.inside[1], {ANY_NAME, *names}
         module = error.name or "" if isinstance(error, ModuleNotFoundError) else ""
-        shell.capture.note(f"Line {line} was passed over, as {reason}.")
+        shell.capture.note(f"{place} was passed over, as {reason}.")
         kept = tuple(name[:200] for name in sorted(names)[:MAX_NAMES])
         shell.capture.meet(Obstacle(reason, shell.cell_number, line, kept, module[:200]))
 
@@ -78,6 +83,13 @@ class PassingOver:
         """The running statement goes on, but perhaps not with what it had at home."""
         if node := self._shell.statement:
             self.note(node.lineno, reason, set(bound_by(node)))
+
+    def stands_in_for(self, error: BaseException | None) -> bool:
+        """Whether the library that this error misses can now be imported, in name."""
+        if not isinstance(error, ModuleNotFoundError) or not ornaments.stand_in(error.name):
+            return False
+        self._shell.capture.note(f"The grader does not have {error.name}, and did without it.")
+        return True
 
     def _guard(self, node: ast.stmt) -> ast.stmt:
         self.guard_within(node)
@@ -107,12 +119,10 @@ class PassingOver:
 
     def _import_the_rest(self, node: ast.Import | ast.ImportFrom, error: BaseException) -> None:
         for alias in node.names:
-            one = type(node)(**vars(node) | {"names": [alias]})
+            one = copy(node)
+            one.names = [alias]
             failure = self._try(one) if len(node.names) > 1 else error
-            while isinstance(failure, ModuleNotFoundError) and ornaments.stand_in(failure.name):
-                self._shell.capture.note(
-                    f"The grader does not have {failure.name}, so your code ran without it."
-                )
+            while self.stands_in_for(failure):
                 failure = self._try(one)
             if failure is None:
                 continue

@@ -1,6 +1,7 @@
 """IPython as a notebook's kernel sets it up, with outputs kept rather than sent."""
 
 import ast
+import random
 import re
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy.random
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
@@ -21,8 +23,9 @@ from autograder.sandbox.guest import rendering, stand_ins
 from autograder.sandbox.guest.answers import cell_file, describe, places
 from autograder.sandbox.guest.capture import Capture, Stream
 from autograder.sandbox.guest.home_paths import HomePaths
+from autograder.sandbox.guest.obstacles import obstacle_in
 from autograder.sandbox.guest.passing_over import PassingOver
-from autograder.sandbox.messages import RunCell
+from autograder.sandbox.messages import ANY_NAME, RunCell
 
 LEADING_BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
 # Under Jupyter an event loop is always running. Here one is only for a cell that looks for it.
@@ -34,6 +37,9 @@ class Shell(InteractiveShell):
     code_file = ""
     cell_number = lines_above = 0
     statement: ast.stmt | None = None  # the one that is running
+    inside: tuple[str, int] | None = (
+        None  # the notebook that `%run` is running, and from which line
+    )
     passing_over: PassingOver
     home_paths: HomePaths
 
@@ -43,7 +49,7 @@ class Shell(InteractiveShell):
         self.cell_number, self.lines_above = request.number, lines_above
         self.code_file = cell_file(request.number, lines_above)
         capture = self.capture = Capture(request.text_allowance)
-        exec(request.prelude, self.user_ns)
+        exec(request.prelude, {"__import__": _as_it_was}, self.user_ns)
         result = self.run_cell(request.source, store_history=True)  # type: ignore[no-untyped-call]
         if (error := result.error_before_exec or result.error_in_exec) is not None:
             lines = [line for cell, line in places(error.__traceback__) if cell == request.number]
@@ -84,14 +90,41 @@ class Shell(InteractiveShell):
     def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
         """An extension's magic mostly measures or formats the Python below it, so that is run."""
         ipython: Any = super()
-        if ipython.find_cell_magic(magic_name) or not self.passing_over.enabled:
+        is_known = ipython.find_cell_magic(magic_name)
+        # `%%time` would run its cell as one statement.
+        if (is_known and magic_name != "time") or not self.passing_over.enabled:
             return ipython.run_cell_magic(magic_name, line, cell)
-        if "skip" in magic_name or parse(cell) is None:
-            raise UsageError(magic_name)
-        self.passing_over.note(1, f"the grader does not have %%{magic_name}", set())
+        if not is_known:
+            if "skip" in magic_name or parse(cell) is None:
+                raise UsageError(magic_name)
+            self.passing_over.note(1, f"the grader does not have %%{magic_name}", set())
         self.lines_above += 1
         self.code_file = cell_file(self.cell_number, self.lines_above)
         return ipython.run_cell(cell).raise_error()
+
+    def safe_execfile_ipy(self, fname: Any, *args: Any, **kwargs: Any) -> None:
+        outer, line = self.inside, self.statement.lineno if self.statement else 1
+        self.inside = outer or (Path(fname).name[:100], self.lines_above + line)
+        try:
+            super().safe_execfile_ipy(fname, *args, **kwargs)  # type: ignore[no-untyped-call]
+        finally:
+            self.inside = outer
+
+    def safe_execfile(self, fname: Any, *args: Any, **kwargs: Any) -> None:
+        """`%run` of a script only prints its error, which may be one to tell staff of."""
+        run: Any = super().safe_execfile
+        if kwargs.get("raise_exceptions") or not self.passing_over.enabled:
+            run(fname, *args, **kwargs)
+            return
+        try:
+            run(fname, *args, **kwargs | {"raise_exceptions": True})
+        except SystemExit:
+            pass
+        except Exception as error:
+            if self.passing_over.stands_in_for(error):
+                self.safe_execfile(fname, *args, **kwargs)
+            elif self.statement and (reason := obstacle_in(error)):
+                self.passing_over.note(self.statement.lineno, reason, {ANY_NAME}, error)
 
     def init_history(self) -> None:
         """IPython keeps `%cd` and `%bookmark` in the user's home folder, across notebooks."""
@@ -143,6 +176,11 @@ class Shell(InteractiveShell):
 
     def enable_gui(self, gui: str | None = None) -> None:
         """There is no screen."""
+
+
+def _as_it_was(name: str) -> object:
+    """A prelude seeds with these, whatever the notebook has assigned to their functions."""
+    return {"numpy": numpy, "random": random}.get(name) or __import__(name)
 
 
 class _Compiler(CachingCompiler):
