@@ -48,7 +48,7 @@ def with_obstacles(
         said = _sentences([*causes, *in_calls])
         text = f"Points may have been lost to what the grader cannot do. {said}"
         doubts = (*doubts, Doubt(Why.PASSED_OVER, text))
-    return replace(run, notes=tuple(dict.fromkeys((*notes, *run.notes))), doubts=doubts)
+    return replace(run, notes=tuple(dict.fromkeys((*run.notes, *notes))), doubts=doubts)
 
 
 def _causes(
