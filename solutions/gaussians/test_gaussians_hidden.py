@@ -21,6 +21,7 @@ def point_and_gaussian(rng, n):
         return between(rng, low, high, size) * rng.choice([-1, 1], size)
 
     factor = np.diag(between(rng, 1.3, 2.2, n)) + np.tril(signed(0.4, 0.9, (n, n)), -1)
+    factor[1:, 0] = np.abs(factor[1:, 0]) * (-1) ** np.arange(1, n)  # covariances of both signs
     mean = signed(1, 5, n)
     return (mean + signed(0.5, 1.2, n)).round(1), mean, (factor @ factor.T).round(2)
 

@@ -37,28 +37,32 @@ def system(rng, kind, rows, columns, rank=None, draw=matrix):
             return (A, b), kind
 
 
-def hidden_zero(rng, size, _, rank):
-    """A singular matrix that elimination takes for invertible, as rounding hides its zero pivot."""
-    while True:
-        A = matrix(rng, size, size, rank)
-        if np.linalg.det(A) != 0:
-            return A
+def with_determinant(sign):
+    """Draws matrices whose determinant comes out with this sign, or that of their normal matrix.
+
+    For a singular one, 0 is the case in which `solve` and `inv` raise. In the other two, rounding
+    hides the zero, and code that waits for an error or for an exact 0 goes on as if all were well.
+    """
+
+    def draw(rng, rows, columns, rank=None):
+        while True:
+            A = matrix(rng, rows, columns, rank)
+            square = A if rows == columns else A.T @ A if rows > columns else A @ A.T
+            if np.sign(np.linalg.det(square)) == sign and (
+                sign == 0 or np.linalg.svd(A)[1][-1] > 0
+            ):
+                return A
+
+    return draw
 
 
-def hidden_normal_zero(rng):
-    """A tall matrix short of rank, for which the same holds of its normal matrix."""
-    while True:
-        A = matrix(rng, 4, 3, 2)
-        if np.linalg.det(A.T @ A) != 0 and has_clear_rank(A.T, 2):
-            return A
+ZERO, POSITIVE, NEGATIVE = map(with_determinant, (0, 1, -1))
 
 
-def exact_zero(rng, size, _, rank):
-    """A singular matrix on which `solve` and `inv` raise."""
-    while True:
-        A = matrix(rng, size, size, rank)
-        if np.linalg.det(A) == 0:
-            return A
+def near_miss(rng, factor, gap):
+    """Two independent equations, and a multiple of the first whose right side is a little off."""
+    (A, b), _ = system(rng, "unique", 2, 2)
+    return (np.vstack([A, factor * A[0]]), np.append(b, factor * b[0] + gap)), "none"
 
 
 @check("solve_2x2", points=1.5)
@@ -72,10 +76,10 @@ def test_inverse_or_not(nb, rng):
     """Tells inverses from other matrices, at any size"""
     cases = []
     for size in (2, 3, 4, 5):
-        A = matrix(rng, size, size)
+        A = (NEGATIVE if size % 2 else POSITIVE)(rng, size, size)
         B = np.linalg.inv(A)
-        rounded = B * (1 + 4e-15)  # so that the product is never exact by luck
-        cases += [((A, rounded), True), ((rounded, A), True), ((A, B + rng.uniform(1, 2)), False)]
+        over, under = B * (1 + 4e-15), B * (1 - 4e-15)  # so that no product is exact by luck
+        cases += [((A, over), True), ((under, A), True), ((A, B + rng.uniform(1, 2)), False)]
     cases += [((A, 2 * B), False), ((A, -B), False)]
     expect(nb.is_inverse).answers(cases)
 
@@ -108,12 +112,15 @@ def test_kind_independent(nb, rng):
 @check("classify", points=2.5)
 def test_kind_dependent(nb, rng):
     """Classifies systems whose equations repeat or contradict each other"""
-    cases = [("infinite", 3, 3, 2, exact_zero), ("none", 3, 3, 2, exact_zero)]
+    cases = [("infinite", 3, 3, 2, ZERO), ("none", 3, 3, 2, ZERO)]
     cases += [("infinite", 2, 3, 1), ("none", 2, 3, 1)]
     cases += [("unique", 3, 2), ("infinite", 3, 2, 1), ("none", 3, 2, 1)]
-    cases += [("infinite", 3, 3, 2, hidden_zero), ("none", 3, 3, 2, hidden_zero)]
-    zero = ((matrix(rng, 2, 2), np.zeros(2)), "unique")
-    expect(nb.system_kind).answers([*(system(rng, *case) for case in cases), zero])
+    cases += [("infinite", 3, 3, 2, POSITIVE), ("none", 3, 3, 2, NEGATIVE)]
+    cases += [("infinite", 4, 3, 2, POSITIVE), ("none", 3, 4, 2, POSITIVE)]
+    # Its determinant is negative, and less than 1 in size.
+    zero = ((NEGATIVE(rng, 2, 2) / 8, np.zeros(2)), "unique")
+    misses = [near_miss(rng, *case) for case in [(1, 0.125), (-1, 0.125), (-1, -0.125)]]
+    expect(nb.system_kind).answers([*(system(rng, *case) for case in cases), zero, *misses])
 
 
 @check("family", points=0.5)
@@ -178,10 +185,9 @@ def test_solver_full_rank(nb, solution, rng, shape):
 @check("solve_any", points=1.25)
 def test_solver_low_rank(nb, solution, rng):
     """Solves systems whose rows and columns are both dependent"""
-    for draw, *shape in [(exact_zero, 3, 3, 2), (matrix, 3, 2, 1), (matrix, 2, 3, 1)]:
+    cases = [(ZERO, 3, 3, 2), (matrix, 3, 2, 1), (matrix, 2, 3, 1)]
+    cases += [(POSITIVE, 3, 3, 2), (NEGATIVE, 3, 3, 2), (POSITIVE, 4, 3, 2), (POSITIVE, 3, 4, 2)]
+    for draw, *shape in cases:
         try_solver(nb, solution, rng, draw(rng, *shape))
-    # Code that waits for an error, or for a determinant of exactly 0, gets neither from these.
-    try_solver(nb, solution, rng, hidden_zero(rng, 3, 3, 2))
-    A = hidden_normal_zero(rng)
-    try_solver(nb, solution, rng, A)
-    try_solver(nb, solution, rng, A.T)
+    # A small singular value is not a zero one.
+    try_solver(nb, solution, rng, matrix(rng, 3, 2) * [1, 1 / 64])

@@ -51,6 +51,13 @@ def contest(rng, orders, winner, fools=None):
                 suitable &= (pick != place) == (shortcut == fools)
             if fools == "absolute_errors":
                 suitable &= errors.max(axis=2).argmin(axis=1) != place
+            if fools == "offset_ignored":
+                suitable &= (tests[:, None] - fits).std(axis=2).argmin(axis=1) != place
+            if fools == "median_error":
+                suitable &= np.median(errors, axis=2).argmin(axis=1) != place
+            if fools == "both_sets_counted":
+                trained = [np.linalg.norm(np.polyval(np.polyfit(x, y, k), x) - y) for k in orders]
+                suitable &= (lengths + trained).argmin(axis=1) != place
         if suitable.any():
             return (x, y, x_test, tests[suitable][0], orders), winner
 
@@ -128,5 +135,7 @@ def test_best_order_close_call(nb, rng):
     """Decides close calls by the length of the test residual"""
     cases = [([1, 3, 5], 5, "absolute_errors"), ([1, 3, 5], 3, "test_set_fitted")]
     cases += [([1, 3, 5], 5, "stops_early")]
-    cases += [([1, 2, 3, 4, 5], winner) for winner in (1, 2, 4)]  # so that a guess is not enough
+    # With five orders to choose from, a guess is not enough.
+    others = [(1, "both_sets_counted"), (2, "offset_ignored"), (4, "median_error")]
+    cases += [([1, 2, 3, 4, 5], *case) for case in others]
     expect(nb.best_order).answers(contest(rng, *case) for case in cases)

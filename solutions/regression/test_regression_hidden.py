@@ -8,9 +8,12 @@ SLOPE_HINT = "Start with the slope: yours is not the least-squares slope of $y$ 
 
 
 def noisy_line(rng, count):
-    """An intercept and a slope that differ in size, and points near that line."""
+    """An intercept and a slope that differ in size, and points near that line.
+
+    The line falls for fewer than 7 points and rises for more, so that each check meets both.
+    """
     intercept, slope = round(rng.uniform(4, 6), 1), round(rng.uniform(1.2, 2.8), 1)
-    slope *= float(rng.choice([-1, 1]))
+    slope *= -1 if count < 7 else 1
     x = (rng.permutation(count) + rng.uniform(0.1, 0.9, count)).round(1)
     noise = rng.uniform(0.5, 1.5, count) * (-1) ** np.arange(count)
     return intercept, slope, x, (intercept + slope * x + noise).round(2)
