@@ -22,7 +22,7 @@ from autograder.notebooks.reader import read_notebook
 from autograder.records import Notebook
 from autograder.sandbox import protection
 from autograder.sandbox.link import CheckLink
-from autograder.sandbox.messages import NOTEBOOK_SEED, Link, Setup
+from autograder.sandbox.messages import Link, Setup
 from autograder.sandbox.parent import WarmParent
 from autograder.sandbox.session import Session
 
@@ -81,7 +81,7 @@ class Bench:
 
     def _session(self, root: Path, name: str) -> closing[Session]:
         data = self._assignment(root, name)[0].data
-        return closing(Session(self._parent(root, name), data, NOTEBOOK_SEED))
+        return closing(Session(self._parent(root, name), data))
 
     def _find_places(self, root: Path, name: str, notebook: Notebook) -> dict[str, int]:
         """Where a question counts depends on all of its checks, so the notebook is scored first."""

@@ -70,7 +70,6 @@ class Grader:
         automatic = [question for question in questions if not question.manual]
         attempts, executed = self.score(notebook, automatic, session, seed)
         cells = with_pictures(notebook, attribution.cell_results(notebook, executed), session.files)
-        notes = list(attribution.missing_module_notes(executed))
         pieces = [segment for segment, _ in executed]
         seed_of_draw = partial(example_seed, seed, notebook.code_digest)
         examples = Examples(self._suite, self._reference, session, seed_of_draw)
@@ -96,7 +95,7 @@ class Grader:
             )
             if results[-1].failure:
                 wrong_names |= dict.fromkeys(question.defines, question.id)
-        run = Run(Status.GRADED, tuple(results), cells, tuple(notes))
+        run = Run(Status.GRADED, tuple(results), cells)
         return with_missing_answers(run, notebook, self._package, attempts)
 
     def score(

@@ -130,11 +130,14 @@ def test_svd_low_rank(nb, solution, rng):
 def test_svd_relative_cutoff(nb, solution, rng):
     """Cuts off at rtol times the largest singular value"""
     try_svd(nb, solution, full_rank(rng, (3, 3)) * 1e-14)
+    U, _, Vt = np.linalg.svd(full_rank(rng, (3, 3)))
+    A = (U @ np.diag([100, 20, 2]) @ Vt).round(1)
+    try_svd(nb, solution, A, rtol=0.1)
+    try_svd(nb, solution, A, rtol=0.01)
+    try_svd(nb, solution, np.diag([4, 2e-6]))
     # Close on both sides of the cutoff, so that no other measure of size will do.
     A = np.diag([100, 11, 9])
     while np.abs(A).max() > 80:
         U, _, Vt = np.linalg.svd(full_rank(rng, (3, 3)))
         A = (U @ np.diag([100, 11, 9]) @ Vt).round(1)
     try_svd(nb, solution, A, rtol=0.1)
-    try_svd(nb, solution, A, rtol=0.01)
-    try_svd(nb, solution, np.diag([4, 2e-6]))
