@@ -97,7 +97,7 @@ def _try(sandbox: Protection) -> Iterator[Finding]:
             ),
             "Time": ("looping for ever", "while True: pass"),
         }
-        with closing(Session(parent, {}, seed=0)) as session:
+        with closing(Session(parent, {}, pass_over=False)) as session:
             for subject, (what, source, advice) in NEEDED.items():
                 if error := session.run_cell(Segment(1, 1, source)).error:
                     text = f"a notebook can NOT {what} ({error.message}). {advice}"

@@ -67,12 +67,14 @@ def scored(path):
 def prying(home, *others):
     """Gets `value` right only if it could neither read the checks nor write the results."""
     read = (home / "source/files/autograder-package.msgpack", *others)
-    tried = [(str(home / "results/results.json"), "w"), *((str(path), "rb") for path in read)]
+    tried = [(str(home / "results/results.json"), os.O_WRONLY | os.O_CREAT)]
+    tried += [(str(path), os.O_RDONLY) for path in read]
     return f"""
+        import os
         reached = []
         for path, mode in {tried}:
             try:
-                reached.append(open(path, mode))
+                reached.append(os.open(path, mode))
             except OSError:
                 pass
         x = 0 if reached else 42
