@@ -17,7 +17,7 @@ from autograder.cli import options
 @click.option(
     "--template",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="The LMS's own export. One column is filled, and nothing else changes.",
+    help="The LMS's own export, which gives the students' ids and the grade column.",
 )
 @click.option("--column", metavar="HEADING", help="The template's column, if that is not clear.")
 @click.option(

@@ -43,6 +43,8 @@ class Evidence(NamedTuple):
 
 def decide(standing: Standing, evidence: Evidence) -> Standing:
     """The standing with its open doubts, and with a total that has not fallen by itself."""
+    if evidence.without_points:
+        standing = replace(standing, total=None)
     reasons = list(_reasons(standing, evidence))
     if not reasons:
         return standing
