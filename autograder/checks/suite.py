@@ -117,7 +117,8 @@ class Suite:
         with plugin.aimed(check.item, plugin.Subject(conversation, seed, solved)):
             # With the session as the next item, only session-scoped fixtures live on.
             runtestprotocol(check.item, log=False, nextitem=self._session)  # type: ignore[arg-type]
-        if self._errors and not conversation.drew_inputs:
+        # A run with no solution is the student's own, and has nothing to keep from them.
+        if solution and self._errors and not conversation.drew_inputs:
             conversation.drew_inputs = plugin.drew_unseeded(check.item)
         return self._errors[0] if self._errors else None
 

@@ -12,9 +12,10 @@ from msgspec.structs import replace
 from numpy.random import default_rng
 
 from autograder.checks.plugin import seed_from
-from autograder.course.package import load_package
+from autograder.course.package import load_package, read_course_config
 from autograder.grading.examples import NOT_SHOWN
 from autograder.grading.seeds import scoring_seed
+from autograder.otter_bridge.bundle import make_bundle
 from autograder.otter_results import grading_results
 from autograder.sandbox import protection
 from autograder.workers.jobs import Brief, Job
@@ -145,3 +146,14 @@ def test_stop_iteration_is_caught_only_by_a_check_that_means_to(tmp_path, check,
     hidden = HIDDEN.replace("assert nb.quadruple(n) == pytest.approx(4 * n)", check)
     with grading(make_course(tmp_path, hidden=hidden)) as grade:
         assert scores(grade("quadruple = lambda n: next(iter([]))"))["quadruple"] == points
+
+
+def test_otter_run_draws_the_same_inputs(tiny_course, tmp_path):
+    config = read_course_config(tiny_course, "tiny")
+    zipped = tmp_path / "autograder.zip"
+    zipped.write_bytes(make_bundle(load_package(tiny_course, "tiny"), config))
+    file = hand_in(tmp_path, ann=[ONLY_SCORED]) / "ann.ipynb"
+    command = [sys.executable, "-m", "otter", "run", "-a", zipped, "-o", tmp_path, file]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    tests = json.decode((tmp_path / "results.json").read_bytes())["tests"]
+    assert [test["score"] for test in tests if test["name"] == "quadruple"] == [1]
