@@ -88,7 +88,7 @@ def make_run(failure=None, code="x = solve(A, b)", written="Least squares.", out
 
 
 def set_quiz(book, fingerprint="first", **fields):
-    assignments.save(book, replace(QUIZ, **fields), Fingerprint(fingerprint))
+    assignments.save(book, replace(QUIZ, **fields), Fingerprint(fingerprint, "tools"))
 
 
 def hand_in(book, student, run=None, name="", submission=None, fingerprint="first"):
@@ -97,7 +97,7 @@ def hand_in(book, student, run=None, name="", submission=None, fingerprint="firs
     enrolled = roll.Student(student, name, {"username": student})
     submission_id = roll.add(book, "quiz", enrolled, content, submission)
     if run:
-        runs.save(book, submission_id, Fingerprint(fingerprint), run, question_scores(run))
+        runs.save(book, submission_id, Fingerprint(fingerprint, "tools"), run, question_scores(run))
     return submission_id
 
 

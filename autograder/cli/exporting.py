@@ -9,7 +9,7 @@ from autograder.cli.terminal import named, say
 from autograder.errors import Problem, WrongCall
 from autograder.files import write_whole
 from autograder.gradebook import assignments
-from autograder.gradebook.database import FILE_NAME, open_gradebook
+from autograder.gradebook.database import FILE_NAME, open_gradebook, transaction
 from autograder.lms import feedback, imports, names
 from autograder.lms.groups import is_group_work
 from autograder.lms.matching import is_test_student
@@ -23,8 +23,9 @@ def export_and_sum_up(
     if to.suffix.lower() in (".xlsx", ".zip", ".ipynb") or to.name.startswith(FILE_NAME):
         raise WrongCall(f"{to}: the grades are written as CSV, so name the file .csv.")
     with open_gradebook(out) as book:
-        assignment = assignments.load(book, name)
-        everyone = scoring.standings(book, name)
+        with transaction(book):  # so that a running `grade` changes nothing in between
+            assignment = assignments.load(book, name)
+            everyone = scoring.standings(book, name)
         if not everyone:
             raise WrongCall(f"Nobody has handed in {name} yet.")
         standings = [each for each in everyone if not is_test_student(each.entry.student)]

@@ -19,7 +19,9 @@ def refuse_unsafe(folder: Path) -> None:
     mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]
     # Of two mounts at one place, the later one is on top.
     mount = max(reversed(mounts), key=lambda each: len(each.mountpoint), default=None)
-    if mount and (mount.fstype.removeprefix("fuse.") in SHARED or "remote" in mount.opts):
+    if mount and (
+        mount.fstype.removeprefix("fuse.") in SHARED or "remote" in mount.opts.split(",")
+    ):
         raise WrongCall(
             f"{folder} is on a shared file system ({mount.fstype}), where SQLite cannot lock the "
             "gradebook safely. Give --out a folder on a local disk, and move any gradebook there. "

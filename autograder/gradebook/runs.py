@@ -139,6 +139,17 @@ def with_other_tools(book: Gradebook, assignment: str) -> list[int]:
     return [submission for (submission,) in rows]
 
 
+def of_first_format(book: Gradebook, assignment: str, students: Sequence[str] | None) -> set[str]:
+    """The students whose run was stored in gradebook format 1."""
+    only, chosen = of_students(students)
+    rows = book.execute(
+        "SELECT student FROM current_runs JOIN runs ON runs.id = run "
+        f"WHERE assignment = ? AND tools = ''{only}",
+        (assignment, *chosen),
+    )
+    return {student for (student,) in rows}
+
+
 def summaries(
     book: Gradebook, assignment: str, students: Sequence[str] | None = None
 ) -> dict[str, tuple[int, Summary]]:

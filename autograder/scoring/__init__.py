@@ -31,7 +31,10 @@ def standings(
         entries = list(filter(None, (roll.entry(book, assignment_name, s) for s in students)))
     totals_sent = sent.load(book, assignment_name, students)
     settled = settlements.load(book, assignment_name, students)
-    unpriced = [each for each in found_questions.load(book, assignment_name) if each.points is None]
+    written = found_questions.load(book, assignment_name)
+    unpriced = [each for each in written if each.points is None]
+    priced = any(each.points for each in written)
+    unread = runs.of_first_format(book, assignment_name, students) if priced else set()
 
     def standing(entry: roll.Entry) -> Standing:
         student = entry.student.id
@@ -40,6 +43,7 @@ def standings(
         evidence = finality.Evidence(
             found[1].doubts if found else (),
             [each.question for each in unpriced if each.only_in is None or each.id in held],
+            student in unread,
             totals_sent.get(student),
             settled.get(student, {}),
         )

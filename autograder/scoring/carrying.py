@@ -1,12 +1,13 @@
 """Keeps marks with the work that they were given for, when its question or its student changes."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 
 from autograder.errors import Problem
 from autograder.gradebook import changes, marks
 from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import Gradebook
-from autograder.gradebook.marks import UNMARKED
+from autograder.gradebook.marks import UNMARKED, Mark
 from autograder.records import Assignment, Question
 
 AUTHOR = "autograder"
@@ -70,12 +71,29 @@ def follow_work(
     if not moved:
         return
     marked = marks.load(book, name)
-    donors = {owner: s for s, owner in before.items() if owner is not None and marked.get(s)}
+    holders = defaultdict(list)
+    for student, owner in before.items():
+        if owner is not None:
+            holders[owner].append(marked.get(student, {}))
     taken_over = {after.get(student) for student in moved} - {None}
     for student in moved:
         # An id may now mean another person: in Moodle, a group's number is also a participant's.
         own = {} if before.get(student) in taken_over else marked.get(student, {})
-        owner = after.get(student)
-        given = marked[donors[owner]] if owner in donors else {}
+        given = {
+            question: mark
+            for question, mark in _shared(holders[after.get(student) or ""]).items()
+            if question not in own or own[question].basis != mark.basis
+        }
         if (own | given) != marked.get(student, {}):
             marks.store(book, name, {student: own | given})
+
+
+def _shared(members: Sequence[Mapping[str, Mark]]) -> dict[str, Mark]:
+    """The marks of a piece of work, without those that one of its authors got apart."""
+    shared = {}
+    for question in {question for own in members for question in own}:
+        given = [own.get(question, UNMARKED) for own in members]
+        together = [mark for mark in given if not mark.group] or given
+        if together[0] != UNMARKED and len({mark.decision for mark in together}) == 1:
+            shared[question] = together[0]
+    return dict(sorted(shared.items()))

@@ -37,6 +37,7 @@ class Evidence(NamedTuple):
 
     of_run: Sequence[Doubt]
     without_points: Sequence[Question]
+    unread: bool  # the run is from a version that read no written answers of an otter zip
     sent: Sent | None
     settled: Mapping[str, Verdict]
 
@@ -65,9 +66,11 @@ def decide(standing: Standing, evidence: Evidence) -> Standing:
 
 def floor(standing: Standing, sent: Sent | None) -> float:
     """The least that the total may be. It shrinks with the points possible."""
-    if sent is None or not sent.possible:
-        return 0
-    return round(sent.floor * min(1, standing.possible / sent.possible), DIGITS)
+    return round(sent.floor * shrinkage(standing, sent), DIGITS) if sent else 0
+
+
+def shrinkage(standing: Standing, sent: Sent) -> float:
+    return min(1, standing.possible / sent.possible) if sent.possible else 0
 
 
 def by_reason(standings: Sequence[Standing]) -> Waiting:
@@ -91,6 +94,9 @@ def _reasons(standing: Standing, evidence: Evidence) -> Iterator[Reason]:
         return
     for doubt in dict.fromkeys((*student.doubts, *submission.doubts, *evidence.of_run)):
         yield _settleable(standing, doubt)
+    if evidence.unread:
+        text = "An older version did not read its written answers. Run `grade` with no submissions."
+        yield Reason(Why.NOT_GRADED, text)
     for asked in evidence.without_points:
         yield Reason(Why.NO_POINTS, f"“{asked.title}” has no points yet.", question=asked.id)
     for question, mark in standing.marks.items():

@@ -36,14 +36,12 @@ def make_edit(
     with transaction(book):
         before = note_moves(book, name, students)
         changes.apply(book, assignment, edit, author, reason, undoes)
-        after = _scores(standings(book, name, students))
-        score_log.remember(book, name, after)
-        totals = sent.load(book, name, students)
-        for each in before if edit.question else ():
-            student = each.entry.student.id
-            if student in totals and student in after and not _is_fallen(each, totals[student]):
-                least = min(totals[student].total, after[student].total)
-                sent.store(book, name, {student: totals[student]._replace(floor=least)})
+        after = standings(book, name, students)
+        score_log.remember(book, name, _scores(after))
+        totals = sent.load(book, name, students) if edit.question else {}
+        for old, new in zip(before, after, strict=True):
+            if total := totals.get(student := new.entry.student.id):
+                sent.store(book, name, {student: total._replace(floor=_floor(old, new, total))})
 
 
 def note_sent(book: Gradebook, name: str, final: Sequence[Standing]) -> None:
@@ -56,9 +54,17 @@ def note_sent(book: Gradebook, name: str, final: Sequence[Standing]) -> None:
         sent.store(book, name, totals)
 
 
-def _is_fallen(standing: Standing, total: sent.Sent) -> bool:
-    accepted = standing.total == standing.so_far
-    return not accepted and (standing.so_far or 0) < finality.floor(standing, total)
+def _floor(old: Standing, new: Standing, total: sent.Sent) -> float:
+    """After an edit, and out of the points that were possible when the total was sent."""
+    shrinkage = finality.shrinkage(new, total)
+    if old.so_far is None or new.so_far is None or not shrinkage:
+        return total.floor
+    accepted = old.total == old.so_far and not old.withheld
+    if accepted or old.so_far >= finality.floor(old, total):
+        return min(total.total, new.so_far / shrinkage)
+    # The floor sank when an answer lost its mark, and rises again with the new one.
+    marked = max(0, new.so_far - old.so_far) if old.total is None else 0
+    return min(total.total, total.floor + marked / shrinkage)
 
 
 def _scores(of: Sequence[Standing]) -> dict[str, Score]:

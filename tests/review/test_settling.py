@@ -1,14 +1,18 @@
 """Each doubt keeps a grade from being final until staff settle it."""
 
 import re
+import sqlite3
+from contextlib import suppress
 
 import pytest
 from msgspec.structs import replace
 
 from autograder import scoring
-from autograder.gradebook import found_questions
+from autograder.cli.exporting import export_and_sum_up
+from autograder.gradebook import found_questions, marks, roll
+from autograder.gradebook.roll import Submission
 from autograder.records import Doubt, QuestionResult, Why
-from autograder.scoring import ledger
+from autograder.scoring import carrying, ledger
 from tests.classroom import MULTIPLIED, QUIZ, give, grades, hand_in, make_run, report, set_quiz
 from tests.review.client import csrf, group_of, send, settle, undo
 
@@ -117,3 +121,73 @@ def test_staff_give_a_found_question_its_points_and_then_mark_it(ana, book, out)
     assert (state(book, "a"), state(book, "b")) == ((6, True), (14, True))
     assert grades(out)["a"]["possible"] == "15"
     assert "Essay" in report(out, "a")
+
+
+def test_marking_after_the_points_possible_shrank_accepts_no_later_fall(ana, book):
+    exported(book)
+    set_quiz(book, questions=(*QUIZ.questions[:2], replace(QUIZ.questions[2], points=1)))
+    send(ana, group_of("a", "why"), score="1")
+    assert state(book) == (4, True)
+    set_quiz(
+        book,
+        questions=(*QUIZ.questions[:2], replace(QUIZ.questions[2], points=1)),
+        late={"due": "2020-01-01", "timezone": "UTC", "percent_per_day": 25},
+    )
+    hand_in(book, "a", make_run(code="x = 1"), submission=Submission("a.ipynb", late=True))
+    assert state(book) == (4, False)
+
+
+def test_a_fall_while_an_answer_is_unmarked_is_not_accepted_by_marking_it(ana, book):
+    exported(book)
+    undo(ana, 1)
+    hand_in(book, "a", make_run(MULTIPLIED))
+    give(book, "a", "why", items=(0, 1))
+    assert state(book) == (6, False)
+
+
+def test_a_comment_on_a_withheld_grade_accepts_no_fall(ana, book):
+    exported(book)
+    doubtful = replace(make_run(MULTIPLIED), doubts=(Doubt(Why.DRAFT, "A draft."),))
+    hand_in(book, "a", doubtful)
+    box = re.search(r'id="draft".*?name="doubt" value="(\w+)"', ana.get(DOUBTS).text, re.S)[1]
+    ana.post(DOUBTS, data=csrf(ana) | {"action": "verdict", "verdict": "withhold", "doubt": box})
+    give(book, "a", "solve", comment="Hm")
+    undo(ana, 2)
+    assert state(book) == (6, False)
+
+
+def test_a_run_of_format_1_read_no_found_question_so_its_blank_is_no_zero(ana, book):
+    book.execute("UPDATE runs SET tools = ''")
+    found_questions.note(book, "quiz", "essay", "**Essay**", None)
+    found_questions.set_points(book, "quiz", "essay", 9)
+    send(ana, group_of("a", "essay"), item="none")
+    assert state(book) == (6, False)
+    assert "did not read its written" in ana.get(DOUBTS).text
+    hand_in(book, "a", make_run())
+    assert state(book) == (6, True)
+
+
+def test_a_new_member_gets_the_groups_marks_and_not_one_members_own(book, out):
+    for student in "bc":
+        hand_in(book, student, make_run())
+    give(book, "b", "why", score=0, comment="You took no part.", group="alone")
+    give(book, "b", "solve", score=0, group="alone")
+    team = {"a": "team", "b": "team"}
+    carrying.follow_work(book, "quiz", team | {"c": None}, team | {"c": "team"})
+    assert (state(book, "c"), list(marks.load(book, "quiz")["c"])) == ((6, True), ["why"])
+    carrying.follow_work(book, "quiz", team | {"b": None}, team)
+    assert state(book, "b") == (1, True)
+
+
+def test_export_pairs_no_new_work_with_an_old_score(book, out, monkeypatch):
+    def resubmit_in_between(*args):
+        with suppress(sqlite3.OperationalError):  # it has to wait
+            hand_in(book, "a")
+        return entries(*args)
+
+    entries = roll.entries
+    book.execute("PRAGMA busy_timeout = 0")
+    monkeypatch.setattr(roll, "entries", resubmit_in_between)
+    export_and_sum_up("quiz", "blackboard", out, None, out / "upload.csv", None)
+    monkeypatch.undo()
+    assert ('"a","6"' in (out / "upload.csv").read_text(), state(book)) == (True, (6, True))
