@@ -154,7 +154,7 @@ def test_killed_workers_and_kernels_cost_no_points(slow_class):
 
 def test_a_gradebook_that_cannot_grow_stops_the_batch_cleanly(slow_class):
     def cap_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
 
     full = autograder(slow_class, *GRADE, preexec_fn=cap_files)
     assert (full.returncode, "gradebook.sqlite" in full.stderr) == (1, True)
