@@ -15,10 +15,11 @@ from autograder.course.otter_zip import OtterPackage
 from autograder.course.package import Package
 from autograder.notebooks.code import Statement, bound_by, needed_for, parse, segments, statements
 from autograder.records import Doubt, Notebook, Run, Why
-from autograder.sandbox.messages import ANY_NAME, Obstacle, RunCell
+from autograder.sandbox.messages import ANY_NAME, ON_ANOTHER_MACHINE, Obstacle, RunCell
 from autograder.sandbox.session import Session
 
-ON_ANOTHER_MACHINE = re.compile(r"(?:\w+://|[A-Za-z]:[/\\]|~/|\.\./|/\w+/)\S")
+# These find nothing in a folder that is not here, and raise no error.
+LOOKS_FOR_FILES = re.compile(r"\b([ir]?glob|walk|exists|is_?file|is_?dir)\(")
 MAX_CAUSES_SHOWN = 3
 
 
@@ -69,8 +70,9 @@ def _causes(
         names.add(ANY_NAME)
     every = (*met, *_cells_cut_short(met, session, code))
     causes = [obstacle for obstacle in every if names.intersection(obstacle.names)]
-    is_otters = isinstance(package, OtterPackage)
-    return causes or list(_seen_in_code(needed, names, session.files, paths=is_otters))
+    looks = any(LOOKS_FOR_FILES.search(statement.source) for statement in needed)
+    paths = looks or isinstance(package, OtterPackage)
+    return causes or list(_seen_in_code(needed, names, session.files, paths=paths))
 
 
 def with_replaced_files(

@@ -23,6 +23,7 @@ from autograder.sandbox.messages import (
     Stopped,
 )
 from autograder.sandbox.session import SECONDS_TO_OBEY, Session
+from autograder.sandbox.wire import Packed
 
 
 class CheckLink:
@@ -39,6 +40,7 @@ class CheckLink:
         self._fork: tuple[Kernel, Channel] | None = None
         self._used_in_place = False
         self._files_before: object = None
+        self._asked: list[tuple[Read | Call, list[Packed]]] = []  # with what its callbacks gave
 
     @contextmanager
     def for_check(self, seed: int) -> Iterator[Self]:
@@ -73,19 +75,45 @@ class CheckLink:
     def _ask(self, kernel: Kernel, request: Read | Call, on_callback: OnCallback) -> Reply:
         if self._seeded is not kernel:
             send(kernel.channel, StartCheck(self._seed))
-            self._seeded, self._files_before = kernel, None
+            self._seeded, self._files_before, self._asked = kernel, None, []
         if self._files_before is None and (isinstance(request, Call) or request.owner is not None):
             self._files_before = kernel.watch.listing()
-        if not self._fork:
-            reply = _exchange(kernel.channel, request, on_callback, Reply | NeedsFork)
+        given: list[Packed] = []
+
+        def noting(callback: Callback) -> Packed:
+            given.append(on_callback(callback))
+            return given[-1]
+
+        # At most: the kernel asks for a fork, the fork for the kernel, and the kernel answers.
+        for kinds in (Reply | NeedsFork, Reply | NeedsFork, Reply):
+            channel = self._fork[1] if self._fork else kernel.channel
+            reply = _exchange(channel, request, noting, kinds)
             if not isinstance(reply, NeedsFork):
-                return reply
-            if reply.in_place:
+                break
+            if self._fork:
+                self._start_again_in(kernel, on_callback)
+            elif reply.in_place:
                 self._used_in_place = True
             else:
                 self._fork = kernel, kernel.fork()
-        channel = self._fork[1] if self._fork else kernel.channel
-        return cast(Reply, _exchange(channel, request, on_callback, Reply))
+        self._asked.append((request, given))
+        return cast(Reply, reply)
+
+    def _start_again_in(self, kernel: Kernel, on_callback: OnCallback) -> None:
+        """Brings the kernel to where the fork stands, which has met a pool that it cannot use."""
+        assert self._fork
+        self._fork[1].close()
+        self._fork, self._used_in_place = None, True
+        send(kernel.channel, EndCheck())
+        receive(kernel.channel, CheckEnded)
+        send(kernel.channel, StartCheck(self._seed, in_place=True))
+        given = [value for _, values in self._asked for value in values]
+
+        def as_before(callback: Callback) -> Packed:
+            return given.pop(0) if given else on_callback(callback)
+
+        for request, _ in self._asked:
+            _exchange(kernel.channel, request, as_before, Reply)
 
     def _gives_way(self, kernel: Kernel) -> bool:
         """Whether a call that hangs in the kernel can be interrupted, which spares a replay."""

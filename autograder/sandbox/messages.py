@@ -1,5 +1,6 @@
 """All that is said across the sandbox's boundary."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Literal, Protocol
 
@@ -12,6 +13,7 @@ from autograder.sandbox.wire import Packed
 MAX_OUTPUTS = 500
 MAX_OBSTACLES = 200
 ANY_NAME = "*"
+ON_ANOTHER_MACHINE = re.compile(r"(?:\w+://|[A-Za-z]:[/\\]|~/|\.\./|/\w+/)\S")
 MAX_IMAGE_BYTES = 20 * MB
 MAX_MESSAGE_LENGTH = 2000
 # What a notebook's cells start from. It is public: a notebook can read back any seed it is given.
@@ -88,6 +90,7 @@ class Resume(Message):
 
 class StartCheck(Message):
     seed: int
+    in_place: bool = False  # the kernel makes every call itself, and is then thrown away
 
 
 class Fork(Message):
@@ -184,6 +187,7 @@ class NeedsFork(Message):
     """The kernel will not make this call itself, as it might change the notebook."""
 
     # It needs the notebook's threads, which a fork lacks. Asked again, the kernel makes the call.
+    # A fork says so too, and the check then starts again in the kernel.
     in_place: bool = False
 
 

@@ -43,6 +43,9 @@ ANYWHERE = {
     "low recursion limit": above("import sys\nsys.setrecursionlimit(70)"),
     "streams sent to a file": above("import sys\nsys.stdout = sys.stderr = open('log', 'w')"),
     "warnings as errors": above("import warnings\nwarnings.simplefilter('error')"),
+    "a long elif": above("if 0: pass\n" + "elif 0: pass\n" * 40),
+    "deep loops": above("".join(f"{' ' * n}for _ in [1]:\n" for n in range(12)) + " " * 12 + "1"),
+    "a manager": above("import multiprocessing\nmanager = multiprocessing.Manager()"),
     "%autosave": above("%autosave 60"),
     "%bookmark": above("%bookmark here"),
     "%pushd": above("%pushd data\n%popd"),
@@ -133,5 +136,33 @@ AT_HOME = {
     "a folder in Drive": above("import os\nos.makedirs('/content/drive/MyDrive/out')"),
     "a variable of Windows": above("import os\nhome = os.environ['USERPROFILE']"),
     "nvidia-smi": above("import subprocess\nsubprocess.check_output(['nvidia-smi-at-home'])"),
+    "inside with": summing("with open('log', 'w'):\n    import absent\n    row = 1, 2, 3"),
+    "inside try": summing("try:\n    import absent\n    row = 1, 2, 3\nexcept KeyError: pass"),
+    "inside while": summing(
+        "import absent\nrow = []\nwhile len(row) < 3:\n    absent.log()\n    row += [len(row) + 1]"
+    ),
+    "a menu": above("while True:\n    if input() == 'q': break"),
+    "np.trapz": doubling("import numpy as np", "return np.trapz([np.float(2 * n)] * 2)"),
+    "np.NaN": above("from numpy import NaN\nprint(NaN)"),
+    "get_cmap": above("import matplotlib.cm as cm\ncolours = cm.get_cmap('viridis')"),
+    "an older keyword": above("import pandas as pd\npd.Series([1]).fillna(method='ffill')"),
+    "a terminal": above("import os\nprint(os.get_terminal_size())\nprint(os.getlogin())"),
+    "a locale": above("import locale\nlocale.setlocale(locale.LC_ALL, 'German_Germany')"),
+    "os.startfile": above("import os\nos.startfile('plot.png')"),
+    "asserting a folder": above("import os\nhw = '/content/drive'\nassert os.path.exists(hw)"),
+    "a database": above("import sqlite3\nlog = sqlite3.connect('/Users/me/log.db')"),
+    "sys.path into Drive": doubling(
+        "import sys\nsys.path.append('/content/hw/lib')\nimport tools", "return tools.TWO * n"
+    ),
+    "import after %cd into Drive": doubling(
+        "%cd /content/lib\nfrom tools import *", "return TWO * n"
+    ),
+    "a bar's count": doubling(
+        "from tqdm import tqdm", "b = tqdm([1, 2]); b.update(); return b.n * len(b) * n"
+    ),
+    "an empty folder": doubling("import numpy as np", "np.savetxt('out/n', [n]); return 2 * n"),
+    "a path as Windows takes it": doubling(
+        "", r"return n * int(open(r'Data\Numbers.csv').read()[2])"
+    ),
     "asking for a name": above("name = input('Your name? ')\nprint('Hello', name)"),
 }

@@ -11,7 +11,18 @@ from autograder.sandbox.messages import NOTEBOOK_SEED
 from autograder.workers.jobs import Brief, Job
 from autograder.workers.worker import Worker
 from tests.sandbox.accidents import ANSWERS, ANYWHERE, AT_HOME, FILES, above, doubling
-from tests.tiny import FULL, make_course, notebook, printed, scores
+from tests.tiny import (
+    FULL,
+    HIDDEN,
+    MASTER,
+    QUADRUPLE,
+    grading,
+    make_course,
+    notebook,
+    printed,
+    question,
+    scores,
+)
 
 KNOWN = {
     "np.random.seed assigned": above("import numpy as np\nnp.random.seed = 42"),
@@ -69,12 +80,44 @@ def test_an_error_that_the_student_catches_is_theirs_to_handle(grade):
     assert run.cells[1].error.kind == "ZeroDivisionError"
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "x = 42\nimport contextlib\nwith contextlib.suppress(OSError):\n    open('a')\n    x = 1",
+        "try:\n    for _ in [1]:\n        open('a')\n    x = 1\nexcept OSError:\n    x = 42",
+    ],
+)
+def test_an_error_caught_further_out_is_not_passed_over(grade, cell):
+    run = grade(cell)
+    assert (scores(run)["value"], run.cells[0].notes) == (1, ())
+
+
+def test_a_check_that_has_forked_can_still_use_the_notebooks_pool(tmp_path):
+    hidden = HIDDEN.replace(
+        "assert nb.quadruple(n) == pytest.approx(4 * n)",
+        "assert nb.remember(lambda: n) == 1\n    assert nb.quadruple(n) == pytest.approx(4 * n)",
+    )
+    solved = "def remember(f): return 1\n" + QUADRUPLE
+    master = [*MASTER[:13], *question("quadruple", 1, "quadruple, remember", solved)]
+    cell = (
+        "import multiprocessing.pool\npool, seen = multiprocessing.pool.ThreadPool(1), []\n"
+        "def remember(f):\n    seen.append(f())\n    return len(seen)\n"
+        "def quadruple(n):\n    return 4 * pool.apply(float, seen)"
+    )
+    with grading(make_course(tmp_path, master, hidden=hidden, call_seconds=3)) as grade:
+        assert scores(grade(ANSWERS, cell)) == FULL
+
+
 DOUBTED = {
     "an earlier value does not count": ["import absent\nx = absent.answer()"],
     "through another name": ["import absent\ny = absent.answer()", "x = y"],
     "a list left empty": ["import absent\nys = []\nys.append(absent.f())", "x = sum(ys)"],
     "a later error": ["import absent\nys = []\nys.append(absent.f())", "x = 0", "ys[0]\nx = 42"],
     "a file left at home": ["x = int(open('mine.txt').read())"],
+    "df.append": ["import pandas as pd\nx = 42 * len(pd.DataFrame().append({'a': 1}))"],
+    "np.in1d": doubling("import numpy as np", "return 2 * n * np.in1d(1, [1])[0]"),
+    "more of tqdm": doubling("from tqdm import tqdm", "tqdm([]).unpause(); return 2 * n"),
+    "a search of Drive": ["import glob\nfound = glob.glob('/content/hw/*')", "x = 42 * len(found)"],
     "%store": ["%store -r y", "x = y"],
     "a name in a function": doubling("import absent", "return absent.double(n)"),
     "a star import": doubling("from absent import *", "return twice(n)"),
@@ -90,6 +133,9 @@ DOUBTED = {
 NOT_DOUBTED = {
     "beside %cd": ["%cd /content/drive\nx = 41"],
     "beside an import": ["import absent\nabsent.set_theme()\nx = 41"],
+    "a misspelt name": doubling("import numpy as np", "return np.multipy(2, n)"),
+    "append on an array": doubling("import numpy as np", "return np.ones(1).append(n)"),
+    "the student's own assert": doubling("", "assert n < 0"),
     "the student's own error": doubling("", "raise FileNotFoundError('no')"),
     "a wrong name for a file": doubling("", "return open('numbers.csv')"),
 }

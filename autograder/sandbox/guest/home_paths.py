@@ -26,11 +26,12 @@ class HomePaths:
         self.refused_moves = 0
         self._shell = shell
         self._folder = Path()
+        self._import_path: list[str] = []
         self._serves_requests = False
 
     def install(self, names: Iterable[str]) -> None:
         """`names` are the files in the working folder."""
-        self._folder = Path.cwd()
+        self._folder, self._import_path = Path.cwd(), list(sys.path)
         self.files = [self._folder / name for name in sorted(names)]
         opening = partial(self._open, io.open)
         vars(builtins)["open"] = vars(io)["open"] = self._shell.user_ns["open"] = opening
@@ -44,7 +45,9 @@ class HomePaths:
         """The one file here whose path ends most like this one."""
         text = str(wanted)
         if not self.astray and not ELSEWHERE.match(text):
-            return None
+            # Windows and macOS ignore case, and Windows takes either slash.
+            path = os.path.normpath(Path.cwd() / text.replace("\\", "/")).casefold()
+            return self._only([file for file in self.files if str(file).casefold() == path])
         parts = re.split(r"[/\\]+", unquote(urlsplit(text).path) if "://" in text else text)
 
         def likeness(file: Path) -> tuple[int, bool]:
@@ -54,7 +57,20 @@ class HomePaths:
 
         named = [file for file in self.files if file.name == parts[-1]]
         best = max(map(likeness, named), default=None)
-        found = [file for file in named if likeness(file) == best]
+        return self._only([file for file in named if likeness(file) == best])
+
+    def finds_module(self, name: str) -> bool:
+        """Whether a module that the notebook seeks in a folder at home is now on the path."""
+        added = (str(path) for path in sys.path if path not in self._import_path)
+        if not self.astray and not any(map(ELSEWHERE.match, added)):
+            return False
+        folders = [str(file.parent) for file in self.files if file.name == f"{name}.py"]
+        if len(folders) != 1 or folders[0] in sys.path:
+            return False
+        sys.path.append(folders[0])
+        return True
+
+    def _only(self, found: list[Path]) -> Path | None:
         if len(found) != 1:
             return None
         name = found[0].relative_to(self._folder)
@@ -82,7 +98,8 @@ class HomePaths:
     def _place_for(self, file: object) -> Path | None:
         """Where to keep a file that is saved to a folder of the student's machine."""
         if not self.astray and not ELSEWHERE.match(str(file)):
-            return None
+            Path(str(file)).parent.mkdir(parents=True, exist_ok=True)  # an empty one is not sent
+            return Path(str(file))
         place = self._folder / ".elsewhere" / str(file).replace("..", "").lstrip("/")
         place.parent.mkdir(parents=True, exist_ok=True)
         if place not in self.files:

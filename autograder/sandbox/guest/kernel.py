@@ -64,6 +64,7 @@ class _Server:
         Grader.on_check = self.ask_for_check
         self.fork = 0
         self.is_expendable = False  # it is thrown away after the check
+        self.lost_workers = False  # it is a fork of a kernel that has threads or processes
         self.undo_checks: ExitStack | None = None
         # A process that the notebook starts must not keep our socket open when we die.
         os.register_at_fork(after_in_child=lambda: self.channel.close())
@@ -93,11 +94,14 @@ class _Server:
                 self.fork_for_check(*self.channel.descriptors)
                 return None
             case StartCheck():
+                self.is_expendable |= request.in_place
                 self.check_here(request.seed)
                 return None
             case EndCheck():
                 return self.end_check()
             case Read() | Call():
+                if self.lost_workers and self.answers.needs_workers():
+                    return NeedsFork(in_place=True)
                 if self.is_expendable or self.answers.is_harmless(request):
                     return self.answer(request)
                 self.is_expendable = _left_running() and self.answers.needs_workers()
@@ -156,10 +160,11 @@ class _Server:
 
     def fork_for_check(self, connection: int) -> None:
         draws = random.getstate()  # which `random` throws away in a fork
+        has_workers = _left_running()
         self.fork = os.fork()
         if not self.fork:
             try:
-                self.is_expendable = True
+                self.is_expendable, self.lost_workers = True, has_workers
                 os.set_inheritable(connection, False)
                 random.setstate(draws)
                 self.serve(Channel(socket.socket(fileno=connection)))

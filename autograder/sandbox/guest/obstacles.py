@@ -1,19 +1,27 @@
 """Tells an error that comes of being away from the student's machine from one of their own."""
 
 import errno
+import locale
 import os
 import re
+from collections.abc import Iterator
+from pathlib import PurePath
 from socket import gaierror
 from subprocess import CalledProcessError
 from traceback import walk_tb
 from types import FrameType
 from urllib.error import URLError
 
+from autograder.sandbox.guest import ornaments, versions
+from autograder.sandbox.messages import ON_ANOTHER_MACHINE
+
 # A root, a drive, a home folder, the folder above, or an address.
 ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|\w+:[/\\]")
 NOT_HERE = (None, errno.ENOENT, errno.EACCES, errno.EPERM, errno.EROFS, errno.ENXIO, errno.ENOTTY)
 NO_NETWORK = "grading has no network"
 MAX_CAUSES = 10
+# As `assert os.path.exists(...)` and SQLite raise them, without the path that was missing.
+SILENT_ON_PATHS = ("AssertionError", "OperationalError")
 
 
 class CannotDo(Exception):
@@ -60,6 +68,7 @@ def _is_network(error: BaseException) -> bool:
 
 def _obstacle(error: BaseException, any_file: bool) -> str:
     raised_by_student = _raised_in(error) == "__main__"
+    own = list(filter(is_students, _frames(error)))
     match error:
         case CannotDo():
             return str(error)
@@ -69,6 +78,20 @@ def _obstacle(error: BaseException, any_file: bool) -> str:
             return f"the grader's version of {error.name or 'a library'} does not have it"
         case KeyError() if _raised_in(error) == "os":
             return f"the grader has no environment variable {error}"
+        case AttributeError() if library := ornaments.library_of(error.obj):
+            return f"the grader does not have {library}"
+        case AttributeError() if name := versions.name_elsewhere(error):
+            return f"the grader's version has no {name}"
+        case TypeError() if own and (call := versions.keyword_elsewhere(own[-1].f_code)):
+            return f"the grader's version has no {call}"
+        case locale.Error():
+            return "the grader does not have that locale"
+        case EOFError() if _raised_in(error) == "multiprocessing.connection":
+            return "the grader cannot start a multiprocessing manager"
+        case OSError(errno=errno.ENOTTY | errno.ENXIO, filename=None):
+            return "the grader has no terminal"
+        case OSError(errno=errno.EPERM, filename=None):
+            return "the grader does not allow it"
         case CalledProcessError():
             return "a program that it starts does not work on the grader"
         case OSError(filename=str() | os.PathLike()) if error.errno in NOT_HERE:
@@ -83,4 +106,15 @@ def _obstacle(error: BaseException, any_file: bool) -> str:
             return "that magic does not work on the grader"
         case _ if type(error).__name__ == "TclError":
             return "the grader has no screen"
+        case _ if own and type(error).__name__ in SILENT_ON_PATHS:
+            return next((f"the grader cannot reach {path}" for path in _absent_paths(own[-1])), "")
     return ""
+
+
+def _absent_paths(frame: FrameType) -> Iterator[str]:
+    """The paths on another machine that this code spells out, or holds in a variable."""
+    code = frame.f_code
+    for value in (*code.co_consts, *map(frame.f_globals.get, code.co_names)):
+        path = str(value) if isinstance(value, str | PurePath) else ""
+        if ON_ANOTHER_MACHINE.match(path) and not path.startswith(os.environ.get("HOME") or "~"):
+            yield path

@@ -4,14 +4,17 @@ One is put in only after an import of it has failed with nothing to catch the er
 """
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from types import ModuleType
 from typing import Any, Self
+
+_made: list[ModuleType] = []
 
 
 def module(name: str, /, **members: object) -> ModuleType:
     made = sys.modules[name] = ModuleType(name)
     vars(made).update(members)
+    _made.append(made)
     return made
 
 
@@ -34,19 +37,49 @@ def stand_in(name: str | None) -> bool:
     return name in sys.modules
 
 
+def library_of(value: object) -> str:
+    """The library that this stands in for, if any. It has only a part of the real one's names."""
+    if value is _Bar or isinstance(value, _Bar):
+        return "tqdm"
+    return value.__name__ if type(value) is ModuleType and value in _made else ""
+
+
 class _Bar:
     write = staticmethod(print)
 
-    def __init__(self, iterable: Iterable[Any] = (), *_args: object, **_kwargs: object) -> None:
-        self.iterable = iterable
+    def __init__(
+        self,
+        iterable: Iterable[Any] | None = None,
+        desc: str = "",
+        total: float | None = None,
+        *_args: object,
+        initial: float = 0,
+        **_kwargs: object,
+    ) -> None:
+        self.iterable, self.desc, self.n = iterable, desc, initial
+        self.total = len(iterable) if total is None and isinstance(iterable, Sized) else total
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.iterable)
+        for item in () if self.iterable is None else self.iterable:
+            yield item
+            self.n += 1
+
+    def __len__(self) -> int:
+        return int(self.total or 0)
+
+    def __bool__(self) -> bool:
+        return self.total != 0
+
+    def update(self, n: float = 1) -> None:
+        self.n += n
+
+    def reset(self, total: float | None = None) -> None:
+        self.n, self.total = 0, self.total if total is None else total
 
     def __enter__(self) -> Self:
         return self
 
-    __exit__ = update = close = refresh = reset = set_description = set_postfix = nothing
+    __exit__ = close = refresh = clear = set_description = set_postfix = nothing
     set_description_str = set_postfix_str = nothing
 
     @staticmethod

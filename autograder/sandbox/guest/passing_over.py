@@ -18,6 +18,8 @@ from autograder.sandbox.messages import ANY_NAME, Obstacle
 HOOK = "_autograder_passes_over"
 MAX_PASSES = 1000  # a long loop may fail in every round
 MAX_NAMES = 200
+MAX_DEPTH = 5  # each guard is a block, and Python compiles only 20 inside one another
+CATCHES = re.compile(r"suppress|raises|expect|ignor\w*\(|error|exception", re.IGNORECASE)
 CONTAINERS = (list, dict, set)
 
 
@@ -31,18 +33,9 @@ class PassingOver:
         vars(builtins)[HOOK] = self._passes_guarded
 
     def guard_within(self, node: ast.stmt) -> None:
-        """Lets the statements inside an `if`, a `for` or an `except` be passed over one by one.
-
-        Those under `try` or `with` are left alone, as the student may be catching their errors.
-        """
-        if isinstance(node, ast.If | ast.For):
-            blocks = [node.body, node.orelse]
-        elif isinstance(node, ast.Try):
-            blocks = [*(handler.body for handler in node.handlers), node.orelse, node.finalbody]
-        else:
-            return
-        for block in blocks:
-            block[:] = map(self._guard, block)
+        """Lets the statements in the blocks of this one be passed over one by one."""
+        self._passes = 0
+        self._guard_blocks(node, (), 0)
 
     def passes(self, node: ast.stmt, error: BaseException) -> bool:
         """Whether the cell goes on after this statement raised this error."""
@@ -85,16 +78,47 @@ class PassingOver:
             self.note(node.lineno, reason, set(bound_by(node)))
 
     def stands_in_for(self, error: BaseException | None) -> bool:
-        """Whether the library that this error misses can now be imported, in name."""
-        if not isinstance(error, ModuleNotFoundError) or not ornaments.stand_in(error.name):
+        """Whether the library that this error misses can now be imported, if only in name."""
+        if not isinstance(error, ModuleNotFoundError):
+            return False
+        if self._shell.home_paths.finds_module(error.name or ""):
+            return True
+        if not ornaments.stand_in(error.name):
             return False
         self._shell.capture.note(f"The grader does not have {error.name}, and did without it.")
         return True
 
-    def _guard(self, node: ast.stmt) -> ast.stmt:
-        self.guard_within(node)
+    def _guard_blocks(self, node: ast.stmt, caught: tuple[ast.expr, ...], depth: int) -> None:
+        """`caught` are the kinds of error that the student's own `try` is waiting for."""
+
+        def guard(block: list[ast.stmt], kinds: tuple[ast.expr, ...] = caught) -> None:
+            if depth < MAX_DEPTH:
+                block[:] = (self._guard(each, kinds, depth + 1) for each in block)
+
+        while isinstance(node, ast.If) and [type(each) for each in node.orelse] == [ast.If]:
+            guard(node.body)
+            node = node.orelse[0]  # an `elif` is no deeper than its `if`
+        match node:
+            case ast.If() | ast.For():
+                guard(node.body)
+                guard(node.orelse)
+            # What is passed over may be the only way out of a loop that ends by `break`.
+            case ast.While() if not any(isinstance(each, ast.Break) for each in ast.walk(node)):
+                guard(node.body)
+            case ast.With() if not any(CATCHES.search(ast.unparse(item)) for item in node.items):
+                guard(node.body)
+            case ast.Try():
+                kinds = [handler.type for handler in node.handlers]
+                if all(kinds):
+                    guard(node.body, (*caught, *filter(None, kinds)))
+                for block in (*(each.body for each in node.handlers), node.orelse, node.finalbody):
+                    guard(block)
+
+    def _guard(self, node: ast.stmt, caught: tuple[ast.expr, ...], depth: int) -> ast.stmt:
+        self._guard_blocks(node, caught, depth)
         self._guarded.append(node)
-        source = f"try: pass\nexcept:\n if not {HOOK}({len(self._guarded) - 1}): raise"
+        theirs = "".join(f"except ({ast.unparse(kind)}): raise\n" for kind in caught)
+        source = f"try: pass\n{theirs}except:\n if not {HOOK}({len(self._guarded) - 1}): raise"
         (guard,) = ast.parse(source).body
         assert isinstance(guard, ast.Try)
         for part in ast.walk(guard):

@@ -19,11 +19,11 @@ from traitlets.config import Config
 
 from autograder.notebooks.code import parse
 from autograder.records import CellError
-from autograder.sandbox.guest import rendering, stand_ins
+from autograder.sandbox.guest import rendering, stand_ins, versions
 from autograder.sandbox.guest.answers import cell_file, describe, places
 from autograder.sandbox.guest.capture import Capture, Stream
 from autograder.sandbox.guest.home_paths import HomePaths
-from autograder.sandbox.guest.obstacles import obstacle_in
+from autograder.sandbox.guest.obstacles import is_students, obstacle_in
 from autograder.sandbox.guest.passing_over import PassingOver
 from autograder.sandbox.messages import ANY_NAME, RunCell
 
@@ -139,6 +139,7 @@ class Shell(InteractiveShell):
         self.user_ns["_dh"][:] = [Path.cwd()]
         if self.passing_over.enabled:
             self.home_paths.install(files)
+            versions.restore_numpy_names(is_students)
 
     def take_over_streams(self) -> None:
         sys.stdout = Stream("stdout", 1, self)
