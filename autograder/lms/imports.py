@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from autograder import late
 from autograder.errors import WrongCall
 from autograder.gradebook.roll import Student
 from autograder.lms import groups, template_columns
@@ -129,7 +132,8 @@ def fill_template(
 ) -> Import:
     """Only our column, for those who get a grade: the rest of a template may be out of date."""
     path, scale = template
-    roster = read_roster(path, people_only=True)
+    policy = late.read_policy(assignment.late)
+    roster = read_roster(path, people_only=not (lms == "moodle" and policy.due))
     sheet, form = roster.sheet, FORMATS[lms]
     if not roster.columns.keys() & (form.keys | ({"id"} if lms == "canvas" else set())):
         raise WrongCall(f"{path} is not from {form.title}: it has no {form.key_name} column.")
@@ -169,8 +173,8 @@ def fill_template(
             why = "shares a row with another submission" if found else "has no row of their own"
             result.unplaced.append((standing, f"{why} in {path.name}"))
             continue
-        if listed[found.row].draft and student.draft is None:
-            why = f"is a draft in {path.name}: give that to `grade --roster`"
+        if news := _news(standing, listed[found.row], policy):
+            why = f"{news} in {path.name}: give that to `grade --roster`"
             result.unplaced.append((standing, why))
             continue
         own_rows = rows[listed[found.row].id]
@@ -195,3 +199,20 @@ def fill_template(
         kept, template_columns.to_upload(lms, roster, column), column, values
     )
     return result
+
+
+def _news(standing: Standing, row: Student, policy: late.LatePolicy) -> str:
+    """What the template says of a student that their grade does not yet take into account."""
+    student, submission = standing.entry.student, standing.entry.submission
+    if row.draft and student.draft is None:
+        return "is a draft"
+    if row.group and student.group and letters(row.group) != letters(student.group):
+        return "is in another group"
+    if submission is None or row.handed_in is None:
+        return ""
+    if student.handed_in and row.handed_in.timestamp() < student.handed_in.timestamp():
+        return ""  # the template is the older of the two
+    extension = row.extension or student.extension
+    updated = replace(student, handed_in=row.handed_in, due=row.due, extension=extension)
+    then, now = (late.penalty(policy, who, submission, 100, 100) for who in (student, updated))
+    return "" if then.points == now.points else "has another time or due date"

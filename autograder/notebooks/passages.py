@@ -12,6 +12,7 @@ from typing import NamedTuple
 from autograder.notebooks.code import statements
 from autograder.records import Cell, Notebook, Question
 
+TELLING_WORDS = 6  # a shorter line of a task may stand in other tasks too
 MAX_OPENINGS = 50  # places that name one question
 PLACEHOLDER = "_Type your answer here, replacing this text._"
 HAND_IN_HEADING = "## Handing in"
@@ -19,6 +20,7 @@ HAND_IN_HEADING = "## Handing in"
 HAND_IN_TEXT = re.compile(r"restart the kernel|hand in|cells? below|grader\b", re.IGNORECASE)
 COMMENT = re.compile(r"<!--.{0,200}?-->")
 MARKER = re.compile(r"<!--\s{0,9}(BEGIN|END) QUESTION\s{0,9}-->")
+POINTS = re.compile(r"\*\*[\d.e+-]+ points?\*\* · `[\w.-]+`")
 GRADER_CALL = re.compile(r"\w+\.(check|check_all|export)\(.*\)")
 STUB = re.compile(r"([\w, ]{1,200}= *)?\.\.\.")
 
@@ -54,6 +56,12 @@ def passages(notebook: Notebook, question: Question, given: Given) -> list[Passa
     return _Search(notebook, question, given).passages()
 
 
+def passages_or_strays(notebook: Notebook, question: Question, given: Given) -> list[Passage]:
+    """An answer in the wrong place must not pass for a blank. This needs all the given text."""
+    search = _Search(notebook, question, given)
+    return search.passages() or search.strays()
+
+
 class _Search:
     def __init__(self, notebook: Notebook, question: Question, given: Given) -> None:
         self._cells, self._question, self._given = notebook.cells, question, given
@@ -73,6 +81,7 @@ class _Search:
             for row, line in enumerate(lines)
             if self._opens(index, line)
         ]
+        openings = openings or self._retitled()
         if not openings:
             return []
         likeness = {i: self._likeness(i, self._prompt) for i in {index for index, _ in openings}}
@@ -85,6 +94,30 @@ class _Search:
             if at > self._read_to and (is_copy or blocks[at[0]] in (0, blocks[home[0]])):
                 found += self._under(*at, at == home, marked=bool(blocks[at[0]]))
         return found
+
+    def strays(self) -> list[Passage]:
+        """Prose that nobody was given, just past the question or, if that is gone, anywhere."""
+        start, blocks, found = max(self._read_to[0], 0), _blocks(self._cells), []
+        for index, cell in enumerate(self._cells[start:], start):
+            if start and (cell.kind == "code" or blocks[index]):
+                break
+            own = without_placeholder("\n".join(self._lines[index]))
+            is_given = squeezed(cell.source) in self._given_text or MARKER.search(cell.source)
+            is_given = is_given or any(line.startswith("#") for line in own)
+            if cell.kind != "code" and not (is_given or blocks[index]) and "".join(own).strip():
+                found.append(Passage(index + 1, cell, own))
+        return found
+
+    def _retitled(self) -> list[tuple[int, int]]:
+        """The heading above the task's own words, for a title that was changed or deleted."""
+        task = {said for said in self._prompt if len(said.split()) >= TELLING_WORDS}
+        for index, lines in enumerate(self._lines):
+            rows = [row for row, line in enumerate(lines) if words(line) in task]
+            if rows and self._cells[index].kind != "code":
+                above = [row for row in range(rows[0]) if lines[row].startswith("#")]
+                if not above or words(lines[above[-1]]) not in self._headings:
+                    return [(index, (rows[:1] + above)[-1])]
+        return []
 
     def _opens(self, index: int, line: str) -> bool:
         if len(line) > 2000:
@@ -152,12 +185,10 @@ class _Search:
     def _without_title(self, lines: list[str]) -> list[str]:
         """Without the title and the points, unless the answer begins on their line."""
         title, *rest = lines
-        name = re.escape(self._question.id)
-        points = re.compile(rf"\*\*[\d.e+-]+ points?\*\* · `{name}`")
         after = words(title).partition(self._title or "\0")[2]
         goes_on = re.fullmatch(r"[\d ]*(points?|pts|marks?)?", after) is None
         goes_on = goes_on or re.match(r"\s*\*\*.+\*\*\W*\w", title) is not None
-        rest = [points.sub("", line) for line in rest if not points.fullmatch(line.strip())]
+        rest = [POINTS.sub("", line) for line in rest if not POINTS.fullmatch(line.strip())]
         return [title] * goes_on + rest
 
     def _closes(self, index: int, row: int, at_home: bool) -> bool:

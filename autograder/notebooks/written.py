@@ -16,6 +16,7 @@ from autograder.notebooks.passages import (
     Passage,
     is_comments,
     passages,
+    passages_or_strays,
 )
 from autograder.notebooks.pictures import Pictures
 from autograder.records import Cell, CellResult, Notebook, Question, QuestionResult
@@ -37,7 +38,8 @@ def written_answer(
     notebook: Notebook, question: Question, given_text: Iterable[str]
 ) -> tuple[str, tuple[int, ...]]:
     """The text that the student wrote under the heading, and in which cells. Nothing is run."""
-    result = written_result(notebook, question, Given(tuple(given_text)), (), {})
+    found = passages(notebook, question, Given(tuple(given_text)))
+    result = _result(question.id, found, notebook, (), {}, Pictures({}))
     return result.answer, result.cells
 
 
@@ -45,7 +47,7 @@ def written_result(
     notebook: Notebook, question: Question, given: Given, cells: Sequence[CellResult], files: Files
 ) -> QuestionResult:
     """The whole answer. `cells` are from our run, and `files` lie beside the notebook."""
-    found = passages(notebook, question, given)
+    found = passages_or_strays(notebook, question, given)
     return _result(question.id, found, notebook, cells, files, Pictures(files))
 
 

@@ -177,3 +177,18 @@ def test_a_translated_worksheet_keeps_what_moodle_needs_and_no_comments(course):
     course.download(TEAMS, roster=sheet)
     export(course, "moodle", template=sheet)
     assert rows(course)[1][3:] == ["Red", "1", "10,00", "-", "-"]
+
+
+def test_a_grade_is_not_sent_into_a_row_that_contradicts_it(course):
+    course.assignment = replace(SYSTEMS, late=LATE)
+    on_time = worksheet().replace("Friday, 4 December", "Tuesday, 1 December")
+    course.download(SOLO, roster=on_time)
+    assert export(course, "moodle", template=on_time).exit_code == 0
+    result = export(course, "moodle", template=worksheet())
+    assert (result.exit_code, "another time" in result.output, len(rows(course))) == (1, True, 3)
+
+
+def test_a_groups_grade_is_not_sent_to_one_who_has_left_it(course):
+    course.download(TEAMS, roster=MEMBERS)
+    export(course, "moodle", template=MEMBERS.replace("Bb,Submitted,Red", "Bb,Submitted,Green"))
+    assert [row[0][-1] for row in rows(course)[1:]] == ["1", "2", "4"]

@@ -252,3 +252,20 @@ def test_a_damaged_attachment_costs_only_its_picture(attachments):
     cell = {"cell_type": "markdown", "source": "![](attachment:a)", "attachments": attachments}
     content = json.dumps({"cells": [{"source": PROMPT}, cell]}).encode()
     assert result(read_notebook(content, "a.ipynb")).written[0].outputs == ()
+
+
+def test_an_answer_in_the_wrong_place_does_not_pass_for_a_blank():
+    assert result(handed_in(text("It is wide."), asked="")).answer == "It is wide."
+    assert result(handed_in(text(PLACEHOLDER), asked="")).answer == ""
+    cells = text(ASKED), text(PLACEHOLDER), text(f"{END}## Handing in"), text("It is wide.")
+    assert result(Notebook(cells)).answer == "It is wide."
+
+
+def test_a_question_is_found_by_its_task_after_its_title_and_id_changed():
+    task = "Say in your own words why this is so."
+    renamed = Question("new", "How come?", 2, True, f"### How come?\n\n{task}")
+    asked = f"{BEGIN}### Why so?\n\n**2 points** · `why`\n\n{task}"
+    given = GIVEN._replace(text=(EARLIER, renamed.prompt, NEXT))
+    for answer, found in (("It is wide.", "It is wide."), (PLACEHOLDER, "")):
+        notebook = handed_in(text(answer), asked=asked)
+        assert written_result(notebook, renamed, given, (), {}).answer == found
