@@ -41,7 +41,7 @@ def outcome(suite: Suite, answer: KnownAnswer, seed: int) -> str:
         seed_everything(seed)
         yield Answers(namespace)
 
-    trials = suite.try_question(answer.question, link, seed, None)
+    trials = suite.try_question(answer.question, link, seed, None, public_seed=seed)
     failed = [(trial.check, trial.error) for trial in trials if trial.error]
     if not failed:
         return "passed"

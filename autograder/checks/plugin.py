@@ -24,6 +24,9 @@ class Subject(NamedTuple):
 SUBJECT = pytest.StashKey[Subject]()
 
 
+PUBLIC_SEED = 0  # public checks draw in grading what they drew for the student
+
+
 def seed_from(*parts: object) -> int:
     return int.from_bytes(sha256(repr(parts).encode()).digest()[:7])
 

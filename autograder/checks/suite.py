@@ -83,14 +83,16 @@ class Suite:
         open_link: OpenLink,
         seed: int,
         solution: Callable[[str], object] | None,
+        public_seed: int = plugin.PUBLIC_SEED,
     ) -> list[Trial]:
         trials: list[Trial] = []
         stalled: dict[str, Mismatch] = {}
         for check in self.of(question):
+            drawn = seed if check.hidden else public_seed
             if all(t.passed for t in trials if t.check.item.function in check.needs):
-                trials.append(self.try_check(check, open_link, seed, solution, stalled))
+                trials.append(self.try_check(check, open_link, drawn, solution, stalled))
             else:
-                trials.append(Trial(check, seed))
+                trials.append(Trial(check, drawn))
         return trials
 
     def try_check(

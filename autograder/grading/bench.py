@@ -9,7 +9,7 @@ from tempfile import mkdtemp
 import pytest
 
 from autograder.checks.notebook import Conversation
-from autograder.checks.plugin import Subject, aimed, notebook_seed
+from autograder.checks.plugin import PUBLIC_SEED, Subject, aimed, notebook_seed
 from autograder.checks.suite import Suite, with_suite
 from autograder.course.config import check_keys
 from autograder.course.package import HIDDEN, PUBLIC, Package, load_package, shipped_secrets
@@ -51,9 +51,10 @@ class Bench:
             else reference.link(question, seed)
         )
         hidden = item.path.parents[1].name == HIDDEN
+        drawn = scoring_seed(package.seed) if hidden else PUBLIC_SEED
         with opened as link, _beside_data(root, name):
             solution = partial(reference.solution, question) if hidden else None
-            with aimed(item, Subject(Conversation(link), scoring_seed(package.seed), solution)):
+            with aimed(item, Subject(Conversation(link), drawn, solution)):
                 yield
 
     def _load(self, root: Path, name: str) -> tuple[Package, Reference]:

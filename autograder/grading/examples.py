@@ -46,7 +46,7 @@ class Examples:
         """`can_redraw` says that the notebook still holds the answer that was scored."""
         return [
             replace(result, failure=self._shown(trial, result.failure, can_redraw))
-            if result.failure and trial.conversation and trial.conversation.drew_inputs
+            if result.failure and _has_secret_inputs(trial)
             else result
             for trial, result in zip(trials, results, strict=True)
         ]
@@ -74,6 +74,10 @@ class Examples:
                 if trial.error and _raised(trial) in (_raised(scored), "") and not self._link.stop:
                     return None if isinstance(trial.error, NoValue) else verdict(trial).failure
         return None
+
+
+def _has_secret_inputs(trial: Trial) -> bool:
+    return bool(trial.check.hidden and trial.conversation and trial.conversation.drew_inputs)
 
 
 def _raised(trial: Trial) -> str:

@@ -20,7 +20,7 @@ from autograder.course.master import (
     PlacedCell,
     master_cells,
 )
-from autograder.course.package import Package, load_package, starter_path
+from autograder.course.package import PUBLIC, Package, load_package, starter_path
 from autograder.files import write_whole
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.written import HAND_IN_HEADING, written_answer
@@ -62,6 +62,7 @@ def _find_checks():
 
 _find_checks()"""
 FINDER_METADATA = {"tags": ["otter_ignore"], "jupyter": {"source_hidden": True}}
+SET_ASIDE = rf"{work.NEVER_NEEDED.pattern}|(^|/)\.|[\\:]"  # and names that are not safe
 GO_ON = "raises-exception"  # with this tag Run All goes on after an error, as grading does
 
 
@@ -97,7 +98,12 @@ def starter_files(root: Path, name: str) -> dict[Path, bytes]:
         tuple(graders_libraries(package)),
         {path: outline.digest(content) for path, content in package.data.items()},
         package.limits,
-        outline.Room(work.MAX_FILES, work.MAX_FILE_BYTES, work.NEVER_NEEDED.pattern),
+        outline.Room(work.MAX_FILES, work.MAX_FILE_BYTES, SET_ASIDE),
+        {
+            path.removeprefix(f"{PUBLIC}/"): outline.digest(package.files[path])
+            for path in package.check_files
+            if path.startswith(f"{PUBLIC}/")
+        },
     )
     path = starter_path(root, name)
     as_json = msgspec.json.format(msgspec.json.encode(known), indent=1)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from autograder.checks.shown import quoted
 from autograder.errors import Problem
@@ -44,6 +44,7 @@ def export(
     needs = needs_of(saved.notebook, home, {*asked, *_own_modules(home)})
     supplied = _supplied(outline, handout, home)
     edited = [n for n, path in supplied.items() if digest(path.read_bytes()) != outline.supplied[n]]
+    edited += outline.changed_checks(handout)
     checks = _checks(outline, handout)
     given = {*checks.values(), *(path for name, path in supplied.items() if name not in edited)}
     wanted = (asked | (needs.files - given)) - {target, saved.path}
@@ -72,7 +73,12 @@ def export(
             f"import, and keep to the standard library and {listed(outline.libraries)}."
         )
     unused = re.compile(outline.room.unused if outline.room else "(?!)", re.IGNORECASE)
-    seen = {name: path for name, path in packed.items() if not unused.search(name)}
+    seen = {n: path for n, path in packed.items() if not (unused.search(n) or _is_unpacked(path))}
+    if aside := sorted(packed.keys() - seen.keys()):
+        notes.append(
+            f"Your code will not find {listed(aside)} in grading, which sets aside documents, "
+            "hidden files, names with a colon, and zips that hold code."
+        )
     names = [f"{saved.path.stem}.ipynb", *packed]
     originals = (str(handout), str(saved.path.parent))
     return Export(target, names, saved, seen | supplied | checks, originals, warnings, notes)
@@ -90,9 +96,20 @@ def _write(target: Path, saved: Saved, packed: dict[str, Path]) -> None:
         archive.writestr(name, saved.content)  # what is tried, even if it is saved again meanwhile
         for inner, path in packed.items():
             archive.write(path, inner)
-        if any(path.suffix == ".ipynb" for path in packed.values()):
+        if any(path.suffix.lower() in (".ipynb", ".zip") for path in packed.values()):
             archive.writestr(MAIN_NOTEBOOK, name)
     write_whole(target, buffer.getvalue())
+
+
+def _is_unpacked(path: Path) -> bool:
+    """Grading takes a zip that holds code for more of the submission, and not for data."""
+    if path.suffix.lower() != ".zip":
+        return False
+    try:
+        with ZipFile(path) as archive:
+            return any(n.lower().endswith((".py", ".ipynb", ".zip")) for n in archive.namelist())
+    except BadZipFile:
+        return True
 
 
 def _within(room: Room | None, files: dict[str, Path]) -> tuple[dict[str, Path], list[str]]:
@@ -147,7 +164,7 @@ def _checks(outline: Outline, handout: Path) -> dict[str, Path]:
     found = {}
     for part, folder in outline.folders(handout).items():
         inside = "" if part == outline.name else f"{PARTS}/{part}/"
-        code = [path.name for path in folder.glob("test_*.py")]
+        code = [path.name for path in outline.check_files(handout) if path.parent == folder]
         for name in (*code, "conftest.py", *(outline.supplied if inside else ())):
             if (folder / name).is_file():
                 found[f"{inside}{name}"] = folder / name

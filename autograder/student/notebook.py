@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from IPython.core.getipython import get_ipython
 
-from autograder.checks.plugin import seed_from
+from autograder.checks.plugin import PUBLIC_SEED
 from autograder.checks.suite import Suite, with_suite
 from autograder.errors import Problem
 from autograder.records import Question
@@ -101,7 +101,7 @@ class Notebook:
 
     def _run(self, questions: Sequence[Question]) -> list[Checked]:
         def run(suite: Suite) -> list[Checked]:
-            link, seed = partial(link_to, self._namespace), seed_from(self._outline.name)
+            link, seed = partial(link_to, self._namespace), PUBLIC_SEED
             return [
                 Checked(q, tuple(map(result_of, suite.try_question(q.id, link, seed, None))))
                 for q in questions

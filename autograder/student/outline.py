@@ -31,6 +31,7 @@ class Outline(Record, frozen=True):
     supplied: dict[str, str] = field(default_factory=dict)  # each data file's `digest`, by path
     limits: Limits = Limits()
     room: Room | None = None
+    checks: dict[str, str] | None = None  # each public check file's `digest`, by "part/file"
 
     def folders(self, folder: Path) -> dict[str, Path]:
         """By part. Other parts lie inside a handout, and beside this one in a course."""
@@ -38,8 +39,23 @@ class Outline(Record, frozen=True):
         return {part: folder if part == self.name else others / part for part in self.parts}
 
     def check_files(self, folder: Path) -> list[Path]:
-        folders = self.folders(folder).values()
-        return [path for each in folders for path in sorted(each.glob("test_*.py"))]
+        """Without the student's own `test_*.py`, which pytest would run as it imports them."""
+        return [
+            path
+            for part, each in self.folders(folder).items()
+            for path in sorted(each.glob("test_*.py"))
+            if self.checks is None or f"{part}/{path.name}" in self.checks
+        ]
+
+    def changed_checks(self, folder: Path) -> list[str]:
+        """The names of the public check files that were edited or deleted."""
+        folders, changed = self.folders(folder), []
+        for key, original in (self.checks or {}).items():
+            part, _, name = key.partition("/")
+            path = folders[part] / name
+            if not path.is_file() or digest(path.read_bytes()) != original:
+                changed.append(name)
+        return changed
 
 
 def digest(content: bytes) -> str:

@@ -22,6 +22,7 @@ from autograder.student.outline import Outline
 PLAN, PROGRESS, RESULT, OVERRAN, ERRORS = "plan", "progress", "result", "overran", "errors"
 WORK = "work"  # the folder in which the notebook runs
 MAX_RESTARTS = 12
+AS_IN_GRADING = {"PYTHONHASHSEED": "0", "TZ": "UTC", "MPLBACKEND": "agg"}
 # Our package may lie in the student's folder, whose other modules must stay out of reach.
 START = """
 import sys
@@ -83,7 +84,7 @@ def rehearse(
 def _run(scratch: Path, originals: tuple[str, ...]) -> None:
     paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     outside = [p for p in paths if p and not any(map(Path(p).resolve().is_relative_to, originals))]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(outside), "MPLBACKEND": "agg"}
+    environment = os.environ | AS_IN_GRADING | {"PYTHONPATH": os.pathsep.join(outside)}
     home = Path(autograder.__file__).resolve().parents[1]
     with (scratch / ERRORS).open("wb") as errors:
         process = subprocess.Popen(

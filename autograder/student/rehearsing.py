@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -16,7 +17,7 @@ from typing import NoReturn
 from msgspec import msgpack
 
 from autograder.checks.placement import Attempt, run_and_check
-from autograder.checks.plugin import seed_from
+from autograder.checks.plugin import PUBLIC_SEED
 from autograder.checks.suite import Suite, Trial, with_suite
 from autograder.notebooks.code import Segment, segments
 from autograder.records import CellError, Question
@@ -41,6 +42,11 @@ from autograder.student.results import result_of
 from autograder.student.undisturbed import link_to
 
 SECONDS_TO_OBEY = 2
+# Grading has none of the student's environment. Libraries and programs need these to start.
+KEPT_VARIABLES = re.compile(
+    r"PATH|PATHEXT|SYSTEMROOT|WINDIR|COMSPEC|LANG|TZ"
+    r"|(PYTHON|PYTEST_|MPL|LC_|LD_|DYLD_|CONDA_|OPENBLAS_|OMP_|MKL_|NPY_).*"
+)
 
 
 def main(folder: str) -> NoReturn:
@@ -49,6 +55,8 @@ def main(folder: str) -> NoReturn:
     result = (scratch / RESULT).open("wb", buffering=0)
     for name in ("home", "temp"):
         (scratch / name).mkdir()
+    for name in [name for name in os.environ if not KEPT_VARIABLES.fullmatch(name)]:
+        del os.environ[name]
     os.environ.update(dict.fromkeys(("HOME", "USERPROFILE"), str(scratch / "home")))
     tempfile.tempdir = os.environ["TMPDIR"] = str(scratch / "temp")
     run = _Run(plan, scratch)
@@ -174,8 +182,7 @@ class _Run:
                 name = f"{self._place} {question.id} {seed}"
                 yield _TimedLink(answers, self._steps, name, self._limits.call_seconds)
 
-        seed = seed_from(self._plan.outline.name)
-        return suite.try_question(question.id, link, seed, None) if suite else []
+        return suite.try_question(question.id, link, PUBLIC_SEED, None) if suite else []
 
 
 def _interrupt(fired: threading.Event) -> None:

@@ -6,6 +6,7 @@ import random
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, chdir, contextmanager, suppress
+from enum import Enum
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
@@ -113,17 +114,45 @@ def _own_variables(namespace: Namespace, functions: list[FunctionType]) -> Itera
     named = {name for function in functions for name in _names(function.__code__)}
     pandas = sys.modules.get("pandas")
     kinds = (*DATA, pandas.DataFrame, pandas.Series) if pandas else DATA
-    copies: dict[int, Any] = {}
+    # An object stays itself, as methods may be bound to it, and gets copies of its attributes.
+    objects = {id(value): value for value in before.values() if _has_state(value)}
+    states = [(vars(each), dict(vars(each))) for each in objects.values()]
+    defaults = [(function, function.__defaults__) for function in functions]
+    copies: dict[int, Any] = dict(objects)
+
+    def copied(value: Any) -> Any:
+        with suppress(Exception):  # it may hold anything, such as an open file
+            return copy.deepcopy(value, copies)
+        return value
+
     try:
         for name in named & before.keys():
             if isinstance(before[name], kinds):
-                with suppress(Exception):  # it may hold anything, such as an open file
-                    namespace[name] = copy.deepcopy(before[name], copies)
+                namespace[name] = copied(before[name])
+        for attributes, original in states:
+            attributes.update(copied(original))
+        for function, values in defaults:
+            if values:
+                function.__defaults__ = tuple(
+                    copied(value) if isinstance(value, kinds) else value for value in values
+                )
         yield
     finally:
+        for function, values in defaults:
+            function.__defaults__ = values
+        for attributes, original in states:
+            attributes.clear()
+            attributes.update(original)
         for name in namespace.keys() - before.keys():
             del namespace[name]
         namespace.update(before)
+
+
+def _has_state(value: object) -> bool:
+    """Whether it is an object of one of the notebook's own classes, or a scikit-learn model."""
+    kind = type(value)
+    is_known = str(kind.__module__).partition(".")[0] in ("__main__", "sklearn")
+    return is_known and bool(kind.__dictoffset__) and not issubclass(kind, type | Enum)
 
 
 def _functions(namespace: Namespace) -> Iterator[FunctionType]:

@@ -1,8 +1,10 @@
 import os
+import re
 import shutil
 import sys
 import time
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -10,7 +12,7 @@ from autograder.errors import Problem
 from autograder.records import Cell
 from autograder.student import notebook as grader_module
 from autograder.student.findings import Findings
-from tests.tiny import DOUBLE, QUADRUPLE, RIGHT, VALUE, autograder, grades
+from tests.tiny import DOUBLE, PUBLIC, QUADRUPLE, RIGHT, VALUE, autograder, grades
 
 WRITTEN = Cell("markdown", "### Why double?\n\nIt makes more.")
 WRONG = "def double(n):\n    return n"
@@ -221,3 +223,92 @@ def test_it_passes_over_what_grading_passes_over(kernel):
     assert PASSES in said and "passed over" in said and "Warning" not in said
     kernel.save(opening, "x = int(open('/home/me/x.txt').read())", double, QUADRUPLE, WRITTEN)
     assert "cannot reach /home/me/x.txt. An answer depends on that" in exported(kernel)
+
+
+def graded(kernel, root):
+    autograder(root, "grade", "tiny", kernel.folder / "tiny-submission.zip", "--out", "out")
+    return [row["auto"] for row in grades(root / "out").values()]
+
+
+def test_sets_have_the_order_that_they_have_in_grading(kernel):
+    factor = "import sys\ntwo = 2 + sys.flags.hash_randomization"
+    kernel.save(factor, "def double(n):\n    return two * n")
+    assert PASSES in exported(kernel)
+
+
+def test_the_students_environment_variables_are_not_there(kernel, monkeypatch):
+    monkeypatch.setenv("MY_FACTOR", "2")
+    kernel.save("import os", "def double(n):\n    return int(os.environ['MY_FACTOR']) * n")
+    assert FAILS in exported(kernel)
+
+
+@pytest.mark.parametrize("name", ["run 12:00.txt", "in/.two", "set.zip"])
+def test_a_file_that_grading_sets_aside_is_not_there(kernel, tmp_path, name):
+    (kernel.folder / "in").mkdir()
+    with ZipFile(kernel.folder / name, "w") as archive:
+        archive.writestr("load.py", "")
+    kernel.save(VALUE, f"def double(n):\n    open({name!r}).close()\n    return 2 * n")
+    said = exported(kernel, files=[name])
+    assert FAILS in said and f"will not find `{name}`" in said
+    (kernel.folder / name).unlink()  # or it would be one of the course's files
+    assert graded(kernel, tmp_path) == ["1"]
+
+
+def test_a_backup_in_a_packed_zip_is_not_graded(kernel, tmp_path, untried):
+    kernel.save(*RIGHT)
+    with ZipFile(kernel.folder / "backup.zip", "w") as archive:
+        archive.write(kernel.folder / "tiny.ipynb", "tiny.ipynb")
+    kernel.save(VALUE)
+    exported(kernel, files=["backup.zip"])
+    (kernel.folder / "backup.zip").unlink()
+    assert graded(kernel, tmp_path) == ["1"]
+
+
+def test_the_students_own_test_file_is_not_run(kernel):
+    (kernel.folder / "test_mine.py").write_text("open('ran', 'w').close()\n1 / 0", "utf-8")
+    kernel.run(*RIGHT)
+    kernel.save(*RIGHT, WRITTEN)
+    assert PASSES in repr(kernel.grader.check_all()) and PASSES in exported(kernel)
+    assert not (kernel.folder / "ran").exists()
+
+
+def test_an_edited_or_deleted_check_is_mentioned(kernel, untried):
+    kernel.save(*RIGHT, WRITTEN)
+    kernel.set_checks("")
+    assert "You have changed `test_tiny.py`" in exported(kernel)
+    (kernel.folder / "test_tiny.py").unlink()
+    assert "You have changed `test_tiny.py`" in exported(kernel)
+
+
+def test_a_check_leaves_objects_models_and_defaults_as_they_were(kernel):
+    kernel.run(
+        """
+        from sklearn.linear_model import LinearRegression
+        class Log:
+            def __init__(self):
+                self.calls = []
+            def add(self, n):
+                self.calls.append(n)
+                self.last = n
+        log, model = Log(), LinearRegression()
+        add = log.add
+        def double(n, seen=[]):
+            seen.append(n)
+            add(n)
+            model.fit([[0], [1]], [0, 2])
+            return 2 * log.last
+        """
+    )
+    assert PASSES in repr(kernel.grader.check_all())
+    assert vars(kernel.names["log"]) == {"calls": []}
+    assert not hasattr(kernel.names["model"], "coef_")
+    assert kernel.names["double"].__defaults__ == ([],)
+
+
+def test_a_public_check_draws_the_same_inputs_in_grading(kernel, tmp_path):
+    kernel.set_checks(PUBLIC.replace("(nb)", "(nb, rng)").replace("(3)", "(rng.integers(10**9))"))
+    kernel.run("def double(n):\n    return n")
+    drawn = re.search(r"double\((\d+)\)", repr(kernel.grader.check("double")))[1]
+    kernel.save(f"def double(n):\n    return 6 if n == {drawn} else 0")
+    assert PASSES in exported(kernel)
+    assert graded(kernel, tmp_path) == ["0.5"]
