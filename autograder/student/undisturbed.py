@@ -118,7 +118,7 @@ def _own_variables(namespace: Namespace, functions: list[FunctionType]) -> Itera
     objects = {id(value): value for value in before.values() if _has_state(value)}
     states = [(vars(each), dict(vars(each))) for each in objects.values()]
     defaults = [(function, function.__defaults__) for function in functions]
-    copies: dict[int, Any] = dict(objects)
+    copies = objects | {id(value): value for value in before.values() if type(value) is object}
 
     def copied(value: Any) -> Any:
         with suppress(Exception):  # it may hold anything, such as an open file

@@ -284,10 +284,12 @@ def test_a_check_leaves_objects_models_and_defaults_as_they_were(kernel):
     kernel.run(
         """
         from sklearn.linear_model import LinearRegression
+        UNSET = object()
         class Log:
             def __init__(self):
-                self.calls = []
+                self.calls, self.last = [], UNSET
             def add(self, n):
+                assert self.last is UNSET
                 self.calls.append(n)
                 self.last = n
         log, model = Log(), LinearRegression()
@@ -300,7 +302,7 @@ def test_a_check_leaves_objects_models_and_defaults_as_they_were(kernel):
         """
     )
     assert PASSES in repr(kernel.grader.check_all())
-    assert vars(kernel.names["log"]) == {"calls": []}
+    assert vars(kernel.names["log"]) == {"calls": [], "last": kernel.names["UNSET"]}
     assert not hasattr(kernel.names["model"], "coef_")
     assert kernel.names["double"].__defaults__ == ([],)
 
