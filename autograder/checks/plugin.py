@@ -68,7 +68,7 @@ def nb(request: pytest.FixtureRequest) -> NotebookNames:
 
 @pytest.fixture
 def rng(request: pytest.FixtureRequest) -> Generator:
-    """Seeded by the course seed and the check. For a report's example, by the notebook too."""
+    """Seeded by the check and, if that is hidden, by the course seed or for an example."""
     subject = _subject(request)
     subject.conversation.drew_inputs = True
     return default_rng(seed_from(subject.seed, request.node.name))
