@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
@@ -15,11 +16,19 @@ from autograder.course.otter_zip import OtterPackage
 from autograder.course.package import Package
 from autograder.notebooks.code import Statement, bound_by, needed_for, parse, segments, statements
 from autograder.records import Doubt, Notebook, Run, Why
-from autograder.sandbox.messages import ANY_NAME, ON_ANOTHER_MACHINE, Obstacle, RunCell
+from autograder.sandbox.messages import (
+    ANY_NAME,
+    LOOKS_FOR_FILES,
+    ON_ANOTHER_MACHINE,
+    Obstacle,
+    RunCell,
+)
 from autograder.sandbox.session import Session
 
-# These find nothing in a folder that is not here, and raise no error.
-LOOKS_FOR_FILES = re.compile(r"\b([ir]?glob|walk|exists|is_?file|is_?dir)\(")
+# From Python 3.12, an f-string's braces may hold its own quote or a backslash.
+NEWER_F_STRING = re.compile(
+    r"""\b(?:r?f|fr)(['"])(?:(?!\1).)*\{(?:(?!\1)[^{}\n])*(?:\1|\\)[^{}\n]*\}""", re.IGNORECASE
+)
 MAX_CAUSES_SHOWN = 3
 
 
@@ -70,8 +79,7 @@ def _causes(
         names.add(ANY_NAME)
     every = (*met, *_cells_cut_short(met, session, code))
     causes = [obstacle for obstacle in every if names.intersection(obstacle.names)]
-    looks = any(LOOKS_FOR_FILES.search(statement.source) for statement in needed)
-    paths = looks or isinstance(package, OtterPackage)
+    paths = isinstance(package, OtterPackage) or any("try:" in each.source for each in needed)
     return causes or list(_seen_in_code(needed, names, session.files, paths=paths))
 
 
@@ -114,17 +122,31 @@ def _cells_cut_short(
 ) -> list[Obstacle]:
     """An error in code that depends on an obstacle loses the rest of its cell to that obstacle."""
     known = list(met)
-    for ran in session.history if met else ():
+    for ran in session.history:
         if not ran.error or not isinstance(ran.request, RunCell):
+            continue
+        if ran.error.kind == "SyntaxError" and _needs_a_newer_python(ran.request, ran.error.line):
+            reason = "the grader's Python is too old for that f-string"
+            words = tuple(re.findall(r"\w+", ran.request.source))
+            known.append(Obstacle(reason, ran.request.number, ran.error.line, words))
             continue
         parts, line = statements(ran.request.source), (ran.error.line or 0) - ran.request.first_line
         start = max((i for i, part in enumerate(parts) if part.line <= line + 1), default=0)
         names = {name for part in parts[start : start + 1] for name in part.uses}
-        names = names.union(*(statement.uses for statement in needed_for(names, code)))
-        if cause := next((each for each in known if names.intersection(each.names)), None):
+        needed = [*parts[start : start + 1], *needed_for(names, code)]
+        names = names.union(*(statement.uses for statement in needed))
+        reported = (each for each in known if names.intersection(each.names))
+        unseen = _seen_in_code(needed, names, session.files, paths=False)
+        if cause := next(chain(reported, unseen), None):
             lost = tuple(name for part in parts[start:] for name in part.binds)
             known.append(replace(cause, names=lost))
     return known[len(met) :]
+
+
+def _needs_a_newer_python(cell: RunCell, line: int | None) -> bool:
+    lines = enumerate(cell.source.split("\n"), cell.first_line)
+    failed = next((text[:1000] for number, text in lines if number == line), "")
+    return sys.version_info < (3, 12) and bool(NEWER_F_STRING.search(failed))
 
 
 def _seen_in_code(
@@ -132,6 +154,7 @@ def _seen_in_code(
 ) -> Iterator[Obstacle]:
     """What fails out of sight: under the student's own `try`, or inside one of otter's tests."""
     here = {part.removesuffix(".py") for path in files for part in path.split("/")}
+    looks = any(LOOKS_FOR_FILES.search(statement.source) for statement in needed)
     for tree in filter(None, (parse(statement.source) for statement in needed)):
         for node in ast.walk(tree):
             if isinstance(node, ast.Import | ast.ImportFrom):
@@ -141,9 +164,9 @@ def _seen_in_code(
                     is_hidden = node not in tree.body  # otherwise the kernel has reported it
                     if is_used and is_hidden and top not in here and not _is_installed(top):
                         yield Obstacle(f"the grader does not have {top}")
-            elif paths and isinstance(node, ast.Constant) and isinstance(node.value, str):
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
                 name = re.split(r"[/\\]", node.value)[-1].removesuffix(".py")
-                if ON_ANOTHER_MACHINE.match(node.value) and name not in here:
+                if ON_ANOTHER_MACHINE.match(node.value) and (looks or (paths and name not in here)):
                     yield Obstacle(f"the grader cannot reach {node.value[:200]}")
 
 

@@ -13,6 +13,8 @@ from autograder.sandbox.wire import Packed
 MAX_OUTPUTS = 500
 MAX_OBSTACLES = 200
 ANY_NAME = "*"
+# These find nothing in a folder that is not here, and raise no error.
+LOOKS_FOR_FILES = re.compile(r"\b([ir]?glob|walk|exists|is_?file|is_?dir|ismount)\b")
 ON_ANOTHER_MACHINE = re.compile(r"(?:\w+://|[A-Za-z]:[/\\]|~/|\.\./|/\w+/)\S")
 MAX_IMAGE_BYTES = 20 * MB
 MAX_MESSAGE_LENGTH = 2000

@@ -45,6 +45,7 @@ ANYWHERE = {
     "warnings as errors": above("import warnings\nwarnings.simplefilter('error')"),
     "a long elif": above("if 0: pass\n" + "elif 0: pass\n" * 40),
     "deep loops": above("".join(f"{' ' * n}for _ in [1]:\n" for n in range(12)) + " " * 12 + "1"),
+    "open's name": above("print(open.__name__)"),
     "a manager": above("import multiprocessing\nmanager = multiprocessing.Manager()"),
     "%autosave": above("%autosave 60"),
     "%bookmark": above("%bookmark here"),
@@ -141,6 +142,21 @@ AT_HOME = {
     "inside while": summing(
         "import absent\nrow = []\nwhile len(row) < 3:\n    absent.log()\n    row += [len(row) + 1]"
     ),
+    "asking until answered": above(
+        "while True:\n    try:\n        age = int(input())\n        break\n    except: print('No')"
+    ),
+    "asking in a function": above(
+        "def ask():\n    while True:\n        try: return int(input())\n"
+        "        except Exception: pass\nage = ask()"
+    ),
+    "insisting on Drive": above(
+        "import os\nif not os.path.exists('/content/drive'):\n    raise RuntimeError('Mount it')"
+    ),
+    "leaving without Drive": above(
+        "import pathlib, sys\nif not pathlib.Path('/content/drive').is_dir(): sys.exit(1)"
+    ),
+    "the first picture": above("import glob\nfirst = glob.glob('/content/hw/*.png')[0]"),
+    "getenv": above("import os\nout = os.path.join(os.getenv('USERPROFILE'), 'out')"),
     "a menu": above("while True:\n    if input() == 'q': break"),
     "np.trapz": doubling("import numpy as np", "return np.trapz([np.float(2 * n)] * 2)"),
     "np.NaN": above("from numpy import NaN\nprint(NaN)"),

@@ -116,6 +116,14 @@ DOUBTED = {
     "a file left at home": ["x = int(open('mine.txt').read())"],
     "df.append": ["import pandas as pd\nx = 42 * len(pd.DataFrame().append({'a': 1}))"],
     "np.in1d": doubling("import numpy as np", "return 2 * n * np.in1d(1, [1])[0]"),
+    "a caught path": ["try: x = int(open('/Users/me/x.txt').read())\nexcept OSError: x = 0"],
+    "a guard in two steps": [
+        "del x\nimport os\nok = os.path.isdir('/content/drive')",
+        "assert ok\nx = 42",
+    ],
+    "a file only if it is there": [
+        "import os\nx = 0\nif os.path.exists('/content/hw/numbers.csv'): x = 42"
+    ],
     "more of tqdm": doubling("from tqdm import tqdm", "tqdm([]).unpause(); return 2 * n"),
     "a search of Drive": ["import glob\nfound = glob.glob('/content/hw/*')", "x = 42 * len(found)"],
     "%store": ["%store -r y", "x = y"],
@@ -146,6 +154,12 @@ def test_lost_points_are_doubted_only_if_the_grader_may_be_the_cause(grade, name
     run = grade(ANSWERS, *(DOUBTED | NOT_DOUBTED)[name])
     assert scores(run) != FULL
     assert [doubt.why for doubt in run.doubts] == [Why.PASSED_OVER] * (name in DOUBTED)
+
+
+def test_an_f_string_of_a_newer_python_is_no_final_loss(grade):
+    run = grade(ANSWERS, "del x", "d = {'a': 1}\nprint(f'{d['a']}')\nx = 42")
+    assert scores(run) == FULL or run.doubts
+    assert grade(ANSWERS, "del x", "print(f'{1}'\nx = 42").doubts == ()
 
 
 def test_a_student_is_not_told_what_a_hidden_input_was(grade):

@@ -8,7 +8,7 @@ import sys
 import urllib.request
 from collections.abc import Iterable
 from email.message import Message
-from functools import partial
+from functools import partial, update_wrapper
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,7 @@ class HomePaths:
         """`names` are the files in the working folder."""
         self._folder, self._import_path = Path.cwd(), list(sys.path)
         self.files = [self._folder / name for name in sorted(names)]
-        opening = partial(self._open, io.open)
+        opening = update_wrapper(partial(self._open, io.open), io.open)
         vars(builtins)["open"] = vars(io)["open"] = self._shell.user_ns["open"] = opening
         vars(os)["chdir"] = partial(self._chdir, os.chdir)
         # numpy looks for a text file before it opens it.

@@ -13,15 +13,14 @@ from types import FrameType
 from urllib.error import URLError
 
 from autograder.sandbox.guest import ornaments, versions
-from autograder.sandbox.messages import ON_ANOTHER_MACHINE
+from autograder.sandbox.messages import LOOKS_FOR_FILES, ON_ANOTHER_MACHINE
 
 # A root, a drive, a home folder, the folder above, or an address.
 ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|\w+:[/\\]")
 NOT_HERE = (None, errno.ENOENT, errno.EACCES, errno.EPERM, errno.EROFS, errno.ENXIO, errno.ENOTTY)
 NO_NETWORK = "grading has no network"
 MAX_CAUSES = 10
-# As `assert os.path.exists(...)` and SQLite raise them, without the path that was missing.
-SILENT_ON_PATHS = ("AssertionError", "OperationalError")
+RUN_PROGRAMS = ("matplotlib.animation", "matplotlib.texmanager")
 
 
 class CannotDo(Exception):
@@ -69,6 +68,7 @@ def _is_network(error: BaseException) -> bool:
 def _obstacle(error: BaseException, any_file: bool) -> str:
     raised_by_student = _raised_in(error) == "__main__"
     own = list(filter(is_students, _frames(error)))
+    named = own[-1].f_code.co_names if own else ()
     match error:
         case CannotDo():
             return str(error)
@@ -84,6 +84,10 @@ def _obstacle(error: BaseException, any_file: bool) -> str:
             return f"the grader's version has no {name}"
         case TypeError() if own and (call := versions.keyword_elsewhere(own[-1].f_code)):
             return f"the grader's version has no {call}"
+        case TypeError() if "getenv" in named:
+            return "the grader has none of your environment variables"
+        case RuntimeError() if _raised_in(error) in RUN_PROGRAMS:
+            return "the grader does not have a program that it needs"
         case locale.Error():
             return "the grader does not have that locale"
         case EOFError() if _raised_in(error) == "multiprocessing.connection":
@@ -106,9 +110,14 @@ def _obstacle(error: BaseException, any_file: bool) -> str:
             return "that magic does not work on the grader"
         case _ if type(error).__name__ == "TclError":
             return "the grader has no screen"
-        case _ if own and type(error).__name__ in SILENT_ON_PATHS:
+        case _ if own and (_is_sqlites(error) or any(map(LOOKS_FOR_FILES.fullmatch, named))):
             return next((f"the grader cannot reach {path}" for path in _absent_paths(own[-1])), "")
     return ""
+
+
+def _is_sqlites(error: BaseException) -> bool:
+    """It does not name the file that it could not open."""
+    return getattr(error, "sqlite_errorname", "") == "SQLITE_CANTOPEN"
 
 
 def _absent_paths(frame: FrameType) -> Iterator[str]:

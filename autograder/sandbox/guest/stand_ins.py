@@ -12,17 +12,21 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import pairwise
-from types import SimpleNamespace
+from itertools import count, pairwise
+from traceback import walk_stack
+from types import FrameType, SimpleNamespace
 from typing import Any, NoReturn
 
-from autograder.sandbox.guest.obstacles import CannotDo, NobodyToAnswer
+from autograder.sandbox.guest.obstacles import CannotDo, NobodyToAnswer, is_students
 from autograder.sandbox.guest.ornaments import module, nothing
 
 INSTALLERS = ("pip", "conda", "mamba", "micromamba", "uv")
 INSTALLS = re.compile(rf"\b({'|'.join(INSTALLERS)}|pip3|apt|apt-get)\b.*\b(install|uninstall)\b")
 DOWNLOADS = re.compile(r"(?:^|[;&|])\s*(wget|curl|gdown|kaggle|git\s+(clone|pull))\b")
 SAVED_AS = ("-O", "-qO", "-o", "-Lo", "-sLo", "--output", "--output-document", ">")
+MAX_REFUSALS = 500
+
+_refusals = count(1)
 
 
 class Grader:
@@ -95,7 +99,24 @@ def install_otter(*, real: bool) -> None:
 
 
 def _refuse(call: str, *_args: object, **_kwargs: object) -> NoReturn:
-    raise NobodyToAnswer(f"{call} waits for a person, and grading has none")
+    error = NobodyToAnswer(f"{call} waits for a person, and grading has none")
+    if next(_refusals) % MAX_REFUSALS == 0:
+        _raise_at_the_next_line(error)
+    raise error
+
+
+def _raise_at_the_next_line(error: Exception) -> None:
+    """That line is the `except` of a loop that asks until it is answered, which cannot catch it."""
+
+    def trace(_frame: FrameType, event: str, _arg: object) -> Any:
+        if event == "line":
+            raise error  # which also ends the tracing
+        return trace
+
+    for frame, _ in walk_stack(sys._getframe()):
+        if is_students(frame):
+            frame.f_trace = trace
+    sys.settrace(lambda *_: None)
 
 
 def _store(_line: str) -> NoReturn:
