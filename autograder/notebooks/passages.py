@@ -102,7 +102,7 @@ class _Search:
             if start and (cell.kind == "code" or blocks[index]):
                 break
             own = without_placeholder("\n".join(self._lines[index]))
-            is_given = squeezed(cell.source) in self._given_text or MARKER.search(cell.source)
+            is_given = squeezed(cell.source) in self._given_text or bool(MARKER.search(cell.source))
             is_given = is_given or any(line.startswith("#") for line in own)
             if cell.kind != "code" and not (is_given or blocks[index]) and "".join(own).strip():
                 found.append(Passage(index + 1, cell, own))
