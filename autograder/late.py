@@ -78,13 +78,15 @@ def penalty(
         due += extension
     if time is None:
         if moved:
-            return Penalty(0, "Marked late by the LMS, with no time; the extension covers it.")
+            cover = "the extension" if extension else "a later due date"
+            return Penalty(0, f"Marked late by the LMS, with no time; {cover} covers it.")
         days, note = 1, "Marked late by the LMS, with no time, so counted as 1 day late"
     else:
         # Due at 23:59 includes 23:59:59, as it does in an LMS.
         time = _local(policy, time).replace(second=0, microsecond=0)
         if time.timestamp() <= due.timestamp() + 60 * policy.grace_minutes:
-            return Penalty(0, f"Extension until {due:%Y-%m-%d %H:%M %Z}." if moved else "")
+            label = "Extension until" if extension else "Own due date:"
+            return Penalty(0, f"{label} {due:%Y-%m-%d %H:%M %Z}." if moved else "")
         # Within one zone this subtracts clock times, so a change of clocks adds no day.
         days = max(1, math.ceil((time - due) / DAY))
         note = (

@@ -16,7 +16,7 @@ from autograder.fingerprint import fingerprint, what_is_scored
 from autograder.gradebook import assignments, found_questions, roll, runs, score_log, work
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
-from autograder.records import Run
+from autograder.records import Assignment, Run
 from autograder.reports.publish import publish, publish_student
 from autograder.sandbox import protection
 from autograder.scoring import Standing, carrying, ledger
@@ -72,16 +72,21 @@ def grade_class(
         assignment, name = package.assignment, package.assignment.name
         if from_otter and batch.submissions and name in assignments.names(book):
             refuse_a_namesake(assignments.as_given(book, name), assignment)
-        package, prints, notices = _register(book, package, batch.cell_seconds)
+        package, prints, notices = _register(book, package, batch.cell_seconds, regrade=not adds)
         brief = Brief(package, sandbox, tuple(str(path.resolve()) for path in private))
         try:
             others = [] if from_otter else other_assignments(batch.course, name)
             intake = take_in(
                 book, assignment, others, batch.submissions, batch.roster, scripts=from_otter
             )
-            outdated = runs.with_other_tools(book, name)
-            pending = sorted({*runs.pending(book, name), *(() if adds else outdated)})
-            if left := len(set(outdated) - set(pending)):
+            awaiting = runs.awaiting_regrade(book, name)
+            pending = [each for each in runs.pending(book, name) if each not in awaiting]
+            if awaiting:
+                notices.append(
+                    f"{len(awaiting)} of these were graded by an older version, on other "
+                    f"questions. They wait for `autograder grade {batch.assignment}`."
+                )
+            if left := len(set(runs.with_other_tools(book, name)) - set(pending)):
                 notices.append(
                     f"The libraries, hints or grader have changed since {left} of these were "
                     f"graded. Their grades stand: `autograder grade {batch.assignment}` would "
@@ -123,7 +128,7 @@ def _under_stored_name(book: Gradebook, package: Package | OtterPackage) -> Pack
 
 
 def _register(
-    book: Gradebook, package: Package | OtterPackage, cell_seconds: float | None
+    book: Gradebook, package: Package | OtterPackage, cell_seconds: float | None, *, regrade: bool
 ) -> tuple[Package | OtterPackage, Fingerprint, list[str]]:
     """Makes this the assignment's current form. Gives it with the cell timeout that applies."""
     assignment, name, limits = package.assignment, package.assignment.name, package.limits
@@ -143,7 +148,11 @@ def _register(
             ledger.note_moves(book, name)
             if what_is_scored(before) == what_is_scored(assignment):
                 assignments.adopt_first_format(book, name, prints.checks)
+            elif isinstance(package, OtterPackage) and _keeps_every_test(before, assignment):
+                assignments.adopt_first_format(book, name, runs.AWAITING + prints.checks)
         assignments.save(book, assignment, prints)
+        if regrade:
+            runs.retire_outdated(book, name, prints)
         seconds = package.limits.cell_seconds
         assignments.save_cell_timeout(book, name, seconds, limits.cell_seconds)
         if before:
@@ -151,6 +160,12 @@ def _register(
         for question in package.written if isinstance(package, OtterPackage) else ():
             found_questions.note(book, name, question.id, question.prompt, None)
     return package, prints, notices
+
+
+def _keeps_every_test(old: Assignment, new: Assignment) -> bool:
+    """Format 1 counted one of the tests that share a name, so the same zip may now have more."""
+    before, after = ({(q.solution, q.points) for q in each.questions} for each in (old, new))
+    return before <= after and old.otter_config == new.otter_config
 
 
 def _pool(brief: Brief, batch: Batch, notebooks: int) -> AbstractContextManager[Pool]:

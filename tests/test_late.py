@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from autograder.errors import Problem
-from autograder.gradebook.roll import Student, Submission
+from autograder.gradebook.roll import DueDate, Student, Submission
 from autograder.late import penalty, read_policy
 from autograder.times import read_time
 
@@ -79,3 +79,11 @@ def test_a_bad_policy_is_named(change, message):
 )
 def test_zones(text):
     assert read_time(text) == datetime(2026, 3, 13, 12, tzinfo=UTC)
+
+
+def test_an_overridden_due_date_is_not_called_an_extension():
+    policy = read_policy({"due": "2026-03-01 12:00", "timezone": "UTC"})
+    own, usual = datetime(2026, 3, 5, 12), datetime(2026, 3, 1, 12)
+    student = Student("a", due=DueDate(own, usual))
+    note = penalty(policy, student, Submission("a.ipynb", time=own), 1, 1).note
+    assert note == "Own due date: 2026-03-05 12:00 UTC."

@@ -10,11 +10,7 @@ from autograder.cli import options
 @options.out
 def backup(file: Path, out: Path) -> None:
     """Write a whole copy of the gradebook, even while it is in use."""
-    from autograder.errors import WrongCall
-    from autograder.gradebook.database import FILE_NAME, back_up, open_gradebook
+    from autograder.gradebook.database import FILE_NAME, back_up
 
-    with open_gradebook(out) as book:
-        if file.exists() and file.samefile(out / FILE_NAME):
-            raise WrongCall(f"{file} is the gradebook itself. Name another file.")
-        back_up(book, file)
+    back_up(out, file)
     click.echo(f"Wrote {file}. To restore it, copy it to {out / FILE_NAME} while nothing runs.")

@@ -14,6 +14,7 @@ from autograder.lms import feedback, imports, names
 from autograder.lms.groups import is_group_work
 from autograder.lms.matching import is_test_student
 from autograder.records import Status, Why
+from autograder.reports.publish import publish
 from autograder.scoring import Standing, finality, ledger
 
 
@@ -22,36 +23,42 @@ def export_and_sum_up(
 ) -> None:
     if to.suffix.lower() in (".xlsx", ".zip", ".ipynb") or to.name.startswith(FILE_NAME):
         raise WrongCall(f"{to}: the grades are written as CSV, so name the file .csv.")
+    zip_path, written = to.with_name(to.stem + names.FEEDBACK_ZIP), None
     with open_gradebook(out) as book:
-        with transaction(book):  # so that a running `grade` changes nothing in between
+        publish(book, out, name)
+        with transaction(book):  # so that the grades and the feedback are of one moment
             assignment = assignments.load(book, name)
             everyone = scoring.standings(book, name)
-        if not everyone:
-            raise WrongCall(f"Nobody has handed in {name} yet.")
-        standings = [each for each in everyone if not is_test_student(each.entry.student)]
-        if len(standings) < len(everyone):
-            say("Canvas's Test Student is left out.")
-        if not standings:
-            return
-        if template:
-            result = imports.fill_template(lms, assignment, standings, template, column)
-        else:
-            result = imports.write_new(lms, column or assignment.title, standings)
-        write_whole(to, result.content, private=True)
-        ledger.note_sent(book, name, result.sent)
-        say(f"Wrote {len(result.sent)} of {len(standings)} grades to {to}")
-        for notice in result.notices:
-            say(notice)
-        if lms in feedback.TAKEN_BY:
-            zip_path = to.with_name(to.stem + names.FEEDBACK_ZIP)
-            written = feedback.write(book, out, name, lms, standings, result.sent, zip_path)
-            if written.files:
-                say(f"Wrote {written.files} feedback files to {zip_path}")
-            if written.without:
-                say(f"No feedback file can be uploaded for: {_listed(written.without)}")
-            if any(is_group_work(standing.entry) for standing in written.without):
-                say("A group gets a file only if all its members have the same final report.")
+            if not everyone:
+                raise WrongCall(f"Nobody has handed in {name} yet.")
+            standings = [each for each in everyone if not is_test_student(each.entry.student)]
+            if len(standings) < len(everyone):
+                say("Canvas's Test Student is left out.")
+            if not standings:
+                return
+            if template:
+                result = imports.fill_template(lms, assignment, standings, template, column)
+            else:
+                result = imports.write_new(lms, column or assignment.title, standings)
+            write_whole(to, result.content, private=True)
+            ledger.note_sent(book, name, result.sent)
+            try:
+                if lms in feedback.TAKEN_BY:
+                    publish(book, out, name)  # whatever has changed since the call above
+                    written = feedback.write(book, out, name, lms, standings, result.sent, zip_path)
+            finally:
+                book.commit()  # the grade file is out, even if the zip fails
 
+    say(f"Wrote {len(result.sent)} of {len(standings)} grades to {to}")
+    for notice in result.notices:
+        say(notice)
+    if written:
+        if written.files:
+            say(f"Wrote {written.files} feedback files to {zip_path}")
+        if written.without:
+            say(f"No feedback file can be uploaded for: {_listed(written.without)}")
+        if any(is_group_work(standing.entry) for standing in written.without):
+            say("A group gets a file only if all its members have the same final report.")
     left_out = defaultdict(list)
     for standing, why in _not_sent(standings) + result.unplaced:
         left_out[why].append(standing)
@@ -59,7 +66,8 @@ def export_and_sum_up(
         say(f"Left out, {why}: {_listed(group)}")
     waiting = sum(any(d.why != Why.NOT_GRADABLE for d in s.doubts) for s in standings)
     if count := waiting + len(result.unplaced):
-        raise Problem(f"No grade was sent for {count} who handed in work. The reasons are above.")
+        students = f"{count} student{'s' * (count > 1)}"
+        raise Problem(f"No grade was sent for {students} who handed in work. See why above.")
 
 
 def _not_sent(standings: Sequence[Standing]) -> list[tuple[Standing, str]]:

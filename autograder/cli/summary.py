@@ -74,7 +74,8 @@ def _changes(outcome: Outcome) -> Iterator[str]:
         old, new = first[student.id], last[student.id]
         parts = [_moved(old.auto, new.auto)] * (old.auto != new.auto)
         if (old.total, new.total) != (old.auto, new.auto) and old.total != new.total:
-            parts.append(f"total {_moved(old.total, new.total)}")
+            label = "total so far" if standing.total is None else "total"
+            parts.append(f"{label} {_moved(old.total, new.total)}")
         if parts:
             yield f"{named(student)}: {', '.join(parts)}"
 

@@ -21,13 +21,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 @contextmanager
 def open_gradebook(out: Path, *, create: bool = False) -> Iterator[Gradebook]:
     path = out / FILE_NAME
-    refuse_unsafe(out.resolve())
-    if create:
-        out.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.touch(mode=0o600)
-    elif not path.exists():
-        raise WrongCall(f"{path} does not exist. Run `autograder grade` first, or give --out.")
-    with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as book:
+    with _connected(out, create=create) as book:
         try:
             # With a write-ahead log, a copy of the one file would lack the latest marks.
             book.execute("PRAGMA journal_mode = DELETE")
@@ -38,11 +32,29 @@ def open_gradebook(out: Path, *, create: bool = False) -> Iterator[Gradebook]:
                     "Stop that, and try again."
                 ) from error
             raise
-        except sqlite3.DatabaseError as error:
-            raise Problem(f"{path} is not a gradebook: {error}.") from error
         book.execute("PRAGMA foreign_keys = ON")
         if _version(book) != SCHEMA_VERSION:
             _migrate(book, path)
+        yield book
+
+
+@contextmanager
+def _connected(out: Path, *, create: bool = False) -> Iterator[Gradebook]:
+    """The file as it is, in whatever format."""
+    path = out / FILE_NAME
+    refuse_unsafe(out.resolve())
+    if create:
+        out.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+    elif not path.exists():
+        raise WrongCall(f"{path} does not exist. Run `autograder grade` first, or give --out.")
+    with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as book:
+        try:
+            book.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError as error:
+            raise Problem(f"{path} is not a gradebook: {error}.") from error
         yield book
 
 
@@ -57,10 +69,13 @@ def transaction(book: Gradebook) -> Iterator[None]:
         yield
 
 
-def back_up(book: Gradebook, to: Path) -> None:
-    """Writes a whole copy, whatever other commands are doing."""
-    with drafted(to, private=True) as draft, closing(sqlite3.connect(draft)) as copy:
-        book.backup(copy)
+def back_up(out: Path, to: Path) -> None:
+    """Writes a whole copy, whatever other commands are doing, and converts neither file."""
+    with _connected(out) as book:
+        if to.exists() and to.samefile(out / FILE_NAME):
+            raise WrongCall(f"{to} is the gradebook itself. Name another file.")
+        with drafted(to, private=True) as draft, closing(sqlite3.connect(draft)) as copy:
+            book.backup(copy)
 
 
 def of_students(students: Sequence[str] | None) -> tuple[str, tuple[str, ...]]:

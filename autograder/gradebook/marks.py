@@ -20,6 +20,7 @@ class Mark(Record, frozen=True, array_like=True, gc=False):
     group: str = ""  # where the student was put when taken out of their own group
     author: str = ""
     given_to: str = ""  # the group that it was saved for; empty in format 1
+    had: float | None = None  # the score that was lost on leaving a group, until a mark is saved
 
     @property
     def decision(self) -> "Mark":

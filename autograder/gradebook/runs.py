@@ -24,6 +24,8 @@ from autograder.records import (
 )
 
 PASSED, BLANK = "passed", "blank"
+# Before a run's fingerprint: it no longer counts, but only a regrade may replace it.
+AWAITING = "awaiting "
 _SYMPTOMS = ("", "not_defined", "raised", "timeout", "crashed")  # these say less than their cause
 _CATCH_ALLS = (*_SYMPTOMS, "wrong_type")  # unlike answers fail in these ways
 
@@ -139,9 +141,34 @@ def with_other_tools(book: Gradebook, assignment: str) -> list[int]:
     return [submission for (submission,) in rows]
 
 
-def of_first_format(book: Gradebook, assignment: str, students: Sequence[str] | None) -> set[str]:
-    """The students whose run was stored in gradebook format 1."""
+def awaiting_regrade(book: Gradebook, assignment: str) -> set[int]:
+    """The submissions that the upgrade from format 1 has left without a run that counts."""
+    rows = book.execute(
+        "SELECT runs.submission FROM current_runs JOIN runs USING (submission) "
+        "JOIN assignments ON assignments.name = assignment WHERE assignment = ? AND run IS NULL "
+        "AND status = 'graded' AND runs.fingerprint = ? || assignments.fingerprint",
+        (assignment, AWAITING),
+    )
+    return {submission for (submission,) in rows}
+
+
+def retire_outdated(book: Gradebook, assignment: str, today: Fingerprint) -> None:
+    """Once a regrade is asked for, no run that it would replace counts, even if it is cut short."""
+    book.execute(
+        "UPDATE runs SET fingerprint = '' WHERE (fingerprint = ?4 || ?2 OR fingerprint = ?2 "
+        "AND tools != ?3) AND submission IN (SELECT id FROM submissions WHERE assignment = ?1)",
+        (assignment, *today, AWAITING),
+    )
+
+
+def of_first_format(
+    book: Gradebook, assignment: str, students: Sequence[str] | None, holding: str = ""
+) -> set[str]:
+    """The students whose run was stored in gradebook format 1, with that text in its cells."""
     only, chosen = of_students(students)
+    if holding:
+        only += " AND (SELECT instr(cells, CAST(? AS BLOB)) FROM run_details WHERE run = runs.id)"
+        chosen += (holding,)
     rows = book.execute(
         "SELECT student FROM current_runs JOIN runs ON runs.id = run "
         f"WHERE assignment = ? AND tools = ''{only}",

@@ -47,6 +47,11 @@ def remember(book: Gradebook, assignment: str, scores: Mapping[str, Score]) -> N
     )
 
 
+def forget(book: Gradebook, assignment: str, students: Sequence[str]) -> None:
+    only, chosen = of_students(students)
+    book.execute(f"DELETE FROM last_scores WHERE assignment = ?{only}", (assignment, *chosen))
+
+
 def add(book: Gradebook, assignment: str, student: str, old: Score, new: Score) -> None:
     book.execute(
         "INSERT INTO score_log (assignment, student, old, new) VALUES (?, ?, ?, ?)",

@@ -26,3 +26,8 @@ def store(book: Gradebook, assignment: str, totals: Mapping[str, Sent]) -> None:
         "INSERT OR REPLACE INTO sent VALUES (?, ?, ?, ?, ?)",
         [(assignment, student, *each) for student, each in totals.items()],
     )
+
+
+def forget(book: Gradebook, assignment: str, students: Sequence[str]) -> None:
+    only, chosen = of_students(students)
+    book.execute(f"DELETE FROM sent WHERE assignment = ?{only}", (assignment, *chosen))

@@ -3,10 +3,12 @@
 Files change only under the gradebook's write lock, in two steps that may be far apart. First those
 that are out of date are removed, and a stamp of what they should hold is recorded. Then whichever
 are missing are written, unless the stamp has moved on. So a student's file that exists is current,
-however many commands run at once and wherever one is killed. Call nothing here in a transaction.
+however many commands run at once and wherever one is killed. A transaction around a call here
+keeps every other command waiting while the files are written.
 """
 
 import os
+import secrets
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -25,6 +27,8 @@ from autograder.reports.grades import grades_csv
 from autograder.reports.pages import TEMPLATES
 
 STUDENT_FILES = {"feedback": ".html", "results": ".json"}
+# A token that the folder and the gradebook both hold, and that changes with the stamps.
+SEAL = ".seal"
 
 
 class Due(NamedTuple):
@@ -47,7 +51,7 @@ def publish(book: Gradebook, out: Path, assignment_name: str, at_most: int | Non
         due = folder.due(standings)
         stamps = published.stamps(book, assignment_name)
         stale = {stem: each for stem, each in due.items() if stamps.get(stem) != each.stamp}
-        folder.remove(stamps.keys() - due.keys())
+        folder.remove(stamps.keys() - due.keys() - {SEAL})
         folder.restamp(stale)
         folder.write_if_changed("grades.csv", grades_csv(folder.assignment, standings))
         index = overview.page(book, folder.assignment, standings, folder.stems)
@@ -72,7 +76,8 @@ def publish_student(book: Gradebook, out: Path, assignment_name: str, submission
 
 def feedback_pages(book: Gradebook, out: Path, assignment_name: str) -> dict[str, Path]:
     """Each student's page, by their id. Call `publish` first."""
-    folder = _Folder(book, out, assignment_name)
+    with transaction(book):
+        folder = _Folder(book, out, assignment_name)
     return {student: folder.paths(stem)[0] for student, stem in folder.stems.items()}
 
 
@@ -93,6 +98,18 @@ class _Folder:
         if (mode := self.root.stat().st_mode) & 0o077:
             self.root.chmod(mode & 0o700)
         self.stems = names.stems(published.students(book, name))
+        seal = self.root / SEAL
+        token = seal.read_text("utf-8") if seal.exists() else None
+        if token != published.stamp(book, name, SEAL):
+            self._clear()
+
+    def _clear(self) -> None:
+        """The files are another gradebook's, as when a backup has been restored."""
+        for kind, suffix in STUDENT_FILES.items():
+            for path in (self.root / kind).glob(f"*{suffix}"):
+                path.unlink(missing_ok=True)
+        self.remove(set(published.stamps(self.book, self.assignment.name)))
+        (self.root / SEAL).unlink(missing_ok=True)
 
     def paths(self, stem: str) -> list[Path]:
         return [self.root / kind / f"{stem}{suffix}" for kind, suffix in STUDENT_FILES.items()]
@@ -119,6 +136,10 @@ class _Folder:
     def restamp(self, due: dict[str, Due]) -> None:
         self.remove(set(due))
         published.store(self.book, self.assignment.name, {s: d.stamp for s, d in due.items()})
+        if due:
+            token = secrets.token_hex(8)
+            write_whole(self.root / SEAL, token.encode(), private=True)
+            published.store(self.book, self.assignment.name, {SEAL: token})
 
     def write(self, stem: str, due: Due) -> None:
         from autograder.otter_results import results_json  # otter takes a second to load

@@ -78,7 +78,7 @@ def mark(
 
 def take_out(question: Question, members: list[Member], how: str, author: str) -> Edit:
     """Students who are taken out lose the group's mark."""
-    pairs = {member.student: (member.mark, Mark(group=how, author=author)) for member in members}
+    pairs = {each.student: (each.mark, _without_mark(each, author, how)) for each in members}
     return Edit(question.id, "Taken out of their group", pairs)
 
 
@@ -90,8 +90,13 @@ def put_back(question: Question, group: Group, home: Group | None, author: str) 
 
 def returning(member: Member, home: Group | None, author: str) -> Mark:
     if home is None or not home.authors:
-        return Mark(author=author)
+        return _without_mark(member, author)
     return replace(home.mark, basis=member.answer.basis, author=author, given_to=home.key)
+
+
+def _without_mark(member: Member, author: str, group: str = "") -> Mark:
+    old = member.mark
+    return Mark(group=group, author=author, had=old.had if old.score is None else old.score)
 
 
 def item_versions(rubric: Rubric) -> list[str]:

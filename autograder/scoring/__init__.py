@@ -15,6 +15,7 @@ from autograder.scoring.standing import DIGITS, Standing, number
 __all__ = ["Standing", "human_score", "number", "scaled", "standings"]
 
 NOT_GRADED_YET = "Not graded with the current checks yet."
+OTTER_BLOCK = "<!-- BEGIN QUESTION -->"  # opens a written question that an otter zip does not list
 
 
 def standings(
@@ -33,8 +34,11 @@ def standings(
     settled = settlements.load(book, assignment_name, students)
     written = found_questions.load(book, assignment_name)
     unpriced = [each for each in written if each.points is None]
-    priced = any(each.points for each in written)
-    unread = runs.of_first_format(book, assignment_name, students) if priced else set()
+    unread = set()
+    if any(each.points for each in written):
+        unread = runs.of_first_format(book, assignment_name, students)
+    elif not any(question.manual or question.defines for question in assignment.questions):
+        unread = runs.of_first_format(book, assignment_name, students, holding=OTTER_BLOCK)
 
     def standing(entry: roll.Entry) -> Standing:
         student = entry.student.id
@@ -119,13 +123,15 @@ class _Scorer:
             return self._ungraded(entry, summary.status, remarks, summary.staff, run)
 
         scores = self.unscored | summary.scores
-        overridden, flagged = [], []
+        overridden, flagged, dropped = [], [], []
         bases = summary.bases() if own else {}
         for question, mark in own.items():
             if question not in self.questions:
                 continue
             if mark.basis is not None and mark.basis != bases.get(question, runs.NO_ANSWER.basis):
                 flagged.append(question)
+            if mark.had is not None and question in summary.scores:
+                dropped.append(max(0, mark.had - summary.scores[question]))
             if mark.score is not None or mark.items is not None:
                 score = self._human_score(question, mark)
                 if score is not None:
@@ -135,6 +141,10 @@ class _Scorer:
 
         earned = scaled(self.assignment, fsum(filter(None, scores.values())))
         penalty, why = late.penalty(self.policy, entry.student, submission, earned, self.possible)
+        at_stake = 0.0
+        if dropped:
+            at_stake = scaled(self.assignment, fsum(filter(None, (*scores.values(), *dropped))))
+            at_stake -= earned
         staff_notes = []
         if overridden:
             staff_notes.append(f"Score set by staff: {', '.join(overridden)}.")
@@ -156,6 +166,7 @@ class _Scorer:
             None if None in scores.values() else so_far,
             own,
             tuple(flagged),
+            dropped=at_stake,
         )
 
     def _human_score(self, question: str, mark: Mark) -> float | None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from autograder.errors import Problem
-from autograder.gradebook import changes, marks
+from autograder.gradebook import changes, marks, score_log, sent
 from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import UNMARKED, Mark
@@ -76,6 +76,14 @@ def follow_work(
         if owner is not None:
             holders[owner].append(marked.get(student, {}))
     taken_over = {after.get(student) for student in moved} - {None}
+    # These ids stood for a group, so the totals on record under them are not their bearers'.
+    groups = [student for student in moved if before.get(student) == student in taken_over]
+    last = score_log.last(book, name, groups)
+    score_log.forget(book, name, groups)
+    sent.forget(book, name, groups)
+    known = score_log.last(book, name, moved)
+    heirs = {s: last[owner] for s in moved if (owner := after.get(s) or "") in last}
+    score_log.remember(book, name, heirs | known)
     for student in moved:
         # An id may now mean another person: in Moodle, a group's number is also a participant's.
         own = {} if before.get(student) in taken_over else marked.get(student, {})

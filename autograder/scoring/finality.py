@@ -49,7 +49,7 @@ def decide(standing: Standing, evidence: Evidence) -> Standing:
     reasons = list(_reasons(standing, evidence))
     if not reasons:
         return standing
-    verdicts = [evidence.settled.get(reason.key, Verdict.OPEN) for reason in reasons]
+    verdicts = [_verdict(reason, evidence.settled) for reason in reasons]
     if Verdict.WITHHOLD in verdicts:
         notes = (*standing.staff_notes, "Staff chose to send no grade for this work.")
         return replace(standing, staff_notes=notes, withheld=True)
@@ -58,8 +58,8 @@ def decide(standing: Standing, evidence: Evidence) -> Standing:
     standing = replace(standing, doubts=doubts, staff_notes=notes)
     if reasons[-1].why != Why.FELL or verdicts[-1] == Verdict.ACCEPT:
         return standing
-    total = floor(standing, evidence.sent)
-    remark = f"The questions now add up to less, but your earlier grade of {number(total)} stands"
+    total = _least(standing, evidence.sent)
+    remark = f"Your grade would now be lower, but your earlier grade of {number(total)} stands"
     remark += "." if verdicts[-1] else " until course staff have looked."
     return replace(standing, total=total, remarks=(*standing.remarks, remark))
 
@@ -109,9 +109,29 @@ def _reasons(standing: Standing, evidence: Evidence) -> Iterator[Reason]:
         for question, score in standing.scores.items():
             if score is None:
                 yield Reason(Why.UNMARKED, f"{question} is not marked.", question=question)
-    elif standing.total < (least := floor(standing, evidence.sent)):
+    elif standing.total < (least := _least(standing, evidence.sent)):
         text = f"It would fall from {number(least)} to {number(standing.total)}."
-        yield _settleable(standing, Doubt(Why.FELL, text))
+        origin = _settleable(standing, Doubt(Why.FELL, number(least))).key
+        yield Reason(Why.FELL, text, f"{origin}_{round(standing.total * 10**DIGITS)}")
+
+
+def _least(standing: Standing, sent: Sent | None) -> float:
+    """The floor, and what a student lost by leaving a group: nobody chose that fall."""
+    if sent is None:
+        return 0
+    most = sent.total * shrinkage(standing, sent)
+    return round(min(most, floor(standing, sent) + standing.dropped), DIGITS)
+
+
+def _verdict(reason: Reason, settled: Mapping[str, Verdict]) -> Verdict:
+    """Staff who kept an exported grade are not asked again about a smaller fall from it."""
+    verdict = settled.get(reason.key, Verdict.OPEN)
+    if reason.why == Why.FELL and not verdict:
+        origin, _, total = reason.key.partition("_")
+        kept = (key.partition("_") for key, given in settled.items() if given == Verdict.KEEP)
+        if any(start == origin and int(end) <= int(total) for start, _, end in kept):
+            return Verdict.KEEP
+    return verdict
 
 
 def _settleable(standing: Standing, doubt: Doubt) -> Reason:

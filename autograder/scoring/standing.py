@@ -38,6 +38,7 @@ class Standing(Record, frozen=True, gc=False):
     flagged: tuple[str, ...] = ()  # questions whose answer changed under a mark
     doubts: tuple[Reason, ...] = ()  # each needs staff
     withheld: bool = False  # staff chose to send no grade
+    dropped: float = 0  # points that went with a group's mark, where none has been saved since
 
     @property
     def final(self) -> bool:
@@ -46,7 +47,9 @@ class Standing(Record, frozen=True, gc=False):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self.remarks + self.staff_notes
+        """For staff, whose own notes may repeat a remark."""
+        fresh = (r for r in self.remarks if not any(r in note for note in self.staff_notes))
+        return (*fresh, *self.staff_notes)
 
 
 def number(points: float | None) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from autograder.gradebook.roll import Entry, Student, Submission
-from autograder.lms.groups import group_key, named_group
+from autograder.lms.groups import group_key, named_group, unconfirmed_groups
 from autograder.lms.matching import is_test_student, match, squashed
 from autograder.records import Doubt, Why
 from autograder.submissions.lookalikes import name_several_people
@@ -15,6 +15,7 @@ from autograder.submissions.naming import Vocabulary
 
 Rows = Mapping[int, Submission]
 NOT_LISTED = "Not on the roster."
+MAY_BE_GROUP = "This may be a group's work: only Moodle's worksheet can say whose grade it is."
 DRAFT_NOTE = "Moodle lists this work as a draft that was not submitted."
 DRAFT = Doubt(Why.DRAFT, f"{DRAFT_NOTE} If it has been since, give a new worksheet as --roster.")
 
@@ -91,6 +92,17 @@ def _may_be_several(rows: Rows, only_canvas_id: bool, words: Vocabulary) -> list
         "If they are by different students, rename them and grade again."
     )
     return [Doubt(Why.WHICH_WORK, text)]
+
+
+def noting_groups(entries: Sequence[Entry]) -> list[Entry]:
+    """With a note on each grade that a Moodle export would refuse as a possible group's."""
+    suspects = unconfirmed_groups([entry.student for entry in entries])
+    return [
+        replace(each, student=replace(each.student, notes=(*each.student.notes, MAY_BE_GROUP)))
+        if each.submission and each.student.id in suspects
+        else each
+        for each in entries
+    ]
 
 
 def _credit_groups(

@@ -15,7 +15,7 @@ from autograder.lms.matching import match
 from autograder.lms.roster import read_roster
 from autograder.records import Assignment, Record
 from autograder.scoring import carrying
-from autograder.submissions.enrolment import few, settle
+from autograder.submissions.enrolment import few, noting_groups, settle
 from autograder.submissions.fit import Judge
 from autograder.submissions.layout import Finder, clashing
 from autograder.submissions.lookalikes import not_from_canvas
@@ -76,7 +76,7 @@ def take_in(
             roll.handed_in(book, assignment.name), roll.roster(book, assignment.name), words
         )
         before = work.owners(book, assignment.name)
-        changed = roll.set_class(book, assignment.name, entries)
+        changed = roll.set_class(book, assignment.name, noting_groups(entries))
         carrying.follow_work(book, assignment.name, before, work.owners(book, assignment.name))
     notices += _about_groups(entries)
     told = [*store.notices, *notices, *_about_lateness(policy, entries), *_told(all_strays)]

@@ -5,14 +5,18 @@ import os
 import shutil
 import sqlite3
 import stat
+import zipfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from autograder import pipeline
+from autograder.course import otter_zip
 from autograder.course.package import load_package
 from autograder.fingerprint import fingerprint
+from autograder.gradebook.database import open_gradebook
 from autograder.records import Cell
 from tests.review.client import app_for, group_of, send, settle, signed_in
 from tests.tiny import (
@@ -174,3 +178,62 @@ def test_a_plain_copy_and_a_backup_hold_the_latest_mark_and_all_is_private(tmp_p
     reports = tmp_path / "grading/tiny"
     for made in (tmp_path / "backup", tmp_path / "upload.csv", reports, *reports.rglob("*.*")):
         assert not stat.S_IMODE(made.stat().st_mode) & 0o077, made
+
+
+def test_work_that_an_interrupted_regrade_did_not_reach_is_not_sent(tmp_path):
+    make_course(tmp_path, AUTOMATIC)
+    hand_in(tmp_path / "in", a=RIGHT, b=[*RIGHT, "1"])
+    autograder(tmp_path, "grade", "tiny", "in", "--jobs", 1)
+    with open_gradebook(tmp_path / "grading") as book:
+        book.execute("UPDATE runs SET tools = 'older'")
+
+    def stop_after_one(results, *_):
+        yield next(iter(results))
+        raise KeyboardInterrupt
+
+    batch = pipeline.Batch(tmp_path, "tiny", (), tmp_path / "grading", jobs=1)
+    with pytest.raises(KeyboardInterrupt):
+        pipeline.grade_class(batch, stop_after_one)
+    assert exported(tmp_path) == (1, {"a": 4})
+
+
+def test_a_backup_converts_nothing(tmp_path):
+    stored = Path(__file__).parents[1] / "gradebook/format_1.sqlite.xz"
+    path, content = tmp_path / "gradebook.sqlite", lzma.decompress(stored.read_bytes())
+    path.write_bytes(content)
+    assert autograder(tmp_path, "backup", "copy", "--out", ".").returncode == 0
+    assert path.read_bytes() == content
+    with closing(sqlite3.connect(tmp_path / "copy")) as copy:
+        assert copy.execute("PRAGMA user_version").fetchone() == (1,)
+
+
+def test_a_late_arrival_reruns_nobody_whose_questions_the_upgrade_changed(tmp_path, monkeypatch):
+    test = {"name": "q", "points": 1, "suites": [{"cases": [{"code": ">>> x\n1"}]}]}
+    with zipfile.ZipFile(tmp_path / "hw.zip", "w") as archive:
+        archive.writestr("otter_config.json", "{}")
+        for stem in ("one", "two"):
+            archive.writestr(f"tests/{stem}.py", f"OK_FORMAT = True\ntest = {test!r}  # {stem}")
+    tests = otter_zip.load_tests
+    monkeypatch.setattr(  # as format 1 read the zip
+        otter_zip, "load_tests", lambda *args: {"two": replace(tests(*args)["two"], name="q")}
+    )
+    hand_in(tmp_path / "in", a=["x = 1"])
+    out = tmp_path / "grading"
+    pipeline.grade_class(pipeline.Batch(tmp_path, "hw.zip", [tmp_path / "in"], out, jobs=1))
+    with open_gradebook(out) as book:
+        book.executescript("UPDATE runs SET tools = ''; UPDATE assignments SET tools = ''")
+    for late in "bc":
+        hand_in(tmp_path / late, **{late: [f"x = 1  # {late}"]})
+        said = autograder(tmp_path, "grade", "hw.zip", late).stdout
+        assert ("1 held (1 run" in said, "They wait for" in said) == (True, True), said
+    said = autograder(tmp_path, "grade", "hw.zip").stdout
+    assert ("3 graded (1 run" in said, "a: 1 -> 2" in said) == (True, True), said
+
+
+def test_a_total_with_an_unmarked_answer_is_called_so_far(tmp_path):
+    make_course(tmp_path)
+    hand_in(tmp_path / "in", a=["x = 1"])
+    autograder(tmp_path, "grade", "tiny", "in")
+    send(ta(tmp_path), group_of("a", "value", "tiny"), score="0.5", comment="Nearly")
+    hand_in(tmp_path / "in", a=["x = 1", DOUBLE, QUADRUPLE])
+    assert "total so far 0.5 -> 3.5" in autograder(tmp_path, "grade", "tiny", "in").stdout

@@ -12,12 +12,12 @@ from autograder.gradebook.database import open_gradebook
 from autograder.records import Run, Status
 from autograder.reports import feedback
 from autograder.reports.names import stems
-from autograder.reports.publish import feedback_pages, publish, publish_student
+from autograder.reports.publish import SEAL, feedback_pages, publish, publish_student
 from tests.classroom import MULTIPLIED, SECRET, grades, hand_in, make_run, report, set_quiz
 
 
 def files(out):
-    found = (path for path in (out / "quiz").rglob("*") if path.is_file())
+    found = (path for path in (out / "quiz").rglob("*") if path.is_file() and path.name != SEAL)
     return {path.relative_to(out / "quiz").as_posix(): path.stat().st_ino for path in found}
 
 

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import zipfile
 from contextlib import suppress
 
 import pytest
@@ -9,10 +10,16 @@ from msgspec.structs import replace
 
 from autograder import scoring
 from autograder.cli.exporting import export_and_sum_up
-from autograder.gradebook import found_questions, marks, roll
+from autograder.errors import Problem
+from autograder.gradebook import found_questions, marks, roll, score_log, sent
+from autograder.gradebook.database import back_up
 from autograder.gradebook.roll import Submission
-from autograder.records import Doubt, QuestionResult, Why
+from autograder.lms import feedback
+from autograder.records import CellResult, Doubt, QuestionResult, Why
+from autograder.reports.publish import publish
+from autograder.review.groups import handle
 from autograder.scoring import carrying, ledger
+from autograder.submissions import enrolment
 from tests.classroom import MULTIPLIED, QUIZ, give, grades, hand_in, make_run, report, set_quiz
 from tests.review.client import csrf, group_of, send, settle, undo
 
@@ -135,6 +142,7 @@ def test_marking_after_the_points_possible_shrank_accepts_no_later_fall(ana, boo
     )
     hand_in(book, "a", make_run(code="x = 1"), submission=Submission("a.ipynb", late=True))
     assert state(book) == (4, False)
+    assert "Your grade would now be lower" in scoring.standings(book, "quiz")[0].remarks[-1]
 
 
 def test_a_fall_while_an_answer_is_unmarked_is_not_accepted_by_marking_it(ana, book):
@@ -191,3 +199,96 @@ def test_export_pairs_no_new_work_with_an_old_score(book, out, monkeypatch):
     export_and_sum_up("quiz", "blackboard", out, None, out / "upload.csv", None)
     monkeypatch.undo()
     assert ('"a","6"' in (out / "upload.csv").read_text(), state(book)) == (True, (6, True))
+
+
+@pytest.mark.parametrize(("text", "final"), [("<!-- BEGIN QUESTION -->\nWhy?", False), ("", True)])
+def test_a_run_of_format_1_with_otters_written_blocks_keeps_its_total_and_waits(book, text, final):
+    set_quiz(book, questions=QUIZ.questions[:2])
+    run = make_run()
+    hand_in(
+        book,
+        "a",
+        replace(run, questions=run.questions[:2], cells=(CellResult(1, "markdown", text),)),
+    )
+    assert state(book) == (3, True)
+    book.execute("UPDATE runs SET tools = ''")
+    assert state(book) == (3, final)
+
+
+def test_taking_a_student_out_lowers_no_exported_grade_until_a_mark_is_saved(ana, book):
+    for student in "ab":
+        hand_in(book, student, make_run(MULTIPLIED))
+    send(ana, group_of("a", "solve"), score="2", comment="Fine")
+    exported(book)
+    send(ana, group_of("a", "solve"), "take_out", alone=handle("a"))
+    assert state(book) == (6, False)
+    send(ana, group_of("a", "why"), score="3")
+    assert state(book) == (6, False)
+    send(ana, group_of("a", "solve"), score="1", comment="Half")
+    assert state(book) == (5, True)
+
+
+def test_a_kept_grade_stays_kept_while_the_fall_shrinks(ana, book):
+    exported(book)
+    hand_in(book, "a", make_run(MULTIPLIED))
+    settle(ana, "keep")
+    give(book, "a", "solve", score=1)
+    assert state(book) == (6, True)
+    give(book, "a", "solve", score=0)
+    assert state(book) == (6, False)
+
+
+def test_a_participant_does_not_inherit_the_totals_of_the_group_with_their_number(book, out):
+    hand_in(book, "b", make_run(MULTIPLIED))
+    give(book, "b", "why", score=3)
+    exported(book)
+    ledger.note_moves(book, "quiz")
+    first, second = (entry.submission_id for entry in roll.entries(book, "quiz"))
+    roll.enrol(book, "quiz", roll.Student("a"), second)
+    roll.enrol(book, "quiz", roll.Student("b"), first)
+    carrying.follow_work(book, "quiz", {"a": "a", "b": "b"}, {"a": "b", "b": "a"})
+    ledger.note_moves(book, "quiz")
+    assert (score_log.moves(book, "quiz"), sent.load(book, "quiz", None)) == ([], {})
+    assert state(book) == (4.5, True)
+
+
+def moodle_export(book, out):
+    (entry,) = roll.entries(book, "quiz")
+    roll.enrol(book, "quiz", roll.Student("a", "Ann Lee", {"moodle": "7"}), entry.submission_id)
+    export_and_sum_up("quiz", "moodle", out, None, out / "up.csv", None)
+    with zipfile.ZipFile(out / "up-feedback.zip") as archive:
+        return archive.read(archive.namelist()[0]).decode()
+
+
+def test_no_mark_comes_between_the_grades_and_their_feedback(book, out, monkeypatch):
+    def mark_in_between(*args):
+        with suppress(sqlite3.OperationalError):  # it has to wait
+            give(book, "a", "why", score=0, comment="Too late")
+            publish(book, out, "quiz")
+        return write(*args)
+
+    write = feedback.write
+    book.execute("PRAGMA busy_timeout = 0")
+    monkeypatch.setattr(feedback, "write", mark_in_between)
+    assert "Too late" not in moodle_export(book, out)
+
+
+def test_export_rewrites_the_reports_after_a_backup_is_restored(book, out):
+    moodle_export(book, out)
+    back_up(out, out / "backup")
+    give(book, "a", "why", score=0, comment="After the backup")
+    assert "After the backup" in moodle_export(book, out)
+    sqlite3.connect(out / "backup").backup(book)
+    assert "After the backup" not in moodle_export(book, out)
+    assert grades(out)["a"]["total"] == "6"
+
+
+def test_notes_name_a_draft_once_and_a_possible_group(book, out):
+    (entry,) = roll.entries(book, "quiz")
+    team = roll.Student("a", "Team A", {"moodle": "7"}, notes=(enrolment.DRAFT_NOTE,))
+    entry = replace(entry, student=replace(team, doubts=(enrolment.DRAFT,)))
+    roll.set_class(book, "quiz", enrolment.noting_groups([entry]))
+    with pytest.raises(Problem, match="for 1 student who"):
+        export_and_sum_up("quiz", "moodle", out, None, out / "up.csv", None)
+    notes = grades(out)["a"]["notes"]
+    assert (notes.count(enrolment.DRAFT_NOTE), notes.count(enrolment.MAY_BE_GROUP)) == (1, 1)
