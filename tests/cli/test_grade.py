@@ -35,7 +35,7 @@ GRADE = ("grade", "tiny", "in", "--jobs", 2)
 def count_runs(out):
     with (
         suppress(sqlite3.Error),
-        closing(sqlite3.connect(f"file:{out}/gradebook.sqlite?mode=ro", uri=True)) as book,
+        closing(sqlite3.connect(f"file:{out}/gradebook.sqlite?mode=rw", uri=True)) as book,
     ):
         return book.execute("SELECT count(*) FROM runs WHERE status = 'graded'").fetchone()[0]
     return 0
