@@ -26,7 +26,7 @@ def __getattr__(name: str) -> object:
             "Install a newer Python, and follow the handout's README.md with it."
         )
     try:
-        from autograder.student.notebook import Notebook
+        from autograder.selfcheck.notebook import Notebook
     except ImportError as error:
         raise CannotStart(
             f"The checks lack a library in this kernel ({error}). Run `%pip install -r "

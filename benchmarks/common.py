@@ -15,10 +15,10 @@ from typing import NamedTuple
 import psutil
 
 import autograder
-from autograder.course.package import load_package
-from autograder.course.synthetic import synthetic_class
+from autograder.authoring.synthetic import synthetic_class
+from autograder.formats.native.package import load_package
+from autograder.model.records import Notebook
 from autograder.notebooks.writer import to_file
-from autograder.records import Notebook
 
 COURSE = Path(__file__).parents[1]
 MB = 2**20

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 import nbformat
 from nbclient import NotebookClient
 
-from autograder.course.package import load_package
-from autograder.course.synthetic import solved
+from autograder.authoring.synthetic import solved
+from autograder.formats.native.package import load_package
 from autograder.notebooks.writer import to_file
 from benchmarks import peers
 from benchmarks.common import COURSE, MB, make_class, prepare, seconds, tool, watched, write_class

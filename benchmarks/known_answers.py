@@ -16,13 +16,13 @@ from functools import partial
 
 import click
 
+from autograder.authoring.verification import HARDCODED_SHARE
 from autograder.checks.suite import Check, Suite, Trial, with_suite
-from autograder.course.answers import KnownAnswer
-from autograder.course.package import PUBLIC, Package, load_package, shipped_course
+from autograder.formats.native.known_answers import KnownAnswer
+from autograder.formats.native.package import PUBLIC, Package, load_package, shipped_course
 from autograder.grading.reference import Reference, WrongAnswer
 from autograder.grading.seeds import scoring_seed
-from autograder.sandbox.guest.answers import Answers
-from autograder.verification import HARDCODED_SHARE
+from autograder.probe.namespace import Answers
 
 PARTS = ("gaussians", "linear_systems", "pseudoinverse", "regression", "polyfit")
 

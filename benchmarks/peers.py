@@ -8,9 +8,9 @@ from io import StringIO
 from multiprocessing import get_context
 from pathlib import Path
 
+from autograder.model.records import Notebook
 from autograder.notebooks.code import CHECK_CALL
 from autograder.notebooks.writer import to_file
-from autograder.records import Notebook
 from benchmarks.common import seconds, tool, write_class
 
 OK_TEST = {"name": "q", "points": 1, "suites": [{"cases": [{"code": ">>> 1 + 1\n2"}]}]}
@@ -79,8 +79,8 @@ def floor(folder: Path, notebooks: list[Notebook]) -> float:
 
 
 def _hot(folder: Path, notebooks: list[Notebook]) -> float:
-    from autograder.sandbox.guest.shell import warm_shell
     from autograder.sandbox.messages import RunCell
+    from autograder.sandbox.shell.interpreter import warm_shell
 
     shell = warm_shell()
     shell.take_over_streams()

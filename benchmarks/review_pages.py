@@ -21,13 +21,13 @@ from urllib.request import HTTPCookieProcessor, build_opener
 
 from msgspec.structs import replace
 
-from autograder.gradebook import assignments, changes, marks, roll, runs
+from autograder.formats.otter.gradescope_results import question_scores
+from autograder.gradebook import assignments, changes, marks, people, runs
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
-from autograder.otter_results import question_scores
-from autograder.records import Assignment, Status
+from autograder.model.records import Assignment, Status
 from autograder.reports.publish import publish
-from autograder.review import groups
+from autograder.web import groups
 
 AUTOGRADER = [sys.executable, "-m", "autograder"]
 TARGET_MS = 200
@@ -45,8 +45,8 @@ def replicate(graded: Path, book: Gradebook, students: int) -> Assignment:
                 q if q.checks else replace(q, answer=f"{q.answer} ({number})", answer_key="")
                 for q in run.questions
             )
-            student = roll.Student(f"{number:07}", f"Synthetic {number}")
-            submission = roll.add(book, assignment.name, student, b"")
+            student = people.Student(f"{number:07}", f"Synthetic {number}")
+            submission = people.add(book, assignment.name, student, b"")
             copy = replace(run, questions=questions)
             runs.save(book, submission, Fingerprint("benchmark"), copy, question_scores(run))
     return assignment

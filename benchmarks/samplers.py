@@ -17,10 +17,10 @@ import numpy as np
 
 from autograder.checks import Mismatch
 from autograder.checks.suite import Suite, with_suite
-from autograder.course.answers import KnownAnswer
-from autograder.course.package import Package, load_package, shipped_course
-from autograder.sandbox.guest.answers import Answers
-from autograder.sandbox.guest.seeding import seed_everything
+from autograder.formats.native.known_answers import KnownAnswer
+from autograder.formats.native.package import Package, load_package, shipped_course
+from autograder.probe.namespace import Answers
+from autograder.probe.seeding import seed_everything
 
 QUESTIONS = ("sampling", "normal_samples")
 

@@ -7,11 +7,11 @@ import pytest
 from matplotlib.figure import Figure
 from msgspec.structs import replace
 
-from autograder.gradebook import assignments, changes, marks, roll, runs
+from autograder.formats.otter.gradescope_results import question_scores
+from autograder.gradebook import assignments, changes, marks, people, runs
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import open_gradebook
-from autograder.otter_results import question_scores
-from autograder.records import (
+from autograder.model.records import (
     Assignment,
     CellResult,
     CheckResult,
@@ -94,8 +94,8 @@ def set_quiz(book, fingerprint="first", **fields):
 def hand_in(book, student, run=None, name="", submission=None, fingerprint="first"):
     """Store a submission, graded if there is a run. Returns its id."""
     content = repr(run).encode()
-    enrolled = roll.Student(student, name, {"username": student})
-    submission_id = roll.add(book, "quiz", enrolled, content, submission)
+    enrolled = people.Student(student, name, {"username": student})
+    submission_id = people.add(book, "quiz", enrolled, content, submission)
     if run:
         runs.save(book, submission_id, Fingerprint(fingerprint, "tools"), run, question_scores(run))
     return submission_id

@@ -11,10 +11,10 @@ import click
 import pytest
 
 from autograder.cli import COMMANDS, main
-from autograder.course.config import Settings, read_config
-from autograder.course.master import QuestionConfig
-from autograder.late import LatePolicy
-from autograder.sandbox.limits import Limits
+from autograder.formats.config import Settings, read_config
+from autograder.formats.native.master import QuestionConfig
+from autograder.model.limits import Limits
+from autograder.scoring.late_penalty import LatePolicy
 from tests.tiny import REPOSITORY, autograder, command, grades
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]

@@ -13,13 +13,13 @@ from textwrap import dedent
 import psutil
 import pytest
 
-from autograder.course.config import PLUGIN
-from autograder.course.package import load_package
+from autograder.formats.config import PLUGIN
+from autograder.formats.native.package import load_package
+from autograder.model.records import Cell, Notebook, Status
 from autograder.notebooks.writer import to_file
-from autograder.records import Cell, Notebook, Status
-from autograder.sandbox import protection
-from autograder.workers.jobs import Brief, Job
-from autograder.workers.worker import Worker
+from autograder.sandbox.host import protection
+from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.worker import Worker
 
 REPOSITORY = Path(__file__).parents[1]
 LIMITS = {

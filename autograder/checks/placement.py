@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from autograder.checks.observed import UNANSWERED, Mismatch
 from autograder.checks.suite import Trial
+from autograder.model.records import Question
 from autograder.notebooks.code import Segment, needed_for, parse
-from autograder.records import Question
 
 # What code further down can mend without showing it, as an import does when it is run again.
 MISSING_NAME = ("not_defined", "raised:NameError")

@@ -15,10 +15,10 @@ from unittest.mock import patch
 import pytest
 from _pytest.runner import runtestprotocol
 
-from autograder.checks import plugin
-from autograder.checks.notebook import Conversation
+from autograder.checks import fixtures
+from autograder.checks.nb_fixture import Conversation
 from autograder.checks.observed import Mismatch
-from autograder.errors import Problem
+from autograder.model.errors import Problem
 from autograder.sandbox.messages import Link
 
 T = TypeVar("T")
@@ -83,7 +83,7 @@ class Suite:
         open_link: OpenLink,
         seed: int,
         solution: Callable[[str], object] | None,
-        public_seed: int = plugin.PUBLIC_SEED,
+        public_seed: int = fixtures.PUBLIC_SEED,
     ) -> list[Trial]:
         trials: list[Trial] = []
         stalled: dict[str, Mismatch] = {}
@@ -103,7 +103,7 @@ class Suite:
         solution: Callable[[str], object] | None,
         stalled: dict[str, Mismatch] | None = None,
     ) -> Trial:
-        with open_link(plugin.notebook_seed(check.item)) as link:
+        with open_link(fixtures.notebook_seed(check.item)) as link:
             conversation = Conversation(link, {} if stalled is None else stalled)
             return Trial(check, seed, conversation, self._run(check, conversation, seed, solution))
 
@@ -116,12 +116,12 @@ class Suite:
     ) -> BaseException | None:
         solved = partial(solution, check.question) if solution and check.hidden else None
         self._errors.clear()
-        with plugin.aimed(check.item, plugin.Subject(conversation, seed, solved)):
+        with fixtures.aimed(check.item, fixtures.Subject(conversation, seed, solved)):
             # With the session as the next item, only session-scoped fixtures live on.
             runtestprotocol(check.item, log=False, nextitem=self._session)  # type: ignore[arg-type]
         # A run with no solution is the student's own, and has nothing to keep from them.
         if solution and self._errors and not conversation.drew_inputs:
-            conversation.drew_inputs = plugin.drew_unseeded(check.item)
+            conversation.drew_inputs = fixtures.drew_unseeded(check.item)
         return self._errors[0] if self._errors else None
 
 
@@ -133,7 +133,7 @@ def with_suite(root: Path, files: Sequence[Path], use: Callable[[Suite], T]) -> 
     options += [f"--rootdir={root}", f"--confcutdir={root}", *map(str, files)]
     # These are set for the user's own test runs.
     with patch.dict(os.environ, PYTEST_ADDOPTS="", PYTEST_PLUGINS=""):
-        pytest.main(options, plugins=[plugin, driver])
+        pytest.main(options, plugins=[fixtures, driver])
     if driver.error:
         raise driver.error
     if not driver.results:

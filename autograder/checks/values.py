@@ -8,10 +8,7 @@ import numpy as np
 
 from autograder.checks import tables
 from autograder.checks.arrays import Floats, Shape, describe_shape, fit_shape, read_numbers
-from autograder.checks.kinds import as_time, kind_of
-from autograder.checks.observed import Mismatch, Opaque, source_of
-from autograder.checks.shown import is_pandas, is_sparse, quote, show
-from autograder.checks.slips import (
+from autograder.checks.general_hints import (
     HINTS,
     Closeness,
     find_shape_slip,
@@ -19,6 +16,9 @@ from autograder.checks.slips import (
     guess_shape_slip,
     holds_answer,
 )
+from autograder.checks.kinds import as_time, kind_of
+from autograder.checks.observed import Mismatch, Opaque, source_of
+from autograder.checks.shown import is_pandas, is_sparse, quote, show
 
 RTOL = 1e-5
 

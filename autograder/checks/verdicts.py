@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import pytest
 
 from autograder.checks.kinds import wrong_kind
-from autograder.checks.notebook import Remote, StudentError
+from autograder.checks.nb_fixture import Remote, StudentError
 from autograder.checks.observed import Mismatch, Observation
 from autograder.checks.shown import is_pandas, quoted, show
 from autograder.checks.suite import Trial
-from autograder.records import CheckResult, Counterexample, Failure
+from autograder.model.records import CheckResult, Counterexample, Failure
 
 MAX_STAFF_TEXT = 2000
 

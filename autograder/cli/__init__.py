@@ -8,7 +8,7 @@ from importlib import import_module
 import click
 
 from autograder import __version__
-from autograder.errors import Problem
+from autograder.model.errors import Problem
 
 COMMANDS = (
     *("demo", "grade", "review", "export", "backup"),

@@ -19,12 +19,17 @@ from autograder.cli import options
 def build(assignments: tuple[str, ...], out: Path, jobs: int | None, no_sandbox: bool) -> None:
     """Verify, refresh the starter, and write the handout and the bundle for otter."""
     from autograder.cli.proving import prove
-    from autograder.course.package import PUBLIC, assignment_names, load_package, read_course_config
-    from autograder.errors import WrongCall
-    from autograder.files import write_whole
+    from autograder.formats.native.handout import make_handout
+    from autograder.formats.native.package import (
+        PUBLIC,
+        assignment_names,
+        load_package,
+        read_course_config,
+    )
+    from autograder.formats.native.starter import refresh_starter
+    from autograder.model.errors import WrongCall
+    from autograder.model.files import write_whole
     from autograder.otter_bridge.bundle import make_bundle
-    from autograder.otter_bridge.handout import make_handout
-    from autograder.otter_bridge.starter import refresh_starter
 
     root = Path()
     if out.resolve().is_relative_to((root / PUBLIC).resolve()):

@@ -25,9 +25,9 @@ def demo(
     It uses the course in this folder, or else the one that comes with the package, and by default
     the assignment with the most questions.
     """
+    from autograder.authoring.demo_class import CELL_SECONDS, write_class
     from autograder.cli.summary import grade_and_sum_up
-    from autograder.demo import CELL_SECONDS, write_class
-    from autograder.pipeline import Batch
+    from autograder.service.grade_class import Batch
 
     root, name, folder = write_class(assignment, students, out)
     click.echo(f"Wrote {students} synthetic submissions to {folder}.")

@@ -42,7 +42,7 @@ def export(
 ) -> None:
     """Write final grades, and feedback, for upload to an LMS."""
     from autograder.cli.exporting import export_and_sum_up
-    from autograder.lms.imports import Template
+    from autograder.lms.export import Template
 
     if not template and scale is not None:
         raise click.UsageError("--scale and --no-scale need --template, which gives the maximum.")

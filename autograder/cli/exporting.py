@@ -6,24 +6,24 @@ from pathlib import Path
 
 from autograder import scoring
 from autograder.cli.terminal import named, say
-from autograder.errors import Problem, WrongCall
-from autograder.files import write_whole
 from autograder.gradebook import assignments
 from autograder.gradebook.database import FILE_NAME, open_gradebook, transaction
-from autograder.lms import feedback, imports, names
-from autograder.lms.groups import is_group_work
+from autograder.lms import download_names, export, feedback_zip
+from autograder.lms.group_work import is_group_work
 from autograder.lms.matching import is_test_student
-from autograder.records import Status, Why
+from autograder.model.errors import Problem, WrongCall
+from autograder.model.files import write_whole
+from autograder.model.records import Status, Why
 from autograder.reports.publish import publish
 from autograder.scoring import Standing, finality, ledger
 
 
 def export_and_sum_up(
-    name: str, lms: str, out: Path, template: imports.Template | None, to: Path, column: str | None
+    name: str, lms: str, out: Path, template: export.Template | None, to: Path, column: str | None
 ) -> None:
     if to.suffix.lower() in (".xlsx", ".zip", ".ipynb") or to.name.startswith(FILE_NAME):
         raise WrongCall(f"{to}: the grades are written as CSV, so name the file .csv.")
-    zip_path, written = to.with_name(to.stem + names.FEEDBACK_ZIP), None
+    zip_path, written = to.with_name(to.stem + download_names.FEEDBACK_ZIP), None
     with open_gradebook(out) as book:
         publish(book, out, name)
         with transaction(book):  # so that the grades and the feedback are of one moment
@@ -37,15 +37,17 @@ def export_and_sum_up(
             if not standings:
                 return
             if template:
-                result = imports.fill_template(lms, assignment, standings, template, column)
+                result = export.fill_template(lms, assignment, standings, template, column)
             else:
-                result = imports.write_new(lms, column or assignment.title, standings)
+                result = export.write_new(lms, column or assignment.title, standings)
             write_whole(to, result.content, private=True)
             ledger.note_sent(book, name, result.sent)
             try:
-                if lms in feedback.TAKEN_BY:
+                if lms in feedback_zip.TAKEN_BY:
                     publish(book, out, name)  # whatever has changed since the call above
-                    written = feedback.write(book, out, name, lms, standings, result.sent, zip_path)
+                    written = feedback_zip.write(
+                        book, out, name, lms, standings, result.sent, zip_path
+                    )
             finally:
                 book.commit()  # the grade file is out, even if the zip fails
 

@@ -39,7 +39,7 @@ def grade(
     the gradebook are graded again wherever the checks or the libraries have changed.
     """
     from autograder.cli.summary import grade_and_sum_up
-    from autograder.pipeline import Batch
+    from autograder.service.grade_class import Batch
 
     batch = Batch(
         Path(), assignment, submissions, out, roster, cell_timeout, jobs, scheduler, no_sandbox

@@ -7,8 +7,8 @@ import click
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def init(folder: Path) -> None:
     """Make a course folder that holds the shipped course."""
-    from autograder.course.package import assignment_names
-    from autograder.course.scaffold import make_course
+    from autograder.authoring.scaffold import make_course
+    from autograder.formats.native.package import assignment_names
 
     make_course(folder)
     click.echo(f"Made {folder}, with {', '.join(assignment_names(folder))}.")

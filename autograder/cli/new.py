@@ -7,8 +7,8 @@ import click
 @click.argument("name")
 def new(name: str) -> None:
     """Add a small working assignment, for you to rewrite."""
-    from autograder.course.scaffold import make_assignment
-    from autograder.otter_bridge.starter import refresh_starter
+    from autograder.authoring.scaffold import make_assignment
+    from autograder.formats.native.starter import refresh_starter
 
     written = make_assignment(Path(), name)
     refresh_starter(Path(), name)

@@ -7,15 +7,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from autograder import verification
+from autograder.authoring import verification
 from autograder.cli.terminal import progress_bar, say
-from autograder.course.package import assignment_names, load_package
-from autograder.errors import Problem
+from autograder.formats.native.package import assignment_names, load_package
+from autograder.formats.native.starter import make_starter
+from autograder.model.errors import Problem
 from autograder.notebooks.reader import read_notebook
-from autograder.otter_bridge.starter import make_starter
-from autograder.sandbox import protection
-from autograder.workers.jobs import Brief
-from autograder.workers.local import LocalPool, default_size
+from autograder.sandbox.host import protection
+from autograder.service.workers.jobs import Brief
+from autograder.service.workers.local import LocalPool, default_size
 
 
 def prove(

@@ -26,7 +26,7 @@ from autograder.cli import options
 )
 def review(out: Path, port: int, tas: tuple[str, ...]) -> None:
     """Serve the review page, and print its sign-in link."""
-    from autograder.review.server import listening
+    from autograder.web.server import listening
 
     if not all(name.strip() for name in tas) or len(set(tas)) < len(tas):
         raise click.BadParameter("each TA needs a name of their own.", param_hint="--ta")

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from autograder.cli.terminal import named, progress_bar, say
-from autograder.errors import Problem
-from autograder.pipeline import Batch, Outcome, grade_class
-from autograder.records import Status, Why
+from autograder.model.errors import Problem
+from autograder.model.records import Status, Why
 from autograder.scoring import Standing, finality, number
+from autograder.service.grade_class import Batch, Outcome, grade_class
 
 MAX_LISTED = 10
 BARS = " ▁▂▃▄▅▆▇█"

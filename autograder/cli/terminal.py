@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import click
 
-from autograder.gradebook.roll import Student
+from autograder.gradebook.people import Student
 
 T = TypeVar("T")
 

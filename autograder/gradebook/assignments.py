@@ -5,10 +5,10 @@ from typing import NamedTuple
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from autograder.errors import WrongCall
 from autograder.gradebook import found_questions
 from autograder.gradebook.database import Gradebook
-from autograder.records import Assignment
+from autograder.model.errors import WrongCall
+from autograder.model.records import Assignment
 
 
 class Fingerprint(NamedTuple):

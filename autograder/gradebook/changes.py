@@ -5,12 +5,12 @@ from typing import NamedTuple
 from msgspec import field, msgpack
 from msgspec.structs import replace
 
-from autograder.errors import Problem
 from autograder.gradebook import found_questions, marks, settlements
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.marks import UNMARKED, Mark, Rubric
 from autograder.gradebook.settlements import Verdict
-from autograder.records import Assignment, Record
+from autograder.model.errors import Problem
+from autograder.model.records import Assignment, Record
 
 TRIED_FOR_UNDO = 20
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec import json
 
-from autograder.errors import Problem, WrongCall
-from autograder.files import drafted
 from autograder.gradebook.disks import refuse_unsafe
+from autograder.model.errors import Problem, WrongCall
+from autograder.model.files import drafted
 
 Gradebook = sqlite3.Connection
 

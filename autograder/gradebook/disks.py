@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from autograder.errors import WrongCall
+from autograder.model.errors import WrongCall
 
 SHARED = {
     *("nfs", "nfs4", "cifs", "smb3", "smbfs", "afs", "afpfs", "webdav", "davfs", "lustre"),

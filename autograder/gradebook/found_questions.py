@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from autograder.gradebook.database import Gradebook
-from autograder.records import Question
+from autograder.model.records import Question
 
 LONGEST_TITLE = 60
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import defstruct, msgpack
 
 from autograder.gradebook.database import Gradebook, of_students
-from autograder.records import Assignment, Record, RubricItem
+from autograder.model.records import Assignment, Record, RubricItem
 
 Rubric = tuple[RubricItem, ...]
 

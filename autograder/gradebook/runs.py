@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, of_students, transaction
-from autograder.records import (
+from autograder.model.records import (
     PICTURES,
     CellResult,
     Doubt,

@@ -12,10 +12,11 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from autograder.course.otter_zip import OtterPackage
-from autograder.course.package import Package
+from autograder.formats.native.package import Package
+from autograder.formats.otter.zip_package import OtterPackage
+from autograder.model.records import Doubt, Notebook, Run, Why
 from autograder.notebooks.code import Statement, bound_by, needed_for, parse, segments, statements
-from autograder.records import Doubt, Notebook, Run, Why
+from autograder.sandbox.host.session import Session
 from autograder.sandbox.messages import (
     ANY_NAME,
     LOOKS_FOR_FILES,
@@ -23,7 +24,6 @@ from autograder.sandbox.messages import (
     Obstacle,
     RunCell,
 )
-from autograder.sandbox.session import Session
 
 # From Python 3.12, an f-string's braces may hold its own quote or a backslash.
 NEWER_F_STRING = re.compile(

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from autograder.checks.observed import STOPPED, UNANSWERED, Mismatch
 from autograder.checks.placement import Attempt
-from autograder.course.package import Package
+from autograder.formats.native.package import Package
+from autograder.model.records import Doubt, Notebook, Question, QuestionResult, Run, Why
 from autograder.notebooks.code import parse, segments, statements
-from autograder.records import Doubt, Notebook, Question, QuestionResult, Run, Why
 
 NOT_RUN = {"markdown": "a Markdown cell", "raw": "a raw cell"}
 NO_ANSWERS = "The notebook has code, but defines none of this assignment's answers."

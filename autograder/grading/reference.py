@@ -11,14 +11,14 @@ from pathlib import PurePosixPath
 from types import FunctionType, ModuleType
 from typing import Any
 
-from autograder.checks.notebook import Exchange
-from autograder.checks.plugin import notebook_seed
+from autograder.checks.fixtures import notebook_seed
+from autograder.checks.nb_fixture import Exchange
 from autograder.checks.suite import Check, Trial
-from autograder.course.answers import KnownAnswer
-from autograder.course.package import HIDDEN, PUBLIC, Package
-from autograder.errors import Problem
-from autograder.sandbox.guest.answers import Answers, describe
-from autograder.sandbox.guest.seeding import seed_everything
+from autograder.formats.native.known_answers import KnownAnswer
+from autograder.formats.native.package import HIDDEN, PUBLIC, Package
+from autograder.model.errors import Problem
+from autograder.probe.namespace import Answers, describe
+from autograder.probe.seeding import seed_everything
 from autograder.sandbox.messages import NOTEBOOK_SEED, Reply
 
 Namespace = dict[str, Any]

@@ -3,7 +3,7 @@
 from functools import cache
 from hashlib import scrypt
 
-from autograder.checks.plugin import seed_from
+from autograder.checks.fixtures import seed_from
 
 
 def scoring_seed(course_seed: int) -> int:

@@ -14,7 +14,7 @@ from typing import Any
 
 from charset_normalizer import from_bytes
 
-from autograder.errors import WrongCall
+from autograder.model.errors import WrongCall
 
 MAX_BYTES = 20 * 2**20
 MAX_ROWS = 50_000

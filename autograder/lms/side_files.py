@@ -5,8 +5,8 @@ from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
-from autograder.gradebook.roll import Student
-from autograder.times import read_time
+from autograder.gradebook.people import Student
+from autograder.model.times import read_time
 
 # Earlier results are nearly all of the file, and slow to parse.
 GRADESCOPE_BULK = re.compile(

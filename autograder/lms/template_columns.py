@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from autograder.errors import WrongCall
 from autograder.lms.roster import ID_KINDS, NAME_KINDS, Roster
 from autograder.lms.sheet import Sheet, letters
-from autograder.records import Assignment
+from autograder.model.errors import WrongCall
+from autograder.model.records import Assignment
 
 REQUIRED = re.compile(r"integrationid|rootaccount|section|endoflineindicator")
 FEEDBACK = re.compile(r"feedback|[ck]omm?ent|retroaliment", re.IGNORECASE)

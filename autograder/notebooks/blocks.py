@@ -7,6 +7,7 @@ from hashlib import sha256
 from itertools import islice
 from typing import NamedTuple
 
+from autograder.model.records import Notebook, Question
 from autograder.notebooks.passages import (
     COMMENT,
     MARKER,
@@ -19,7 +20,6 @@ from autograder.notebooks.passages import (
     without_placeholder,
     words,
 )
-from autograder.records import Notebook, Question
 
 MAX_QUESTIONS = 50
 LABEL = re.compile(r"\s*\*\*([^*]*\d[^*]*)\*\*")  # as in **Question 1.2.** Why is...

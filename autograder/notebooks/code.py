@@ -8,7 +8,7 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 
-from autograder.records import Notebook
+from autograder.model.records import Notebook
 
 MAX_PARSED_LENGTH = 100_000
 IPYTHON_LINE = re.compile(r"^([ \t]*)(?:%time[ \t]+|(?:%%?[a-zA-Z]|![a-zA-Z./]).*)", re.MULTILINE)

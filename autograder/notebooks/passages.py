@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from autograder.model.records import Cell, Notebook, Question
 from autograder.notebooks.code import statements
-from autograder.records import Cell, Notebook, Question
 
 TELLING_WORDS = 6  # a shorter line of a task may stand in other tasks too
 MAX_OPENINGS = 50  # places that name one question

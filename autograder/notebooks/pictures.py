@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-from autograder.records import Cell, CellResult, Output
+from autograder.model.records import Cell, CellResult, Output
 
 MAX_BYTES = 100 * 2**20  # shown for one notebook: many cells may name one large file
 MAX_IN_A_CELL = 200

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from autograder.errors import Problem
-from autograder.records import Cell, Notebook
+from autograder.model.errors import Problem
+from autograder.model.records import Cell, Notebook
 
 MAX_BYTES = 100 * 2**20
 MAX_CELLS = 10_000

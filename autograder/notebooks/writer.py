@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from autograder.records import Cell, Notebook
+from autograder.model.records import Cell, Notebook
 
 
 def to_file(notebook: Notebook) -> bytes:

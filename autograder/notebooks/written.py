@@ -7,6 +7,7 @@ from hashlib import sha256
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from autograder.model.records import Cell, CellResult, Notebook, Question, QuestionResult
 from autograder.notebooks.blocks import blocks
 from autograder.notebooks.code import equivalence_key, needed_for, statements
 from autograder.notebooks.passages import (
@@ -19,7 +20,6 @@ from autograder.notebooks.passages import (
     passages_or_strays,
 )
 from autograder.notebooks.pictures import Pictures
-from autograder.records import Cell, CellResult, Notebook, Question, QuestionResult
 
 __all__ = [
     "HAND_IN_HEADING",

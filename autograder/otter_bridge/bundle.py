@@ -10,17 +10,17 @@ from zipfile import ZipFile
 from msgspec import msgpack
 from otter import generate
 
-from autograder.course.config import FILE_NAME, PLUGIN, Config
-from autograder.course.otter_zip import OUR_PACKAGE
-from autograder.course.package import Package
-from autograder.errors import Problem
-from autograder.otter_bridge import packing
+from autograder.formats import packing
+from autograder.formats.config import FILE_NAME, PLUGIN, Config
+from autograder.formats.native.package import Package
+from autograder.formats.otter.zip_package import OUR_PACKAGE
+from autograder.model.errors import Problem
 
 # `otter grade` puts nothing but files/ and tests/ in its image, and only after setup.sh has run.
 # So our package is not installed by that script: the entry script puts it on the path.
 LIBRARY = "autograder-library"
 ENTRY = "autograder.otter_bridge.container"
-STARTED_BY_NAME = ("autograder.workers.process", "autograder.sandbox.guest.parent")
+STARTED_BY_NAME = ("autograder.service.workers.process", "autograder.sandbox.guest.parent_process")
 NEEDED = """
     ipython landlockpy markdown-it-py matplotlib matplotlib-inline msgspec numpy pandas psutil
     pyseccomp pytest python-dateutil pyyaml scikit-learn scipy tzdata

@@ -13,7 +13,7 @@ import nbformat
 from otter.run import AutograderConfig, run_autograder
 from otter.run.run_autograder.runners.python_runner import PythonRunner
 
-from autograder.errors import Problem
+from autograder.model.errors import Problem
 from autograder.otter_bridge.plugin import HANDED_IN, copy_for_otter, move_all
 
 LARGEST_FOR_OTTER = 10 * 2**20  # it holds a notebook in memory several times over

@@ -17,20 +17,20 @@ from otter.plugins import AbstractOtterPlugin
 from otter.run import AutograderConfig
 from otter.test_files import ExceptionTestFile, GradingResults
 
-from autograder.course.otter_zip import OUR_PACKAGE
-from autograder.course.package import Package
-from autograder.errors import Problem
+from autograder.formats.native.package import Package
+from autograder.formats.otter.gradescope_results import Results, grading_results
+from autograder.formats.otter.zip_package import OUR_PACKAGE
+from autograder.intake.fit import Judge
+from autograder.intake.sources import list_folder
+from autograder.intake.work import choose_work
+from autograder.model.errors import Problem
+from autograder.model.limits import MB
+from autograder.model.records import Run, Status
 from autograder.notebooks.reader import read_notebook
-from autograder.otter_results import Results, grading_results
-from autograder.records import Run, Status
-from autograder.sandbox import protection
-from autograder.sandbox.limits import MB
-from autograder.sandbox.permissions import closed_to_others
-from autograder.submissions.fit import Judge
-from autograder.submissions.sources import list_folder
-from autograder.submissions.work import choose_work
-from autograder.workers.jobs import Brief, Job
-from autograder.workers.worker import Worker
+from autograder.sandbox.host import protection
+from autograder.sandbox.host.permissions import closed_to_others
+from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.worker import Worker
 
 HANDED_IN = "handed_in"  # beside otter's submission/ folder
 GRADESCOPE_MB = 768

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import nh3
 from markupsafe import Markup, escape
 
-from autograder.records import PICTURES, CellResult, Output
+from autograder.model.records import PICTURES, CellResult, Output
 from autograder.reports.dialect import to_html
 
 LONGEST_TEXT = 50_000

@@ -6,10 +6,10 @@ from math import ceil, fsum
 from statistics import median
 from typing import NamedTuple
 
-from autograder.gradebook import assignments, roll, runs
+from autograder.gradebook import assignments, people, runs
 from autograder.gradebook.database import Gradebook
-from autograder.records import Assignment, Failure, Question, Status
-from autograder.reports.pages import render
+from autograder.model.records import Assignment, Failure, Question, Status
+from autograder.reports.templating import render
 from autograder.scoring import Standing, finality
 
 BINS = 10
@@ -106,7 +106,7 @@ def page(
         missing=[standing for standing in standings if standing.status == Status.MISSING],
         notices=assignments.notices(book, assignment.name),
         unmarked=sum(len(graded) - row.scored for row in questions),
-        strays=roll.strays(book, assignment.name),
+        strays=people.strays(book, assignment.name),
     )
 
 

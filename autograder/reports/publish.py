@@ -18,13 +18,13 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from autograder import __version__, scoring
-from autograder.files import PARTIAL, write_whole
 from autograder.gradebook import assignments, marks, published, runs
 from autograder.gradebook.database import Gradebook, transaction
-from autograder.records import Assignment, QuestionResult, Run
-from autograder.reports import feedback, names, overview
-from autograder.reports.grades import grades_csv
-from autograder.reports.pages import TEMPLATES
+from autograder.model.files import PARTIAL, write_whole
+from autograder.model.records import Assignment, QuestionResult, Run
+from autograder.reports import file_names, overview, student_report
+from autograder.reports.grades_csv import grades_csv
+from autograder.reports.templating import TEMPLATES
 
 STUDENT_FILES = {"feedback": ".html", "results": ".json"}
 # A token that the folder and the gradebook both hold, and that changes with the stamps.
@@ -35,7 +35,7 @@ class Due(NamedTuple):
     """One student's files, as they should be."""
 
     standing: scoring.Standing
-    said: dict[str, feedback.Said]
+    said: dict[str, student_report.Said]
     stamp: str
 
 
@@ -97,7 +97,7 @@ class _Folder:
         self.root.mkdir(mode=0o700, exist_ok=True)
         if (mode := self.root.stat().st_mode) & 0o077:
             self.root.chmod(mode & 0o700)
-        self.stems = names.stems(published.students(book, name))
+        self.stems = file_names.stems(published.students(book, name))
         seal = self.root / SEAL
         token = seal.read_text("utf-8") if seal.exists() else None
         if token != published.stamp(book, name, SEAL):
@@ -119,7 +119,7 @@ class _Folder:
         rubrics = marks.rubrics(self.book, self.assignment)
         due = {}
         for each in standings:
-            student, said = each.entry.student, feedback.said_to(each, rubrics)
+            student, said = each.entry.student, student_report.said_to(each, rubrics)
             shown = (student.name, each.status, each.remarks, each.run, each.scores, each.penalty)
             stamp = sha256(
                 msgpack.encode((shared, student.id, shown, each.final, said))
@@ -142,14 +142,16 @@ class _Folder:
             published.store(self.book, self.assignment.name, {SEAL: token})
 
     def write(self, stem: str, due: Due) -> None:
-        from autograder.otter_results import results_json  # otter takes a second to load
+        from autograder.formats.otter.gradescope_results import (
+            results_json,
+        )  # otter takes a second to load
 
         standing = due.standing
         run = run_of(self.book, self.assignment, standing)
         remarks = {question: said.lines() for question, said in due.said.items()}
         contents = (
-            feedback.page(self.assignment, standing, run, due.said),
-            results_json(self.assignment, standing, run, remarks, feedback.opening(standing)),
+            student_report.page(self.assignment, standing, run, due.said),
+            results_json(self.assignment, standing, run, remarks, student_report.opening(standing)),
         )
         with transaction(self.book):
             if published.stamp(self.book, self.assignment.name, stem) == due.stamp:

@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Protocol
 
 from msgspec import Meta, Struct
 
-from autograder.records import CellError, Output
-from autograder.sandbox.limits import MB, Limits
-from autograder.sandbox.wire import Packed
+from autograder.model.limits import MB, Limits
+from autograder.model.records import CellError, Output
+from autograder.probe.wire import Packed
 
 MAX_OUTPUTS = 500
 MAX_OBSTACLES = 200

@@ -4,12 +4,19 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import fsum
 
-from autograder import late
-from autograder.gradebook import assignments, found_questions, marks, roll, runs, sent, settlements
+from autograder.gradebook import (
+    assignments,
+    found_questions,
+    marks,
+    people,
+    runs,
+    sent,
+    settlements,
+)
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import Mark, Rubric
-from autograder.records import Assignment, Question, Status
-from autograder.scoring import finality
+from autograder.model.records import Assignment, Question, Status
+from autograder.scoring import finality, late_penalty
 from autograder.scoring.standing import DIGITS, Standing, number
 
 __all__ = ["Standing", "human_score", "number", "scaled", "standings"]
@@ -27,9 +34,9 @@ def standings(
     summaries = runs.summaries(book, assignment_name, students)
     marked = marks.load(book, assignment_name, students)
     if students is None:
-        entries = roll.entries(book, assignment_name)
+        entries = people.entries(book, assignment_name)
     else:
-        entries = list(filter(None, (roll.entry(book, assignment_name, s) for s in students)))
+        entries = list(filter(None, (people.entry(book, assignment_name, s) for s in students)))
     totals_sent = sent.load(book, assignment_name, students)
     settled = settlements.load(book, assignment_name, students)
     written = found_questions.load(book, assignment_name)
@@ -40,7 +47,7 @@ def standings(
     elif not any(question.manual or question.defines for question in assignment.questions):
         unread = runs.of_first_format(book, assignment_name, students, holding=OTTER_BLOCK)
 
-    def standing(entry: roll.Entry) -> Standing:
+    def standing(entry: people.Entry) -> Standing:
         student = entry.student.id
         found = summaries.get(student)
         held = found[1].bases() if found and unpriced else {}
@@ -101,14 +108,14 @@ class _Scorer:
         self.rubrics = rubrics
         self.questions = {question.id: question for question in assignment.questions}
         self.unscored: dict[str, float | None] = dict.fromkeys(self.questions)
-        self.policy = late.read_policy(assignment.late)
+        self.policy = late_penalty.read_policy(assignment.late)
         self.human_scores: dict[tuple[object, ...], float | None] = {}
         automatic = fsum(q.points for q in assignment.questions if not q.manual)
         self.auto_possible = scaled(assignment, automatic, auto_only=True)
         self.possible = scaled(assignment, fsum(q.points for q in assignment.questions))
 
     def standing(
-        self, entry: roll.Entry, found: tuple[int, runs.Summary] | None, own: dict[str, Mark]
+        self, entry: people.Entry, found: tuple[int, runs.Summary] | None, own: dict[str, Mark]
     ) -> Standing:
         submission = entry.submission
         if submission is None:
@@ -140,7 +147,9 @@ class _Scorer:
                         overridden.append(question)
 
         earned = scaled(self.assignment, fsum(filter(None, scores.values())))
-        penalty, why = late.penalty(self.policy, entry.student, submission, earned, self.possible)
+        penalty, why = late_penalty.penalty(
+            self.policy, entry.student, submission, earned, self.possible
+        )
         at_stake = 0.0
         if dropped:
             at_stake = scaled(self.assignment, fsum(filter(None, (*scores.values(), *dropped))))
@@ -178,7 +187,7 @@ class _Scorer:
 
     def _ungraded(
         self,
-        entry: roll.Entry,
+        entry: people.Entry,
         status: Status,
         remarks: tuple[str, ...],
         staff: str = "",

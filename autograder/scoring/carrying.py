@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-from autograder.errors import Problem
 from autograder.gradebook import changes, marks, score_log, sent
 from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import UNMARKED, Mark
-from autograder.records import Assignment, Question
+from autograder.model.errors import Problem
+from autograder.model.records import Assignment, Question
 
 AUTHOR = "autograder"
 LIKENESSES: tuple[Callable[[Question], object], ...] = (

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from autograder.gradebook.sent import Sent
 from autograder.gradebook.settlements import Verdict
-from autograder.records import Doubt, Question, Status, Why
+from autograder.model.records import Doubt, Question, Status, Why
 from autograder.scoring.standing import DIGITS, Reason, Standing, number
 
 Waiting = dict[Why, list[tuple[Standing, list[Reason]]]]

@@ -6,7 +6,7 @@ from autograder.gradebook import changes, score_log, sent
 from autograder.gradebook.changes import Change, Edit
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.score_log import Score
-from autograder.records import Assignment
+from autograder.model.records import Assignment
 from autograder.scoring import Standing, finality, standings
 
 

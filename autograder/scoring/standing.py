@@ -2,9 +2,9 @@
 
 from msgspec import field
 
-from autograder.gradebook import roll
+from autograder.gradebook import people
 from autograder.gradebook.marks import Mark
-from autograder.records import Record, Status, Why
+from autograder.model.records import Record, Status, Why
 
 DIGITS = 5  # as in otter's results.json
 
@@ -21,7 +21,7 @@ class Reason(Record, frozen=True, gc=False):
 class Standing(Record, frozen=True, gc=False):
     """Only a graded student has scores. `total` is None until every written answer is marked."""
 
-    entry: roll.Entry
+    entry: people.Entry
     status: Status
     auto_possible: float
     possible: float

@@ -8,8 +8,8 @@ import pytest
 
 from autograder.checks.placement import run_and_check
 from autograder.checks.suite import Trial
+from autograder.model.records import Question
 from autograder.notebooks.code import segments
-from autograder.records import Question
 from tests.tiny import DOUBLE, QUADRUPLE, VALUE, failure, hand_in, notebook, scores
 
 CHECK = "grader.check('value')"

@@ -10,7 +10,7 @@ from matplotlib.patches import Circle, Ellipse
 
 from autograder.checks.observed import Mismatch, Opaque
 from autograder.checks.plots import Plot
-from autograder.sandbox.guest.figures import read_figure
+from autograder.probe.figures import read_figure
 
 X, Y = np.array([1, 2, 4, 6]), np.array([56.6, 43.3, 21.2, 1e-13])
 T = np.linspace(0, 2 * np.pi, 60)

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 from autograder.checks import Mismatch, as_array, expect
+from autograder.checks.general_hints import HINTS, explain_error
 from autograder.checks.observed import Observation, Opaque, observations
 from autograder.checks.shown import LONGEST, quote, show
-from autograder.checks.slips import HINTS, explain_error
 
 VECTOR = np.array([1.25, 2.71828182, 7.33333333])
 MATRIX = np.array([[1.5, 2.0], [3.0, 7.0]])

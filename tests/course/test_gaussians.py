@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from autograder.course.package import load_package
+from autograder.formats.native.package import load_package
 from autograder.grading.reference import Reference
-from autograder.records import Cell, Notebook
-from autograder.sandbox import protection
-from autograder.workers.jobs import Brief, Job
-from autograder.workers.local import LocalPool
+from autograder.model.records import Cell, Notebook
+from autograder.sandbox.host import protection
+from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.local import LocalPool
 
 ROOT = Path(__file__).parents[2]
 

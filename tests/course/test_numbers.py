@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from autograder.course.master import read_master
+from autograder.formats.native.master import read_master
 
 ROOT = Path(__file__).parents[2]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from autograder.course.package import assignment_names, load_package
+from autograder.formats.native.package import assignment_names, load_package
 from tests.tiny import REPOSITORY, autograder
 
 NAMES = assignment_names(REPOSITORY)

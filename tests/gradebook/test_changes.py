@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from autograder.gradebook import assignments, changes, marks
-from autograder.records import RubricItem
+from autograder.model.records import RubricItem
 from tests.classroom import (
     QUIZ,
     RUBRIC,

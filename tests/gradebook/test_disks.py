@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from autograder.errors import WrongCall
 from autograder.gradebook.database import open_gradebook
+from autograder.model.errors import WrongCall
 
 
 @pytest.mark.parametrize("kind", ["nfs4", "cifs", "fuse.sshfs", "9p"])

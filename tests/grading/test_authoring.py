@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from autograder.course.package import load_package
-from autograder.errors import Problem
+from autograder.formats.native.package import load_package
 from autograder.grading.reference import Reference
-from autograder.records import Cell, Status
+from autograder.model.errors import Problem
+from autograder.model.records import Cell, Status
 from tests.tiny import HIDDEN, REPOSITORY, failure, grading, make_course, question, scores
 
 RIDES = "station,temp,wind,rides\nA,15,7,181\nB,28,1,348\nA,9,4,120\nB,20,9,230\nC,3,2,70\n"

@@ -6,12 +6,12 @@ from itertools import islice
 
 import pytest
 
-from autograder.course.package import load_package
-from autograder.course.synthetic import solved, synthetic_class, with_cell
-from autograder.records import Cell, Notebook
-from autograder.sandbox import protection
-from autograder.workers.jobs import Brief, Job
-from autograder.workers.local import LocalPool
+from autograder.authoring.synthetic import solved, synthetic_class, with_cell
+from autograder.formats.native.package import load_package
+from autograder.model.records import Cell, Notebook
+from autograder.sandbox.host import protection
+from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.local import LocalPool
 from tests.tiny import REPOSITORY, scores
 
 # Right on about half of all inputs, so that any change of inputs shows in the score.

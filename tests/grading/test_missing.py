@@ -1,6 +1,6 @@
 import pytest
 
-from autograder.records import Cell, Why
+from autograder.model.records import Cell, Why
 from tests.tiny import DOUBLE, FULL, QUADRUPLE, RIGHT, VALUE, failure, scores
 
 BLANK = ["x = ...", "def double(n):\n    ...", "quadruple = ..."]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.submissions.handins import course_in
+from tests.intake.handins import course_in
 
 
 @pytest.fixture

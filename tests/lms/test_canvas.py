@@ -1,8 +1,8 @@
 import pytest
 
-from autograder.records import Why
+from autograder.model.records import Why
+from tests.intake.handins import TEMPLATES, answer
 from tests.lms.test_export import export, rows
-from tests.submissions.handins import TEMPLATES, answer
 
 LOOKALIKES = [
     ["hw_3_40117_ann", "hw_3_40118_bob", "hw_3_40119_cy"],

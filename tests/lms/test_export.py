@@ -8,9 +8,9 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from autograder.cli import main
-from autograder.gradebook import assignments, roll, runs
-from autograder.records import CheckResult, Question, QuestionResult, Run, Status
-from tests.submissions.handins import DOWNLOADS, SYSTEMS, TEMPLATES, answer, zipped
+from autograder.gradebook import assignments, people, runs
+from autograder.model.records import CheckResult, Question, QuestionResult, Run, Status
+from tests.intake.handins import DOWNLOADS, SYSTEMS, TEMPLATES, answer, zipped
 
 LATE = {"due": "2026-03-02 23:59", "timezone": "Europe/Paris", "percent_per_day": 10}
 NAMESAKES = "LMS ID,Username,Name\n51802,m.quill,Mara Quill\n51803,mquill2,Mara Quill\n"
@@ -49,7 +49,7 @@ UPLOADS = {
 def export(course, lms, *options, template=None):
     """Give each notebook the points that it names, and run the command."""
     for submission in runs.pending(course.book, "systems"):
-        points = float(roll.load_work(course.book, submission)[0].cells[0].source.split()[-1])
+        points = float(people.load_work(course.book, submission)[0].cells[0].source.split()[-1])
         solve = QuestionResult("solve", (CheckResult("a", "Solves", points, "passed"),))
         invert = QuestionResult("inverse", (CheckResult("b", "Inverts", 4, "failed"),))
         run = Run(Status.GRADED, (solve, invert))

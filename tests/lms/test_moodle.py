@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from autograder import scoring
 from autograder.gradebook import marks
 from autograder.gradebook.marks import Mark
-from autograder.records import Why
+from autograder.model.records import Why
+from tests.intake.handins import SYSTEMS, answer
 from tests.lms.test_export import export, rows
-from tests.submissions.handins import SYSTEMS, answer
 
 LATE = {"due": "2026-12-01 23:59", "timezone": "Europe/Paris", "percent_per_day": 10}
 TEAMS = {

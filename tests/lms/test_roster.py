@@ -3,9 +3,9 @@ from datetime import datetime
 import openpyxl
 import pytest
 
-from autograder.errors import WrongCall
 from autograder.lms.roster import read_roster
-from tests.submissions.handins import TEMPLATES
+from autograder.model.errors import WrongCall
+from tests.intake.handins import TEMPLATES
 
 CLEAN = "id,name,extension\n007,Zoë Núñez,2 days\n8,Bo Li,\n"
 EXPECTED = [("007", "Zoë Núñez", "2 days"), ("8", "Bo Li", "")]

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from autograder.model.records import Cell, Question
 from autograder.notebooks.code import equivalence_key, segments, statements
 from autograder.notebooks.written import PLACEHOLDER, written_answer
-from autograder.records import Cell, Question
 from tests.tiny import notebook
 
 PIECES = [

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbformat import v3, v4
 
+from autograder.model.records import Cell, Notebook
 from autograder.notebooks.reader import MAX_CELLS, Unreadable, read_notebook
-from autograder.records import Cell, Notebook
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 CELLS = (Cell("markdown", "# Zoë"), Cell("code", "x = 1\ny = 2"))
@@ -107,7 +107,7 @@ def test_saved_outputs_cost_little():
 
 
 def test_no_heavy_import():
-    code = "import sys, autograder.submissions.intake; print(*sys.modules)"
+    code = "import sys, autograder.intake.take_in; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").split()
     assert not {"otter", "nbformat", "openpyxl"} & set(loaded)
 

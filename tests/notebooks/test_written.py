@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from autograder.model.records import Cell, CellResult, Notebook, Output, Question
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.writer import to_file
 from autograder.notebooks.written import (
@@ -16,7 +17,6 @@ from autograder.notebooks.written import (
     written_answer,
     written_result,
 )
-from autograder.records import Cell, CellResult, Notebook, Output, Question
 
 BEGIN, END = "<!-- BEGIN QUESTION -->\n\n", "<!-- END QUESTION -->\n\n"
 PROMPT = "### Why so?\n\nExplain this:\n\n$$\nx = 1\n$$\n\n- wide\n- tall"

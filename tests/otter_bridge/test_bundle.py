@@ -20,11 +20,12 @@ from msgspec import msgpack
 from otter.grade.utils import merge_scores_to_df
 from otter.run import main as otter_run
 
-from autograder.course.config import PLUGIN
-from autograder.course.package import Package, load_package, read_course_config
-from autograder.errors import Problem
+from autograder.formats import packing
+from autograder.formats.config import PLUGIN
+from autograder.formats.native.package import Package, load_package, read_course_config
+from autograder.model.errors import Problem
 from autograder.notebooks.writer import to_file
-from autograder.otter_bridge import packing, plugin
+from autograder.otter_bridge import plugin
 from autograder.otter_bridge.bundle import make_bundle
 from tests import machines
 from tests.tiny import (

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.records import CellResult, Output
+from autograder.model.records import CellResult, Output
 from autograder.reports import markup
 
 PICTURE = Output("gif", image=b"GIF89a", name="figs/my plot.gif")

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from autograder.gradebook import roll
+from autograder.gradebook import people
 from autograder.gradebook.database import open_gradebook
-from autograder.records import Run, Status
-from autograder.reports import feedback
-from autograder.reports.names import stems
+from autograder.model.records import Run, Status
+from autograder.reports import student_report
+from autograder.reports.file_names import stems
 from autograder.reports.publish import SEAL, feedback_pages, publish, publish_student
 from tests.classroom import MULTIPLIED, SECRET, grades, hand_in, make_run, report, set_quiz
 
@@ -23,7 +23,7 @@ def files(out):
 
 def test_grades_have_the_promised_columns_and_only_graded_rows_have_scores(book, tmp_path):
     hand_in(book, "007", make_run(MULTIPLIED), name="=1+1")
-    roll.add(book, "quiz", roll.Student("absent"))
+    people.add(book, "quiz", people.Student("absent"))
     publish(book, tmp_path, "quiz")
     assert (tmp_path / "quiz/grades.csv").read_text("utf-8").splitlines() == [
         "student,name,status,auto,auto_possible,total,possible,notes,late_penalty,solve,plot,why,"
@@ -35,7 +35,7 @@ def test_grades_have_the_promised_columns_and_only_graded_rows_have_scores(book,
 
 def test_a_student_with_no_score_is_told_why_and_is_never_given_zero(book, tmp_path):
     hand_in(book, "held", Run(Status.HELD, staff=f"A check broke: {SECRET}"))
-    broken = roll.Submission("a.ipynb", problem=Status.UNREADABLE, cause="It ends at line 4.")
+    broken = people.Submission("a.ipynb", problem=Status.UNREADABLE, cause="It ends at line 4.")
     hand_in(book, "broken", submission=broken)
     publish(book, tmp_path, "quiz")
     assert "It ends at line 4." in report(tmp_path, "broken")
@@ -48,7 +48,7 @@ def test_a_student_with_no_score_is_told_why_and_is_never_given_zero(book, tmp_p
 
 def test_everyone_in_a_team_gets_files_as_the_result_arrives(book, tmp_path):
     submission = hand_in(book, "a", make_run())
-    roll.enrol(book, "quiz", roll.Student("b"), submission)
+    people.enrol(book, "quiz", people.Student("b"), submission)
     hand_in(book, "other", make_run())
     publish_student(book, tmp_path, "quiz", submission)
     early = files(tmp_path)
@@ -65,7 +65,7 @@ def test_only_what_is_stale_missing_or_left_over_is_touched(book, tmp_path):
     publish(book, tmp_path, "quiz")
     before = files(tmp_path)
     hand_in(book, "regraded", make_run(MULTIPLIED))
-    roll.withdraw(book, "quiz", "gone")
+    people.withdraw(book, "quiz", "gone")
     (tmp_path / "quiz/results/deleted.json").unlink()
     (tmp_path / "quiz/feedback/.1-2.partial").touch()
     (tmp_path / "quiz/feedback/my notes.html").touch()
@@ -93,7 +93,7 @@ def test_what_there_is_no_time_to_write_is_removed_and_not_left_stale(book, tmp_
 
 def test_a_slow_writer_does_not_put_an_old_page_over_a_newer_one(book, tmp_path, monkeypatch):
     hand_in(book, "a", make_run())
-    draw = feedback.page
+    draw = student_report.page
 
     def overtaken(*arguments):
         monkeypatch.undo()
@@ -102,7 +102,7 @@ def test_a_slow_writer_does_not_put_an_old_page_over_a_newer_one(book, tmp_path,
             publish(other, tmp_path, "quiz")
         return draw(*arguments)
 
-    monkeypatch.setattr(feedback, "page", overtaken)
+    monkeypatch.setattr(student_report, "page", overtaken)
     publish(book, tmp_path, "quiz")
     assert "You computed" in report(tmp_path, "a")
 

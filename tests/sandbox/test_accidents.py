@@ -4,12 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from autograder.course.package import load_package
-from autograder.records import Why
-from autograder.sandbox import protection
+from autograder.formats.native.package import load_package
+from autograder.model.records import Why
+from autograder.sandbox.host import protection
 from autograder.sandbox.messages import NOTEBOOK_SEED
-from autograder.workers.jobs import Brief, Job
-from autograder.workers.worker import Worker
+from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.worker import Worker
 from tests.sandbox.accidents import ANSWERS, ANYWHERE, AT_HOME, FILES, above, doubling
 from tests.tiny import (
     FULL,
@@ -216,5 +216,7 @@ def test_the_course_seed_stays_outside(grade):
 
 
 def test_a_fault_of_ours_in_the_kernel_is_held(grade):
-    run = grade("import autograder.sandbox.guest.kernel as ours\nours.seed_everything = 0", ANSWERS)
+    run = grade(
+        "import autograder.sandbox.guest.kernel_process as ours\nours.seed_everything = 0", ANSWERS
+    )
     assert (run.status, "own code failed" in run.staff) == ("held", True)

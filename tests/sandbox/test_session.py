@@ -7,12 +7,12 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from autograder.model.limits import Limits
 from autograder.notebooks.code import Segment
-from autograder.sandbox import protection
-from autograder.sandbox.limits import Limits
+from autograder.sandbox.host import protection
+from autograder.sandbox.host.session import Session
+from autograder.sandbox.host.warm_parent import WarmParent
 from autograder.sandbox.messages import RunOtterCase, Setup
-from autograder.sandbox.parent import WarmParent
-from autograder.sandbox.session import Session
 
 TEST = """
 OK_FORMAT = True

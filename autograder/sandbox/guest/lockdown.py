@@ -9,12 +9,13 @@ from pathlib import Path
 
 import psutil
 
-from autograder.sandbox import landlock, permissions, reach
+from autograder.model.limits import MB
+from autograder.sandbox import landlock, reach
 from autograder.sandbox.guest import filesystem, linux
 from autograder.sandbox.guest.moves import stand_in_for_moves
 from autograder.sandbox.guest.signals import SignalRelay
 from autograder.sandbox.guest.view import View
-from autograder.sandbox.limits import MB
+from autograder.sandbox.host import permissions
 from autograder.sandbox.messages import SandboxError, Setup
 
 OPEN_FILES = 512

@@ -5,13 +5,13 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+from autograder.probe.namespace import Answers
+from autograder.probe.wire import pack
 from autograder.sandbox.guest import semaphores
-from autograder.sandbox.guest.answers import Answers
-from autograder.sandbox.guest.ornaments import nothing
-from autograder.sandbox.guest.shell import Shell, new_shell
-from autograder.sandbox.guest.stand_ins import Grader
 from autograder.sandbox.messages import Call, Read, RunCell, SandboxError
-from autograder.sandbox.wire import pack
+from autograder.sandbox.shell.cosmetic_libraries import nothing
+from autograder.sandbox.shell.interpreter import Shell, new_shell
+from autograder.sandbox.shell.stand_ins import Grader
 
 # Jupyter has imported these, so there `import logging` is enough to use `logging.handlers`.
 AS_IN_JUPYTER = """

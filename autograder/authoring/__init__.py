@@ -1,0 +1,1 @@
+"""What an author does before students start: init, new, verify, build and demo."""

@@ -1,0 +1,44 @@
+"""A synthetic class to try the grader on, with a crash, a hang and a blank among it."""
+
+from itertools import islice
+from pathlib import Path
+
+from autograder.authoring.synthetic import solved, synthetic_class, with_cell
+from autograder.formats.native.master import read_master
+from autograder.formats.native.package import assignment_names, load_package, shipped_course
+from autograder.gradebook import assignments, people
+from autograder.gradebook.database import FILE_NAME, open_gradebook
+from autograder.model.errors import WrongCall
+from autograder.model.files import write_whole
+from autograder.model.records import Notebook
+from autograder.notebooks.writer import to_file
+
+CELL_SECONDS = 3.0  # so that the hang does not keep a first look waiting
+PREFIX = "synthetic-"
+
+
+def write_class(name: str | None, size: int, out: Path) -> tuple[Path, str, Path]:
+    """Gives the course folder, the assignment's name, and the folder of submissions."""
+    root = Path() if assignment_names(Path()) else shipped_course()
+    name = name or max(assignment_names(root), key=lambda n: len(read_master(root, n).questions))
+    package = load_package(root, name)
+    _keep_out_of_a_real_class(name, out)
+    mishaps = {
+        "crash": with_cell(solved(package), 2, "import ctypes\nctypes.string_at(0)"),
+        "hang": with_cell(solved(package), 2, "while True:\n    pass"),
+        "blank": Notebook(()),
+    }
+    ordinary = islice(synthetic_class(package), size - len(mishaps))
+    notebooks = {f"{number:03}": notebook for number, notebook in enumerate(ordinary, 1)} | mishaps
+    folder = out / f"{PREFIX}{name}"
+    for label, notebook in notebooks.items():
+        write_whole(folder / f"{PREFIX}{label}.ipynb", to_file(notebook))
+    return root, name, folder
+
+
+def _keep_out_of_a_real_class(name: str, out: Path) -> None:
+    if (out / FILE_NAME).exists():
+        with open_gradebook(out) as book:
+            entries = people.entries(book, name) if name in assignments.names(book) else []
+        if any(not entry.student.id.startswith(PREFIX) for entry in entries):
+            raise WrongCall(f"{out} holds a real class for {name}. Give the demo another --out.")

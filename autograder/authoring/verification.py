@@ -1,0 +1,125 @@
+"""Proves an assignment's checks against the solution, the starter and every known answer."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from itertools import takewhile, zip_longest
+from typing import NamedTuple
+
+from autograder.authoring.synthetic import solved
+from autograder.formats.native.known_answers import KnownAnswer
+from autograder.formats.native.package import Package
+from autograder.model.records import Cell, Notebook, Question, QuestionResult, Run, Status
+from autograder.notebooks.code import needed_for, statements
+from autograder.service.workers.jobs import Job
+
+HARDCODED_SHARE = 0.25
+TYPOS = ("NameError", "SyntaxError", "IndentationError", "TabError")
+CHECK_NAME = re.compile(r"\S+\.py::\w+")
+
+
+class Slip(NamedTuple):
+    question: str  # empty where a check gave no verdict
+    answer: str
+    what: str
+
+
+class Case(NamedTuple):
+    name: str
+    job: Job
+    expected: dict[str, KnownAnswer | str]  # by question: a known answer, "solution" or "starter"
+
+
+def cases(package: Package, starter: Notebook, seeds: int) -> Iterator[Case]:
+    questions = [question for question in package.assignment.questions if not question.manual]
+    known = [a for a in package.answers if a.question in {question.id for question in questions}]
+    own = [answer for answer in known if f"/{package.assignment.name}/answers.md" in answer.place]
+    right = [[a for a in known if a.kind == "right" and a.question == q.id] for q in questions]
+    whole: dict[str, KnownAnswer | str] = {question.id: "solution" for question in questions}
+    for seed in range(package.seed, package.seed + seeds):
+        yield Case("solution", Job(solved(package), seed=seed), whole)
+        yield Case("starter", Job(starter, seed=seed), dict.fromkeys(whole, "starter"))
+        # Right answers must also work together, so each notebook holds one for every question.
+        for row in zip_longest(*right):
+            answers = {answer.question: answer for answer in row if answer}
+            notebook = solved(package, {name: answer.source for name, answer in answers.items()})
+            yield Case("right answers", Job(notebook, seed=seed), whole | answers)
+        # An included assignment's wrong answers get the other seeds when it is verified itself.
+        for answer in known if seed == package.seed else own:
+            if answer.kind != "right":
+                notebook = _just_enough_for(answer, package)
+                job = Job(notebook, seed=seed, only=answer.question)
+                yield Case(_label(answer), job, {answer.question: answer})
+
+
+def slips(package: Package, results: Iterable[tuple[Case, Run]]) -> list[Slip]:
+    questions = {question.id: question for question in package.assignment.questions}
+    found: dict[tuple[str, str], Slip] = {}
+    for case, run in results:
+        if run.status != Status.GRADED:
+            check = CHECK_NAME.search(run.staff)
+            found.setdefault(("", check[0] if check else run.staff), Slip("", case.name, run.staff))
+        for result in run.questions:
+            if (expected := case.expected.get(result.id)) and (
+                what := _typo(expected, result, run)
+                or fault(questions[result.id], expected, result)
+            ):
+                name = expected if isinstance(expected, str) else _label(expected)
+                found.setdefault((result.id, name), Slip(result.id, name, what))
+    return sorted(found.values())
+
+
+def fault(question: Question, expected: KnownAnswer | str, result: QuestionResult) -> str:
+    points = math.fsum(check.points for check in result.checks if check.outcome == "passed")
+    got = f"gets {points:g} of {question.points:g}"
+    failure = result.failure
+    kind = expected if isinstance(expected, str) else expected.kind
+    if kind in ("solution", "right") and failure:
+        return f"{got}: {failure.message} [{failure.staff.partition(': ')[0]}]"
+    if kind == "starter" and points:
+        return got
+    if kind == "hardcoded" and points > HARDCODED_SHARE * question.points + 1e-9:
+        return f"{got}, more than a quarter"
+    if kind == "wrong" and isinstance(expected, KnownAnswer):
+        if not failure or math.isclose(points, question.points):
+            return got
+        if failure.mistake != expected.name:
+            return f"is taken for '{failure.mistake or 'no known mistake'}': {failure.message}"
+    return ""
+
+
+def _typo(expected: KnownAnswer | str, result: QuestionResult, run: Run) -> str:
+    """A wrong answer that cannot run fails every check, and so proves nothing about them."""
+    if isinstance(expected, str) or expected.kind == "right":
+        return ""
+    error = run.cells[-1].error
+    crashes = [f"{error.kind}: {error.message}"] if error else []
+    crashes += [
+        check.failure.message.partition(" raised ")[2].strip("`.")
+        for check in result.checks
+        if check.failure
+    ]
+    for crash in crashes:
+        kind = crash.partition(":")[0]
+        if kind in TYPOS and kind not in expected.hint:
+            return (
+                f"only crashes, with {crash.removesuffix('.')}. Mend the typo. "
+                f"If that is the mistake, say {kind} in its hint."
+            )
+    return ""
+
+
+def _just_enough_for(answer: KnownAnswer, package: Package) -> Notebook:
+    """The answer and the cells that it draws on. There are hundreds, so the rest is left out."""
+    above = takewhile(
+        lambda step: not (step.is_answer and step.question == answer.question), package.master.steps
+    )
+    cells = {step.source: statements(step.source) for step in above}
+    names = {name for statement in statements(answer.source) for name in statement.uses}
+    needed = needed_for(names, [statement for parts in cells.values() for statement in parts])
+    sources = [source for source, parts in cells.items() if any(part in needed for part in parts)]
+    return Notebook(tuple(Cell("code", source) for source in (*sources, answer.source)))
+
+
+def _label(answer: KnownAnswer) -> str:
+    return f"{answer.kind}: {answer.name} ({answer.place})"

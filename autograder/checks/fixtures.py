@@ -1,0 +1,89 @@
+"""The fixtures that checks use. What they point at is set by whoever runs the check."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from typing import NamedTuple
+
+import numpy.random
+import pytest
+from numpy.random import Generator, default_rng
+
+from autograder.checks.nb_fixture import Conversation, NotebookNames
+from autograder.checks.observed import observations
+from autograder.probe.seeding import seed_everything
+
+
+class Subject(NamedTuple):
+    conversation: Conversation
+    seed: int  # of the draw, which each check turns into a seed of its own
+    solution: Callable[[], object] | None
+
+
+SUBJECT = pytest.StashKey[Subject]()
+
+
+PUBLIC_SEED = 0  # public checks draw in grading what they drew for the student
+
+
+def seed_from(*parts: object) -> int:
+    return int.from_bytes(sha256(repr(parts).encode()).digest()[:7])
+
+
+def notebook_seed(item: pytest.Item) -> int:
+    """For the notebook's own randomness during a check. Anyone can work it out."""
+    return seed_from("notebook", item.name)
+
+
+@contextmanager
+def aimed(item: pytest.Item, subject: Subject) -> Iterator[None]:
+    """Points the check's fixtures at the subject, and seeds what the check draws without `rng`."""
+    item.stash[SUBJECT] = subject
+    subject.conversation.check_file = item.path
+    token = observations.set(subject.conversation.seen)
+    seed_everything(seed_from(subject.seed, item.name, "unseeded"))
+    try:
+        yield
+    finally:
+        observations.reset(token)
+
+
+def drew_unseeded(item: pytest.Item) -> bool:
+    """Whether the check that has just run drew numbers from anything but `rng`."""
+    after = random.random(), numpy.random.random(), default_rng().random()
+    with aimed(item, item.stash[SUBJECT]):
+        return after != (random.random(), numpy.random.random(), default_rng().random())
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "check: a check of one question of a notebook")
+
+
+@pytest.fixture
+def nb(request: pytest.FixtureRequest) -> NotebookNames:
+    """The student's names: `nb.x` is a value, and `nb.f(1)` calls their function."""
+    return NotebookNames(_subject(request).conversation)
+
+
+@pytest.fixture
+def rng(request: pytest.FixtureRequest) -> Generator:
+    """Seeded by the check and, if that is hidden, by the course seed or for an example."""
+    subject = _subject(request)
+    subject.conversation.drew_inputs = True
+    return default_rng(seed_from(subject.seed, request.node.name))
+
+
+@pytest.fixture
+def solution(request: pytest.FixtureRequest) -> object:
+    """The master notebook's names, as they stood at the end of the question."""
+    if not (solved := _subject(request).solution):
+        raise RuntimeError("A public check cannot use `solution`. Move it to the hidden checks.")
+    return solved()
+
+
+def _subject(request: pytest.FixtureRequest) -> Subject:
+    if SUBJECT not in request.node.stash:
+        raise RuntimeError("Put @check(question, points=...) on this test.")
+    subject: Subject = request.node.stash[SUBJECT]
+    return subject

@@ -1,1 +1,0 @@
-"""Reads a course folder: config, master notebooks, checks and known answers."""

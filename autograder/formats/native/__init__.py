@@ -1,0 +1,1 @@
+"""Our own format: a master notebook with pytest checks."""

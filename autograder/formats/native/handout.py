@@ -1,0 +1,60 @@
+"""handout.zip: the starter, the data, the public checks, and the part of us that runs them."""
+
+from pathlib import Path, PurePosixPath
+
+from autograder.formats import packing
+from autograder.formats.native.package import PUBLIC, Package
+from autograder.formats.native.starter import rules, starter_files
+from autograder.selfcheck.outline import PARTS
+
+NEEDED = (
+    *("jupyterlab>=4", "matplotlib>=3.10", "mistune>=3"),
+    *("msgspec>=0.19", "numpy>=2", "packaging", "pytest>=9"),
+)
+STARTED_BY_NAME = "autograder.selfcheck.rehearsing"
+README = """# {title}
+
+With Python 3.11 or later, in this folder:
+
+    python -m pip install -r requirements.txt
+    python -m jupyterlab {name}.ipynb
+
+The notebook says what to do, and how to hand it in. Keep it in this folder, beside its checks.
+
+## How it is graded
+
+{rules}
+
+`grader.export()` runs the saved notebook in just this way, and shows you the result.
+
+## On Google Colab
+
+Open the notebook with File > Upload notebook, upload `handout.zip` in the Files pane, and run this
+in a new first cell. Hand in the file that File > Download > Download .ipynb gives.
+
+    !unzip -qn /content/handout.zip -d /content
+    %cd /content/{name}
+    %pip install -q {on_colab}
+"""
+
+
+def make_handout(root: Path, package: Package) -> bytes:
+    name = package.assignment.name
+    files = dict(package.data)
+    for path, content in package.files.items():
+        side, part, *inner = PurePosixPath(path).parts
+        if side == PUBLIC:
+            files["/".join(inner if part == name else [PARTS, part, *inner])] = content
+    code = packing.python_files(files)
+    ours = [module for source in code for module in packing.modules_imported(source)]
+    imported = packing.libraries(package, [*code, *package.sources])
+    lines = packing.requirements(package, [*NEEDED, *imported])
+    on_colab = " ".join(f'"{line}"' for line in lines if not line.startswith("jupyterlab"))
+    readme = README.format(
+        title=package.assignment.title, name=name, on_colab=on_colab, rules=rules(package)
+    )
+    files.setdefault("README.md", readme.encode())
+    files[packing.REQUIREMENTS] = "".join(f"{line}\n" for line in lines).encode()
+    files |= {path.name: content for path, content in starter_files(root, name).items()}
+    files |= packing.own_source("autograder.selfcheck.notebook", STARTED_BY_NAME, *ours)
+    return packing.zipped({f"{name}/{path}": content for path, content in files.items()})

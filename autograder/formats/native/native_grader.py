@@ -1,0 +1,148 @@
+"""Grades notebooks for one assignment: first every score, and then the feedback."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import chdir
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from autograder.checks.observed import Observation
+from autograder.checks.placement import Attempt, changes_below, run_and_check
+from autograder.checks.suite import Check, Suite, Trial, with_suite
+from autograder.checks.verdicts import BrokenCheck, staff_text, verdict
+from autograder.formats.config import check_keys
+from autograder.formats.native.package import Package
+from autograder.grading.feedback import attribution
+from autograder.grading.feedback.attribution import Executed
+from autograder.grading.feedback.diagnosis import diagnosed
+from autograder.grading.feedback.examples import Examples
+from autograder.grading.missing import with_missing_answers
+from autograder.grading.reference import Reference
+from autograder.grading.seeds import example_seed, scoring_seed
+from autograder.model.errors import Problem
+from autograder.model.records import Assignment, Notebook, Question, Run, Status
+from autograder.notebooks.code import segments
+from autograder.notebooks.written import Given, with_pictures, written_result
+from autograder.sandbox.host.check_link import CheckLink
+from autograder.sandbox.host.session import Session
+from autograder.sandbox.messages import SandboxError
+
+T = TypeVar("T")
+
+
+def with_grader(package: Package, folder: Path, use: Callable[["Grader"], T]) -> T:
+    """Unpacks the package in `folder`. The grader works only until `use` returns."""
+    data = {f"data/{path}": content for path, content in package.data.items()}
+    for path, content in (package.files | data).items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+    (folder / "data").mkdir(parents=True, exist_ok=True)
+    checks = [folder / path for path in package.check_files] or [folder / "data"]
+
+    def start(suite: Suite) -> T:
+        _check_points(package.assignment, suite)
+        return use(Grader(package, suite, Reference(package)))
+
+    with chdir(folder / "data"):
+        return with_suite(folder, checks, start)
+
+
+class Grader:
+    def __init__(self, package: Package, suite: Suite, reference: Reference) -> None:
+        self._package = package
+        self._suite = suite
+        self._questions = {q.id: q for q in package.assignment.questions if not q.manual}
+        self._reference = reference
+        self._names = frozenset(name for q in self._questions.values() for name in q.defines)
+        self._given = Given(package.master.given_text, package.master.given_code, self._names)
+        self._seen_of_solution: dict[Check, tuple[int, list[Observation]]] = {}
+
+    def grade(self, notebook: Notebook, session: Session, seed: int, only: str = "") -> Run:
+        """`seed` is the course's."""
+        questions = [q for q in self._package.assignment.questions if only in ("", q.id)]
+        automatic = [question for question in questions if not question.manual]
+        attempts, executed = self.score(notebook, automatic, session, seed)
+        cells = with_pictures(notebook, attribution.cell_results(notebook, executed), session.files)
+        pieces = [segment for segment, _ in executed]
+        seed_of_draw = partial(example_seed, seed, notebook.code_digest)
+        examples = Examples(self._suite, self._reference, session, seed_of_draw)
+        wrong_names: dict[str, str] = {}
+        results = []
+        for question in questions:
+            if question.manual:
+                results.append(
+                    written_result(notebook, question, self._given, cells, session.files)
+                )
+                continue
+            trials, place = attempts[question.id]
+            checks = [verdict(t, self._pass_with_solution(t) if t.error else ()) for t in trials]
+            if any(trial.error for trial in trials):
+                error = attribution.answer_error(question, executed[:place])
+                checks = diagnosed(self._reference, trials, checks, error)
+                unchanged = not changes_below(pieces, question, place)
+                checks = examples.fit_to_show(trials, checks, can_redraw=unchanged)
+            for name in question.defines:
+                wrong_names.pop(name, None)
+            results.append(
+                attribution.attributed(question, checks, executed[:place], wrong_names, self._names)
+            )
+            if results[-1].failure:
+                wrong_names |= dict.fromkeys(question.defines, question.id)
+        run = Run(Status.GRADED, tuple(results), cells)
+        return with_missing_answers(run, notebook, self._package, attempts)
+
+    def score(
+        self, notebook: Notebook, questions: Sequence[Question], session: Session, seed: int
+    ) -> tuple[dict[str, Attempt], Executed]:
+        """Runs the notebook, and gives the try that counts for each question."""
+        executed = []
+        attempts = run_and_check(
+            segments(notebook),
+            questions,
+            lambda segment: executed.append((segment, session.run_cell(segment))),
+            lambda question: self._try(question, session, scoring_seed(seed)),
+        )
+        return attempts, executed
+
+    def _try(self, question: Question, session: Session, seed: int) -> list[Trial]:
+        link = CheckLink(session)
+        solution = self._reference.solution
+        trials = self._suite.try_question(question.id, link.for_check, seed, solution)
+        if link.stop and session.blame_background(link.stop):
+            return self._try(question, session, seed)
+        for trial in trials:
+            if isinstance(trial.error, SandboxError):
+                raise trial.error
+        return trials
+
+    def _pass_with_solution(self, trial: Trial) -> list[Observation]:
+        """Makes sure that the check can be passed, and gives what it saw of the solution."""
+        check = trial.check
+        seed, seen = self._seen_of_solution.get(check, (None, []))
+        if seed == trial.seed:
+            return seen
+        link = partial(self._reference.link, check.question)
+        solved = self._suite.try_check(check, link, trial.seed, self._reference.solution)
+        if solved.error:
+            raise BrokenCheck(f"The solution itself fails {staff_text(trial, solved.error)}")
+        assert solved.conversation
+        self._seen_of_solution[check] = trial.seed, solved.conversation.seen
+        return solved.conversation.seen
+
+
+def _check_points(assignment: Assignment, suite: Suite) -> None:
+    questions = {q.id: q for q in assignment.questions if not q.manual}
+    for check in suite.checks:
+        check_keys([check.question], questions, f"{check.place}: the question ")
+    for question in questions.values():
+        checks = suite.of(question.id)
+        total = math.fsum(check.points for check in checks)
+        if not checks or not math.isclose(total, question.points, abs_tol=1e-9):
+            files = sorted({check.place.partition("::")[0] for check in checks})
+            raise Problem(
+                f"{' and '.join(files) or f'solutions/{assignment.name}'}: the checks of "
+                f"'{question.id}' add up to {total:g} point{'s' * (total != 1)}, but the master "
+                f"notebook gives it {question.points:g}. "
+                "Add a check, or change the points of one or the other."
+            )

@@ -1,0 +1,135 @@
+"""An assignment as one value that holds all a worker needs, so a worker needs no course folder."""
+
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from autograder.formats import config
+from autograder.formats.native.known_answers import KnownAnswer, read_answers
+from autograder.formats.native.master import Master, master_path, read_master
+from autograder.model.errors import Problem, WrongCall
+from autograder.model.limits import Limits
+from autograder.model.records import Assignment, Record
+from autograder.notebooks.reader import read_notebook
+
+PUBLIC, HIDDEN = "assignments", "solutions"
+
+
+class Package(Record, frozen=True, tag=True):
+    assignment: Assignment
+    limits: Limits
+    master: Master
+    answers: tuple[KnownAnswer, ...]
+    files: dict[str, bytes]  # by their path in the course; all but masters, starters and answers
+
+    @property
+    def seed(self) -> int:
+        return int(self.assignment.otter_config.get("seed") or 0)
+
+    @property
+    def sources(self) -> list[str]:
+        return [step.source for step in self.master.steps]
+
+    @property
+    def check_files(self) -> list[str]:
+        """Public ones first."""
+        return sorted(path for path in self.files if _is_check(PurePosixPath(path)))
+
+    @property
+    def data(self) -> dict[str, bytes]:
+        """What lies beside a student's notebook, by its path from there."""
+        paths = map(PurePosixPath, self.files)
+        return {
+            str(PurePosixPath(*path.parts[2:])): self.files[str(path)]
+            for path in paths
+            if path.parts[0] == PUBLIC and not _is_check(path) and path.name != "conftest.py"
+        }
+
+
+def shipped_course() -> Path:
+    """The course that comes with the package: inside it once installed, else the checkout."""
+    package = Path(__file__).parents[2]
+    return package / "shipped" if (package / "shipped").exists() else package.parent
+
+
+def shipped_secrets() -> list[str]:
+    """The shipped course, for the sandbox to hide. A bundle for otter comes without it."""
+    return [str(shipped_course())] if assignment_names(shipped_course()) else []
+
+
+def assignment_names(root: Path) -> list[str]:
+    folders = sorted((root / HIDDEN).glob("*/"))
+    return [folder.name for folder in folders if master_path(root, folder.name).exists()]
+
+
+def starter_path(root: Path, name: str) -> Path:
+    return root / PUBLIC / name / f"{name}.ipynb"
+
+
+def load_package(root: Path, name: str) -> Package:
+    names = assignment_names(root)
+    if not names:
+        raise WrongCall(
+            f"{root.resolve()} is not a course folder: it has no {HIDDEN}/NAME/NAME.ipynb. "
+            "Go to one, or make one with `autograder init DIR`."
+        )
+    try:
+        config.check_keys([name], names)
+    except Problem as problem:
+        raise WrongCall(f"The assignment {problem}") from problem
+    master = read_master(root, name)
+    settings = read_course_config(root, name)
+    starter = starter_path(root, name)
+    ids = [question.id for question in master.questions]
+    return Package(
+        Assignment(
+            name,
+            master.title,
+            master.questions,
+            settings.otter,
+            settings.ours.late,
+            read_notebook(starter.read_bytes(), str(starter)).code_digest
+            if starter.exists()
+            else "",
+        ),
+        settings.ours.limits,
+        master,
+        tuple(
+            answer
+            for part in master.parts
+            for answer in read_answers(root / HIDDEN / part / "answers.md", ids)
+        ),
+        {path.relative_to(root).as_posix(): path.read_bytes() for path in _files(root, master)},
+    )
+
+
+def read_course_config(root: Path, name: str) -> config.Config:
+    return config.read_config(root / config.FILE_NAME, root / HIDDEN / name / config.FILE_NAME)
+
+
+def other_assignments(root: Path, name: str) -> list[Assignment]:
+    """Enough of each to recognise its notebooks. A half-written one does not get in the way."""
+    others = []
+    for other in set(assignment_names(root)) - {name}:
+        try:
+            master = read_master(root, other)
+        except Problem:
+            continue
+        others.append(Assignment(other, master.title, master.questions))
+    return sorted(others, key=lambda assignment: assignment.name)
+
+
+def _is_check(path: PurePosixPath) -> bool:
+    return len(path.parts) == 3 and path.match("test_*.py")
+
+
+def _files(root: Path, master: Master) -> Iterator[Path]:
+    yield from (root / HIDDEN).glob("conftest.py")
+    for side in (PUBLIC, HIDDEN):
+        for part in master.parts:
+            folder = root / side / part
+            read_elsewhere = {f"{part}.ipynb", "answers.md", config.FILE_NAME}
+            for path in sorted(folder.rglob("*")):
+                inner = path.relative_to(folder)
+                clutter = any(name.startswith((".", "__pycache__")) for name in inner.parts)
+                if path.is_file() and not clutter and str(inner) not in read_elsewhere:
+                    yield path

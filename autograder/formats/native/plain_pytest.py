@@ -1,0 +1,104 @@
+"""Points one check at the solution or at a notebook, for a plain run of `pytest`."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, chdir, closing, contextmanager
+from functools import cache, partial
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pytest
+
+from autograder.checks.fixtures import PUBLIC_SEED, Subject, aimed, notebook_seed
+from autograder.checks.nb_fixture import Conversation
+from autograder.checks.suite import Suite, with_suite
+from autograder.formats.config import check_keys
+from autograder.formats.native.native_grader import Grader
+from autograder.formats.native.package import HIDDEN, PUBLIC, Package, load_package, shipped_secrets
+from autograder.grading.reference import Reference
+from autograder.grading.seeds import scoring_seed
+from autograder.model.errors import Problem
+from autograder.model.records import Notebook
+from autograder.notebooks.code import segments
+from autograder.notebooks.reader import read_notebook
+from autograder.sandbox.host import protection
+from autograder.sandbox.host.check_link import CheckLink
+from autograder.sandbox.host.session import Session
+from autograder.sandbox.host.warm_parent import WarmParent
+from autograder.sandbox.messages import Link, Setup
+
+
+class Bench:
+    def __init__(self, cleanup: ExitStack, notebook: Path | None, *, no_sandbox: bool) -> None:
+        self._cleanup = cleanup
+        self._notebook = read_notebook(notebook.read_bytes(), str(notebook)) if notebook else None
+        self._no_sandbox = no_sandbox
+        self._assignment = cache(self._load)
+        self._places = cache(self._find_places)
+        self._parent = cache(self._start_parent)
+
+    @contextmanager
+    def aimed(self, item: pytest.Item, question: str) -> Iterator[None]:
+        root, name = item.path.parents[2], item.path.parent.name
+        try:
+            package, reference = self._assignment(root, name)
+            check_keys([question], [each.id for each in package.assignment.questions])
+        except Problem as problem:
+            raise pytest.fail.Exception(str(problem), pytrace=False) from None
+        seed = notebook_seed(item)
+        opened = (
+            self._link(root, name, self._notebook, question, seed)
+            if self._notebook
+            else reference.link(question, seed)
+        )
+        hidden = item.path.parents[1].name == HIDDEN
+        drawn = scoring_seed(package.seed) if hidden else PUBLIC_SEED
+        with opened as link, _beside_data(root, name):
+            solution = partial(reference.solution, question) if hidden else None
+            with aimed(item, Subject(Conversation(link), drawn, solution)):
+                yield
+
+    def _load(self, root: Path, name: str) -> tuple[Package, Reference]:
+        package = load_package(root, name)
+        with _beside_data(root, name):
+            return package, Reference(package)
+
+    def _start_parent(self, root: Path, name: str) -> WarmParent:
+        parent = WarmParent(Path(mkdtemp(prefix="autograder-")))
+        self._cleanup.callback(parent.close)
+        limits = self._assignment(root, name)[0].limits
+        secrets = (str(root), *shipped_secrets())
+        parent.set_up(Setup(limits, protection.choose(no_sandbox=self._no_sandbox), secrets))
+        return parent
+
+    @contextmanager
+    def _link(
+        self, root: Path, name: str, notebook: Notebook, question: str, seed: int
+    ) -> Iterator[Link]:
+        with self._session(root, name) as session:
+            for segment in segments(notebook)[: self._places(root, name, notebook)[question]]:
+                session.run_cell(segment)
+            with CheckLink(session).for_check(seed) as link:
+                yield link
+
+    def _session(self, root: Path, name: str) -> closing[Session]:
+        data = self._assignment(root, name)[0].data
+        return closing(Session(self._parent(root, name), data))
+
+    def _find_places(self, root: Path, name: str, notebook: Notebook) -> dict[str, int]:
+        """Where a question counts depends on all of its checks, so the notebook is scored first."""
+        package = self._assignment(root, name)[0]
+        questions = [question for question in package.assignment.questions if not question.manual]
+
+        def score(suite: Suite) -> dict[str, int]:
+            grader = Grader(package, suite, self._assignment(root, name)[1])
+            with self._session(root, name) as session:
+                attempts, _ = grader.score(notebook, questions, session, package.seed)
+            return {question: attempt.place for question, attempt in attempts.items()}
+
+        with _beside_data(root, name):
+            return with_suite(root, [root / path for path in package.check_files], score)
+
+
+def _beside_data(root: Path, name: str) -> AbstractContextManager[None]:
+    folder = root / PUBLIC / name
+    return chdir(folder if folder.exists() else root)

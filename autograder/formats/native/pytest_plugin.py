@@ -1,0 +1,41 @@
+"""Lets an author run checks with plain `pytest`, against the solution or any notebook.
+
+Pytest loads this in every run, so it imports little until it meets a check.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from autograder.formats.native.plain_pytest import Bench
+
+pytest_plugins = ["autograder.checks.fixtures"]
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("autograder")
+    group.addoption("--notebook", type=Path, help="check this notebook, not the solution")
+    group.addoption("--no-sandbox", action="store_true", help="run it with your own rights")
+
+
+@pytest.fixture(scope="session")
+def autograder_bench(pytestconfig: pytest.Config) -> Iterator["Bench"]:
+    from autograder.formats.native.plain_pytest import Bench
+
+    notebook, no_sandbox = map(pytestconfig.getoption, ("notebook", "no_sandbox"))
+    with ExitStack() as cleanup:
+        yield Bench(cleanup, notebook, no_sandbox=no_sandbox)
+
+
+@pytest.fixture(autouse=True)
+def autograder_subject(request: pytest.FixtureRequest) -> Iterator[None]:
+    if not (mark := request.node.get_closest_marker("check")):
+        yield
+        return
+    bench: Bench = request.getfixturevalue("autograder_bench")
+    with bench.aimed(request.node, mark.kwargs["question"]):
+        yield

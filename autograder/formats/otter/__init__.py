@@ -1,0 +1,1 @@
+"""Otter's format, and the only code outside the bridge that imports otter."""

@@ -1,0 +1,149 @@
+"""A run as otter sees it: each question a `TestFile`, each check one of its cases."""
+
+import json
+from functools import lru_cache
+from math import fsum
+from textwrap import indent
+from typing import Any, NoReturn
+
+from otter.run import AutograderConfig
+from otter.test_files import GradingResults, TestCase, TestCaseResult, TestFile
+
+from autograder.model.records import Assignment, CheckResult, Question, QuestionResult, Run
+from autograder.scoring import Standing, number, scaled
+
+VERDICTS = {"passed": "Passed", "failed": "Failed", "skipped": "Not tried"}
+
+
+class Checks(TestFile):  # type: ignore[misc]
+    """Checks that have already run, for otter to score."""
+
+    def __init__(self, result: QuestionResult) -> None:
+        cases = [TestCase(c.title, "", c.hidden, c.points, None, None) for c in result.checks]
+        super().__init__(result.id, result.id, cases, result.all_or_nothing)
+        self.test_case_results = [
+            TestCaseResult(case, _explain(check), check.outcome == "passed")
+            for case, check in zip(cases, result.checks, strict=True)
+        ]
+
+    @property
+    def score(self) -> float:
+        return round(float(super().score), 9)  # ten checks of 0.1 add up to 1
+
+    def run(self, *_: object) -> NoReturn:
+        raise TypeError("These checks ran outside otter, and only their outcomes are here.")
+
+    from_file = from_metadata = run
+
+
+class QuestionFile(Checks):
+    """A question's checks, worth what the assignment says, with feedback in our words."""
+
+    def __init__(self, question: Question, result: QuestionResult) -> None:
+        super().__init__(result)
+        self.points = question.points
+        self.manual = question.manual
+        self.scored = bool(result.checks)
+        self.remarks: list[str] = []
+
+    @property
+    def possible(self) -> float:
+        return self.points
+
+    def update_score(self, new_score: float) -> None:
+        super().update_score(new_score)
+        self.scored = True
+
+    def summary(self, public_only: bool = False) -> str:
+        shown = [r for r in self.test_case_results if not (public_only and r.test_case.hidden)]
+        lines = list(dict.fromkeys(result.message for result in shown))
+        if public_only:
+            checked = fsum(result.test_case.points for result in shown)
+            if len(shown) < len(self.test_cases) or self.manual:
+                left = number(max(0, self.points - checked))
+                lines.append(f"{left} of {number(self.points)} points are still unchecked.")
+            return f"{self.name}:\n" + indent("\n".join(lines), "  ")
+        if self.manual and not self.scored:
+            lines.append("This written answer has not been marked yet.")
+        return "\n".join(lines + self.remarks)
+
+
+class Results(GradingResults):  # type: ignore[misc]
+    def __init__(self, assignment: Assignment, files: list[QuestionFile]) -> None:
+        super().__init__(files)
+        self.assignment = assignment
+
+    def to_gradescope_dict(self, ag_config: AutograderConfig) -> dict[str, Any]:
+        """Otter's, but with one entry per question, and no score where nobody has given one."""
+        report: dict[str, Any] = super().to_gradescope_dict(ag_config)
+        extra = len(report["tests"]) - len(self.results)
+        others, report["tests"] = report["tests"][:extra], report["tests"][extra:]
+        texts = [report.get("output")] + [
+            f"{test['name']}\n\n{test['output']}"
+            for test in others
+            if test["visibility"] == "visible" and any(f.test_cases for f in self.results.values())
+        ]
+        report["output"] = "\n\n".join(filter(None, texts))
+        report["output_format"] = "text"  # the default is HTML, and this quotes the student
+        unscored = [test for test in report["tests"] if not self.results[test["name"]].scored]
+        for test in unscored:
+            del test["score"]
+        if "score" in report:
+            report["score"] = scaled(self.assignment, self.total, auto_only=bool(unscored))
+        return report
+
+
+def question_scores(run: Run) -> dict[str, float]:
+    """The machine's score for each question that has checks."""
+    return {result.id: Checks(result).score for result in run.questions if result.checks}
+
+
+def grading_results(assignment: Assignment, run: Run) -> Results:
+    found = {result.id: result for result in run.questions}
+    files = [QuestionFile(q, found.get(q.id, QuestionResult(q.id))) for q in assignment.questions]
+    results = Results(assignment, files)
+    results.set_output("\n".join(run.notes))
+    return results
+
+
+def results_json(
+    assignment: Assignment, standing: Standing, run: Run, remarks: dict[str, list[str]], lead: str
+) -> bytes:
+    """With the gradebook's part: human marks, `remarks` by question, and `lead` on top."""
+    results = grading_results(assignment, run)
+    results.set_output(lead)
+    for question, score in standing.scores.items():
+        results.get_result(question).remarks = remarks.get(question, [])
+        if score is not None:
+            results.update_score(question, score)
+    report = results.to_gradescope_dict(_config(json.dumps(assignment.otter_config)))
+    # Without "score" a reader adds up the tests, which is right only when nothing adjusts them.
+    if not standing.scores:
+        report.pop("score", None)
+    elif standing.total is not None:
+        report["score"] = standing.total
+    elif standing.penalty:
+        so_far = scaled(assignment, results.total, auto_only=True)
+        report["score"] = max(0, round(so_far - standing.penalty, 5))
+    return json.dumps(report, ensure_ascii=False).encode()
+
+
+@lru_cache(maxsize=8)
+def _config(settings: str) -> AutograderConfig:
+    return AutograderConfig(json.loads(settings))
+
+
+def _explain(check: CheckResult) -> str:
+    lines = []
+    if failure := check.failure:
+        lines += [line for line in failure.message.splitlines() if not line.startswith("```")]
+        if example := failure.example:
+            lines += [f"Input:    {example.call}", f"Yours:    {example.yours}"]
+            lines += [f"Expected: {example.expected}"] if example.expected else []
+        if failure.hint:
+            lines.append(f"Hint: {failure.hint}")
+        if failure.cell:
+            line = f", line {failure.line}" if failure.line else ""
+            lines.append(f"See cell {failure.cell}{line}.")
+    headline = f"{VERDICTS[check.outcome]}: {check.title}"
+    return f"{headline}\n" + indent("\n".join(lines), "  ") if lines else headline

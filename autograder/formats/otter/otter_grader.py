@@ -1,0 +1,149 @@
+"""Grades an existing otter assignment: its tests run in the sandbox, and are added up out here."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+from autograder.formats.otter.read_tests import OtterCase, OtterTest, asked_by
+from autograder.formats.otter.zip_package import OtterPackage
+from autograder.grading.feedback import attribution
+from autograder.grading.feedback.attribution import MISSING_MODULE
+from autograder.model.records import (
+    CellError,
+    CheckResult,
+    Doubt,
+    Failure,
+    Notebook,
+    QuestionResult,
+    Run,
+    Status,
+    Why,
+)
+from autograder.notebooks.code import Segment, imported_words, segments
+from autograder.notebooks.written import marked_questions, with_pictures
+from autograder.sandbox.host.session import Ran, Session
+from autograder.sandbox.messages import RunOtterCase
+
+# Where a package is not installed under the name that it is imported by.
+PACKAGE_OF = {
+    "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
+    "PIL": "pillow",
+    "cv2": "opencv",
+    "bs4": "beautifulsoup4",
+    "yaml": "pyyaml",
+    "Bio": "biopython",
+}
+NO_ANSWERS = (
+    "This notebook defines none of the names that the tests use. It may be the wrong file, such "
+    "as another assignment's."
+)
+
+
+def grade(package: OtterPackage, notebook: Notebook, session: Session) -> Run:
+    executed, checked = _run(package, notebook, session)
+    results = tuple(_result(test, checked[name]) for name, test in package.tests.items())
+    failures = [check.failure for result in results for check in result.checks if check.failure]
+    missing = {
+        *attribution.missing_modules(executed),
+        *(module for failure in failures for module in MISSING_MODULE.findall(failure.staff)),
+    }
+    # A module that the notebook speaks of as a file is the student's to hand in.
+    missing -= {m for m in missing if any(f"{m}.py" in cell.source for cell in notebook.cells)}
+    if failures and (needed := sorted(m for m in missing if _is_required(m, package))):
+        wanted = ", ".join(needed)
+        return Run(Status.HELD, staff=f"The assignment needs {wanted}. Install it on the grader.")
+    cells = with_pictures(notebook, attribution.cell_results(notebook, executed), session.files)
+    prompts = [question.prompt for question in package.written]
+    written = marked_questions(notebook, cells, session.files, prompts)
+    notes = attribution.missing_module_notes(executed)
+    doubts: tuple[Doubt, ...] = ()
+    if _answers_nothing(package, [segment for segment, _ in executed], results):
+        notes, doubts = (*notes, NO_ANSWERS), (Doubt(Why.NO_ANSWERS, NO_ANSWERS),)
+    return Run(Status.GRADED, (*results, *written), cells, notes, doubts=doubts)
+
+
+def _run(
+    package: OtterPackage, notebook: Notebook, session: Session
+) -> tuple[list[tuple[Segment, Ran]], dict[str, list[Ran]]]:
+    """The code that ran, and each test's cases as they came out when it was last checked."""
+    executed: list[tuple[Segment, Ran]] = []
+    checked: dict[str, list[Ran]] = {}
+
+    def cases(name: str) -> list[RunOtterCase]:
+        if not (test := package.tests.get(name)):
+            return []
+        return [RunOtterCase(name, test.source, case) for case in range(len(test.cases))]
+
+    def check(names: Iterable[str]) -> None:
+        for name in names:
+            checked[name] = list(map(session.run_otter_case, cases(name)))
+
+    for number, pieces in groupby(segments(notebook), lambda segment: segment.cell):
+        for segment in pieces:
+            ran = session.run_cell(segment, _seeding(package, segment), cases=cases)
+            executed.append((segment, ran))
+            checked |= {name: done for name, done in ran.checks if len(done) == len(cases(name))}
+            if ran.error:  # as in otter, a check below it is left for the end
+                break
+        check(notebook.cells[number - 1].tests)
+    check([name for name in package.tests if name not in checked])
+    return executed, checked
+
+
+def _answers_nothing(
+    package: OtterPackage, ran: list[Segment], results: Iterable[QuestionResult]
+) -> bool:
+    """Whether there is code, which scores nothing and defines no name that a test uses."""
+    checks = [check for result in results for check in result.checks]
+    if all(not c.failure for c in checks) or any(c.points and not c.failure for c in checks):
+        return False
+    # Last week's homework imports numpy too.
+    libraries = imported_words(segment.source for segment in ran)
+    wanted = asked_by(test.source for test in package.tests.values()).names - libraries
+    code = [statement for segment in ran for statement in segment.statements]
+    return bool(wanted and code) and all(wanted.isdisjoint(each.binds) for each in code)
+
+
+def _seeding(package: OtterPackage, segment: Segment) -> str:
+    """Otter seeds again at the top of every cell."""
+    config = package.assignment.otter_config
+    if config.get("seed") is None or segment.first_line > 1 or segment.source.startswith("%%"):
+        return ""
+    if variable := config.get("seed_variable"):
+        return f"{variable} = {package.seed}"
+    modules = ("__import__('numpy').random", "__import__('random')")
+    return "; ".join(f"{module}.seed({package.seed})" for module in modules)
+
+
+def _result(test: OtterTest, cases: list[Ran]) -> QuestionResult:
+    checks = tuple(
+        CheckResult(
+            case.name,
+            case.name,
+            case.points,
+            "failed" if ran.error else "passed",
+            case.hidden,
+            _failure(case, ran.error) if ran.error else None,
+        )
+        for case, ran in zip(test.cases, cases, strict=True)
+    )
+    return QuestionResult(test.name, checks, all_or_nothing=test.all_or_nothing)
+
+
+def _failure(case: OtterCase, error: CellError) -> Failure:
+    if error.kind == "Stopped":
+        return Failure(error.message.replace("This cell", "This test"), case.failure_message)
+    text = error.message if error.kind == "Failed" else f"{error.kind}: {error.message}"
+    # Otter's text is the test's own source, with the value that it expects.
+    shown = f"```\n{text.replace('`', chr(39))}\n```"
+    message = "This hidden test did not pass." if case.hidden else shown
+    return Failure(message, case.failure_message, staff=text)
+
+
+def _is_required(module: str, package: OtterPackage) -> bool:
+    top = module.partition(".")[0]
+    name = re.escape(PACKAGE_OF.get(top, top)).replace("_", "[-_]")
+    listed = re.search(rf"\b(py(thon)?-?)?{name}(py)?\b", package.requirements, re.IGNORECASE)
+    tests = (source.replace(">>> ", "\n") for source in package.sources)
+    return bool(listed) or top in imported_words(tests)

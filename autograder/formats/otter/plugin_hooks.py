@@ -1,0 +1,79 @@
+"""Calls an otter assignment's plugins around a run, as otter's own runner does."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from msgspec.structs import replace
+from otter.plugins import PluginCollection
+from otter.run import AutograderConfig
+from otter.test_files import GradingResults, OKTestFile, TestCase, TestCaseResult
+
+from autograder.formats.otter.zip_package import OtterPackage
+from autograder.model.errors import Problem
+from autograder.model.records import CheckResult, Notebook, QuestionResult, Run, Status
+from autograder.notebooks.reader import read_notebook
+from autograder.notebooks.writer import to_file
+
+SUBMISSION = Path("submission.ipynb")
+CLASS_WIDE = ("points_possible", "score_threshold")
+
+
+def load_plugins(package: OtterPackage, metadata: dict[str, Any]) -> PluginCollection:
+    try:
+        return PluginCollection(list(package.plugins), str(SUBMISSION.resolve()), metadata)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise Problem(f"An otter plugin does not load here: {error}. Install it.") from error
+
+
+def with_plugins(
+    package: OtterPackage,
+    notebook: Notebook,
+    metadata: dict[str, Any],
+    grade: Callable[[OtterPackage, Notebook], Run],
+) -> Run:
+    SUBMISSION.write_bytes(to_file(notebook))
+    plugins = load_plugins(package, metadata)
+    written = package.assignment.otter_config
+    config = AutograderConfig(written)
+    plugins.run("before_grading", config)
+    for key in CLASS_WIDE:
+        if getattr(config, key) != written.get(key):
+            return Run(Status.HELD, staff=f"A plugin changes {key}. Set it in otter_config.json.")
+    seeds = {"seed": config.seed, "seed_variable": config.seed_variable}
+    package = replace(package, assignment=replace(package.assignment, otter_config=written | seeds))
+    prepared = plugins.before_execution(nbformat.read(SUBMISSION, as_version=4))
+    run = grade(package, read_notebook(nbformat.writes(prepared).encode(), SUBMISSION.name))
+    if run.status != Status.GRADED:
+        return run
+    # Otter has no test for a manual question, so a plugin meets none.
+    tests = len(package.assignment.questions)
+    tested, manual = run.questions[:tests], run.questions[tests:]
+    results = GradingResults([_test_file(result) for result in tested], prepared)
+    plugins.run("after_grading", results)
+    plugins.generate_report()
+    if added := set(results.results) - {result.id for result in tested}:
+        return Run(Status.HELD, staff=f"A plugin adds the test {added.pop()}, which has no file.")
+    scores = {name: test.score for name, test in results.results.items()}
+    questions = tuple(_adjusted(result, scores.get(result.id, 0)) for result in tested)
+    notes = (*run.notes, results.output) if results.output else run.notes
+    return replace(run, questions=(*questions, *manual), notes=notes)
+
+
+def _test_file(result: QuestionResult) -> OKTestFile:
+    cases = [TestCase(c.title, "", c.hidden, c.points, None, None) for c in result.checks]
+    test = OKTestFile(result.id, result.id, cases, result.all_or_nothing)
+    test.test_case_results = [
+        TestCaseResult(case, check.failure.staff if check.failure else "", not check.failure)
+        for case, check in zip(cases, result.checks, strict=True)
+    ]
+    return test
+
+
+def _adjusted(result: QuestionResult, score: float) -> QuestionResult:
+    if score == _test_file(result).score:
+        return result
+    passed = sum(check.points for check in result.checks if check.outcome == "passed")
+    change = CheckResult("plugin", "Adjusted by the course", float(score - passed), "passed")
+    return replace(result, checks=(*result.checks, change), all_or_nothing=False)

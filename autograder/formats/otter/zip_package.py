@@ -1,0 +1,241 @@
+"""An existing otter assignment: the autograder.zip that Otter Assign or Otter Generate wrote."""
+
+import json
+import re
+import sys
+import zipfile
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import msgspec
+
+from autograder.formats.config import FILE_NAME, Settings
+from autograder.formats.native.package import Package
+from autograder.formats.otter.manual_questions import manual_questions, without_solutions
+from autograder.formats.otter.read_tests import OtterTest, asked_by, load_tests
+from autograder.model.errors import Problem, WrongCall
+from autograder.model.limits import MB, Limits
+from autograder.model.records import Assignment, Question, Record
+
+OUR_PACKAGE = "autograder-package.msgpack"
+MAX_UNPACKED_MB = 1024
+DEFAULTS = Settings()
+# These set up Gradescope's PDF upload, and the token is a secret.
+NOT_KEPT = ("plugins", "token", "course_id", "assignment_id")
+TIMESTAMP = re.compile(r"(?<=-autograder)_\d{4}_\d\d_\d\dT\d\d_\d\d_\d\d_\d{6}( ?\(\d+\))?$")
+
+
+class OtterPackage(Record, frozen=True, tag=True):
+    assignment: Assignment
+    limits: Limits
+    tests: dict[str, OtterTest]  # by the name that `grader.check` is given
+    data: dict[str, bytes]
+    plugins: tuple[Any, ...]
+    requirements: str  # the text of the zip's environment files
+    written: tuple[Question, ...] = ()  # manual questions, from the instructor's notebook
+
+    @property
+    def seed(self) -> int:
+        return int(self.assignment.otter_config.get("seed") or 0)
+
+    @property
+    def sources(self) -> list[str]:
+        support = (text for path, text in self.data.items() if path.endswith(".py"))
+        return [
+            *(test.source for test in self.tests.values()),
+            *(text.decode(errors="replace") for text in support),
+        ]
+
+
+def load_zip(path: Path, ours: Settings = DEFAULTS) -> Package | OtterPackage:
+    """`ours` holds the limits and the late policy, which otter has no keys for."""
+    members = _members(path)
+    for name, content in members.items():
+        if PurePosixPath(name).name == OUR_PACKAGE:
+            return msgspec.msgpack.decode(content, type=Package)
+    try:
+        config = msgspec.convert(json.loads(members.get(FILE_NAME, b"{}")), dict[str, Any])
+    except ValueError as error:
+        raise Problem(f"{path}: {FILE_NAME}: {error}") from error
+    _refuse_what_we_cannot_honour(path, config, members)
+    data = _under("files", members)
+    room = ours.limits.disk_mb + sum(map(len, data.values())) // MB
+    with support_files(data):
+        tests = load_tests(path, _sources(path, members))
+    questions = {
+        test.name: Question(
+            test.name, test.name, sum(case.points for case in test.cases), solution=test.source
+        )
+        for test in tests.values()
+    }
+    title = str(config.get("assignment_name") or without_timestamp(path.stem))
+    return OtterPackage(
+        Assignment(
+            re.sub(r"[/\\\0]|^\.", "_", title),
+            title,
+            tuple(questions.values()),
+            {key: value for key, value in config.items() if key not in NOT_KEPT},
+            ours.late,
+        ),
+        msgspec.structs.replace(ours.limits, disk_mb=room),
+        tests,
+        data,
+        tuple(config.get("plugins") or ()),
+        b"\n".join(members.get(n, b"") for n in ("environment.yml", "requirements.txt")).decode(),
+        _written(path, members, tests),
+    )
+
+
+def without_timestamp(name: str) -> str:
+    """Otter Assign ends a zip's name with the time, which is new whenever it runs."""
+    return TIMESTAMP.sub("", name)
+
+
+def refuse_a_namesake(stored: Assignment, given: Assignment) -> None:
+    """Otter calls every zip autograder.zip, and two assignments must not become one class."""
+    if not given.otter_config.get("assignment_name") and not _are_alike(stored, given):
+        raise WrongCall(
+            f"The gradebook holds an assignment '{given.name}' with other tests. If this is "
+            "another one, rename the zip. If it is the same, grade once with no submissions."
+        )
+
+
+def _are_alike(*assignments: Assignment) -> bool:
+    """A mended test leaves some case and most names alone. One shared warm-up test does not."""
+    old, new = ({q.solution for q in each.questions if not q.manual} for each in assignments)
+    before, after = asked_by(old), asked_by(new)
+    fewest = min(len(before.names), len(after.names))
+    same_names = not fewest or 2 * len(before.names & after.names) > fewest
+    return same_names and bool(old & new or before.cases & after.cases)
+
+
+@contextmanager
+def support_files(data: dict[str, bytes], within: Path | None = None) -> Iterator[None]:
+    """Tests and plugins may read or import these, as they are in otter's working folder."""
+    with TemporaryDirectory(prefix="autograder-", dir=within) as folder, chdir(folder):
+        for name, content in data.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(content)
+        sys.path.append(folder)
+        try:
+            yield
+        finally:
+            sys.path.remove(folder)
+
+
+def _members(path: Path) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            files = [member for member in archive.infolist() if not member.is_dir()]
+            if sum(member.file_size for member in files) > MAX_UNPACKED_MB * MB:
+                raise Problem(f"{path} unpacks to more than {MAX_UNPACKED_MB} MB.")
+            members = {member.filename: archive.read(member) for member in files}
+    except zipfile.BadZipFile as error:
+        raise WrongCall(f"{path} is not a zip that can be read: {error}.") from error
+    if any(name.startswith("/") or ".." in PurePosixPath(name).parts for name in members):
+        raise Problem(f"{path} holds a path that leaves its folder.")
+    # Zipping the unpacked folder again puts everything one level down.
+    marks = [PurePosixPath(n) for n in members if n.endswith((FILE_NAME, "run_autograder"))]
+    if not marks:
+        raise WrongCall(
+            f"{path} is not an otter autograder.zip: it has no {FILE_NAME}. "
+            "The assignment comes first, then the submissions."
+        )
+    top = min(marks, key=lambda mark: len(mark.parts)).parent
+    return _under(str(top), members) if top.parts else members
+
+
+def _under(folder: str, members: dict[str, bytes]) -> dict[str, bytes]:
+    prefix = f"{folder}/"
+    return {n.removeprefix(prefix): text for n, text in members.items() if n.startswith(prefix)}
+
+
+def _refuse_what_we_cannot_honour(
+    path: Path, config: dict[str, Any], members: dict[str, bytes]
+) -> None:
+    in_r = any(name.lower().endswith(".r") for name in _under("tests", members))
+    if in_r or str(config.get("lang", "python")).lower() != "python":
+        raise Problem(f"{path} is an R assignment. Only Python is graded here: use otter for it.")
+    if config.get("grade_from_log"):
+        raise Problem(
+            f"{path} sets grade_from_log, which would trust the students' own pickled logs. "
+            "Set it to false to grade their code instead."
+        )
+
+
+def _sources(path: Path, members: dict[str, bytes]) -> dict[str, str]:
+    files = sorted((PurePosixPath(name), text) for name, text in _under("tests", members).items())
+    sources = {
+        name.stem: _decoded(path, name, text)
+        for name, text in files
+        if len(name.parts) == 1 and name.suffix == ".py" and not name.stem.startswith("__")
+    }
+    for name, content in members.items():
+        if name.endswith(".ipynb"):
+            sources = _in_metadata(content) | sources
+    if not sources:
+        # Otter Assign writes the instructor's notebook beside the zip.
+        beside = [_in_metadata(each.read_bytes()) for each in path.parent.glob("*.ipynb")]
+        if len(found := list(filter(None, beside))) != 1:
+            raise Problem(
+                f"{path} holds no tests. If they are in notebook metadata, put your own copy of "
+                "the notebook, and no other, beside the zip: a student's copy cannot be trusted."
+            )
+        sources = found[0]
+    return sources
+
+
+def _written(
+    path: Path, members: dict[str, bytes], tests: dict[str, OtterTest]
+) -> tuple[Question, ...]:
+    """From the one notebook that is the instructor's, and is this zip's."""
+    cases = asked_by(test.source for test in tests.values()).cases
+    master = without_timestamp(path.stem).removesuffix("-autograder")
+
+    def has_these_tests(content: bytes) -> bool:
+        return bool(cases) and asked_by(_in_metadata(content).values()).cases == cases
+
+    # A student's notebook may lie beside the zip, and a lecture's in it, among the support files.
+    beside = [
+        content
+        for each in path.parent.glob("*.ipynb")
+        if each.is_file()
+        and without_solutions(content := each.read_bytes())
+        and (each.stem == master or has_these_tests(content))
+    ]
+    inside = [
+        content
+        for name, content in members.items()
+        if name.endswith(".ipynb")
+        and (PurePosixPath(name).stem == master or has_these_tests(content))
+    ]
+    for notebooks in (beside, inside):
+        if len(found := set(map(manual_questions, notebooks)) - {()}) == 1:
+            return found.pop()
+    return ()
+
+
+def _decoded(path: Path, name: PurePosixPath, content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Problem(
+            f"{path}: tests/{name} is not UTF-8. Save it as that, and make the zip again."
+        ) from error
+
+
+def _in_metadata(notebook: bytes) -> dict[str, str]:
+    """Each test, as the text of the test file that it stands for."""
+    try:
+        otter = json.loads(notebook)["metadata"]["otter"]
+        return {
+            name: f"OK_FORMAT = True\ntest = {test!r}"
+            if isinstance(test, dict)
+            else f"{test}\nOK_FORMAT = False"
+            for name, test in otter["tests"].items()
+        }
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return {}

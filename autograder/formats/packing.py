@@ -1,0 +1,93 @@
+"""What the handout and the bundle share: our own source, requirements, and a repeatable zip."""
+
+import ast
+import io
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib import metadata
+from pathlib import Path, PurePosixPath
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from autograder.formats.native.package import PUBLIC, Package
+
+HOME = Path(__file__).parents[2]
+REQUIREMENTS = "requirements.txt"
+IMPORTED = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., ]+))", re.M)
+
+
+def own_source(*modules: str) -> dict[str, bytes]:
+    """These modules of ours and all of ours that they import, by path. No course is among them."""
+    found: dict[str, bytes] = {}
+    waiting = list(modules)
+    while waiting:
+        parts = waiting.pop().split(".")
+        for path in (f"{'/'.join(parts)}.py", f"{'/'.join(parts)}/__init__.py"):
+            if parts[0] == "autograder" and path not in found and (HOME / path).is_file():
+                found[path] = (HOME / path).read_bytes()
+                waiting += [".".join(parts[:-1]), *modules_imported(found[path])]
+    return found
+
+
+def modules_imported(source: str | bytes) -> list[str]:
+    """With `a.b` for each `from a import b`, as that may be a module."""
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return names
+
+
+def python_files(files: Mapping[str, bytes]) -> list[str]:
+    return [text.decode("utf-8-sig", "replace") for p, text in files.items() if p.endswith(".py")]
+
+
+def libraries(package: Package, sources: Iterable[str]) -> list[str]:
+    """The distributions installed here that provide what this code imports."""
+    local = {PurePosixPath(path).parts[0].removesuffix(".py") for path in package.data}
+    found = (pair for source in sources for pair in IMPORTED.findall(source))
+    names = {n.split()[0] for pair in found for n in "".join(pair).split(",") if n.strip()}
+    tops = {name.partition(".")[0] for name in names} - sys.stdlib_module_names - local
+    return sorted({each for top in tops - {"autograder"} for each in _providers().get(top, ())})
+
+
+def requirements(package: Package, wanted: Iterable[str]) -> list[str]:
+    """The author's own lines, and then each wanted library that they do not name."""
+    lines = [
+        line.strip()
+        for path, content in package.files.items()
+        if PurePosixPath(path).parts[::2] == (PUBLIC, REQUIREMENTS)
+        for line in content.decode("utf-8-sig").splitlines()
+        if line.strip() and not line.strip().startswith("#")
+    ]
+    for line in wanted:
+        if _library(line) not in map(_library, lines):
+            lines.append(line)
+    return list(dict.fromkeys(lines))
+
+
+def library_names(lines: Iterable[str]) -> list[str]:
+    """What these requirements name. An option, a path or an address names nothing."""
+    return sorted({name for name in map(_library, lines) if re.fullmatch(r"\w[\w-]*", name)})
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    """The same files always give the same bytes."""
+    buffer = io.BytesIO()
+    with ZipFile(buffer, "w") as archive:
+        for path, content in sorted(files.items()):
+            entry = ZipInfo(path)
+            entry.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
+            archive.writestr(entry, content, ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _library(line: str) -> str:
+    named = re.match(r"\w[\w.-]*(?![\w.+:-])", line)
+    return re.sub(r"[-_.]+", "-", named[0]).lower() if named else line
+
+
+_providers = cache(metadata.packages_distributions)

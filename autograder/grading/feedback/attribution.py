@@ -1,0 +1,206 @@
+"""Ties results to the student's own cells: which hold each answer, and which caused a failure."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from autograder.checks.general_hints import HINTS, explain_error
+from autograder.checks.observed import UNANSWERED
+from autograder.checks.shown import quoted
+from autograder.grading.feedback import code_smells
+from autograder.model.records import (
+    PICTURES,
+    CellError,
+    CellResult,
+    CheckResult,
+    Failure,
+    Notebook,
+    Question,
+    QuestionResult,
+)
+from autograder.notebooks.code import Segment, Statement, equivalence_key, needed_for, statements
+from autograder.sandbox.host.session import Ran
+
+MISSING_NAME = re.compile(r"name '(\w+)' is not defined")
+MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
+# Of something other than a plain number, which is more likely a constant than data.
+ASSIGNMENT = re.compile(r"[\w, ]{1,200}=(?!\s*(?:lambda\b|[-\d.e]+\s*$))")
+
+Executed = Sequence[tuple[Segment, Ran]]
+
+
+def cell_results(notebook: Notebook, executed: Executed) -> tuple[CellResult, ...]:
+    results = [CellResult(n, cell.kind, cell.source) for n, cell in enumerate(notebook.cells, 1)]
+    unfinished: dict[str, int] = {}  # the names that a cell with an error was to define
+    for number, group in groupby(executed, key=lambda each: each[0].cell):
+        parts, pieces = zip(*group, strict=True)
+        error = next((ran.error for ran in pieces if ran.error), None)
+        notes = [note for ran in pieces for note in ran.notes]
+        if error and (missing := MISSING_NAME.search(error.message)) and missing[1] in unfinished:
+            notes.append(_because(missing[1], unfinished[missing[1]]))
+        if error:
+            bound = (name for segment in parts for s in segment.statements for name in s.binds)
+            unfinished |= dict.fromkeys(bound, number)
+        outputs = tuple(output for ran in pieces for output in ran.outputs)
+        results[number - 1] = replace(
+            results[number - 1], outputs=outputs, error=error, notes=tuple(dict.fromkeys(notes))
+        )
+    return tuple(results)
+
+
+def missing_modules(executed: Executed) -> list[str]:
+    errors = (ran.error for _, ran in executed if ran.error)
+    found = (MISSING_MODULE.match(e.message) for e in errors if e.kind == "ModuleNotFoundError")
+    return sorted({match[1] for match in found if match})
+
+
+def missing_module_notes(executed: Executed) -> tuple[str, ...]:
+    modules = missing_modules(executed)
+    return tuple(f"The notebook imports {m}, which the grader does not have." for m in modules)
+
+
+def answer_error(question: Question, executed: Executed) -> CellError | None:
+    return next((ran.error for _, ran in _defining(question.defines, executed) if ran.error), None)
+
+
+def attributed(
+    question: Question,
+    checks: Sequence[CheckResult],
+    executed: Executed,
+    wrong_names: Mapping[str, str],
+    every_name: Collection[str],
+) -> QuestionResult:
+    """`executed` ends where the question was checked. `wrong_names` gives their questions."""
+    holding = [segment for segment, _ in _defining(question.defines, executed)]
+    answer = "\n\n".join(_answer_in(segment, question, every_name) for segment in holding)
+    shown = [
+        segment.cell
+        for segment, ran in executed
+        if any(output.kind in PICTURES for output in ran.outputs)
+        and any(statement.uses & {*question.defines} for statement in segment.statements)
+    ]
+    if any(check.failure for check in checks):
+        above = [statement for segment, _ in executed for statement in segment.statements]
+        used = {
+            name for statement in needed_for(question.defines, above) for name in statement.uses
+        }
+        cause = next((name for name in wrong_names if name in used), "")
+        checks = [
+            replace(check, failure=_placed(check.failure, question, executed, cause, wrong_names))
+            if check.failure
+            else check
+            for check in checks
+        ]
+        checks = _read_from_code(question, checks, answer, above)
+    cells = sorted({*(segment.cell for segment in holding), *shown})
+    key = equivalence_key(answer) if answer else ""
+    return QuestionResult(question.id, tuple(checks), answer, key, tuple(cells))
+
+
+def _read_from_code(
+    question: Question, checks: Sequence[CheckResult], answer: str, above: Sequence[Statement]
+) -> Sequence[CheckResult]:
+    """Names the first failure after a slip in the answer's code, unless a check has said more."""
+    failures = [check.failure for check in checks if check.failure]
+    if any(failure.mistake in UNANSWERED and not failure.line for failure in failures):
+        return checks
+    named, names = [failure for failure in failures if failure.hint], question.defines
+    intended = {
+        *code_smells.faults(question.solution),
+        *code_smells.doubts(question.solution, names),
+    }
+    found = [habit for habit in code_smells.faults(answer) if habit not in intended]
+    if all(_is_general(failure) for failure in named):
+        found += code_smells.outside_data(answer, names, _example_data(question, above))
+    else:  # the author's own hint stands, with the fault beside it
+        beside = found[0].hint if found and found[0].mistake != named[0].mistake else ""
+        return _amended(checks, named[0], message=f"{named[0].message} {beside}".strip())
+    if not any(failure.hint or failure.mistake for failure in failures):
+        found += [habit for habit in code_smells.doubts(answer, names) if habit not in intended]
+    return _amended(checks, failures[0], **found[0]._asdict()) if found else checks
+
+
+def _is_general(failure: Failure) -> bool:
+    return failure.hint in (*HINTS.values(), explain_error(failure.message))
+
+
+def _example_data(question: Question, above: Sequence[Statement]) -> set[str]:
+    """Names that were assigned outside the answer, and that the solution does without."""
+    own = {name for statement in statements(question.solution) for name in statement.uses}
+    return {name for s in above if ASSIGNMENT.match(s.source) for name in s.binds} - own
+
+
+def _amended(checks: Sequence[CheckResult], failure: Failure, **fields: str) -> list[CheckResult]:
+    return [
+        replace(check, failure=replace(failure, **fields)) if check.failure is failure else check
+        for check in checks
+    ]
+
+
+def _defining(names: Collection[str], executed: Executed) -> Executed:
+    """For each name, the last cell that gives it a value."""
+    last = {
+        name: position
+        for position, (segment, _) in enumerate(executed)
+        for statement in segment.statements
+        for name in statement.binds.intersection(names)
+    }
+    return [executed[position] for position in sorted(set(last.values()))]
+
+
+def _answer_in(segment: Segment, question: Question, every_name: Collection[str]) -> str:
+    """The whole cell, unless it answers other questions too."""
+    parts = segment.statements
+    others = set(every_name) - set(question.defines)
+    if not any(part.binds & others for part in parts):
+        return segment.source.strip("\n")
+    own = [part for part in parts if not part.binds & others or part.binds & {*question.defines}]
+    return "\n".join(dict.fromkeys(part.source for part in needed_for(question.defines, own)))
+
+
+def _placed(
+    failure: Failure,
+    question: Question,
+    executed: Executed,
+    cause: str,
+    wrong_names: Mapping[str, str],
+) -> Failure:
+    named = [name for name in question.defines if f"`{name}" in failure.message]
+    message, hint, cell, line = failure.message, failure.hint, failure.cell, failure.line
+    if all(segment.cell != cell for segment, _ in executed):
+        cell = line = None  # the sandbox named the place, and may have made it up
+    for segment, ran in _defining(named or question.defines, executed)[-1:]:
+        if ran.error and failure.mistake in UNANSWERED:
+            message += f" Cell {segment.cell}, which defines it, {_what_happened(ran.error)}"
+            hint = hint or explain_error(ran.error.message)
+            line = ran.error.line
+        cell = cell or segment.cell
+    if failure.mistake == "raised:NameError":
+        message = f"{message} {_cause_of_missing_name(message, executed)}".strip()
+    if cause:
+        message += (
+            f" Your answer uses `{cause}`, which did not pass its own question. Mend that first."
+        )
+    caused_by = wrong_names.get(cause, "")
+    return replace(failure, message=message, hint=hint, cell=cell, line=line, caused_by=caused_by)
+
+
+def _cause_of_missing_name(message: str, above: Executed) -> str:
+    if missing := MISSING_NAME.search(message):
+        for segment, ran in _defining([missing[1]], above):
+            if ran.error:
+                return _because(missing[1], segment.cell)
+    return ""
+
+
+def _because(name: str, cell: int) -> str:
+    return f"`{name}` is missing because cell {cell} did not finish."
+
+
+def _what_happened(error: CellError) -> str:
+    if error.kind == "Stopped":
+        return error.message.removeprefix("This cell ")
+    text = f"{error.kind}: {error.message}".removesuffix(": ").rstrip().removesuffix(".")
+    return f"stopped with {quoted(text)}."

@@ -1,0 +1,131 @@
+"""Names a mistake by finding a known wrong answer that behaves just as the student's did."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from autograder.checks.arrays import read_numbers
+from autograder.checks.nb_fixture import Exchange
+from autograder.checks.observed import STOPPED, Mismatch, Opaque
+from autograder.checks.plots import Plot
+from autograder.checks.suite import Trial
+from autograder.grading.reference import Reference, WrongAnswer
+from autograder.model.records import CellError, CheckResult
+from autograder.probe.wire import Malformed, unpack
+from autograder.sandbox.messages import Call, Raised, Refused, Reply, Value
+
+
+def diagnosed(
+    reference: Reference,
+    trials: Sequence[Trial],
+    results: Sequence[CheckResult],
+    cell_error: CellError | None,
+) -> list[CheckResult]:
+    """`cell_error` is what stopped the cell that holds the student's answer."""
+    question = trials[0].check.question
+    failures = [result.failure for result in results if result.failure]
+    # A check names a known wrong answer by giving its id and no hint.
+    for failure in failures:
+        if not failure.hint and (hint := reference.hint(question, failure.mistake)):
+            results = [_with_hint(reference, question, result) for result in results]
+            first = next(position for position, result in enumerate(results) if result.failure)
+            return _naming(failure.mistake, hint, results, first.__eq__)
+    if not failures or any(failure.mistake in STOPPED for failure in failures):
+        return list(results)
+    error = (cell_error.kind, cell_error.message) if cell_error else None
+    # The failing checks tell answers apart soonest.
+    ordered = sorted((trial for trial in trials if trial.conversation), key=lambda t: t.passed)
+    partly: tuple[WrongAnswer, Trial] | None = None
+    for wrong in reference.wrong_answers(question):
+        if wrong.error != error and (wrong.error or _never_answered(results)):
+            continue
+        alike = next((i for i, t in enumerate(ordered) if not _alike(wrong, t)), len(ordered))
+        if alike == len(ordered):
+            return _naming(wrong.known.name, wrong.known.hint, results, lambda _: True)
+        if alike and not partly and _is_telling(ordered[0]):
+            partly = wrong, ordered[0]
+    if partly:
+        known, position = partly[0].known, trials.index(partly[1])
+        return _naming(known.name, known.hint, results, lambda i: i == position)
+    return list(results)
+
+
+def _with_hint(reference: Reference, question: str, result: CheckResult) -> CheckResult:
+    if result.failure is None or result.failure.hint:
+        return result
+    hint = reference.hint(question, result.failure.mistake)
+    return replace(result, failure=replace(result.failure, hint=hint))
+
+
+def _naming(
+    mistake: str, hint: str, results: Sequence[CheckResult], applies: Callable[[int], bool]
+) -> list[CheckResult]:
+    return [
+        replace(result, failure=replace(result.failure, mistake=mistake, hint=hint))
+        if result.failure and applies(position)
+        else result
+        for position, result in enumerate(results)
+    ]
+
+
+def _never_answered(results: Sequence[CheckResult]) -> bool:
+    return any(result.failure and result.failure.mistake == "not_defined" for result in results)
+
+
+def _is_telling(trial: Trial) -> bool:
+    """Many wrong answers agree on a yes, a no, a word or a round number. Few agree on others."""
+    assert trial.conversation
+    last = trial.conversation.seen[-1] if trial.conversation.seen else None
+    if last is None or last.raised or last.drawn:
+        return last is not None
+    numbers = _numbers(last.value)
+    numbers = None if numbers is None else np.nan_to_num(numbers, posinf=0, neginf=0)
+    return numbers is not None and bool((np.abs(numbers - numbers.round(1)) > 1e-9).any())
+
+
+def _alike(wrong: WrongAnswer, trial: Trial) -> bool:
+    assert trial.conversation
+    try:
+        return all(map(_same_reply, trial.conversation.exchanges, wrong.replies(trial)))
+    except (Mismatch, Malformed):
+        return False
+
+
+def _same_reply(student: Exchange, known: Reply) -> bool:
+    match student.reply, known:
+        case Refused() as theirs, Refused() as ours:
+            return theirs == ours
+        case Raised() as theirs, Raised() as ours:
+            return (theirs.kinds[:1], theirs.message) == (ours.kinds[:1], ours.message)
+        case Value() as theirs, Value() as ours:
+            a, b = (unpack(reply.value, lambda *_: Opaque("")) for reply in (theirs, ours))
+            if isinstance(student.request, Call) and student.request.draw:
+                return Plot(a).same_as(Plot(b))
+            return _same_value(a, b) and (
+                a is not None or bool(theirs.printed) == bool(ours.printed)
+            )
+    return False
+
+
+def _same_value(a: Any, b: Any) -> bool:
+    x, y = _numbers(a), _numbers(b)
+    if x is not None and y is not None:
+        scale = np.abs(y[np.isfinite(y)]).max(initial=0)
+        with np.errstate(all="ignore"):
+            return x.shape == y.shape and np.allclose(x, y, 1e-5, 1e-9 * scale, equal_nan=True)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(_same_value, a, b))
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(_same_value(a[key], b[key]) for key in a)
+    return _text(a) == _text(b)
+
+
+def _text(value: object) -> str:
+    return repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
+
+
+def _numbers(value: Any) -> np.ndarray | None:
+    numbers = read_numbers(value)
+    return None if numbers is None else np.squeeze(numbers)

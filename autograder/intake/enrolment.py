@@ -1,0 +1,176 @@
+"""Making the class from all that was ever handed in and the roster: who is who, and what counts."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from autograder.gradebook.people import Entry, Student, Submission
+from autograder.intake.lookalikes import name_several_people
+from autograder.intake.naming import Vocabulary
+from autograder.lms.group_work import group_key, named_group, unconfirmed_groups
+from autograder.lms.matching import is_test_student, match, squashed
+from autograder.model.records import Doubt, Why
+
+Rows = Mapping[int, Submission]
+NOT_LISTED = "Not on the roster."
+MAY_BE_GROUP = "This may be a group's work: only Moodle's worksheet can say whose grade it is."
+DRAFT_NOTE = "Moodle lists this work as a draft that was not submitted."
+DRAFT = Doubt(Why.DRAFT, f"{DRAFT_NOTE} If it has been since, give a new worksheet as --roster.")
+
+
+@dataclass
+class Person:
+    listed: Student | None = None
+    owners: list[Student] = field(default_factory=list)  # as each download describes them
+    rows: dict[int, Submission] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+
+
+def settle(
+    handed_in: Mapping[str, Rows], roster: Sequence[Student], words: Vocabulary
+) -> tuple[list[Entry], list[str]]:
+    """The class, and what staff should check. The same input always gives the same class."""
+    owners = [_owner(owner_id, rows) for owner_id, rows in handed_in.items()]
+    people = [Person(student) for student in roster]
+    owners = _credit_groups(owners, handed_in, people)
+    matches = match(owners, roster) if roster else {}
+    only_canvas_id = sum("canvas" in owner.ids for owner in owners) == 1
+    for place, owner in enumerate(owners):
+        if place not in matches:
+            people.append(Person(notes=[NOT_LISTED] if roster else []))
+        person = people[matches[place].row if place in matches else -1]
+        person.owners.append(owner)
+        person.rows.update(handed_in[owner.id])
+        person.doubts += _may_be_several(handed_in[owner.id], only_canvas_id, words)
+
+    notices = []
+    if by_name := [owners[place].id for place, found in matches.items() if found.by_name]:
+        notices.append(f"Matched to the roster by name alone: {few(by_name)}.")
+    outsiders = [person.owners[0] for person in people if roster and not person.listed]
+    if unlisted := [_label(owner) for owner in outsiders if not is_test_student(owner)]:
+        notices.append(
+            f"Not on the roster, or not told apart from a namesake: {few(unlisted)}. "
+            "To match them, put these ids in a roster column headed 'LMS ID'."
+        )
+    notices += [
+        f"The roster makes one student of {' and '.join(owner.id for owner in person.owners)}."
+        for person in people
+        if len(person.owners) > 1
+    ]
+    taken = {person.owners[0].id for person in people if person.owners}
+    return [_entry(person, taken) for person in people], notices
+
+
+def few(names: Sequence[str]) -> str:
+    return ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
+
+
+def _label(student: Student) -> str:
+    return f"{student.id} ({student.name})" if student.name else student.id
+
+
+def _owner(owner_id: str, rows: Rows) -> Student:
+    """What all the downloads say about one id. An LMS knows more than a file name does."""
+    described = [row.owner for row in rows.values() if row.owner and row.lms]
+    ids = {kind: value for owner in described for kind, value in owner.ids.items()}
+    name = next((owner.name for owner in reversed(described) if owner.name), "")
+    return Student(owner_id, name, ids or {"id": owner_id})
+
+
+def _may_be_several(rows: Rows, only_canvas_id: bool, words: Vocabulary) -> list[Doubt]:
+    """Files named like `math_221_40117_ann`, given in separate calls, pass for one's attempts."""
+    canvas = [row for row in rows.values() if row.lms == "canvas" and row.owner and row.sightings]
+    bearers = {row.owner.name for row in canvas if row.owner}
+    file_names = [row.file_name for row in canvas]
+    if len(bearers) < 2 and not (only_canvas_id and name_several_people(file_names, words)):
+        return []
+    text = (
+        f"{few(sorted(row.lms_name for row in canvas))} are taken as one Canvas user's attempts. "
+        "If they are by different students, rename them and grade again."
+    )
+    return [Doubt(Why.WHICH_WORK, text)]
+
+
+def noting_groups(entries: Sequence[Entry]) -> list[Entry]:
+    """With a note on each grade that a Moodle export would refuse as a possible group's."""
+    suspects = unconfirmed_groups([entry.student for entry in entries])
+    return [
+        replace(each, student=replace(each.student, notes=(*each.student.notes, MAY_BE_GROUP)))
+        if each.submission and each.student.id in suspects
+        else each
+        for each in entries
+    ]
+
+
+def _credit_groups(
+    owners: list[Student], handed_in: Mapping[str, Rows], people: list[Person]
+) -> list[Student]:
+    """Give work named for a roster's group to its members. Return the other owners."""
+    groups = defaultdict(list)
+    for person in people:
+        if person.listed and person.listed.group:
+            groups[group_key(person.listed.group)].append(person)
+    if not groups:
+        return owners
+    own_names = {squashed(person.listed.name) for person in people if person.listed} - {""}
+    own_ids = {squashed(person.listed.id) for person in people if person.listed}
+    others = []
+    for owner in owners:
+        name = squashed(owner.name or owner.id)
+        # A file may be named for a student's id, but a download's name is never one.
+        personal = name in own_names or (not owner.name and name in own_ids)
+        group = None if personal else named_group(owner.name or owner.id, groups)
+        if group is None:
+            others.append(owner)
+            continue
+        for person in groups[group]:
+            person.rows.update(handed_in[owner.id])
+            person.notes.append(f"Group work: {owner.name or owner.id}.")
+    return others
+
+
+def _entry(person: Person, taken: set[str]) -> Entry:
+    if person.owners:
+        student = person.owners[0]
+        ids = {kind: value for owner in person.owners for kind, value in owner.ids.items()}
+        if person.listed:
+            name = person.listed.name or student.name
+            student = replace(person.listed, id=student.id, name=name, ids=ids | person.listed.ids)
+    else:
+        assert person.listed
+        student = person.listed
+        while student.id in taken:  # an LMS's own number, borne by somebody else
+            student = replace(student, id=f"{student.id} (roster)")
+        taken.add(student.id)
+    attempts = _latest_first(person.rows)
+    if not attempts:
+        return Entry(student)
+    row = next((row for row in attempts if not person.rows[row].problem), attempts[0])
+    chosen, latest = person.rows[row], person.rows[attempts[0]]
+    notes, doubts = person.notes, person.doubts
+    if student.draft:
+        notes, doubts = [*notes, DRAFT_NOTE], [*doubts, DRAFT]
+    if len(attempts) > 1:
+        when = f", handed in {chosen.time:%Y-%m-%d %H:%M %Z}".rstrip() if chosen.time else ""
+        if chosen is latest:
+            notes = [f"The latest of {len(attempts)} attempts counts{when}.", *notes]
+        else:
+            why = f"An earlier attempt counts{when}, as the latest cannot be graded: {latest.cause}"
+            notes, doubts = [why, *notes], [Doubt(Why.WHICH_WORK, why), *doubts]
+    return Entry(replace(student, notes=tuple(notes), doubts=tuple(doubts)), row, chosen)
+
+
+def _latest_first(rows: Rows) -> list[int]:
+    """By the LMS's own order where it gives one, and otherwise by when each was first seen."""
+    # A submission without sightings was overwritten where it lay, so it is no attempt.
+    live = [row for row in rows if rows[row].sightings] or list(rows)
+    if len(live) < 2:
+        return live
+    seen = {row: max((each.batch for each in rows[row].sightings), default=0) for row in live}
+    order = {row: max((each.order for each in rows[row].sightings), default=0) for row in live}
+    by_arrival = sorted(live, key=lambda row: (seen[row], row))
+    ordered = iter(sorted((row for row in by_arrival if order[row]), key=order.__getitem__))
+    return [next(ordered) if order[row] else row for row in by_arrival][::-1]

@@ -1,0 +1,141 @@
+"""Taking in what was given to `grade`, so that the gradebook knows what there is to grade."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from autograder.gradebook import credited_work, people
+from autograder.gradebook.database import Gradebook, transaction
+from autograder.gradebook.people import Entry, Stray, Student
+from autograder.intake.enrolment import few, noting_groups, settle
+from autograder.intake.fit import Judge
+from autograder.intake.layout import Finder, clashing
+from autograder.intake.lookalikes import not_from_canvas
+from autograder.intake.naming import Vocabulary
+from autograder.intake.sources import CLUTTER_REASON, text_name
+from autograder.intake.store import Store
+from autograder.lms.group_work import unconfirmed_groups
+from autograder.lms.matching import match
+from autograder.lms.roster import read_roster
+from autograder.model.errors import WrongCall
+from autograder.model.records import Assignment, Record
+from autograder.scoring import carrying, late_penalty
+
+
+class Intake(Record, frozen=True):
+    found: int = 0  # attempts in the given paths
+    changed: int = 0  # students for whom another submission now counts
+    strays: tuple[Stray, ...] = ()  # in the given paths
+    notices: tuple[str, ...] = ()  # sentences for staff, the strays among them
+
+
+def take_in(
+    book: Gradebook,
+    assignment: Assignment,
+    others: Sequence[Assignment],
+    paths: Sequence[Path],
+    roster: Path | None,
+    *,
+    scripts: bool = False,
+) -> Intake:
+    """Add the submissions in `paths` to the class. The assignment must be in the gradebook.
+
+    A roster is remembered until another is given. With `scripts`, `.py` files are submissions.
+    """
+    policy = late_penalty.read_policy(assignment.late)
+    listed = read_roster(roster).distinct if roster else None
+    words = Vocabulary(assignment.name, [other.name for other in others])
+    store = Store(book, Judge(assignment, others), words, clashing(paths), scripts)
+    finder = Finder(words, scripts, not_from_canvas((text_name(p.name) for p in paths), words))
+    found = 0
+    strays: dict[str, list[Stray]] = {}
+    for path in paths:
+        here = strays[text_name(str(path.absolute()))] = []
+        for item in finder.find(path, one_of_many=len(paths) > 1):
+            if isinstance(item, Stray):
+                here.append(item)
+            else:
+                store.put(item)
+                found += 1
+    all_strays = tuple(stray for here in strays.values() for stray in here)
+    if paths and not found:
+        places = few([str(path) for path in paths])
+        raise WrongCall(" ".join([f"No submission was found in {places}.", *_told(all_strays)]))
+
+    with transaction(book):
+        store.count_returns()
+        store.judge_again()
+        for origin, here in strays.items():
+            people.save_strays(book, assignment.name, origin, here)
+        if listed is not None:
+            listed = _keeping_drafts(listed, people.roster(book, assignment.name))
+            people.save_roster(book, assignment.name, listed)
+        entries, notices = settle(
+            people.handed_in(book, assignment.name), people.roster(book, assignment.name), words
+        )
+        before = credited_work.owners(book, assignment.name)
+        changed = people.set_class(book, assignment.name, noting_groups(entries))
+        carrying.follow_work(
+            book, assignment.name, before, credited_work.owners(book, assignment.name)
+        )
+    notices += _about_groups(entries)
+    told = [*store.notices, *notices, *_about_lateness(policy, entries), *_told(all_strays)]
+    return Intake(found, changed, all_strays, tuple(told))
+
+
+def _keeping_drafts(listed: list[Student], before: Sequence[Student]) -> list[Student]:
+    """Only a worksheet can say that a draft has since been submitted."""
+    drafts = [student for student in before if student.draft]
+    rows = {found.row for found in match(drafts, listed).values()}
+    return [
+        replace(student, draft=True) if row in rows and student.draft is None else student
+        for row, student in enumerate(listed)
+    ]
+
+
+def _about_groups(entries: Sequence[Entry]) -> list[str]:
+    suspects = unconfirmed_groups([entry.student for entry in entries])
+    groups = [e.student.name for e in entries if e.submission and e.student.id in suspects]
+    advice = "Give Moodle's grading worksheet as --roster, so that each member is credited."
+    return [f"These may be groups: {few(groups)}. {advice}"] * bool(groups)
+
+
+def _told(strays: Sequence[Stray]) -> list[str]:
+    paths: dict[str, list[str]] = {}
+    for stray in strays:
+        if stray.reason != CLUTTER_REASON:
+            paths.setdefault(stray.reason, []).append(stray.path)
+    return [f"Not graded: {few(each)} ({reason})." for reason, each in paths.items()]
+
+
+def _about_lateness(policy: late_penalty.LatePolicy, entries: Sequence[Entry]) -> list[str]:
+    if not policy.due:
+        extended = [entry.student.id for entry in entries if entry.student.extension]
+        return [f"No due date is set, so extensions do nothing: {few(extended)}."] * bool(extended)
+    ids = {key for entry in entries for key in (entry.student.id, *entry.student.ids.values())}
+    untimed = [
+        (entry.student.id, entry.submission.late)
+        for entry in entries
+        if entry.submission
+        and not (entry.submission.problem or entry.submission.time or entry.student.handed_in)
+    ]
+    remedy = "A roster column headed 'Submitted at' gives the times."
+    concerns = {
+        "An extension names nobody in the class: {}.": [
+            k for k in policy.extensions if k not in ids
+        ],
+        f"Marked late, but not by how much, so counted as one day: {{}}. {remedy}": [
+            student for student, is_late in untimed if is_late
+        ],
+        f"No time of handing in is known, so no penalty applies: {{}}. {remedy}": [
+            student for student, is_late in untimed if is_late is None
+        ],
+    }
+    told = [text.format(few(students)) for text, students in concerns.items() if students]
+    dates = [entry.student.due.own for entry in entries if entry.student.due]
+    if len(dates) > len(entries) / 2 and not any(
+        late_penalty.is_class_due_date(policy, d) for d in dates
+    ):
+        told.append(f"The roster gives nobody the due date {policy.due}, so the later one counts.")
+    return told

@@ -1,0 +1,239 @@
+"""From one attempt's files, the notebook to grade and the files that it may need."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from autograder.intake import helpers, sources
+from autograder.intake.fit import Fit, Judge
+from autograder.intake.naming import is_notebook, stem
+from autograder.intake.sources import File
+from autograder.model.records import Status
+from autograder.notebooks.reader import Unreadable, check_size, read_notebook
+from autograder.selfcheck.outline import MAIN_NOTEBOOK
+
+MAX_FILES = 200
+MAX_FILE_BYTES = 50 * 2**20  # of all the files beside one notebook
+MAX_NOTEBOOKS = 20
+MAX_ZIPS = 10
+# A damaged or misplaced notebook says more than the blank one beside it.
+BLANK, MISPLACED, DAMAGED, ANSWERED = range(4)
+NEVER_NEEDED = re.compile(r"\.(pdf|html?|docx?|pptx?|pyc)$", re.IGNORECASE)
+OTTERS_OWN = re.compile(rf"__zip_filename__|{MAIN_NOTEBOOK}|.*\.otter")
+SAFE_NAME = re.compile(r"[^.\\:][^\\:]*")
+
+
+@dataclass(frozen=True)
+class Work:
+    file_name: str
+    lms_name: str = ""
+    content: bytes | None = None
+    files: dict[str, bytes] = field(default_factory=dict)
+    problem: Status | None = None
+    cause: str = ""
+    notes: tuple[str, ...] = ()
+    rivals: tuple[str, ...] = ()  # all that hold answers to this assignment, if several do
+    notebooks: frozenset[str] = frozenset()  # those of `files` that are notebooks
+    alone: bool = True  # whether the attempt holds no other notebook
+
+
+class Candidate(NamedTuple):
+    file: File
+    fit: Fit = Fit()
+    fault: str = ""
+    runs: frozenset[str] = frozenset()  # the stems of the notebooks that it runs
+
+    @property
+    def tier(self) -> int:
+        if self.fault:
+            return DAMAGED
+        return MISPLACED if self.fit.made_for else BLANK if self.fit.blank else ANSWERED
+
+
+def choose_work(files: Sequence[File], judge: Judge, *, scripts: bool) -> Work:
+    with _unpacked(files) as (unpacked, faults):
+        own = [f for f in unpacked if not f.is_clutter and not OTTERS_OWN.fullmatch(f.name)]
+        found = [file for file in own if is_notebook(file.name)]
+        found = found or [file for file in own if scripts and file.name.lower().endswith(".py")]
+        found = found or [file for file in own if _looks_like_notebook(file)]
+        found.sort(key=lambda file: (len(file.parts), -file.order))
+        packed_along = _packed_along(unpacked, found)
+        found = [file for file in found if file not in packed_along]
+        if len(found) == 1 and not faults:
+            chosen, content = _examine(found[0], judge)
+            answered = []
+        else:
+            candidates = [_examine(file, judge)[0] for file in found[:MAX_NOTEBOOKS]] + faults
+            if not candidates:
+                return _no_notebook(own)
+            mains = [c for c in candidates if not any(_serves(c, o, judge) for o in candidates)]
+            chosen = max(mains or candidates, key=lambda candidate: _rank(candidate, judge))
+            answered = [main.file.path for main in mains if main.tier == ANSWERED]
+            content = None if chosen in faults else _examine(chosen.file, judge)[1]
+        problem, cause = verdict(chosen.file.name, chosen.fit, chosen.fault)
+        others = [file for file in found if file is not chosen.file]
+        spare = others + packed_along
+        beside = [file for file in own if file is not chosen.file and file not in spare]
+        kept, notebooks, notes = _attachments(chosen.file, beside, spare)
+    if others:
+        notes.insert(0, f"Chose {chosen.file.path} over {_listed(others)}.")
+    notes += [fault.fault for fault in faults if fault is not chosen]
+    return Work(
+        chosen.file.name,
+        chosen.file.lms_name,
+        content,
+        kept,
+        problem,
+        cause,
+        tuple(notes),
+        rivals=tuple(answered) if len(answered) > 1 else (),
+        notebooks=notebooks,
+        alone=not others,
+    )
+
+
+def verdict(file_name: str, fit: Fit, fault: str = "") -> tuple[Status | None, str]:
+    if fault:
+        return Status.UNREADABLE, fault
+    if fit.made_for:
+        return Status.WRONG_ASSIGNMENT, f"{file_name} was made for the assignment {fit.made_for}."
+    return None, ""
+
+
+@contextmanager
+def _unpacked(files: Sequence[File]) -> Iterator[tuple[list[File], list[Candidate]]]:
+    """The files with each zip's contents in its place, and the zips that were refused."""
+    waiting, plain, faults, opened = list(files), [], [], 0
+    with ExitStack() as stack:
+        while waiting:
+            file = waiting.pop()
+            if not file.is_zip or file.is_clutter or opened == MAX_ZIPS:
+                plain.append(file)
+                continue
+            opened += 1
+            try:
+                check_size(file.size, file.name)
+                members = stack.enter_context(sources.open_zip(file))
+                if bad := next((m for m in members if m.refusal and not m.is_clutter), None):
+                    raise Unreadable(file.name, f"was refused: {bad.path} in it {bad.refusal}")
+            except Unreadable as error:
+                faults.append(Candidate(file, fault=str(error)))
+                continue
+            if not any(is_notebook(m.name) or m.is_zip or m.name.endswith(".py") for m in members):
+                plain.append(file)  # data, which the notebook may open as a zip
+                continue
+            waiting += [
+                replace(m, parts=file.parts + m.parts, order=file.order, lms_name=file.lms_name)
+                for m in members
+            ]
+        yield sorted(plain, key=lambda file: file.parts), faults
+
+
+def _packed_along(files: Sequence[File], notebooks: Sequence[File]) -> list[File]:
+    """The notebooks that an export holds besides the one that it was made from."""
+    along = []
+    for marker in [file for file in files if file.name == MAIN_NOTEBOOK][:MAX_ZIPS]:
+        with suppress(Unreadable):
+            home = marker.parts[:-1]
+            main = (*home, sources.text_name(marker.read().decode(errors="replace").strip()))
+            inside = [file for file in notebooks if file.parts[: len(home)] == home]
+            if any(file.parts == main for file in inside):
+                along += [file for file in inside if file.parts != main]
+    return along
+
+
+def _looks_like_notebook(file: File) -> bool:
+    if file.refusal or PurePosixPath(file.name).suffix.lower() not in ("", ".json", ".txt"):
+        return False
+    try:
+        with file.reading() as stream:
+            return b'"cell_type"' in stream.read(4096)
+    except Unreadable:
+        return False
+
+
+def _examine(file: File, judge: Judge) -> tuple[Candidate, bytes | None]:
+    content = None
+    try:
+        content = file.read()
+        notebook = read_notebook(content, file.name)
+        return Candidate(file, judge.fit(notebook), runs=helpers.stems_run_by(notebook)), content
+    except Unreadable as error:
+        return Candidate(file, fault=str(error)), content
+
+
+def _serves(helper: Candidate, main: Candidate, judge: Judge) -> bool:
+    """Whether `main` runs `helper`, and is more than a scratch notebook that tries it out."""
+    if main is helper or main.tier == MISPLACED or not helpers.is_among(helper.file, main.runs):
+        return False
+
+    def likeness(candidate: Candidate) -> tuple[bool, ...]:
+        named = stem(candidate.file.name).casefold() == judge.assignment.name.casefold()
+        return named, candidate.fit.labelled, candidate.tier == ANSWERED
+
+    return likeness(main) >= likeness(helper)
+
+
+def _rank(candidate: Candidate, judge: Judge) -> tuple[object, ...]:
+    file, fit = candidate.file, candidate.fit
+    named = stem(file.name).casefold().startswith(judge.assignment.name.casefold())
+    # Without the names that questions define, the amount of code is only a weak sign.
+    match = (file.order, fit.answered) if judge.own else (fit.labelled, named, file.order)
+    copy_number = [int(digits[:9]) for digits in re.findall(r"[0-9]+", file.path)]
+    return candidate.tier, *match, fit.labelled, named, file.modified, copy_number, fit.answered
+
+
+def _no_notebook(files: Sequence[File]) -> Work:
+    cause = f"No notebook was handed in, only {_listed(files)}." if files else "No file was found."
+    first = files[0] if files else File(("",))
+    return Work(first.name, first.lms_name, problem=Status.UNREADABLE, cause=cause)
+
+
+def _attachments(
+    notebook: File, files: Sequence[File], notebooks: Sequence[File]
+) -> tuple[dict[str, bytes], frozenset[str], list[str]]:
+    """The files in the notebook's folder and below, which of them are notebooks, and notes.
+
+    They are kept while they fit: the smallest first, and the other notebooks last.
+    """
+    home = notebook.parts[:-1]
+    kept: dict[str, bytes] = {}
+    unused, too_much, notes, room = [], [], [], MAX_FILE_BYTES
+    data_paths: set[str] = set()
+    spare = set(notebooks)
+    for file in sorted([*files, *spare], key=lambda f: (f in spare, f.size, f.parts)):
+        inside = file.parts[: len(home)] == home
+        # A file uploaded on its own, next to the zip that holds the notebook, counts as beside it.
+        parts = file.parts[len(home) :] if inside else file.parts
+        safe = all(SAFE_NAME.fullmatch(part) and len(part.encode()) < 256 for part in parts)
+        if not (parts and safe and (inside or len(parts) == 1)) or NEVER_NEEDED.search(file.name):
+            unused += [file] * (file not in spare)
+        elif len(kept) >= MAX_FILES or file.size > room:
+            too_much.append(file)
+        else:
+            try:
+                kept["/".join(parts)] = content = file.read()
+            except Unreadable as error:
+                notes.append(str(error))
+                continue
+            room -= file.size
+            if file.order:  # Canvas renames a second upload of helpers.py to helpers-1.py
+                kept.setdefault(re.sub(r"-\d{1,2}(\.\w+)$", r"\1", "/".join(parts)), content)
+            if file not in spare:
+                data_paths.update(kept)
+    folders = {str(parent) for path in kept for parent in PurePosixPath(path).parents}
+    if too_much:
+        limit = f"{MAX_FILES} files and {MAX_FILE_BYTES >> 20} MB"
+        notes.append(f"Left out, as past the limit of {limit}: {_listed(too_much)}.")
+    if unused:
+        notes.append(f"Not used: {_listed(unused)}.")
+    kept = {path: content for path, content in kept.items() if path not in folders}
+    return kept, frozenset(kept.keys() - data_paths), notes
+
+
+def _listed(files: Sequence[File]) -> str:
+    more = f" and {len(files) - 5:,} more" if len(files) > 5 else ""
+    return ", ".join(file.path for file in files[:5]) + more

@@ -1,0 +1,1 @@
+"""The plain records, limits and errors that every other room shares."""

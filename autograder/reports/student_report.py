@@ -1,0 +1,213 @@
+"""The student's report. Its template sees only the fields copied here, so no staff text."""
+
+from math import fsum
+from typing import NamedTuple
+
+from autograder.gradebook.marks import Rubric
+from autograder.model.records import (
+    PICTURES,
+    Assignment,
+    CellResult,
+    CheckResult,
+    Counterexample,
+    Output,
+    QuestionResult,
+    Record,
+    Run,
+    Status,
+)
+from autograder.reports.templating import render
+from autograder.scoring import Standing, number
+
+WHY_NO_SCORE = {
+    Status.MISSING: "No submission was found. If you handed one in, tell your course staff.",
+    Status.UNREADABLE: "Your file could not be read as a Python notebook, so it has no score.",
+    Status.WRONG_ASSIGNMENT: "Your notebook is for another assignment, so it has no score.",
+    Status.HELD: "Your notebook has not been graded yet. That is not your fault and costs you "
+    "nothing: course staff will grade it.",
+}
+
+
+class Said(Record, frozen=True, array_like=True, gc=False):
+    """What a TA told one student about one question."""
+
+    comment: str = ""
+    items: Rubric = ()
+    adjusted: bool = False
+
+    def lines(self) -> list[str]:
+        lines = [f"{item.points:+g}: {item.text}" for item in self.items]
+        lines += ["Course staff set this score."] * self.adjusted
+        return lines + [f"Comment: {self.comment}"] * bool(self.comment)
+
+
+class Place(NamedTuple):
+    cell: int
+    line: int | None
+    source: str
+
+
+class Check(NamedTuple):
+    """The cases that share a title, and what the first to fail has to add."""
+
+    title: str
+    outcome: str
+    passed: int
+    cases: int
+    earned: float
+    points: float
+    message: str = ""
+    hint: str = ""
+    example: Counterexample | None = None
+    place: Place | None = None
+    as_above: bool = False
+
+
+class Written(NamedTuple):
+    answer: str
+    written: tuple[CellResult, ...]
+
+
+class Section(NamedTuple):
+    title: str
+    prompt: str
+    written: Written | None
+    score: float | None
+    points: float
+    answer: str
+    cell: int | None
+    figures: list[Output]
+    checks: tuple[Check, ...]
+    said: Said
+
+    @property
+    def full(self) -> bool:
+        return self.score is not None and self.score >= self.points - 1e-6
+
+
+class Event(NamedTuple):
+    place: Place
+    text: str
+
+
+def said_to(standing: Standing, rubrics: dict[str, Rubric]) -> dict[str, Said]:
+    return {
+        question: Said(
+            mark.comment,
+            tuple(rubrics[question][place] for place in mark.items)
+            if mark.items and question in rubrics
+            else (),
+            mark.score is not None and question not in rubrics,
+        )
+        for question, mark in standing.marks.items()
+        if mark.comment or mark.items or mark.score is not None
+    }
+
+
+def opening(standing: Standing) -> str:
+    """The notes at the top of results.json."""
+    lines = [WHY_NO_SCORE.get(standing.status, ""), *standing.remarks]
+    if standing.penalty:
+        so_far = " so far" if standing.total is None else ""
+        unit = "point" if standing.penalty == 1 else "points"
+        lines.append(f"Late penalty{so_far}: {number(standing.penalty)} {unit}.")
+    return "\n".join(filter(None, lines))
+
+
+def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, Said]) -> bytes:
+    cells = {cell.number: cell for cell in run.cells}
+    results = {result.id: result for result in run.questions}
+    show_hidden = bool(assignment.otter_config.get("show_hidden"))
+    sections = [
+        Section(
+            question.title,
+            question.prompt or result.prompt,
+            Written(result.answer, result.written) if question.manual else None,
+            standing.scores[question.id],
+            question.points,
+            result.answer,
+            min(result.cells, default=None),
+            [] if result.written else _figures(result, cells),
+            checks(result, cells, show_hidden),
+            said.get(question.id, Said()),
+        )
+        for question in assignment.questions
+        if standing.scores and (result := results.get(question.id))
+    ]
+    sections.sort(key=lambda section: (section.full, section.score is None))  # lessons first
+    return render(
+        "feedback.html",
+        title=assignment.title,
+        student=standing.entry.student.id,
+        name=standing.entry.student.name,
+        why_no_score=WHY_NO_SCORE.get(standing.status),
+        total=standing.total,
+        possible=standing.possible,
+        corrected=standing.corrected,
+        by_staff=standing.corrected != standing.auto,
+        final=standing.final,
+        withheld=standing.withheld,
+        auto_possible=standing.auto_possible,
+        penalty=standing.penalty,
+        scaled_from=fsum(question.points for question in assignment.questions),
+        threshold=assignment.otter_config.get("score_threshold"),
+        notes=standing.remarks,
+        events=_events(run.cells) if sections else [],
+        sections=sections,
+    )
+
+
+def checks(
+    result: QuestionResult,
+    cells: dict[int, CellResult],
+    show_hidden: bool,
+) -> tuple[Check, ...]:
+    by_title: dict[str, list[CheckResult]] = {}
+    for check in result.checks:
+        title = check.title if show_hidden or not check.hidden else "Hidden checks"
+        by_title.setdefault(title, []).append(check)
+    headline, told, rows = result.failure, set(), []
+    for title, cases in by_title.items():
+        passed = [case for case in cases if case.outcome == "passed"]
+        outcome = min((c.outcome for c in cases if c.outcome != "passed"), default="passed")
+        earned, points = fsum(c.points for c in passed), fsum(c.points for c in cases)
+        row = Check(title, outcome, len(passed), len(cases), earned, points)
+        failures = [c.failure for c in cases if c.failure and (show_hidden or not c.hidden)]
+        if failures:
+            failure = headline if headline and headline in failures else failures[0]
+            lesson = failure.hint or failure.message
+            if lesson not in told:
+                told.add(lesson)
+                # The code is shown just below, so a place adds only a line or another cell.
+                elsewhere = failure.line or failure.cell not in result.cells
+                row = row._replace(
+                    message=failure.message,
+                    hint=failure.hint,
+                    example=failure.example,
+                    place=_place(cells.get(failure.cell or 0), failure.line) if elsewhere else None,
+                )
+            else:
+                row = row._replace(as_above=True)
+        rows.append(row)
+    return tuple(rows)
+
+
+def _figures(result: QuestionResult, cells: dict[int, CellResult]) -> list[Output]:
+    shown = (cells[number] for number in result.cells if number in cells)
+    return [output for cell in shown for output in cell.outputs if output.kind in PICTURES]
+
+
+def _place(cell: CellResult | None, line: int | None) -> Place | None:
+    if cell is None:
+        return None
+    source = cell.source.split("\n")[line - 1 : line] if line else []
+    return Place(cell.number, line, "".join(source).strip()[:200])
+
+
+def _events(cells: tuple[CellResult, ...]) -> list[Event]:
+    events = []
+    for cell in cells:
+        if (error := cell.error) and (place := _place(cell, error.line)):
+            events.append(Event(place, f"{error.kind}: {error.message}"))
+        events += [Event(Place(cell.number, None, ""), note) for note in cell.notes]
+    return events

@@ -1,0 +1,61 @@
+"""The templates, and the filters that every page shares."""
+
+from functools import cache, lru_cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from autograder.model.records import PICTURES
+from autograder.reports import markup
+from autograder.scoring import number
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def add_filters(environment: Environment) -> None:
+    environment.trim_blocks = environment.lstrip_blocks = True
+    environment.tests["picture"] = lambda output: output.kind in PICTURES
+    environment.filters.update(
+        points=_points,
+        exactly=number,
+        count_of=_count_of,
+        markdown=markup.markdown,
+        prose=markup.prose,
+        html=markup.html,
+        code=markup.code,
+        clip=markup.clip,
+        check_list=_check_list,
+        data_url=markup.data_url,
+    )
+
+
+def render(template: str, **values: object) -> bytes:
+    return _environment().get_template(template).render(values).encode()
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        auto_reload=False,
+        undefined=StrictUndefined,
+    )
+    add_filters(environment)
+    return environment
+
+
+@lru_cache(maxsize=1024)
+def _check_list(checks: tuple[object, ...]) -> Markup:
+    """Drawn once for all who passed a question, or failed it alike."""
+    return Markup(_environment().get_template("checks.html").render(checks=checks))
+
+
+@cache
+def _points(points: float | None) -> str:
+    return "–" if points is None else number(round(points, 2))
+
+
+def _count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

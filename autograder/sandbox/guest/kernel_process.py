@@ -1,0 +1,218 @@
+"""A kernel's life: it runs cells, and forks itself for a check that might change something."""
+
+import errno
+import mmap
+import os
+import random
+import signal
+import socket
+import sys
+import threading
+import traceback
+from contextlib import ExitStack, suppress
+from typing import Any, NoReturn
+
+from autograder.model.limits import MB
+from autograder.probe.drawing import figures_set_aside
+from autograder.probe.namespace import Answers, plain_text
+from autograder.probe.seeding import randomness_kept, seed_everything
+from autograder.probe.wire import Packed
+from autograder.sandbox.channel import Channel
+from autograder.sandbox.messages import (
+    MAX_MESSAGE_LENGTH,
+    Call,
+    Callback,
+    CallbackResult,
+    CellRan,
+    CheckAsked,
+    CheckEnded,
+    Done,
+    EndCheck,
+    Fault,
+    Fork,
+    Interrupted,
+    NeedsFork,
+    Read,
+    Request,
+    Resume,
+    RunCell,
+    RunOtterCase,
+    StartCheck,
+)
+from autograder.sandbox.shell.capture import Capture
+from autograder.sandbox.shell.interpreter import Shell
+from autograder.sandbox.shell.stand_ins import Grader
+
+MEMORY_TO_GO_ON = 48 * MB
+LEAST_RECURSION_LIMIT = 1000
+
+
+def serve(channel: Channel, shell: Shell, seed: int) -> NoReturn:
+    seed_everything(seed)
+    shell.take_over_streams()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    channel.send(Done())
+    _Server(shell).serve(channel)
+
+
+class _Server:
+    def __init__(self, shell: Shell) -> None:
+        self.shell = shell
+        self.answers = Answers(shell.user_ns, lambda: self.is_interrupted)
+        self.is_interrupted = False
+        self.asking: tuple[int, int] | None = None  # the process and thread that may ask for checks
+        Grader.on_check = self.ask_for_check
+        self.fork = 0
+        self.is_expendable = False  # it is thrown away after the check
+        self.lost_workers = False  # it is a fork of a kernel that has threads or processes
+        self.undo_checks: ExitStack | None = None
+        # A process that the notebook starts must not keep our socket open when we die.
+        os.register_at_fork(after_in_child=lambda: self.channel.close())
+
+    def serve(self, channel: Channel) -> NoReturn:
+        self.channel = channel
+        pid = os.getpid()
+        while True:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            try:
+                reply = self.handle(channel.receive(Request))
+            except Exception as error:
+                is_closed = isinstance(error, OSError) and error.errno == errno.EBADF
+                if is_closed or isinstance(error, EOFError | MemoryError):
+                    os._exit(0)  # the grader is gone, or the notebook took what we need to answer
+                reply = Fault(plain_text(traceback.format_exc(limit=-3)[-MAX_MESSAGE_LENGTH:]))
+            if os.getpid() != pid:
+                os._exit(0)  # the student's own fork ran past the end of their code
+            if reply:
+                channel.send(reply)
+
+    def handle(self, request: Request) -> object:
+        match request:
+            case RunCell() | RunOtterCase():
+                return self.run_cell(request)
+            case Fork():
+                self.fork_for_check(*self.channel.descriptors)
+                return None
+            case StartCheck():
+                self.is_expendable |= request.in_place
+                self.check_here(request.seed)
+                return None
+            case EndCheck():
+                return self.end_check()
+            case Read() | Call():
+                if self.lost_workers and self.answers.needs_workers():
+                    return NeedsFork(in_place=True)
+                if self.is_expendable or self.answers.is_harmless(request):
+                    return self.answer(request)
+                self.is_expendable = _left_running() and self.answers.needs_workers()
+                return NeedsFork(in_place=self.is_expendable)
+
+    def answer(self, request: Read | Call) -> object:
+        limit = sys.getrecursionlimit()
+        self.is_interrupted = False
+        try:
+            if isinstance(request, Call):
+                signal.signal(signal.SIGINT, self.interrupt)
+            sys.setrecursionlimit(max(limit, LEAST_RECURSION_LIMIT))
+            return self.answers.ask(request, self.call_back)
+        except KeyboardInterrupt:
+            return Interrupted()
+        finally:
+            sys.setrecursionlimit(limit)
+
+    def interrupt(self, *_args: object) -> NoReturn:
+        self.is_interrupted = True
+        raise KeyboardInterrupt
+
+    def run_cell(self, request: RunCell | RunOtterCase) -> CellRan:
+        if self.undo_checks:
+            self.undo_checks.close()
+            self.undo_checks = None
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if isinstance(request, RunOtterCase):
+            return _run_case(request, self.shell, self.shell.user_ns)
+        self.asking = _this_thread() if request.asks else None
+        try:
+            return _reply(self.shell.run(request))
+        finally:
+            self.asking = None
+
+    def ask_for_check(self, name: str, namespace: Any) -> None:
+        """Runs the cases that the grader sends, in the middle of a cell."""
+        if self.asking != _this_thread():
+            return
+        asking, self.asking = self.asking, None
+        capture = self.shell.capture
+        namespace = self.shell.user_ns if namespace is None else namespace
+        try:
+            self.channel.send(CheckAsked(plain_text(name[:200])))
+            while isinstance(case := self.channel.receive(RunOtterCase | Resume), RunOtterCase):
+                self.channel.send(_run_case(case, self.shell, namespace))
+        finally:
+            self.asking, self.shell.capture = asking, capture
+
+    def check_here(self, seed: int) -> None:
+        if not self.undo_checks:
+            self.undo_checks = ExitStack()
+            self.undo_checks.enter_context(randomness_kept())
+            self.undo_checks.enter_context(figures_set_aside())
+        seed_everything(seed)
+
+    def fork_for_check(self, connection: int) -> None:
+        draws = random.getstate()  # which `random` throws away in a fork
+        has_workers = _left_running()
+        self.fork = os.fork()
+        if not self.fork:
+            try:
+                self.is_expendable, self.lost_workers = True, has_workers
+                os.set_inheritable(connection, False)
+                random.setstate(draws)
+                self.serve(Channel(socket.socket(fileno=connection)))
+            finally:
+                os._exit(1)
+        os.close(connection)
+
+    def end_check(self) -> CheckEnded:
+        # If it is dying, its exit code is settled. SIGUSR2 tells our own kill from any other.
+        with suppress(ProcessLookupError, ChildProcessError):
+            os.kill(self.fork, signal.SIGUSR2)
+            exit_code = os.waitstatus_to_exitcode(os.waitpid(self.fork, 0)[1])
+            return CheckEnded(0 if exit_code == -signal.SIGUSR2 else exit_code, _left_running())
+        return CheckEnded(0, _left_running())
+
+    def call_back(self, callback: Callback) -> Packed:
+        self.channel.send(callback)
+        result: CallbackResult = self.channel.receive(CallbackResult)
+        return result.value
+
+
+def _run_case(request: RunOtterCase, shell: Shell, namespace: Any) -> CellRan:
+    from autograder.formats.otter.in_kernel import run_case
+
+    capture = shell.capture = Capture(text_allowance=0)
+    capture.error = run_case(request, namespace)
+    return _reply(capture)
+
+
+def _reply(capture: Capture) -> CellRan:
+    said = capture.outputs(), capture.error, tuple(capture.notes), capture.cut
+    return CellRan(*said, _left_running(), _no_memory(), tuple(capture.obstacles))
+
+
+def _this_thread() -> tuple[int, int]:
+    return os.getpid(), threading.get_ident()
+
+
+def _left_running() -> bool:
+    with suppress(ChildProcessError):
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        return True
+    return threading.active_count() > 1
+
+
+def _no_memory() -> bool:
+    try:
+        mmap.mmap(-1, MEMORY_TO_GO_ON, mmap.MAP_PRIVATE).close()
+    except (OSError, MemoryError):
+        return True
+    return False

@@ -1,0 +1,1 @@
+"""The grader's side of the sandbox. It trusts nothing that comes out."""

@@ -1,0 +1,89 @@
+"""The grader's handle on one locked-down fork of the warm parent."""
+
+import os
+import signal
+import socket
+from contextlib import suppress
+from typing import Any
+
+from msgspec import DecodeError
+
+from autograder.probe.wire import MAX_ARRAY_BYTES, MAX_TREE_BYTES
+from autograder.sandbox.channel import Channel
+from autograder.sandbox.host.enforce_limits import Watch
+from autograder.sandbox.host.warm_parent import WarmParent
+from autograder.sandbox.messages import (
+    Done,
+    EndKernel,
+    Fault,
+    Fork,
+    SandboxError,
+    StartKernel,
+    Stopped,
+)
+
+MAX_REPLY_BYTES = MAX_ARRAY_BYTES + 2 * MAX_TREE_BYTES
+SECONDS_TO_START = 30
+
+
+class Kernel:
+    def __init__(self, parent: WarmParent, start: StartKernel) -> None:
+        self._parent = parent
+        ours, theirs = socket.socketpair()
+        self._output, output = os.pipe()
+        try:
+            self._pid = parent.ask(start, [theirs.fileno(), output])
+        finally:
+            theirs.close()
+            os.close(output)
+        self.watch = Watch(self._pid, parent.folder, self._output, parent.limits)
+        self.channel = Channel(ours, self.watch.wait, MAX_REPLY_BYTES)
+        self.watch.start(SECONDS_TO_START)
+        try:
+            receive(self.channel, Done)
+        except Stopped as stop:
+            printed = self.watch.take_printed()
+            self.end()
+            raise SandboxError(f"The sandbox did not start: it {stop}. {printed}") from stop
+
+    def fork(self) -> Channel:
+        """A channel to a copy of the kernel as it is now."""
+        ours, theirs = socket.socketpair()
+        with theirs:
+            send(self.channel, Fork(), theirs.fileno())
+        return Channel(ours, self.watch.wait, MAX_REPLY_BYTES)
+
+    def interrupt(self) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGINT)
+
+    def end(self) -> int:
+        """Ends all its processes, empties its folder, and gives the kernel's exit code."""
+        try:
+            return self._parent.ask(EndKernel())
+        finally:
+            self.channel.close()
+            os.close(self._output)
+
+
+def send(channel: Channel, message: object, *descriptors: int) -> None:
+    try:
+        channel.send(message, descriptors)
+    except EOFError as error:
+        raise crash() from error
+
+
+def receive(channel: Channel, kind: Any) -> Any:
+    try:
+        message = channel.receive(kind | Fault)
+    except (EOFError, DecodeError, UnicodeError, RecursionError) as error:
+        raise crash() from error
+    if isinstance(message, Fault):
+        raise SandboxError(f"The grader's own code failed in the sandbox:\n{message.text}")
+    return message
+
+
+def crash(exit_code: int = 0) -> Stopped:
+    if exit_code < 0:
+        return Stopped("crashed", f"crashed Python ({signal.strsignal(-exit_code)})")
+    return Stopped("crashed", "made Python exit")

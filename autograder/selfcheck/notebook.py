@@ -1,0 +1,140 @@
+"""The `grader` of a student's notebook."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+from IPython.core.getipython import get_ipython
+
+from autograder.checks.fixtures import PUBLIC_SEED
+from autograder.checks.suite import Suite, with_suite
+from autograder.model.errors import Problem
+from autograder.model.records import Question
+from autograder.sandbox.shell.own_references import take_own_references
+from autograder.selfcheck import display, hand_in
+from autograder.selfcheck.display import Report
+from autograder.selfcheck.findings import findings_of
+from autograder.selfcheck.history import history_of
+from autograder.selfcheck.outline import FILE_NAME, Outline
+from autograder.selfcheck.results import Checked, result_of
+from autograder.selfcheck.undisturbed import around_pytest, link_to
+from autograder.selfcheck.whereabouts import Whereabouts
+
+ON_COLAB = "on Colab, use File > Download > Download .ipynb, and hand in that file."
+
+
+class _Plain:
+    """IPython shows such an exception as its message, with no traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
+
+class GraderProblem(_Plain, Problem):
+    pass
+
+
+class Interrupted(_Plain, KeyboardInterrupt):
+    pass
+
+
+class Notebook:
+    """Checks the answers in this notebook, and makes the file to hand in."""
+
+    def __init__(self, name: str) -> None:
+        self._namespace = sys._getframe(1).f_globals
+        self._folder, self._outline = _find(name)
+        if get_ipython():  # so that checks still run after `np.random.seed = 42`
+            take_own_references()
+        self._history = history_of(self._namespace)
+        self._whereabouts = Whereabouts(self._namespace, self._folder)
+        self._last_seen: dict[str, Checked] = {}
+
+    def check(self, question: str) -> Report:
+        """Runs the question's public checks on your variables as they are now."""
+        known = {each.id: each for each in self._outline.questions}
+        if question not in known:
+            raise GraderProblem(f"There is no question {question!r}. Use: {', '.join(known)}.")
+        return display.of_question(self._check([known[question]])[0])
+
+    def check_all(self) -> Report:
+        """Runs every public check, and says how many points they leave unchecked."""
+        return display.of_all(self._check(self._outline.questions))
+
+    def export(
+        self,
+        nb_path: str | Path | None = None,
+        *,
+        files: Iterable[str | Path] = (),
+        **_otter_options: object,
+    ) -> Report:
+        """Zips the saved notebook with the files that it needs, and any other `files`.
+
+        Then it runs that from the top in a new process, as grading will, with the public checks.
+        """
+        try:
+            if "google.colab" in sys.modules and not nb_path:
+                raise Problem(ON_COLAB)
+            saved = (
+                self._whereabouts.named(nb_path)
+                if nb_path
+                else self._whereabouts.in_use(self._history, self._outline.starter)
+            )
+            made = hand_in.export(self._outline, self._folder, saved, self._history, files)
+        except (Problem, OSError) as problem:
+            raise GraderProblem(f"Nothing was exported: {problem}") from None
+        try:
+            findings = findings_of(self._outline, made, self._last_seen)
+        except KeyboardInterrupt:
+            raise Interrupted(
+                f"{made.path.name} was made and can be handed in, but trying it was interrupted."
+            ) from None
+        return display.of_export(made, findings)
+
+    def _check(self, questions: Sequence[Question]) -> list[Checked]:
+        results = self._run(questions)
+        self._last_seen |= {each.question.id: each for each in results}
+        return results
+
+    def _run(self, questions: Sequence[Question]) -> list[Checked]:
+        def run(suite: Suite) -> list[Checked]:
+            link, seed = partial(link_to, self._namespace), PUBLIC_SEED
+            return [
+                Checked(q, tuple(map(result_of, suite.try_question(q.id, link, seed, None))))
+                for q in questions
+            ]
+
+        files = self._outline.check_files(self._folder)
+        if not files:
+            return [Checked(question, ()) for question in questions]
+        folders = {path.parent for path in files}
+        root = Path(os.path.commonpath(folders))
+        try:
+            with around_pytest(folders):
+                return with_suite(root, files, run)
+        except KeyboardInterrupt:
+            raise Interrupted(
+                "The check was interrupted, and your variables are as they were. "
+                "If it would not finish, look for an endless loop."
+            ) from None
+        except Problem as problem:
+            raise GraderProblem(
+                f"The checks could not run, which says nothing about your answer. {problem}"
+            ) from None
+
+
+def _find(name: str) -> tuple[Path, Outline]:
+    # In a handout this package lies in the folder too, wherever the kernel was started.
+    here = Path.cwd().resolve()
+    for folder in (here, *here.parents, Path(__file__).resolve().parents[2]):
+        if (folder / FILE_NAME).exists():
+            outline = msgspec.json.decode((folder / FILE_NAME).read_bytes(), type=Outline)
+            if outline.name == name:
+                return folder, outline
+    raise GraderProblem(
+        f"The checks of {name!r} are not in {Path.cwd()}. Open the notebook in the folder that it "
+        f"came in, which also holds the hidden file {FILE_NAME}."
+    )

@@ -1,0 +1,1 @@
+"""Whole jobs, and the only place that joins their stages."""

@@ -1,0 +1,70 @@
+"""Digests of what a run depends on besides the notebook."""
+
+import json
+import sys
+from collections.abc import Mapping
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+
+from msgspec import msgpack, to_builtins
+from msgspec.structs import replace
+
+from autograder.formats.native.package import Package
+from autograder.formats.otter.zip_package import OtterPackage
+from autograder.gradebook.assignments import Fingerprint
+from autograder.model.records import Assignment
+
+LIBRARIES = (
+    *("numpy", "scipy", "pandas", "scikit-learn", "matplotlib"),
+    *("ipython", "pytest", "otter-grader", "msgspec"),
+)
+
+
+def fingerprint(package: Package | OtterPackage) -> Fingerprint:
+    # The late policy is applied to stored scores, so changing it needs no new run.
+    graded = replace(package, assignment=replace(package.assignment, late={}))
+    # A notebook may import any library, so installing one can change a grade.
+    libraries = sorted(
+        {found.name for path in sys.path for found in Path(path).glob("*.dist-info")}
+    )
+    tools = (graded, sys.version_info[:2], libraries, code_digest())
+    return Fingerprint(
+        _digest(json.dumps(_checks(package), sort_keys=True).encode()),
+        _digest(msgpack.encode(tools, order="deterministic")),
+    )
+
+
+def what_is_scored(assignment: Assignment) -> object:
+    questions = [(q.id, float(q.points), q.manual, q.defines) for q in assignment.questions]
+    return questions, assignment.otter_config
+
+
+def versions() -> dict[str, str]:
+    """What must be the same on every machine that grades one class."""
+    python = "{}.{}".format(*sys.version_info)
+    return {"Python": python, "autograder": code_digest()[:12]} | {n: version(n) for n in LIBRARIES}
+
+
+def code_digest() -> str:
+    home = Path(__file__).parents[1]
+    sources = sorted(path for path in home.rglob("*.py") if home / "shipped" not in path.parents)
+    return _digest(b"".join(map(Path.read_bytes, sources)))
+
+
+def _checks(package: Package | OtterPackage) -> object:
+    """The checks, data and config, in plain terms that a new version of ours leaves as they are."""
+    limits = {key: float(value) for key, value in to_builtins(package.limits).items()}
+    shared = what_is_scored(package.assignment), limits
+    if isinstance(package, Package):
+        return shared, package.sources, _files(package.files)
+    tests = {name: test.source for name, test in package.tests.items()}
+    return shared, tests, package.plugins, _files(package.data)
+
+
+def _files(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {path: _digest(content) for path, content in files.items()}
+
+
+def _digest(content: bytes) -> str:
+    return sha256(content).hexdigest()

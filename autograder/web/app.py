@@ -1,0 +1,77 @@
+"""Putting the application together."""
+
+import sqlite3
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from flask import Flask, Response, abort, g, render_template, request, send_file, session
+from jinja2 import FileSystemLoader
+from werkzeug.exceptions import HTTPException, ServiceUnavailable
+
+from autograder.gradebook import assignments, changes
+from autograder.gradebook.database import open_gradebook
+from autograder.reports.templating import TEMPLATES, add_filters
+from autograder.web import access, groups, history, marking, pages, request_context, settling
+from autograder.web.report_writer import Publisher
+
+# A TA who opens one of these has left the group that they were on.
+ELSEWHERE = ("pages.home", "pages.overview", "pages.question", "settling.doubts")
+
+
+def create_app(publisher: Publisher, tokens: dict[str, str]) -> Flask:
+    app = Flask(__name__)
+    app.extensions["office"] = request_context.Office(publisher)
+    app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), TEMPLATES])
+    add_filters(app.jinja_env)
+    app.jinja_env.globals.update(
+        link=request_context.link, shown_name=request_context.shown_name, handle=groups.handle
+    )
+    access.guard(app, tokens)
+    for module in (pages, marking, history, settling):
+        app.register_blueprint(module.views)
+
+    @app.get("/base.css")
+    def shared_style() -> Response:
+        return send_file(TEMPLATES / "base.css")
+
+    @app.before_request
+    def open_desk() -> None:
+        if not request.blueprint:
+            return
+        g.closing = ExitStack()
+        g.book = g.closing.enter_context(open_gradebook(publisher.out))
+        if name := (request.view_args or {}).pop("name", None):
+            if name not in assignments.names(g.book):
+                abort(404, "The gradebook has no such assignment.")
+            g.assignment = assignments.load(g.book, name)
+        if request.endpoint in ELSEWHERE:
+            request_context.office().leave()
+
+    @app.teardown_request
+    def close_desk(_: BaseException | None) -> None:
+        if "closing" in g:
+            g.closing.close()
+
+    @app.context_processor
+    def surroundings() -> dict[str, Any]:
+        if "assignment" not in g:
+            return {}
+        return {
+            "assignment": g.assignment,
+            "last_change": changes.last_to_undo(g.book, g.assignment, session["ta"]),
+            "others": request_context.office().others(),
+            "publisher": publisher,
+        }
+
+    @app.errorhandler(HTTPException)
+    def explain(error: HTTPException) -> tuple[str, int]:
+        return render_template("error.html", error=error), error.code or 500
+
+    @app.errorhandler(sqlite3.OperationalError)
+    def unavailable(error: sqlite3.OperationalError) -> tuple[str, int]:
+        g.pop("assignment", None)  # the page must not need the gradebook
+        advice = "Mend the cause, and look in History for your last change."
+        return explain(ServiceUnavailable(f"gradebook.sqlite: {error}. {advice}"))
+
+    return app

@@ -1,0 +1,214 @@
+"""A question's answers, gathered so that each mistake is handled once."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from hashlib import sha256
+from typing import NamedTuple
+
+from msgspec import msgpack
+
+from autograder.gradebook import marks, runs
+from autograder.gradebook.database import Gradebook
+from autograder.gradebook.marks import UNMARKED, Mark
+from autograder.model.records import Assignment, Question
+from autograder.reports.overview import group_title, is_suspect
+
+# Values of `Mark.group`: taken out by themselves, or with all who gave an equivalent answer.
+ALONE, VARIANT = "alone", "variant"
+# Set apart by a mark: one for an answer that has changed since, or one given in another group.
+CHANGED, KEPT = "changed", "kept"
+
+
+@lru_cache(maxsize=65536)
+def handle(student: str) -> str:
+    """Stands for a student in links, and on the page when names are hidden."""
+    return sha256(student.encode()).hexdigest()[:12]
+
+
+class Member(NamedTuple):
+    student: str
+    name: str
+    run: int
+    answer: runs.Answer
+    mark: Mark
+
+    @property
+    def reviewed(self) -> bool:
+        return self.mark.basis == self.answer.basis
+
+    @property
+    def flagged(self) -> bool:
+        return self.mark.basis not in (None, self.answer.basis)
+
+
+@dataclass
+class Group:
+    key: str
+    members: list[Member]
+    number: int = 0  # among the groups that would otherwise have one title
+
+    @property
+    def scores(self) -> list[float]:
+        """The automatic scores here, each once."""
+        return sorted({m.answer.score for m in self.members if m.answer.score is not None})
+
+    @property
+    def home(self) -> str:
+        """Where the machine put these answers."""
+        return self.members[0].answer.group
+
+    @property
+    def taken_out(self) -> bool:
+        return self.key != self.home and not self.key.startswith(CHANGED)
+
+    @property
+    def flagged(self) -> int:
+        return sum(member.flagged for member in self.members)
+
+    @property
+    def left(self) -> int:
+        """How many need a TA. An answer that passed does not, unless its mark is in doubt."""
+        if self.key == runs.PASSED:
+            return self.differing
+        return sum(not member.reviewed for member in self.members) or self.differing
+
+    @cached_property
+    def mark(self) -> Mark:
+        """The commonest mark here. Marks differ only where a student has come back to a group."""
+        given = Counter(m.mark.decision for m in self.members if m.mark.basis is not None)
+        return given.most_common(1)[0][0] if given else UNMARKED
+
+    @property
+    def offered(self) -> Mark:
+        """What the form starts with. An old mark is not offered for an answer that now beats it."""
+        beaten = self.mark.score is not None and any(s > self.mark.score for s in self.scores)
+        return UNMARKED if self.flagged and (beaten or self.home == runs.PASSED) else self.mark
+
+    @cached_property
+    def differing(self) -> int:
+        given = (member.mark for member in self.members if member.mark.basis is not None)
+        return sum(mark.decision != self.mark for mark in given)
+
+    def by_standing(self) -> list[list[Member]]:
+        """The members by the automatic score and the mark that they have now."""
+        alike: dict[tuple[float | None, Mark], list[Member]] = {}
+        for member in self.members:
+            alike.setdefault((member.answer.score, member.mark.decision), []).append(member)
+        return sorted(alike.values(), key=len, reverse=True)
+
+    @property
+    def authors(self) -> list[str]:
+        return sorted({m.mark.author for m in self.members if m.mark.basis is not None})
+
+    def title(self, assignment: Assignment, question: Question) -> str:
+        written = question.manual and self.home != runs.BLANK
+        if written:
+            return "Written answer"
+        title = group_title(assignment, self.home)
+        return f"{title} {self.number}" if self.number else title
+
+    def variants(self) -> list[list[Member]]:
+        """The members by equivalent answer, commonest first."""
+        by_key: dict[str, list[Member]] = {}
+        for member in self.members:
+            by_key.setdefault(member.answer.key, []).append(member)
+        return sorted(by_key.values(), key=len, reverse=True)
+
+
+@dataclass
+class Progress:
+    question: Question
+    graded: int
+    answers: int = 0  # written, or failed
+    flagged: int = 0
+    groups: set[str] = field(default_factory=set)
+    left: set[str] = field(default_factory=set)
+
+    @property
+    def suspect(self) -> bool:
+        return is_suspect(self.question, self.graded - self.answers, self.graded)
+
+
+def of_question(book: Gradebook, assignment: str, question: Question) -> list[Group]:
+    """Largest first and the right answers last, in an order that does not follow names."""
+    marked = marks.of_question(book, assignment, question.id)
+    gathered: dict[str, list[Member]] = {}
+    for row in sorted(runs.answers(book, assignment, question), key=lambda row: handle(row[0])):
+        mark, answer = marked.get(row.student, UNMARKED), row.answer
+        key = _key(row.student, answer.group, answer.key, answer.basis, mark)
+        gathered.setdefault(key, []).append(Member(*row, mark))
+    numbers = _numbered(Counter(m.answer.group for each in gathered.values() for m in each))
+    groups = [Group(key, each, numbers[each[0].answer.group]) for key, each in gathered.items()]
+    return sorted(groups, key=lambda group: (group.key == runs.PASSED, -len(group.members)))
+
+
+def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
+    """What is left in every question, without reading any one's answers."""
+    marked = marks.load(book, assignment.name)
+    graded = runs.outlines(book, assignment.name)
+    rows = {question.id: Progress(question, len(graded)) for question in assignment.questions}
+    blank = {question.id: runs.BLANK for question in assignment.questions if question.manual}
+    # Pairs of question and group. Most answers are unmarked, and are taken in bulk.
+    unmarked: Counter[tuple[str, str]] = Counter()
+    decisions: dict[tuple[str, str], tuple[object, ...]] = {}
+    for student, run, outline in graded:
+        homes, own = blank | outline.groups(), marked.get(student, {})
+        bases = dict.fromkeys(blank, runs.NO_ANSWER.basis) | outline.bases() if own else {}
+        for question in own.keys() & bases.keys() & rows.keys():
+            row, mark, basis = rows[question], own[question], bases[question]
+            home = homes.pop(question, runs.PASSED)
+            variant = runs.answer(book, run, question).key if mark.group == VARIANT else ""
+            key = _key(student, home, variant, basis, mark)
+            row.answers += home != runs.PASSED
+            row.flagged += mark.basis not in (None, basis)
+            decision = mark.score, mark.comment, mark.items
+            if mark.basis == basis:
+                is_left = decisions.setdefault((question, key), decision) != decision
+            else:
+                is_left = key != runs.PASSED
+            if is_left:
+                row.left.add(key)
+            if is_left or key != runs.PASSED:
+                row.groups.add(key)
+        unmarked.update(homes.items())
+    for (question, key), count in unmarked.items():
+        if question in rows:
+            rows[question].answers += count
+            rows[question].groups.add(key)
+            rows[question].left.add(key)
+    return list(rows.values())
+
+
+def version(*shown: object) -> str:
+    """Stands in a form for what it showed."""
+    return sha256(msgpack.encode(shown)).hexdigest()[:16]
+
+
+def _numbered(sizes: Counter[str]) -> dict[str, int]:
+    """Largest first, and by where the machine put answers, so that taking out renumbers none."""
+    namesakes: dict[str, list[str]] = {}
+    for home, _ in sizes.most_common():
+        name = "same" if home.startswith("same:") else runs.mistake_of(home)
+        namesakes.setdefault(name, []).append(home)
+    return {
+        home: number if len(homes) > 1 else 0
+        for homes in namesakes.values()
+        for number, home in enumerate(homes, start=1)
+    }
+
+
+def _key(student: str, home: str, answer_key: str, basis: int, mark: Mark) -> str:
+    """A mark must not be offered to a group that it was not given for."""
+    key = home
+    if mark.group:
+        key = f"{ALONE}:{handle(student)}"
+        key = key if mark.group == ALONE else f"{VARIANT}:{answer_key}:{home}"
+    if mark.basis is None:
+        return key
+    if mark.basis != basis:
+        return f"{CHANGED}:{version(mark.decision)}:{key}"
+    overrides_a_pass = key == runs.PASSED and mark.score is not None
+    if key == home and (overrides_a_pass or mark.given_to not in ("", home)):
+        return f"{KEPT}:{version(mark.decision)}:{key}"
+    return key

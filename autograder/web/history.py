@@ -1,0 +1,135 @@
+"""What was changed, by staff or by grading, and taking a change back."""
+
+from typing import NamedTuple
+
+from flask import Blueprint, abort, render_template, request, session
+from flask.typing import ResponseReturnValue
+from msgspec.structs import replace
+
+from autograder.gradebook import changes, marks, people, runs, score_log
+from autograder.gradebook.changes import Change, Conflict, Edit
+from autograder.gradebook.database import transaction
+from autograder.gradebook.marks import Rubric
+from autograder.model.errors import Problem
+from autograder.model.records import Question
+from autograder.scoring import ledger
+from autograder.web import edits, groups, request_context
+from autograder.web.request_context import Page, assignment, book, link
+from autograder.web.settling import VERDICTS
+
+views = Blueprint("history", __name__, url_prefix="/a/<name>")
+
+
+class Row(NamedTuple):
+    student: str
+    before: str
+    after: str
+
+
+@views.get("/history")
+def listing() -> str:
+    page = Page(changes.history(book(), assignment().name), 50)
+    return render_template("history.html", page=page)
+
+
+@views.get("/scores")
+def scores() -> str:
+    page = Page(score_log.moves(book(), assignment().name)[::-1], 100)
+    return render_template("scores.html", page=page, name_of=_name_of)
+
+
+@views.get("/change")
+def change() -> str:
+    made, edit = _load(request.args.get("change", 0, int))
+    rubric = changes.rubric_then(book(), assignment().name, made)
+    return _show(made, edit, rubric)
+
+
+@views.post("/undo")
+def undo() -> ResponseReturnValue:
+    """Where it would not simply restore what the change's own page shows, the TA sees it first."""
+    try:
+        with transaction(book()):
+            made, edit = _load(request.form.get("change", 0, int))
+            if made.undone_by:
+                raise Conflict("That change has been undone already.")
+            changes.check(book(), assignment(), edit.reversed())
+            reverse = _as_things_stand(edit.reversed())
+            rubric = marks.stored_rubrics(book(), assignment().name).get(edit.question, ())
+            ticked = {place for _, mark in reverse.marks.values() for place in mark.items or ()}
+            then = changes.rubric_then(book(), assignment().name, made)
+            same_items = edit.rubric or all(then[p : p + 1] == rubric[p : p + 1] for p in ticked)
+            seen = groups.version(reverse, rubric)
+            if (reverse != edit.reversed() or not same_items) and request_context.field(
+                "seen"
+            ) != seen:
+                return _show(made, reverse, rubric, seen), 409
+            what = edit.summary.removeprefix("Undid: ").removeprefix("Redid: ")
+            reverse = replace(reverse, summary=f"{'Redid' if made.is_undo else 'Undid'}: {what}")
+            reason = request_context.field("reason") or "Taken back"
+            ledger.make_edit(book(), assignment(), reverse, session["ta"], reason, undoes=made)
+    except Problem as problem:
+        abort(409, f"Nothing was undone. {problem} Undo any later change first, under History.")
+    asked = _question(reverse.question)
+    answers = runs.answers(book(), assignment().name, asked) if asked else []
+    for student in (row.student for row in answers if row.student in reverse.marks):
+        there = link("marking.group", question=reverse.question, student=groups.handle(student))
+        return request_context.saved(reverse, there)
+    return request_context.saved(reverse, link("settling.doubts" if edit.settled else ".listing"))
+
+
+def _as_things_stand(reverse: Edit) -> Edit:
+    """Since the change, others may have got a rubric item, or a group another mark."""
+    name, asked = assignment().name, _question(reverse.question)
+    if asked is None or reverse.also:
+        return reverse
+    if reverse.rubric:
+        given = marks.of_question(book(), name, asked.id)
+        return replace(reverse, holders=edits.holders(*reverse.rubric, given))
+    pairs = dict(reverse.marks)
+    found = {group.key: group for group in groups.of_question(book(), name, asked)}
+    for member in (member for group in found.values() for member in group.members):
+        now, restored = pairs.get(member.student, (member.mark, member.mark))
+        home = found.get(member.answer.group)
+        returns = (
+            now.group and not restored.group and restored.given_to in ("", member.answer.group)
+        )
+        if returns and home and home.mark != restored.decision:
+            pairs[member.student] = now, edits.returning(member, home, session["ta"])
+    return replace(reverse, marks=pairs)
+
+
+def _show(made: Change, edit: Edit, rubric: Rubric, to_confirm: str = "") -> str:
+    # A question that is gone has no maximum to keep a score under.
+    asked = _question(edit.question) or Question(edit.question, "", float("inf"), manual=True)
+    before, after = edit.rubric or (rubric, rubric)
+    pairs = {student: (mark, mark) for student, mark in edit.holders.items()} | edit.marks
+    rows = [
+        Row(student, edits.describe(asked, before, old), edits.describe(asked, after, new))
+        for student, (old, new) in pairs.items()
+    ]
+    rows += [
+        Row(each.student, f"{each.text} {VERDICTS[each.before]}", VERDICTS[each.after])
+        for each in edit.settled
+    ]
+    page = Page(rows, len(rows) + 1 if to_confirm else 100)
+    return render_template(
+        "change.html", change=made, edit=edit, page=page, name_of=_name_of, to_confirm=to_confirm
+    )
+
+
+def _load(change_id: int) -> tuple[Change, Edit]:
+    try:
+        return changes.load(book(), assignment().name, change_id)
+    except Problem as problem:
+        abort(404, str(problem))
+
+
+def _question(question: str) -> Question | None:
+    return next((each for each in assignment().questions if each.id == question), None)
+
+
+def _name_of(student: str) -> str | None:
+    """None for one who has left the class."""
+    entry = people.entry(book(), assignment().name, student)
+    return entry.student.name if entry else None

@@ -1,0 +1,108 @@
+"""What every view works with: the gradebook, the assignment in the address, and who else is in."""
+
+import dataclasses
+import time
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+from urllib.parse import quote, urlencode
+
+from flask import abort, current_app, flash, g, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+
+from autograder.gradebook import published
+from autograder.gradebook.changes import Edit
+from autograder.gradebook.database import Gradebook
+from autograder.model.records import Assignment, Question
+from autograder.web.groups import handle
+from autograder.web.report_writer import Publisher
+
+T = TypeVar("T")
+PRESENT_SECONDS = 300
+
+
+@dataclasses.dataclass
+class Office:
+    """Shared by all requests."""
+
+    publisher: Publisher
+    places: dict[str, tuple[float, str, str, str]] = dataclasses.field(default_factory=dict)
+
+    def arrive(self, question: str, group: str) -> None:
+        self.places[session["ta"]] = (time.monotonic(), assignment().name, question, group)
+
+    def leave(self) -> None:
+        self.places.pop(session["ta"], None)
+
+    def others(self) -> dict[str, tuple[str, str]]:
+        """The question and group that each other TA opened last, if that was lately."""
+        since = time.monotonic() - PRESENT_SECONDS
+        return {
+            ta: (question, group)
+            for ta, (seen, name, question, group) in list(self.places.items())
+            if ta != session["ta"] and name == assignment().name and seen > since
+        }
+
+
+class Page(Generic[T]):
+    """The part of a long list that the address asks for."""
+
+    def __init__(self, everything: Sequence[T], size: int) -> None:
+        self.count = max(1, -(-len(everything) // size))
+        self.number = min(max(1, request.args.get("page", 1, type=int)), self.count)
+        self.items = everything[(self.number - 1) * size : self.number * size]
+
+    def link(self, number: int) -> str:
+        return f"{quote(request.path)}?{urlencode({**request.args.to_dict(), 'page': number})}"
+
+
+def office() -> Office:
+    found: Office = current_app.extensions["office"]
+    return found
+
+
+def book() -> Gradebook:
+    found: Gradebook = g.book
+    return found
+
+
+def assignment() -> Assignment:
+    found: Assignment = g.assignment
+    return found
+
+
+def question() -> Question:
+    found = (each for each in assignment().questions if each.id == request.args.get("question"))
+    return next(found, None) or abort(404, "This assignment has no such question.")
+
+
+def student() -> str:
+    wanted = request.args.get("student")
+    found = (
+        each for each in published.students(book(), assignment().name) if handle(each) == wanted
+    )
+    return next(found, None) or abort(404, "This class has no such student.")
+
+
+def link(endpoint: str, **values: object) -> str:
+    return url_for(endpoint, name=assignment().name, **values)  # type: ignore[arg-type]
+
+
+def shown_name(student: str, name: str) -> str:
+    return f"Student {handle(student)[:6]}" if session.get("hide_names") else name or student
+
+
+def field(name: str) -> str:
+    return request.form.get(name, "").replace("\r\n", "\n").strip()
+
+
+def saved(edit: Edit, then: str) -> ResponseReturnValue:
+    """Says what was saved, brings the reports up to date, and goes on."""
+    count = len(edit.students)
+    whom = f" for {count:,} student{'s' * (count > 1)}" if count else ""
+    flash(f"Saved{whom}: {edit.summary[:200]}")
+    try:
+        office().publisher.refresh(book(), assignment().name)
+    except OSError as error:
+        office().publisher.failed.add(assignment().name)
+        flash(f"{error.filename or 'A report'}: {error.strerror}")
+    return redirect(then, 303)

@@ -1,0 +1,56 @@
+"""A real Dask scheduler and two worker processes, on loopback."""
+
+import os
+import signal
+
+import pytest
+from distributed import LocalCluster
+
+from autograder.formats.native.package import load_package
+from autograder.model.errors import Problem
+from autograder.sandbox.host import protection
+from autograder.service.workers import cluster
+from autograder.service.workers.jobs import Brief, Job
+from tests.tiny import RIGHT, autograder, grades, hand_in, make_course, notebook
+
+
+@pytest.fixture(scope="module")
+def dask():
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as started:
+        yield started
+
+
+@pytest.fixture
+def brief(tiny_course):
+    return Brief(load_package(tiny_course, "tiny"), protection.choose())
+
+
+def test_grade_uses_the_scheduler(dask, tmp_path):
+    hand_in(make_course(tmp_path) / "in", all=RIGHT, one=RIGHT[:1])
+    done = autograder(tmp_path, "grade", "tiny", "in", "--scheduler", dask.scheduler_address)
+    assert done.returncode == 0, done.stderr
+    assert [row["auto"] for row in grades(tmp_path / "grading").values()] == ["4", "1"]
+
+
+def test_runs_equal_local_ones_though_a_worker_is_killed(dask, brief, grade):
+    students = [
+        ("import time; time.sleep(0.1)", *RIGHT[: i % 3], f"quadruple = lambda n: {i}")
+        for i in range(16)
+    ]
+    runs = {}
+    with cluster.ClusterPool(brief, dask.scheduler_address) as pool:
+        for i, run in pool.grade((i, Job(notebook(*cells))) for i, cells in enumerate(students)):
+            runs[i] = run
+            if len(runs) == 3:
+                os.kill(dask.workers[0].pid, signal.SIGKILL)
+    assert runs == {i: grade(*cells) for i, cells in enumerate(students)}
+
+
+def test_a_worker_with_other_versions_is_refused(dask, brief, monkeypatch):
+    ours = cluster.versions() | {"numpy": "0.1"}
+    monkeypatch.setattr(cluster, "versions", lambda: ours)
+    refusal = pytest.raises(Problem, match=r"its numpy is .*, not 0\.1")
+    with refusal, cluster.ClusterPool(brief, dask.scheduler_address):
+        pass

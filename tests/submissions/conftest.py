@@ -1,8 +1,0 @@
-import pytest
-
-from tests.submissions.handins import course_in
-
-
-@pytest.fixture
-def course(tmp_path):
-    yield from course_in(tmp_path)
