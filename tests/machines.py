@@ -6,8 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from autograder.sandbox import reach
-from autograder.sandbox.guest import linux
+from autograder.sandbox import linux, readable_files
 
 NOBODY = 65534
 PR_CAPBSET_DROP, CAP_SYS_ADMIN = 24, 21
@@ -50,7 +49,7 @@ def autograder_on(traits, cwd, *arguments, **environment):
 
 def _show_python_to_all():
     """It may be under /root. A machine that is set up for grading has it where all can reach."""
-    folders = sorted(path for path in reach.python_folders([]) if path.is_dir())
+    folders = sorted(path for path in readable_files.python_folders([]) if path.is_dir())
     linux.own_mounts()
     handles = {path: os.open(path, os.O_PATH) for path in folders}
     for above in sorted({above for path in folders for above in path.parents}):

@@ -10,18 +10,8 @@ from autograder.checks.general_hints import explain_error
 from autograder.checks.observed import Mismatch, Observation, Opaque
 from autograder.checks.plots import Plot
 from autograder.checks.shown import quoted
+from autograder.probe.link import Call, Callback, Link, Raised, Read, Refused, Reply, Stopped, Value
 from autograder.probe.wire import Malformed, Packed, pack, unpack
-from autograder.sandbox.messages import (
-    Call,
-    Callback,
-    Link,
-    Raised,
-    Read,
-    Refused,
-    Reply,
-    Stopped,
-    Value,
-)
 
 
 class StudentError(Mismatch):

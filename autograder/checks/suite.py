@@ -19,7 +19,7 @@ from autograder.checks import fixtures
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.observed import Mismatch
 from autograder.model.errors import Problem
-from autograder.sandbox.messages import Link
+from autograder.probe.link import Link
 
 T = TypeVar("T")
 

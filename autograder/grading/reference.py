@@ -17,9 +17,10 @@ from autograder.checks.suite import Check, Trial
 from autograder.formats.native.known_answers import KnownAnswer
 from autograder.formats.native.package import HIDDEN, PUBLIC, Package
 from autograder.model.errors import Problem
+from autograder.probe.link import Reply
 from autograder.probe.namespace import Answers, describe
 from autograder.probe.seeding import seed_everything
-from autograder.sandbox.messages import NOTEBOOK_SEED, Reply
+from autograder.sandbox.messages import NOTEBOOK_SEED
 
 Namespace = dict[str, Any]
 

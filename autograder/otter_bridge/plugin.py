@@ -27,8 +27,8 @@ from autograder.model.errors import Problem
 from autograder.model.limits import MB
 from autograder.model.records import Run, Status
 from autograder.notebooks.reader import read_notebook
+from autograder.sandbox.file_permissions import closed_to_others
 from autograder.sandbox.host import protection
-from autograder.sandbox.host.permissions import closed_to_others
 from autograder.service.workers.jobs import Brief, Job
 from autograder.service.workers.worker import Worker
 

@@ -15,9 +15,7 @@ from typing import Any
 
 from numpy import errstate
 
-from autograder.probe.effects import leaves_no_trace, reaches_workers
-from autograder.probe.wire import TooLarge, pack, unpack
-from autograder.sandbox.messages import (
+from autograder.probe.link import (
     MAX_MESSAGE_LENGTH,
     Call,
     Callback,
@@ -28,6 +26,8 @@ from autograder.sandbox.messages import (
     Reply,
     Value,
 )
+from autograder.probe.side_effects import leaves_no_trace, reaches_workers
+from autograder.probe.wire import TooLarge, pack, unpack
 from autograder.sandbox.shell.obstacles import obstacle_in
 
 CELL_FILE = re.compile(r"<cell (\d+)\+(\d+)>")
@@ -130,7 +130,7 @@ class Answers:
         with _noting_calls(request.forbidden, forbidden_calls):
             if not request.draw:
                 return function(*args, **kwargs)
-            from autograder.probe.drawing import record_drawing
+            from autograder.probe.matplotlib_internals import record_drawing
 
             return record_drawing(lambda: function(*args, **kwargs))
 

@@ -1,14 +1,13 @@
-"""All that is said across the sandbox's boundary."""
+"""What the host and the guest say to each other, besides the requests of `probe.link`."""
 
 import re
-from collections.abc import Callable
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from autograder.model.limits import MB, Limits
 from autograder.model.records import CellError, Output
-from autograder.probe.wire import Packed
+from autograder.probe.link import Call, Message, Read, Text, Texts
 
 MAX_OUTPUTS = 500
 MAX_OBSTACLES = 200
@@ -17,17 +16,10 @@ ANY_NAME = "*"
 LOOKS_FOR_FILES = re.compile(r"\b([ir]?glob|walk|exists|is_?file|is_?dir|ismount)\b")
 ON_ANOTHER_MACHINE = re.compile(r"(?:\w+://|[A-Za-z]:[/\\]|~/|\.\./|/\w+/)\S")
 MAX_IMAGE_BYTES = 20 * MB
-MAX_MESSAGE_LENGTH = 2000
 # What a notebook's cells start from. It is public: a notebook can read back any seed it is given.
 NOTEBOOK_SEED = 20_011
 
-Text = Annotated[str, Meta(max_length=MAX_MESSAGE_LENGTH)]
-Texts = Annotated[tuple[Text, ...], Meta(max_length=20)]
 Protection = Literal["landlock", "user", "none"]
-
-
-class Message(Struct, tag=True, array_like=True):
-    pass
 
 
 # To the warm parent, which is trusted.
@@ -103,23 +95,6 @@ class EndCheck(Message):
     pass
 
 
-class Read(Message):
-    name: str
-    owner: int | None = None  # a handle, to read one of its attributes
-    opening: bool = False  # the first request of a check, whose handles count from 0
-
-
-class Call(Message):
-    function: int
-    arguments: Packed
-    forbidden: tuple[str, ...] = ()
-    draw: bool = False
-
-
-class CallbackResult(Message):
-    value: Packed
-
-
 Request = RunCell | RunOtterCase | StartCheck | Fork | EndCheck | Read | Call
 
 
@@ -167,55 +142,12 @@ class CheckEnded(Message):
     left_running: bool
 
 
-class Value(Message):
-    value: Packed
-    printed: Text = ""
-
-
-class Raised(Message):
-    kinds: Texts  # the exception's class, then those it inherits from
-    message: Text
-    cell: int | None = None
-    line: int | None = None
-    obstacle: Text = ""  # as `Obstacle.reason`
-
-
-class Refused(Message):
-    why: Literal["undefined", "too_large", "forbidden"]
-    name: Text = ""
-
-
 class NeedsFork(Message):
     """The kernel will not make this call itself, as it might change the notebook."""
 
     # It needs the notebook's threads, which a fork lacks. Asked again, the kernel makes the call.
     # A fork says so too, and the check then starts again in the kernel.
     in_place: bool = False
-
-
-class Callback(Message):
-    """The student's code calls a function that the check passed to it."""
-
-    function: int
-    arguments: Packed
-
-
-Reply = Value | Raised | Refused
-OnCallback = Callable[[Callback], Packed]
-
-
-class Link(Protocol):
-    """A way to a notebook's names: across the boundary, or in this very process."""
-
-    def ask(self, request: Read | Call, on_callback: OnCallback) -> Reply: ...
-
-
-class Stopped(Exception):
-    """The student's code hit a limit or died. The text completes "It ..."."""
-
-    def __init__(self, why: Literal["timeout", "limit", "crashed"], text: str) -> None:
-        super().__init__(text)
-        self.why = why
 
 
 class SandboxError(Exception):

@@ -12,9 +12,9 @@ import mistune
 
 from autograder.checks.shown import quoted
 from autograder.model.records import CheckResult, Failure
-from autograder.selfcheck.findings import Findings
-from autograder.selfcheck.hand_in import Export
-from autograder.selfcheck.results import Checked
+from autograder.selfcheck.dry_run_findings import Findings
+from autograder.selfcheck.public_results import Checked
+from autograder.selfcheck.submission_zip import Export
 
 # These read well on a light theme and on a dark one.
 GREEN, RED, AMBER, GREY = "#2e9e5b", "#e0524d", "#c98a00", "#888888"
@@ -32,7 +32,7 @@ _markdown = mistune.create_markdown(escape=True, plugins=["math", "table"])
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Display:
     text: str
     html: str
 
@@ -43,7 +43,7 @@ class Report:
         return self.html
 
 
-def of_question(checked: Checked) -> Report:
+def of_question(checked: Checked) -> Display:
     text = [f"{checked.question.id}: {checked.tally}"]
     html = [f"<div><strong>{_code(checked.question.id)}: {checked.tally}</strong></div>"]
     told: set[tuple[str, str]] = set()
@@ -60,10 +60,10 @@ def of_question(checked: Checked) -> Report:
         note = _prose(f"{_still_unchecked([checked])} Grading decides those.", "opacity:.7")
         text.append(note.text)
         html.append(f'<div style="margin-top:.4em">{note.html}</div>')
-    return Report("\n".join(text), _card(SIGNS[checked.outcome][1], html))
+    return Display("\n".join(text), _card(SIGNS[checked.outcome][1], html))
 
 
-def of_all(results: Sequence[Checked]) -> Report:
+def of_all(results: Sequence[Checked]) -> Display:
     failing = [each for each in results if each.outcome == "failed"]
     parts = _overview(results, "")
     if failing:
@@ -71,7 +71,7 @@ def of_all(results: Sequence[Checked]) -> Report:
     return _joined(RED if failing else GREEN, parts)
 
 
-def of_export(export: Export, findings: Findings) -> Report:
+def of_export(export: Export, findings: Findings) -> Display:
     name = export.path.name
     link = f'<a href="{quote(name)}" download="{escape(name)}">{escape(name)}</a>'
     failing = [each for each in findings.results if each.outcome == "failed"]
@@ -82,19 +82,19 @@ def of_export(export: Export, findings: Findings) -> Report:
     also = f", and {', '.join(others + more)}" if others else ""
     saved = f"{datetime.fromtimestamp(export.saved.time):%d %b at %H:%M:%S}"
     parts = [
-        Report(lead.format(export.path), f"<div><strong>{lead.format(link)}</strong></div>"),
+        Display(lead.format(export.path), f"<div><strong>{lead.format(link)}</strong></div>"),
         _prose(f"It holds {notebook} as saved on {saved}{also}. {SINCE_SAVED}"),
         *(_labelled("Warning", warning, AMBER) for warning in warnings),
         *(_labelled("Note", note, GREY) for note in (*export.notes, *findings.notes)),
     ]
     if findings.results:
-        parts.append(Report("", '<div style="height:.6em"></div>'))
+        parts.append(Display("", '<div style="height:.6em"></div>'))
         parts += _overview(findings.results, "Run from the top, as in grading, ")
     parts += [of_question(each) for each in failing if each.question.id not in findings.unanswered]
     return _joined(RED if failing else AMBER if warnings else GREEN, parts)
 
 
-def _overview(results: Sequence[Checked], opening: str) -> list[Report]:
+def _overview(results: Sequence[Checked], opening: str) -> list[Display]:
     passing = sum(each.outcome == "passed" for each in results)
     tried = sum(bool(each.checks) for each in results)
     headline = f"{opening}{passing} of {tried} questions pass their public checks"
@@ -110,17 +110,17 @@ def _overview(results: Sequence[Checked], opening: str) -> list[Report]:
     shares = {"hidden checks decide": hidden, "staff mark": written}
     said = " and ".join(f"{who} {points:g}" for who, points in shares.items() if points)
     return [
-        Report(headline, f"<div><strong>{headline}</strong></div>"),
-        Report("\n".join(text), _table(rows)),
+        Display(headline, f"<div><strong>{headline}</strong></div>"),
+        Display("\n".join(text), _table(rows)),
         *([_prose(f"{_still_unchecked(results)[:-1]}: {said}.")] if said else []),
     ]
 
 
-def _joined(colour: str, parts: Sequence[Report]) -> Report:
-    return Report("\n".join(p.text for p in parts), _card(colour, [p.html for p in parts]))
+def _joined(colour: str, parts: Sequence[Display]) -> Display:
+    return Display("\n".join(p.text for p in parts), _card(colour, [p.html for p in parts]))
 
 
-def _explanation(check: CheckResult, told: set[tuple[str, str]]) -> Iterator[Report]:
+def _explanation(check: CheckResult, told: set[tuple[str, str]]) -> Iterator[Display]:
     """`told` holds what the checks above have said, so that a hint is given once."""
     if check.outcome == "passed":
         return
@@ -130,7 +130,7 @@ def _explanation(check: CheckResult, told: set[tuple[str, str]]) -> Iterator[Rep
         values = {"Input": example.call, "Yours": example.yours, "Expected": example.expected}
         shown = {label: value for label, value in values.items() if value}
         lines = [f"{f'{label}:':10}{indent(v, ' ' * 10).lstrip()}" for label, v in shown.items()]
-        yield Report("\n".join(lines), _table([[k, _code(v)] for k, v in shown.items()]))
+        yield Display("\n".join(lines), _table([[k, _code(v)] for k, v in shown.items()]))
     hint = failure.hint or FIRST_STEPS.get(failure.mistake, "")
     if hint and (failure.mistake, hint) not in told:
         told.add((failure.mistake, hint))
@@ -143,15 +143,15 @@ def _still_unchecked(results: Sequence[Checked]) -> str:
     return f"{left:g} of {total:g} point{'s' * (total != 1)} still unchecked."
 
 
-def _prose(text: str, style: str = "") -> Report:
+def _prose(text: str, style: str = "") -> Display:
     html = str(_markdown(text)).replace("<p>", '<p style="margin:0">')
     plain = "\n".join(line for line in text.splitlines() if not line.startswith("```"))
-    return Report(plain, f'<div style="{style}">{html}</div>')
+    return Display(plain, f'<div style="{style}">{html}</div>')
 
 
-def _labelled(label: str, text: str, colour: str) -> Report:
+def _labelled(label: str, text: str, colour: str) -> Display:
     style = f"margin-top:.4em;padding:.3em .7em;border-radius:4px;background:{colour}22"
-    return Report(f"{label}: {text}", _prose(f"**{label}:** {text}", style).html)
+    return Display(f"{label}: {text}", _prose(f"**{label}:** {text}", style).html)
 
 
 def _sign(outcome: str) -> str:

@@ -13,15 +13,15 @@ from autograder.checks.fixtures import PUBLIC_SEED
 from autograder.checks.suite import Suite, with_suite
 from autograder.model.errors import Problem
 from autograder.model.records import Question
-from autograder.sandbox.shell.own_references import take_own_references
-from autograder.selfcheck import display, hand_in
-from autograder.selfcheck.display import Report
-from autograder.selfcheck.findings import findings_of
-from autograder.selfcheck.history import history_of
+from autograder.sandbox.shell.frozen_imports import freeze_imports
+from autograder.selfcheck import display, submission_zip
+from autograder.selfcheck.cell_history import history_of
+from autograder.selfcheck.display import Display
+from autograder.selfcheck.dry_run_findings import findings_of
+from autograder.selfcheck.find_notebook import NotebookFinder
 from autograder.selfcheck.outline import FILE_NAME, Outline
-from autograder.selfcheck.results import Checked, result_of
-from autograder.selfcheck.undisturbed import around_pytest, link_to
-from autograder.selfcheck.whereabouts import Whereabouts
+from autograder.selfcheck.public_results import Checked, result_of
+from autograder.selfcheck.restore_state import around_pytest, link_to
 
 ON_COLAB = "on Colab, use File > Download > Download .ipynb, and hand in that file."
 
@@ -37,7 +37,7 @@ class GraderProblem(_Plain, Problem):
     pass
 
 
-class Interrupted(_Plain, KeyboardInterrupt):
+class CheckInterrupted(_Plain, KeyboardInterrupt):
     pass
 
 
@@ -48,19 +48,19 @@ class Notebook:
         self._namespace = sys._getframe(1).f_globals
         self._folder, self._outline = _find(name)
         if get_ipython():  # so that checks still run after `np.random.seed = 42`
-            take_own_references()
+            freeze_imports()
         self._history = history_of(self._namespace)
-        self._whereabouts = Whereabouts(self._namespace, self._folder)
+        self._finder = NotebookFinder(self._namespace, self._folder)
         self._last_seen: dict[str, Checked] = {}
 
-    def check(self, question: str) -> Report:
+    def check(self, question: str) -> Display:
         """Runs the question's public checks on your variables as they are now."""
         known = {each.id: each for each in self._outline.questions}
         if question not in known:
             raise GraderProblem(f"There is no question {question!r}. Use: {', '.join(known)}.")
         return display.of_question(self._check([known[question]])[0])
 
-    def check_all(self) -> Report:
+    def check_all(self) -> Display:
         """Runs every public check, and says how many points they leave unchecked."""
         return display.of_all(self._check(self._outline.questions))
 
@@ -70,7 +70,7 @@ class Notebook:
         *,
         files: Iterable[str | Path] = (),
         **_otter_options: object,
-    ) -> Report:
+    ) -> Display:
         """Zips the saved notebook with the files that it needs, and any other `files`.
 
         Then it runs that from the top in a new process, as grading will, with the public checks.
@@ -79,17 +79,17 @@ class Notebook:
             if "google.colab" in sys.modules and not nb_path:
                 raise Problem(ON_COLAB)
             saved = (
-                self._whereabouts.named(nb_path)
+                self._finder.named(nb_path)
                 if nb_path
-                else self._whereabouts.in_use(self._history, self._outline.starter)
+                else self._finder.in_use(self._history, self._outline.starter)
             )
-            made = hand_in.export(self._outline, self._folder, saved, self._history, files)
+            made = submission_zip.export(self._outline, self._folder, saved, self._history, files)
         except (Problem, OSError) as problem:
             raise GraderProblem(f"Nothing was exported: {problem}") from None
         try:
             findings = findings_of(self._outline, made, self._last_seen)
         except KeyboardInterrupt:
-            raise Interrupted(
+            raise CheckInterrupted(
                 f"{made.path.name} was made and can be handed in, but trying it was interrupted."
             ) from None
         return display.of_export(made, findings)
@@ -116,7 +116,7 @@ class Notebook:
             with around_pytest(folders):
                 return with_suite(root, files, run)
         except KeyboardInterrupt:
-            raise Interrupted(
+            raise CheckInterrupted(
                 "The check was interrupted, and your variables are as they were. "
                 "If it would not finish, look for an endless loop."
             ) from None

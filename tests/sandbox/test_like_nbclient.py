@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from autograder.sandbox.shell.capture import FORMS
+from autograder.sandbox.shell.cell_output import FORMS
 
 NOTEBOOKS = {
     "last value": ["a = 2\na + 1", "_ * 2", "a;", "None", "{'k': list(range(40))}"],

@@ -12,7 +12,8 @@ from types import SimpleNamespace
 import pytest
 from msgspec import _core as speedups
 
-from autograder.sandbox.guest import filesystem, linux
+from autograder.sandbox import linux
+from autograder.sandbox.guest import landlock_rules
 from tests.machines import NOBODY, autograder_on
 from tests.tiny import RIGHT, grades, hand_in, make_course, needs_landlock
 
@@ -164,6 +165,6 @@ def test_doctor_says_what_works_and_not_what_is_reported(site, trait, said):
 def test_only_paths_on_a_windows_drive_are_held_open(tmp_path, monkeypatch):
     drive = SimpleNamespace(mountpoint=str(tmp_path), fstype="9p")
     monkeypatch.setattr("psutil.disk_partitions", lambda all: [drive])
-    (held,) = filesystem.hold_open([tmp_path, Path(sys.prefix)])
+    (held,) = landlock_rules.hold_open([tmp_path, Path(sys.prefix)])
     assert os.path.samestat(os.fstat(held), tmp_path.stat())
     os.close(held)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 
-from autograder.sandbox.guest.signals import SignalRelay
+from autograder.sandbox.guest.signal_relay import SignalRelay
 
 WAIT = [sys.executable, "-c", "input()"]
 

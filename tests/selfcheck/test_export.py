@@ -11,7 +11,7 @@ import pytest
 from autograder.model.errors import Problem
 from autograder.model.records import Cell
 from autograder.selfcheck import notebook as grader_module
-from autograder.selfcheck.findings import Findings
+from autograder.selfcheck.dry_run_findings import Findings
 from tests.tiny import DOUBLE, PUBLIC, QUADRUPLE, RIGHT, VALUE, autograder, grades
 
 WRITTEN = Cell("markdown", "### Why double?\n\nIt makes more.")

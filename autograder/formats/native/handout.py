@@ -11,7 +11,7 @@ NEEDED = (
     *("jupyterlab>=4", "matplotlib>=3.10", "mistune>=3"),
     *("msgspec>=0.19", "numpy>=2", "packaging", "pytest>=9"),
 )
-STARTED_BY_NAME = "autograder.selfcheck.rehearsing"
+STARTED_BY_NAME = "autograder.selfcheck.dry_run_process"
 README = """# {title}
 
 With Python 3.11 or later, in this folder:

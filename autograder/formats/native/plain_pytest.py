@@ -20,11 +20,12 @@ from autograder.model.errors import Problem
 from autograder.model.records import Notebook
 from autograder.notebooks.code import segments
 from autograder.notebooks.reader import read_notebook
+from autograder.probe.link import Link
 from autograder.sandbox.host import protection
 from autograder.sandbox.host.check_link import CheckLink
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.host.warm_parent import WarmParent
-from autograder.sandbox.messages import Link, Setup
+from autograder.sandbox.messages import Setup
 
 
 class Bench:

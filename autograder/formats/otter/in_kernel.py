@@ -8,8 +8,9 @@ import msgspec
 from otter.test_files import ExceptionTestFile, OKTestFile, TestFile
 
 from autograder.model.records import CellError
+from autograder.probe.link import MAX_MESSAGE_LENGTH
 from autograder.probe.namespace import describe, plain_text
-from autograder.sandbox.messages import MAX_MESSAGE_LENGTH, RunOtterCase
+from autograder.sandbox.messages import RunOtterCase
 
 
 class MalformedTest(Exception):

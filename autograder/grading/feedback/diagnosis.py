@@ -13,8 +13,8 @@ from autograder.checks.plots import Plot
 from autograder.checks.suite import Trial
 from autograder.grading.reference import Reference, WrongAnswer
 from autograder.model.records import CellError, CheckResult
+from autograder.probe.link import Call, Raised, Refused, Reply, Value
 from autograder.probe.wire import Malformed, unpack
-from autograder.sandbox.messages import Call, Raised, Refused, Reply, Value
 
 
 def diagnosed(

@@ -13,16 +13,13 @@ from contextlib import ExitStack, suppress
 from typing import Any, NoReturn
 
 from autograder.model.limits import MB
-from autograder.probe.drawing import figures_set_aside
+from autograder.probe.link import MAX_MESSAGE_LENGTH, Call, Callback, CallbackResult, Read
+from autograder.probe.matplotlib_internals import figures_set_aside
 from autograder.probe.namespace import Answers, plain_text
 from autograder.probe.seeding import randomness_kept, seed_everything
 from autograder.probe.wire import Packed
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.messages import (
-    MAX_MESSAGE_LENGTH,
-    Call,
-    Callback,
-    CallbackResult,
     CellRan,
     CheckAsked,
     CheckEnded,
@@ -32,14 +29,13 @@ from autograder.sandbox.messages import (
     Fork,
     Interrupted,
     NeedsFork,
-    Read,
     Request,
     Resume,
     RunCell,
     RunOtterCase,
     StartCheck,
 )
-from autograder.sandbox.shell.capture import Capture
+from autograder.sandbox.shell.cell_output import Capture
 from autograder.sandbox.shell.interpreter import Shell
 from autograder.sandbox.shell.stand_ins import Grader
 

@@ -10,12 +10,11 @@ from pathlib import Path
 import psutil
 
 from autograder.model.limits import MB
-from autograder.sandbox import landlock, reach
-from autograder.sandbox.guest import filesystem, linux
-from autograder.sandbox.guest.moves import stand_in_for_moves
-from autograder.sandbox.guest.signals import SignalRelay
-from autograder.sandbox.guest.view import View
-from autograder.sandbox.host import permissions
+from autograder.sandbox import file_permissions, landlock, linux, readable_files
+from autograder.sandbox.guest import landlock_rules
+from autograder.sandbox.guest.private_root import PrivateRoot
+from autograder.sandbox.guest.rename_by_copy import stand_in_for_moves
+from autograder.sandbox.guest.signal_relay import SignalRelay
 from autograder.sandbox.messages import SandboxError, Setup
 
 OPEN_FILES = 512
@@ -34,10 +33,10 @@ class Lockdown:
         self.relay: SignalRelay | None = None
         if setup.protection == "none":
             return
-        from autograder.sandbox.guest.syscalls import build_filter
+        from autograder.sandbox.guest.seccomp_filter import build_filter
 
         secrets = [Path(secret).resolve() for secret in setup.secrets]
-        readable = reach.readable(folder.resolve(), secrets)
+        readable = readable_files.readable(folder.resolve(), secrets)
         if setup.protection == "landlock":
             self._use_landlock(readable)
         else:
@@ -50,8 +49,8 @@ class Lockdown:
             raise SandboxError("Landlock does not work here.")
         if self._landlock < landlock.FIRST_WITH_SIGNALS:
             self.relay = SignalRelay()
-        self._held = filesystem.hold_open([*readable, self._folder.resolve()])
-        ruleset = filesystem.landlock_rules(self._landlock, self._folder, readable)
+        self._held = landlock_rules.hold_open([*readable, self._folder.resolve()])
+        ruleset = landlock_rules.build_ruleset(self._landlock, self._folder, readable)
 
         def restrict() -> None:
             with ruleset:
@@ -60,17 +59,17 @@ class Lockdown:
         self._close_files = restrict
 
     def _do_without_landlock(self, readable: dict[Path, bool], secrets: list[Path]) -> None:
-        view = View(self._folder, readable, secrets)
+        root = PrivateRoot(self._folder, readable, secrets)
         is_root = os.geteuid() == 0
-        if is_root and linux.works(view.enter_as_root):
-            self._close_files = view.enter_as_root
-        elif linux.works(view.enter_as_oneself):
-            self._close_files = view.enter_as_oneself
+        if is_root and linux.works(root.enter_as_root):
+            self._close_files = root.enter_as_root
+        elif linux.works(root.enter_as_oneself):
+            self._close_files = root.enter_as_oneself
             self.relay = SignalRelay()
             return
         elif is_root:
             self._folder.parent.chmod(0o711)
-            permissions.require_closed(self._folder.resolve(), secrets)
+            file_permissions.require_closed(self._folder.resolve(), secrets)
         else:
             raise SandboxError(
                 "this machine has no Landlock, and does not allow the mounts that stand in for it. "

@@ -22,11 +22,11 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
+from autograder.sandbox import linux
 from autograder.sandbox.channel import Channel
-from autograder.sandbox.guest import linux
 from autograder.sandbox.guest.kernel_process import serve
 from autograder.sandbox.guest.lockdown import Lockdown
-from autograder.sandbox.guest.signals import SignalRelay
+from autograder.sandbox.guest.signal_relay import SignalRelay
 from autograder.sandbox.guest.warm_up import warm_shell
 from autograder.sandbox.messages import (
     Done,
@@ -38,7 +38,7 @@ from autograder.sandbox.messages import (
     StartKernel,
 )
 from autograder.sandbox.shell import stand_ins
-from autograder.sandbox.shell.own_references import take_own_references
+from autograder.sandbox.shell.frozen_imports import freeze_imports
 
 MAX_BRANCHES = 4  # of each parent, as they take memory
 
@@ -72,7 +72,7 @@ class Parent:
                 stand_ins.install_otter(real=request.with_otter)
                 self.folder.mkdir(mode=0o700)
                 self.lockdown = Lockdown(request, self.folder)
-                take_own_references()
+                freeze_imports()
             case Preload():
                 self.close_branches()
                 preload(request.modules)

@@ -5,10 +5,11 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+from autograder.probe.link import Call, Read
 from autograder.probe.namespace import Answers
 from autograder.probe.wire import pack
 from autograder.sandbox.guest import semaphores
-from autograder.sandbox.messages import Call, Read, RunCell, SandboxError
+from autograder.sandbox.messages import RunCell, SandboxError
 from autograder.sandbox.shell.cosmetic_libraries import nothing
 from autograder.sandbox.shell.interpreter import Shell, new_shell
 from autograder.sandbox.shell.stand_ins import Grader

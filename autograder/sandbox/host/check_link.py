@@ -4,25 +4,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Self, cast
 
+from autograder.probe.link import (
+    Call,
+    Callback,
+    CallbackResult,
+    OnCallback,
+    Raised,
+    Read,
+    Reply,
+    Stopped,
+)
 from autograder.probe.wire import Packed
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.host.kernel import Kernel, receive, send
 from autograder.sandbox.host.session import SECONDS_TO_OBEY, Session
 from autograder.sandbox.messages import (
-    Call,
-    Callback,
-    CallbackResult,
     CheckEnded,
     EndCheck,
     Interrupted,
     NeedsFork,
     Obstacle,
-    OnCallback,
-    Raised,
-    Read,
-    Reply,
     StartCheck,
-    Stopped,
 )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from autograder.model.limits import MB, Limits
-from autograder.sandbox.messages import Stopped
+from autograder.probe.link import Stopped
 
 LOOK_EVERY = 0.05  # seconds
 TOO_QUICK_TO_FILL_A_DISK = 0.001

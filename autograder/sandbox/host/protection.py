@@ -25,7 +25,7 @@ def has_libseccomp() -> bool:
 
 def has_private_mounts() -> bool:
     """Whether a process may have a view of the files that no other process shares."""
-    from autograder.sandbox.guest import linux
+    from autograder.sandbox import linux
 
     def without_privilege() -> None:
         linux.own_users_and_mounts()

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 
 from autograder.model.records import CellError, Output
 from autograder.notebooks.code import Segment
+from autograder.probe.link import MAX_MESSAGE_LENGTH, Stopped
 from autograder.sandbox.host.enforce_limits import out_of_memory
 from autograder.sandbox.host.kernel import Kernel, crash, receive, send
 from autograder.sandbox.host.warm_parent import WarmParent
 from autograder.sandbox.messages import (
     MAX_IMAGE_BYTES,
-    MAX_MESSAGE_LENGTH,
     NOTEBOOK_SEED,
     CellRan,
     CheckAsked,
@@ -23,7 +23,6 @@ from autograder.sandbox.messages import (
     RunCell,
     RunOtterCase,
     StartKernel,
-    Stopped,
 )
 
 SECONDS_TO_OBEY = 0.5

@@ -21,8 +21,8 @@ from autograder.model.records import CellError
 from autograder.notebooks.code import parse
 from autograder.probe.namespace import cell_file, describe, places
 from autograder.sandbox.messages import ANY_NAME, RunCell
-from autograder.sandbox.shell import rendering, stand_ins, versions
-from autograder.sandbox.shell.capture import Capture, Stream
+from autograder.sandbox.shell import figure_png, library_versions, stand_ins
+from autograder.sandbox.shell.cell_output import Capture, Stream
 from autograder.sandbox.shell.home_paths import HomePaths
 from autograder.sandbox.shell.obstacles import is_students, obstacle_in
 from autograder.sandbox.shell.passing_over import PassingOver
@@ -139,7 +139,7 @@ class Shell(InteractiveShell):
         self.user_ns["_dh"][:] = [Path.cwd()]
         if self.passing_over.enabled:
             self.home_paths.install(files)
-            versions.restore_numpy_names(is_students)
+            library_versions.restore_numpy_names(is_students)
 
     def take_over_streams(self) -> None:
         sys.stdout = Stream("stdout", 1, self)
@@ -218,7 +218,7 @@ def new_shell(**options: Any) -> Shell:
         display_pub_class=_Displays,
         **options,
     )
-    rendering.install(shell)
+    figure_png.install(shell)
     shell.passing_over, shell.home_paths = PassingOver(shell), HomePaths(shell)
     stand_ins.install(shell)
     return shell

@@ -13,7 +13,7 @@ from types import FrameType
 from urllib.error import URLError
 
 from autograder.sandbox.messages import LOOKS_FOR_FILES, ON_ANOTHER_MACHINE
-from autograder.sandbox.shell import cosmetic_libraries, versions
+from autograder.sandbox.shell import cosmetic_libraries, library_versions
 
 # A root, a drive, a home folder, the folder above, or an address.
 ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|\w+:[/\\]")
@@ -80,9 +80,9 @@ def _obstacle(error: BaseException, any_file: bool) -> str:
             return f"the grader has no environment variable {error}"
         case AttributeError() if library := cosmetic_libraries.library_of(error.obj):
             return f"the grader does not have {library}"
-        case AttributeError() if name := versions.name_elsewhere(error):
+        case AttributeError() if name := library_versions.name_elsewhere(error):
             return f"the grader's version has no {name}"
-        case TypeError() if own and (call := versions.keyword_elsewhere(own[-1].f_code)):
+        case TypeError() if own and (call := library_versions.keyword_elsewhere(own[-1].f_code)):
             return f"the grader's version has no {call}"
         case TypeError() if "getenv" in named:
             return "the grader has none of your environment variables"

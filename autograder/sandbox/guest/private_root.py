@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from autograder.sandbox.guest import linux
-from autograder.sandbox.reach import SYSTEM, shared_libraries
+from autograder.sandbox import linux
+from autograder.sandbox.readable_files import SYSTEM, shared_libraries
 
 
-class View:
+class PrivateRoot:
     def __init__(self, folder: Path, readable: dict[Path, bool], secrets: list[Path]) -> None:
         self._folder = folder.resolve()
         self._root = self._folder.with_name("root")

@@ -1,4 +1,4 @@
-"""The process of a rehearsal. It runs cells in the grader's own shell, and times itself."""
+"""The process of a dry run. It runs cells in the grader's own shell, and times itself."""
 
 import faulthandler
 import os
@@ -21,25 +21,16 @@ from autograder.checks.placement import Attempt, run_and_check
 from autograder.checks.suite import Suite, Trial, with_suite
 from autograder.model.records import CellError, Question
 from autograder.notebooks.code import Segment, segments
+from autograder.probe.link import Call, Link, OnCallback, Read, Reply, Stopped
 from autograder.probe.seeding import seed_everything
-from autograder.sandbox.messages import (
-    NOTEBOOK_SEED,
-    Call,
-    Link,
-    Obstacle,
-    OnCallback,
-    Read,
-    Reply,
-    RunCell,
-    Stopped,
-)
+from autograder.sandbox.messages import NOTEBOOK_SEED, Obstacle, RunCell
+from autograder.sandbox.shell.frozen_imports import freeze_imports
 from autograder.sandbox.shell.interpreter import new_shell
-from autograder.sandbox.shell.own_references import take_own_references
 from autograder.sandbox.shell.stand_ins import install_otter
-from autograder.selfcheck import fence
-from autograder.selfcheck.rehearsal import OVERRAN, PLAN, PROGRESS, RESULT, WORK, Plan, Rehearsal
-from autograder.selfcheck.results import result_of
-from autograder.selfcheck.undisturbed import link_to
+from autograder.selfcheck import dry_run_guard
+from autograder.selfcheck.dry_run import OVERRAN, PLAN, PROGRESS, RESULT, WORK, DryRun, Plan
+from autograder.selfcheck.public_results import result_of
+from autograder.selfcheck.restore_state import link_to
 
 SECONDS_TO_OBEY = 2
 # Grading has none of the student's environment. Libraries and programs need these to start.
@@ -129,7 +120,7 @@ class _Run:
         self._obstacles: list[Obstacle] = []
         self._place = ""
 
-    def grade(self, suite: Suite | None = None) -> Rehearsal:
+    def grade(self, suite: Suite | None = None) -> DryRun:
         outline, pieces = self._plan.outline, segments(self._plan.notebook)
         automatic = [question for question in outline.questions if not question.manual]
         names = {name for question in automatic for name in question.defines}
@@ -138,8 +129,8 @@ class _Run:
         self._shell.move_in(self._plan.files)
         self._shell.take_over_streams()
         install_otter(real=False)
-        fence.put_up(self._scratch, self._plan.originals)
-        take_own_references()
+        dry_run_guard.install(self._scratch, self._plan.originals)
+        freeze_imports()
         seed_everything(NOTEBOOK_SEED)
         began, defined = time.monotonic(), set[str]()
 
@@ -152,7 +143,7 @@ class _Run:
         def cell_of(attempt: Attempt) -> int:
             return pieces[attempt.place - 1].cell if attempt.place else 0
 
-        return Rehearsal(
+        return DryRun(
             {name: tuple(map(result_of, attempt.trials)) for name, attempt in counted.items()},
             {name: cell_of(attempt) for name, attempt in counted.items()},
             self._errors,

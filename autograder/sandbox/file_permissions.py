@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from autograder.sandbox.messages import SandboxError
-from autograder.sandbox.reach import SYSTEM, existing, python_folders, without
+from autograder.sandbox.readable_files import SYSTEM, existing, python_folders, without
 
 LAST_RESORT = (
     "this machine allows neither Landlock nor private mounts, so notebooks run as another user"

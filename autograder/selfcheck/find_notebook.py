@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from autograder.model.errors import Problem
 from autograder.model.records import Notebook
 from autograder.notebooks.reader import Unreadable, read_notebook
-from autograder.selfcheck.history import History
+from autograder.selfcheck.cell_history import History
 
 
 class Saved(NamedTuple):
@@ -24,7 +24,7 @@ def read_saved(path: Path) -> Saved:
     return Saved(path, content, read_notebook(content, path.name), path.stat().st_mtime)
 
 
-class Whereabouts:
+class NotebookFinder:
     """The clues as they were when the notebook's first cell ran."""
 
     def __init__(self, namespace: Mapping[str, Any], handout: Path) -> None:

@@ -17,7 +17,7 @@ OWN = (
 ) | (AccessFS.MAKE_REG | AccessFS.MAKE_DIR | AccessFS.REMOVE_FILE | AccessFS.REMOVE_DIR)
 
 
-def landlock_rules(version: int, folder: Path, readable: dict[Path, bool]) -> Ruleset:
+def build_ruleset(version: int, folder: Path, readable: dict[Path, bool]) -> Ruleset:
     ruleset = new_ruleset(version)
     for path, whole in readable.items():
         listing = AccessFS.READ_DIR if path.is_dir() else AccessFS.NONE

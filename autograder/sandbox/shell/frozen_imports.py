@@ -5,10 +5,10 @@ import sys
 from types import ModuleType
 from typing import Any
 
-OURS = ("autograder.sandbox.", "autograder.notebooks.")
+OURS = ("autograder.sandbox.", "autograder.probe.", "autograder.notebooks.")
 
 
-def take_own_references() -> None:
+def freeze_imports() -> None:
     """Each of our modules gets the builtins, and the libraries that it imports, as they are now."""
     copies: dict[ModuleType, Any] = {}
     public = {name: value for name, value in vars(builtins).items() if not name.startswith("_")}

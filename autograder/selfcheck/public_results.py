@@ -1,4 +1,4 @@
-"""What a question's public checks found, in the student's kernel or in a rehearsal."""
+"""What a question's public checks found, in the student's kernel or in a dry run."""
 
 from math import fsum
 from typing import NamedTuple

@@ -13,10 +13,10 @@ from autograder.checks.shown import quoted
 from autograder.model.errors import Problem
 from autograder.model.files import write_whole
 from autograder.notebooks.written import written_answer
-from autograder.selfcheck.history import History
-from autograder.selfcheck.needs import files_in, needs_of, not_promised
+from autograder.selfcheck.cell_history import History
+from autograder.selfcheck.find_notebook import Saved
+from autograder.selfcheck.needed_files import files_in, needs_of, not_promised
 from autograder.selfcheck.outline import MAIN_NOTEBOOK, PARTS, Outline, Room, digest
-from autograder.selfcheck.whereabouts import Saved
 
 ALWAYS_RUNNING = ("ipython", "ipykernel")  # grading has these, as every notebook does
 MAX_LISTED = 8

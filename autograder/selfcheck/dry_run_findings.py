@@ -1,4 +1,4 @@
-"""What a rehearsal means for the student: the result, and where it differs from what they saw."""
+"""What a dry run means for the student: the result, and where it differs from what they saw."""
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,10 +10,10 @@ from autograder.model.errors import Problem
 from autograder.model.records import CellError, Notebook
 from autograder.notebooks.code import Segment, Statement, needed_for, parse, segments
 from autograder.sandbox.messages import ANY_NAME
-from autograder.selfcheck.hand_in import Export, listed
+from autograder.selfcheck.dry_run import DryRun, dry_run
 from autograder.selfcheck.outline import Outline
-from autograder.selfcheck.rehearsal import Rehearsal, rehearse
-from autograder.selfcheck.results import Checked
+from autograder.selfcheck.public_results import Checked
+from autograder.selfcheck.submission_zip import Export, listed
 
 MAX_ERRORS = 3
 MAX_QUOTED = 160
@@ -29,7 +29,7 @@ ADVICE = {
 
 
 class Findings(NamedTuple):
-    results: Sequence[Checked] = ()  # none if the rehearsal itself failed
+    results: Sequence[Checked] = ()  # none if the dry run itself failed
     unanswered: Sequence[str] = ()
     warnings: Sequence[str] = ()  # Markdown, as are the notes
     notes: Sequence[str] = ()
@@ -38,7 +38,7 @@ class Findings(NamedTuple):
 def findings_of(outline: Outline, made: Export, last_seen: Mapping[str, Checked]) -> Findings:
     notebook = made.saved.notebook
     try:
-        ran = rehearse(outline, notebook, made.in_grading, made.originals)
+        ran = dry_run(outline, notebook, made.in_grading, made.originals)
     except (Problem, OSError) as problem:
         warning = (
             f"The zip can be handed in, but it could not be tried here: {quoted(str(problem))}. "
@@ -86,7 +86,7 @@ def _outcomes(checked: Checked) -> list[bool]:
     return [check.outcome == "passed" for check in checked.checks]
 
 
-def _advice(failed: Checked, pieces: Sequence[Segment], ran: Rehearsal) -> str:
+def _advice(failed: Checked, pieces: Sequence[Segment], ran: DryRun) -> str:
     above = [each for each in pieces if each.cell <= ran.checked_at[failed.question.id]]
     for name in failed.question.defines:
         versions = [each for piece in above for each in piece.statements if name in each.binds]
@@ -129,7 +129,7 @@ def _is_placeholder(statement: Statement) -> bool:
 
 
 def _passed_over(
-    outline: Outline, notebook: Notebook, pieces: Sequence[Segment], ran: Rehearsal
+    outline: Outline, notebook: Notebook, pieces: Sequence[Segment], ran: DryRun
 ) -> tuple[list[str], list[str]]:
     """Sentences on the cells that did not run as in Jupyter: those that answers need, and not."""
     needed = {ANY_NAME, *(name for question in outline.questions for name in question.defines)}
@@ -151,7 +151,7 @@ def _passed_over(
 
 
 def _errors(
-    notebook: Notebook, pieces: Sequence[Segment], ran: Rehearsal, blank: frozenset[str]
+    notebook: Notebook, pieces: Sequence[Segment], ran: DryRun, blank: frozenset[str]
 ) -> Iterator[str]:
     """Those that do not merely follow from a blank answer, or from an error above."""
     spoilt, own = set(blank), []

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, NE, Arg, SyscallFilter
 
-from autograder.sandbox.guest.linux import CLONE_NEWUSER, PR_SET_DUMPABLE
 from autograder.sandbox.landlock import FIRST_WITH_TRUNCATE
+from autograder.sandbox.linux import CLONE_NEWUSER, PR_SET_DUMPABLE
 
 DENIED = """
     socket connect bind listen accept accept4 io_uring_setup

@@ -1,4 +1,4 @@
-"""Keeps a rehearsal to its own copy of the files, and off the network, as grading would.
+"""Keeps a dry run to its own copy of the files, and off the network, as grading would.
 
 It guards against accidents, such as a full path in the code. It is not a sandbox.
 """
@@ -29,7 +29,7 @@ COMMANDS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.sp
 NETWORK = ("socket.getaddrinfo", "socket.gethostbyname", "socket.connect", "socket.sendto")
 
 
-def put_up(scratch: Path, originals: Iterable[str]) -> None:
+def install(scratch: Path, originals: Iterable[str]) -> None:
     """From now on this process writes only in `scratch`, and reads only that and the libraries."""
     private = _folders(originals)
     python = (sys.prefix, sys.base_prefix, *autograder.__path__, matplotlib.get_cachedir())

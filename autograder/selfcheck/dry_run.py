@@ -29,7 +29,7 @@ import sys
 sys.path.insert(0, sys.argv[1])
 import autograder
 del sys.path[0]
-from autograder.selfcheck.rehearsing import main
+from autograder.selfcheck.dry_run_process import main
 main(sys.argv[2])
 """
 
@@ -42,7 +42,7 @@ class Plan(Record, frozen=True):
     lost: dict[str, bool]  # the steps that ended an earlier process, and whether by hanging
 
 
-class Rehearsal(Record, frozen=True):
+class DryRun(Record, frozen=True):
     checks: dict[str, tuple[CheckResult, ...]]  # by question
     checked_at: dict[str, int]  # the last cell that had run when the question was checked
     errors: dict[int, CellError]  # by cell
@@ -52,9 +52,9 @@ class Rehearsal(Record, frozen=True):
     seconds: float
 
 
-def rehearse(
+def dry_run(
     outline: Outline, notebook: Notebook, files: Mapping[str, Path], originals: tuple[str, ...]
-) -> Rehearsal:
+) -> DryRun:
     """As in grading, a cell or call that ends the process is left out, and the rest run again."""
     lost: dict[str, bool] = {}
     for _ in range(MAX_RESTARTS):
@@ -70,7 +70,7 @@ def rehearse(
                 (scratch / talk).touch()
             _run(scratch, originals)
             if result := (scratch / RESULT).read_bytes():
-                return msgpack.decode(result, type=Rehearsal)
+                return msgpack.decode(result, type=DryRun)
             # Each line is a sign and a step: it began (>), ended (<), or was interrupted (!).
             lines = (scratch / PROGRESS).read_text("utf-8").splitlines()
             if not lines or not lines[-1].startswith(">"):
