@@ -16,7 +16,7 @@ import psutil
 
 import autograder
 from autograder.authoring.synthetic import synthetic_class
-from autograder.formats.native.package import load_package
+from autograder.formats.native.course import load_native
 from autograder.model.records import Notebook
 from autograder.notebooks.writer import to_file
 
@@ -39,7 +39,7 @@ def prepare() -> None:
 
 
 def make_class(name: str, size: int, seed: int) -> list[Notebook]:
-    return list(islice(synthetic_class(load_package(COURSE, name), seed), size))
+    return list(islice(synthetic_class(load_native(COURSE, name), seed), size))
 
 
 def write_class(folder: Path, notebooks: list[Notebook]) -> Path:

@@ -14,7 +14,7 @@ import nbformat
 from nbclient import NotebookClient
 
 from autograder.authoring.synthetic import solved
-from autograder.formats.native.package import load_package
+from autograder.formats.native.course import load_native
 from autograder.notebooks.writer import to_file
 from benchmarks import peers
 from benchmarks.common import COURSE, MB, make_class, prepare, seconds, tool, watched, write_class
@@ -113,7 +113,7 @@ def outputs(folder: Path) -> None:
 
 
 def student(_folder: Path) -> None:
-    package = load_package(COURSE, "lab")
+    package = load_native(COURSE, "lab")
     questions = [question.id for question in package.assignment.questions if not question.manual]
     cells = [c.source for c in peers.without_our_checks(solved(package)).cells if c.kind == "code"]
     cells.append(TIME_EACH_CHECK.format(questions=questions))

@@ -18,8 +18,8 @@ import click
 
 from autograder.authoring.verification import HARDCODED_SHARE
 from autograder.checks.suite import Check, Suite, Trial, with_suite
+from autograder.formats.native.course import PUBLIC, NativeAssignment, load_native, shipped_course
 from autograder.formats.native.known_answers import KnownAnswer
-from autograder.formats.native.package import PUBLIC, Package, load_package, shipped_course
 from autograder.grading.reference import Reference, WrongAnswer
 from autograder.grading.seeds import scoring_seed
 from autograder.probe.namespace import Answers
@@ -60,7 +60,7 @@ def points_by_seed(
         yield whole - math.fsum(check.points for check in failed)
 
 
-def report(package: Package, seeds: int, only: tuple[str, ...], suite: Suite) -> int:
+def report(package: NativeAssignment, seeds: int, only: tuple[str, ...], suite: Suite) -> int:
     """Prints each answer that is misjudged, and gives their number."""
     reference, tally = Reference(package), Counter[str]()
     course_seeds = range(package.seed, package.seed + seeds)
@@ -92,7 +92,7 @@ def report(package: Package, seeds: int, only: tuple[str, ...], suite: Suite) ->
 def main(assignments: tuple[str, ...], seeds: int, question: tuple[str, ...]) -> None:
     root, misjudged = shipped_course(), 0
     for name in assignments or PARTS:
-        package = load_package(root, name)
+        package = load_native(root, name)
         files = [root / path for path in package.check_files]
         with chdir(root / PUBLIC / name):
             misjudged += with_suite(root, files, partial(report, package, seeds, question))

@@ -17,15 +17,15 @@ import numpy as np
 
 from autograder.checks import Mismatch
 from autograder.checks.suite import Suite, with_suite
+from autograder.formats.native.course import NativeAssignment, load_native, shipped_course
 from autograder.formats.native.known_answers import KnownAnswer
-from autograder.formats.native.package import Package, load_package, shipped_course
 from autograder.probe.namespace import Answers
 from autograder.probe.seeding import seed_everything
 
 QUESTIONS = ("sampling", "normal_samples")
 
 
-def samplers(package: Package) -> Iterator[KnownAnswer]:
+def samplers(package: NativeAssignment) -> Iterator[KnownAnswer]:
     for question in package.assignment.questions:
         if question.id in QUESTIONS:
             yield KnownAnswer(question.id, "right", "the solution", "", question.solution, "")
@@ -54,7 +54,7 @@ def outcome(suite: Suite, answer: KnownAnswer, seed: int) -> str:
     return "caught and named" if error.mistake == answer.name else "misnamed"
 
 
-def report(package: Package, runs: int, suite: Suite) -> int:
+def report(package: NativeAssignment, runs: int, suite: Suite) -> int:
     """Prints a line for each sampler, and returns the number of runs that were misjudged."""
     misjudged = 0
     for answer in samplers(package):
@@ -71,7 +71,7 @@ def report(package: Package, runs: int, suite: Suite) -> int:
 @click.option("--runs", type=click.IntRange(1), default=2000, help="Seeds for each sampler.")
 def main(runs: int) -> None:
     root = shipped_course()
-    package = load_package(root, "gaussians")
+    package = load_native(root, "gaussians")
     files = [root / path for path in package.check_files]
     sys.exit(1 if with_suite(root, files, partial(report, package, runs)) else 0)
 

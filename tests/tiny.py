@@ -14,11 +14,11 @@ import psutil
 import pytest
 
 from autograder.formats.config import PLUGIN
-from autograder.formats.native.package import load_package
+from autograder.formats.native.course import load_native
 from autograder.model.records import Cell, Notebook, Status
 from autograder.notebooks.writer import to_file
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.worker import Worker
 
 REPOSITORY = Path(__file__).parents[1]
@@ -142,7 +142,7 @@ def hand_in(folder, **notebooks):
 @contextmanager
 def grading(root, name="tiny"):
     """A function from cells to their run, on a real worker in the real sandbox."""
-    brief = Brief(load_package(root, name), protection.choose(), (str(root),))
+    brief = WorkerConfig(load_native(root, name), protection.choose(), (str(root),))
     with closing(Worker(brief)) as worker:
         yield lambda *cells: worker.grade(Job(notebook(*cells)))
 

@@ -4,8 +4,8 @@ from itertools import islice
 from pathlib import Path
 
 from autograder.authoring.synthetic import solved, synthetic_class, with_cell
+from autograder.formats.native.course import assignment_names, load_native, shipped_course
 from autograder.formats.native.master import read_master
-from autograder.formats.native.package import assignment_names, load_package, shipped_course
 from autograder.gradebook import assignments, people
 from autograder.gradebook.database import FILE_NAME, open_gradebook
 from autograder.model.errors import WrongCall
@@ -21,7 +21,7 @@ def write_class(name: str | None, size: int, out: Path) -> tuple[Path, str, Path
     """Gives the course folder, the assignment's name, and the folder of submissions."""
     root = Path() if assignment_names(Path()) else shipped_course()
     name = name or max(assignment_names(root), key=lambda n: len(read_master(root, n).questions))
-    package = load_package(root, name)
+    package = load_native(root, name)
     _keep_out_of_a_real_class(name, out)
     mishaps = {
         "crash": with_cell(solved(package), 2, "import ctypes\nctypes.string_at(0)"),

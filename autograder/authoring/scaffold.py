@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from autograder.formats.config import FILE_NAME
-from autograder.formats.native.package import HIDDEN, PUBLIC, shipped_course
+from autograder.formats.native.course import HIDDEN, PUBLIC, shipped_course
 from autograder.model.errors import WrongCall
 from autograder.model.files import write_whole
 

@@ -4,8 +4,8 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
+from autograder.formats.native.course import NativeAssignment
 from autograder.formats.native.known_answers import KnownAnswer
-from autograder.formats.native.package import Package
 from autograder.model.records import Cell, Notebook
 
 SHARE_RIGHT = 0.72
@@ -13,7 +13,7 @@ SHARE_UNANSWERED = 0.03
 SHARE_LIKE_THE_SOLUTION = 0.4
 
 
-def solved(package: Package, answers: Mapping[str, str] | None = None) -> Notebook:
+def solved(package: NativeAssignment, answers: Mapping[str, str] | None = None) -> Notebook:
     """The notebook of a student who wrote the solution, but for these answers by question."""
     unused = dict(answers or {})
     questions = {question.id: question for question in package.assignment.questions}
@@ -35,7 +35,7 @@ def solved(package: Package, answers: Mapping[str, str] | None = None) -> Notebo
     return Notebook(tuple(cells), package.assignment.name)
 
 
-def synthetic_class(package: Package, seed: int = 0) -> Iterator[Notebook]:
+def synthetic_class(package: NativeAssignment, seed: int = 0) -> Iterator[Notebook]:
     """Distinct notebooks without end, each a mix of right and wrong answers."""
     chance = random.Random(seed)
     for number in count(1):

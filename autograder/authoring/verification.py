@@ -7,8 +7,8 @@ from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
 from autograder.authoring.synthetic import solved
+from autograder.formats.native.course import NativeAssignment
 from autograder.formats.native.known_answers import KnownAnswer
-from autograder.formats.native.package import Package
 from autograder.model.records import Cell, Notebook, Question, QuestionResult, Run, Status
 from autograder.notebooks.code import needed_for, statements
 from autograder.service.workers.jobs import Job
@@ -30,7 +30,7 @@ class Case(NamedTuple):
     expected: dict[str, KnownAnswer | str]  # by question: a known answer, "solution" or "starter"
 
 
-def cases(package: Package, starter: Notebook, seeds: int) -> Iterator[Case]:
+def cases(package: NativeAssignment, starter: Notebook, seeds: int) -> Iterator[Case]:
     questions = [question for question in package.assignment.questions if not question.manual]
     known = [a for a in package.answers if a.question in {question.id for question in questions}]
     own = [answer for answer in known if f"/{package.assignment.name}/answers.md" in answer.place]
@@ -52,7 +52,7 @@ def cases(package: Package, starter: Notebook, seeds: int) -> Iterator[Case]:
                 yield Case(_label(answer), job, {answer.question: answer})
 
 
-def slips(package: Package, results: Iterable[tuple[Case, Run]]) -> list[Slip]:
+def slips(package: NativeAssignment, results: Iterable[tuple[Case, Run]]) -> list[Slip]:
     questions = {question.id: question for question in package.assignment.questions}
     found: dict[tuple[str, str], Slip] = {}
     for case, run in results:
@@ -109,7 +109,7 @@ def _typo(expected: KnownAnswer | str, result: QuestionResult, run: Run) -> str:
     return ""
 
 
-def _just_enough_for(answer: KnownAnswer, package: Package) -> Notebook:
+def _just_enough_for(answer: KnownAnswer, package: NativeAssignment) -> Notebook:
     """The answer and the cells that it draws on. There are hundreds, so the rest is left out."""
     above = takewhile(
         lambda step: not (step.is_answer and step.question == answer.question), package.master.steps

@@ -19,13 +19,13 @@ from autograder.cli import options
 def build(assignments: tuple[str, ...], out: Path, jobs: int | None, no_sandbox: bool) -> None:
     """Verify, refresh the starter, and write the handout and the bundle for otter."""
     from autograder.cli.proving import prove
-    from autograder.formats.native.handout import make_handout
-    from autograder.formats.native.package import (
+    from autograder.formats.native.course import (
         PUBLIC,
         assignment_names,
-        load_package,
+        load_native,
         read_course_config,
     )
+    from autograder.formats.native.handout import make_handout
     from autograder.formats.native.starter import refresh_starter
     from autograder.model.errors import WrongCall
     from autograder.model.files import write_whole
@@ -37,7 +37,7 @@ def build(assignments: tuple[str, ...], out: Path, jobs: int | None, no_sandbox:
     prove(root, assignments, jobs=jobs, no_sandbox=no_sandbox)
     for name in assignments or assignment_names(root):
         refresh_starter(root, name)
-        package = load_package(root, name)
+        package = load_native(root, name)
         handout = make_handout(root, package)
         bundle = make_bundle(package, read_course_config(root, name))
         write_whole(out / name / "handout.zip", handout)

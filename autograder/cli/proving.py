@@ -9,12 +9,12 @@ from rich.text import Text
 
 from autograder.authoring import verification
 from autograder.cli.terminal import progress_bar, say
-from autograder.formats.native.package import assignment_names, load_package
+from autograder.formats.native.course import assignment_names, load_native
 from autograder.formats.native.starter import make_starter
 from autograder.model.errors import Problem
 from autograder.notebooks.reader import read_notebook
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Brief
+from autograder.service.workers.jobs import WorkerConfig
 from autograder.service.workers.local import LocalPool, default_size
 
 
@@ -23,11 +23,11 @@ def prove(
 ) -> None:
     """Raises Problem unless every assignment named, or else every one there is, passes."""
     sandbox = protection.choose(no_sandbox=no_sandbox)
-    packages = [load_package(root, name) for name in names or assignment_names(root) or [""]]
+    packages = [load_native(root, name) for name in names or assignment_names(root) or [""]]
     faults = []
     for package in packages:
         name = package.assignment.name
-        brief = Brief(package, sandbox, (str(root.resolve()),))
+        brief = WorkerConfig(package, sandbox, (str(root.resolve()),))
         with LocalPool(brief, jobs or default_size()) as pool:
             starter = read_notebook(make_starter(root, name), name)
             cases = list(verification.cases(package, starter, seeds))

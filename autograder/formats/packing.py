@@ -10,7 +10,7 @@ from importlib import metadata
 from pathlib import Path, PurePosixPath
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from autograder.formats.native.package import PUBLIC, Package
+from autograder.formats.native.course import PUBLIC, NativeAssignment
 
 HOME = Path(__file__).parents[2]
 REQUIREMENTS = "requirements.txt"
@@ -45,7 +45,7 @@ def python_files(files: Mapping[str, bytes]) -> list[str]:
     return [text.decode("utf-8-sig", "replace") for p, text in files.items() if p.endswith(".py")]
 
 
-def libraries(package: Package, sources: Iterable[str]) -> list[str]:
+def libraries(package: NativeAssignment, sources: Iterable[str]) -> list[str]:
     """The distributions installed here that provide what this code imports."""
     local = {PurePosixPath(path).parts[0].removesuffix(".py") for path in package.data}
     found = (pair for source in sources for pair in IMPORTED.findall(source))
@@ -54,7 +54,7 @@ def libraries(package: Package, sources: Iterable[str]) -> list[str]:
     return sorted({each for top in tops - {"autograder"} for each in _providers().get(top, ())})
 
 
-def requirements(package: Package, wanted: Iterable[str]) -> list[str]:
+def requirements(package: NativeAssignment, wanted: Iterable[str]) -> list[str]:
     """The author's own lines, and then each wanted library that they do not name."""
     lines = [
         line.strip()

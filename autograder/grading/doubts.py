@@ -12,8 +12,8 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from autograder.formats.native.package import Package
-from autograder.formats.otter.zip_package import OtterPackage
+from autograder.formats.native.course import NativeAssignment
+from autograder.formats.otter.autograder_zip import OtterAssignment
 from autograder.model.records import Doubt, Notebook, Run, Why
 from autograder.notebooks.code import Statement, bound_by, needed_for, parse, segments, statements
 from autograder.sandbox.host.session import Session
@@ -42,7 +42,7 @@ def lost_questions(run: Run) -> list[str]:
 
 
 def with_obstacles(
-    run: Run, notebook: Notebook, session: Session, package: Package | OtterPackage
+    run: Run, notebook: Notebook, session: Session, package: NativeAssignment | OtterAssignment
 ) -> Run:
     """Adds a doubt if a wrong answer depends on something that the grader could not do."""
     met = [obstacle for ran in session.history for obstacle in ran.obstacles]
@@ -66,7 +66,7 @@ def _causes(
     met: Sequence[Obstacle],
     notebook: Notebook,
     session: Session,
-    package: Package | OtterPackage,
+    package: NativeAssignment | OtterAssignment,
 ) -> list[Obstacle]:
     """The obstacles from which values flow to an answer that lost points."""
     if not (lost := lost_questions(run)):
@@ -79,7 +79,7 @@ def _causes(
         names.add(ANY_NAME)
     every = (*met, *_cells_cut_short(met, session, code))
     causes = [obstacle for obstacle in every if names.intersection(obstacle.names)]
-    paths = isinstance(package, OtterPackage) or any("try:" in each.source for each in needed)
+    paths = isinstance(package, OtterAssignment) or any("try:" in each.source for each in needed)
     return causes or list(_seen_in_code(needed, names, session.files, paths=paths))
 
 
@@ -110,8 +110,10 @@ def _is_run_by(notebook: Notebook, path: str) -> bool:
     )
 
 
-def _names_checked(questions: Sequence[str], package: Package | OtterPackage) -> set[str]:
-    if isinstance(package, OtterPackage):
+def _names_checked(
+    questions: Sequence[str], package: NativeAssignment | OtterAssignment
+) -> set[str]:
+    if isinstance(package, OtterAssignment):
         tests = (t for name, t in package.tests.items() if {name, t.name}.intersection(questions))
         return {word for test in tests for word in re.findall(r"\w+", test.source)}
     return {n for q in package.assignment.questions if q.id in questions for n in q.defines}

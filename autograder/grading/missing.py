@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from autograder.checks.observed import STOPPED, UNANSWERED, Mismatch
 from autograder.checks.placement import Attempt
-from autograder.formats.native.package import Package
+from autograder.formats.native.course import NativeAssignment
 from autograder.model.records import Doubt, Notebook, Question, QuestionResult, Run, Why
 from autograder.notebooks.code import parse, segments, statements
 
@@ -20,7 +20,7 @@ LONGEST = 60  # lines of one statement
 
 
 def with_missing_answers(
-    run: Run, notebook: Notebook, package: Package, attempts: Mapping[str, Attempt]
+    run: Run, notebook: Notebook, package: NativeAssignment, attempts: Mapping[str, Attempt]
 ) -> Run:
     """Adds the notes and the doubts. `attempts` holds the questions that were checked."""
     questions = {question.id: question for question in package.assignment.questions}

@@ -14,8 +14,8 @@ from typing import Any
 from autograder.checks.fixtures import notebook_seed
 from autograder.checks.nb_fixture import Exchange
 from autograder.checks.suite import Check, Trial
+from autograder.formats.native.course import HIDDEN, PUBLIC, NativeAssignment
 from autograder.formats.native.known_answers import KnownAnswer
-from autograder.formats.native.package import HIDDEN, PUBLIC, Package
 from autograder.model.errors import Problem
 from autograder.probe.link import Reply
 from autograder.probe.namespace import Answers, describe
@@ -73,7 +73,7 @@ class Solution:
 
 
 class Reference:
-    def __init__(self, package: Package) -> None:
+    def __init__(self, package: NativeAssignment) -> None:
         """Runs the master, which expects its data in the current folder."""
         import matplotlib
 
@@ -120,7 +120,7 @@ class Reference:
         return [WrongAnswer(known, self.above(known)) for known in wrong]
 
 
-def _misplaced_data(package: Package, kind: str, message: str) -> str:
+def _misplaced_data(package: NativeAssignment, kind: str, message: str) -> str:
     for side, part, *inner in (PurePosixPath(path).parts for path in package.files):
         name = "/".join(inner)
         if kind == "FileNotFoundError" and side == HIDDEN and name and name in message:

@@ -12,8 +12,8 @@ from otter import generate
 
 from autograder.formats import packing
 from autograder.formats.config import FILE_NAME, PLUGIN, Config
-from autograder.formats.native.package import Package
-from autograder.formats.otter.zip_package import OUR_PACKAGE
+from autograder.formats.native.course import NativeAssignment
+from autograder.formats.otter.autograder_zip import OUR_PACKAGE
 from autograder.model.errors import Problem
 
 # `otter grade` puts nothing but files/ and tests/ in its image, and only after setup.sh has run.
@@ -53,7 +53,7 @@ STAND_IN = b"# Otter takes this where it finds no notebook. The plugin then look
 NO_TESTS = b"Otter needs this folder. The checks are run by the plugin in otter_config.json.\n"
 
 
-def make_bundle(package: Package, config: Config) -> bytes:
+def make_bundle(package: NativeAssignment, config: Config) -> bytes:
     code = packing.python_files(package.files)
     try:
         files = _generated(package, config, code)
@@ -70,7 +70,7 @@ def make_bundle(package: Package, config: Config) -> bytes:
     return packing.zipped(files)
 
 
-def _generated(package: Package, config: Config, code: list[str]) -> dict[str, bytes]:
+def _generated(package: NativeAssignment, config: Config, code: list[str]) -> dict[str, bytes]:
     settings = {key: value for key, value in config.otter.items() if key not in LEFT_OUT}
     # Ours goes first, so that no other meets the student's files, and each sees the real scores.
     settings["plugins"] = [PLUGIN, *config.other_plugins]

@@ -17,9 +17,9 @@ from otter.plugins import AbstractOtterPlugin
 from otter.run import AutograderConfig
 from otter.test_files import ExceptionTestFile, GradingResults
 
-from autograder.formats.native.package import Package
+from autograder.formats.native.course import NativeAssignment
+from autograder.formats.otter.autograder_zip import OUR_PACKAGE
 from autograder.formats.otter.gradescope_results import Results, grading_results
-from autograder.formats.otter.zip_package import OUR_PACKAGE
 from autograder.intake.fit import Judge
 from autograder.intake.sources import list_folder
 from autograder.intake.work import choose_work
@@ -29,7 +29,7 @@ from autograder.model.records import Run, Status
 from autograder.notebooks.reader import read_notebook
 from autograder.sandbox.file_permissions import closed_to_others
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.worker import Worker
 
 HANDED_IN = "handed_in"  # beside otter's submission/ folder
@@ -113,10 +113,10 @@ def copy_for_otter(home: Path, notebook: str) -> None:
             shutil.copy(path, home / "submission")
 
 
-def _bundled(home: Path) -> Package:
+def _bundled(home: Path) -> NativeAssignment:
     try:
         content = (home / "source" / "files" / OUR_PACKAGE).read_bytes()
-        return msgspec.msgpack.decode(content, type=Package)
+        return msgspec.msgpack.decode(content, type=NativeAssignment)
     except (OSError, msgspec.DecodeError) as error:
         raise Problem(
             f"This autograder.zip holds no assignment that can be read here ({error}). "
@@ -124,7 +124,7 @@ def _bundled(home: Path) -> Package:
         ) from error
 
 
-def _fitted(package: Package, *, on_gradescope: bool) -> Package:
+def _fitted(package: NativeAssignment, *, on_gradescope: bool) -> NativeAssignment:
     """With a memory limit that stops one cell before the container's stops everything."""
     limits = []
     for path in CONTAINER_LIMITS:
@@ -137,14 +137,14 @@ def _fitted(package: Package, *, on_gradescope: bool) -> Package:
     return replace(package, limits=replace(package.limits, memory_mb=memory))
 
 
-def _grade(package: Package, home: Path) -> Run:
+def _grade(package: NativeAssignment, home: Path) -> Run:
     ours = {"tests", "__init__.py", *(path.name for path in (home / "source" / "files").iterdir())}
     files = [file for file in list_folder(home / HANDED_IN) if file.parts[0] not in ours]
     work = choose_work(files, Judge(package.assignment, ()), scripts=False)
     if work.problem or work.content is None:
         return Run(work.problem or Status.UNREADABLE, notes=(f"Not graded: {work.cause}",))
     job = Job(read_notebook(work.content, work.file_name), work.files)
-    brief = Brief(package, protection.choose(), (str(home.resolve()),))
+    brief = WorkerConfig(package, protection.choose(), (str(home.resolve()),))
     # A notebook may read what is on the path, and `python -m otter` starts it with the folder that
     # it was run in: often the course, or the one that holds the bundle.
     library = Path(__file__).parents[2]

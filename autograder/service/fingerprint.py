@@ -10,8 +10,8 @@ from pathlib import Path
 from msgspec import msgpack, to_builtins
 from msgspec.structs import replace
 
-from autograder.formats.native.package import Package
-from autograder.formats.otter.zip_package import OtterPackage
+from autograder.formats.native.course import NativeAssignment
+from autograder.formats.otter.autograder_zip import OtterAssignment
 from autograder.gradebook.assignments import Fingerprint
 from autograder.model.records import Assignment
 
@@ -21,7 +21,7 @@ LIBRARIES = (
 )
 
 
-def fingerprint(package: Package | OtterPackage) -> Fingerprint:
+def fingerprint(package: NativeAssignment | OtterAssignment) -> Fingerprint:
     # The late policy is applied to stored scores, so changing it needs no new run.
     graded = replace(package, assignment=replace(package.assignment, late={}))
     # A notebook may import any library, so installing one can change a grade.
@@ -52,11 +52,11 @@ def code_digest() -> str:
     return _digest(b"".join(map(Path.read_bytes, sources)))
 
 
-def _checks(package: Package | OtterPackage) -> object:
+def _checks(package: NativeAssignment | OtterAssignment) -> object:
     """The checks, data and config, in plain terms that a new version of ours leaves as they are."""
     limits = {key: float(value) for key, value in to_builtins(package.limits).items()}
     shared = what_is_scored(package.assignment), limits
-    if isinstance(package, Package):
+    if isinstance(package, NativeAssignment):
         return shared, package.sources, _files(package.files)
     tests = {name: test.source for name, test in package.tests.items()}
     return shared, tests, package.plugins, _files(package.data)

@@ -9,9 +9,9 @@ from filelock import FileLock
 from msgspec.structs import replace
 
 from autograder.formats.config import FILE_NAME, read_config
-from autograder.formats.native.package import Package, load_package, other_assignments
-from autograder.formats.otter.zip_package import (
-    OtterPackage,
+from autograder.formats.native.course import NativeAssignment, load_native, other_assignments
+from autograder.formats.otter.autograder_zip import (
+    OtterAssignment,
     load_zip,
     refuse_a_namesake,
     without_timestamp,
@@ -33,7 +33,7 @@ from autograder.reports.publish import publish, publish_student
 from autograder.sandbox.host import protection
 from autograder.scoring import Standing, carrying, ledger
 from autograder.service.fingerprint import fingerprint, what_is_scored
-from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.libraries import wanted_by, wanted_in
 from autograder.service.workers.local import LocalPool, default_size
 
@@ -69,7 +69,7 @@ def grade_class(
 ) -> Outcome:
     """`follow` sees the results go by, with their number and the assignment's name."""
     package = _package(batch)
-    from_otter = isinstance(package, OtterPackage)
+    from_otter = isinstance(package, OtterAssignment)
     source = batch.course / batch.assignment if from_otter else batch.course
     private = (source, batch.out, *batch.submissions, *filter(None, [batch.roster]))
     # On a cluster, each worker finds its own.
@@ -85,7 +85,7 @@ def grade_class(
         if from_otter and batch.submissions and name in assignments.names(book):
             refuse_a_namesake(assignments.as_given(book, name), assignment)
         package, prints, notices = _register(book, package, batch.cell_seconds, regrade=not adds)
-        brief = Brief(package, sandbox, tuple(str(path.resolve()) for path in private))
+        brief = WorkerConfig(package, sandbox, tuple(str(path.resolve()) for path in private))
         try:
             others = [] if from_otter else other_assignments(batch.course, name)
             intake = take_in(
@@ -118,17 +118,19 @@ def grade_class(
         return Outcome(name, len(pending), standings, moves, assignments.notices(book, name))
 
 
-def _package(batch: Batch) -> Package | OtterPackage:
+def _package(batch: Batch) -> NativeAssignment | OtterAssignment:
     if batch.assignment.lower().endswith(".zip"):
         return load_zip(batch.course / batch.assignment, read_config(batch.course / FILE_NAME).ours)
-    return load_package(batch.course, batch.assignment)
+    return load_native(batch.course, batch.assignment)
 
 
-def _under_stored_name(book: Gradebook, package: Package | OtterPackage) -> Package | OtterPackage:
+def _under_stored_name(
+    book: Gradebook, package: NativeAssignment | OtterAssignment
+) -> NativeAssignment | OtterAssignment:
     """Format 1 named a class after its zip, timestamp and all."""
     name, stored = package.assignment.name, assignments.names(book)
     stamped = [each for each in stored if without_timestamp(each) == name]
-    if isinstance(package, Package) or name in stored or not stamped:
+    if isinstance(package, NativeAssignment) or name in stored or not stamped:
         return package
     tests = {question.solution for question in package.assignment.questions}
 
@@ -140,8 +142,12 @@ def _under_stored_name(book: Gradebook, package: Package | OtterPackage) -> Pack
 
 
 def _register(
-    book: Gradebook, package: Package | OtterPackage, cell_seconds: float | None, *, regrade: bool
-) -> tuple[Package | OtterPackage, Fingerprint, list[str]]:
+    book: Gradebook,
+    package: NativeAssignment | OtterAssignment,
+    cell_seconds: float | None,
+    *,
+    regrade: bool,
+) -> tuple[NativeAssignment | OtterAssignment, Fingerprint, list[str]]:
     """Makes this the assignment's current form. Gives it with the cell timeout that applies."""
     assignment, name, limits = package.assignment, package.assignment.name, package.limits
     notices = []
@@ -160,7 +166,7 @@ def _register(
             ledger.note_moves(book, name)
             if what_is_scored(before) == what_is_scored(assignment):
                 assignments.adopt_first_format(book, name, prints.checks)
-            elif isinstance(package, OtterPackage) and _keeps_every_test(before, assignment):
+            elif isinstance(package, OtterAssignment) and _keeps_every_test(before, assignment):
                 assignments.adopt_first_format(book, name, runs.AWAITING + prints.checks)
         assignments.save(book, assignment, prints)
         if regrade:
@@ -169,7 +175,7 @@ def _register(
         assignments.save_cell_timeout(book, name, seconds, limits.cell_seconds)
         if before:
             carrying.follow_renames(book, before, assignment)
-        for question in package.written if isinstance(package, OtterPackage) else ():
+        for question in package.written if isinstance(package, OtterAssignment) else ():
             found_questions.note(book, name, question.id, question.prompt, None)
     return package, prints, notices
 
@@ -180,7 +186,7 @@ def _keeps_every_test(old: Assignment, new: Assignment) -> bool:
     return before <= after and old.otter_config == new.otter_config
 
 
-def _pool(brief: Brief, batch: Batch, notebooks: int) -> AbstractContextManager[Pool]:
+def _pool(brief: WorkerConfig, batch: Batch, notebooks: int) -> AbstractContextManager[Pool]:
     if not batch.scheduler:
         return LocalPool(brief, min(batch.jobs or default_size(), notebooks))
     try:
@@ -191,7 +197,7 @@ def _pool(brief: Brief, batch: Batch, notebooks: int) -> AbstractContextManager[
 
 
 def _jobs(
-    book: Gradebook, package: Package | OtterPackage, pending: list[int]
+    book: Gradebook, package: NativeAssignment | OtterAssignment, pending: list[int]
 ) -> Iterator[tuple[int, Job]]:
     """Notebooks that want more libraries go last, as each one loaded slows every later fork."""
     entries = {
@@ -200,7 +206,7 @@ def _jobs(
 
     def job_of(submission: int) -> Job:
         notebook, files = people.load_work(book, submission)
-        if isinstance(package, OtterPackage):  # its tests may look for the notebook's own file
+        if isinstance(package, OtterAssignment):  # its tests may look for the notebook's own file
             files |= credited_work.notebook_file(book, submission)
         return Job(notebook, files, metadata=_metadata(entries[submission]))
 
@@ -229,7 +235,7 @@ def _metadata(entry: people.Entry) -> dict[str, Any]:
 def _store(
     book: Gradebook,
     out: Path,
-    package: Package | OtterPackage,
+    package: NativeAssignment | OtterAssignment,
     prints: Fingerprint,
     results: Results,
 ) -> None:

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from autograder.formats.native.package import load_package
+from autograder.formats.native.course import load_native
 from autograder.grading.reference import Reference
 from autograder.model.records import Cell, Notebook
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.local import LocalPool
 
 ROOT = Path(__file__).parents[2]
@@ -33,12 +33,12 @@ def plot_samples(samples, mean, cov):
 
 @pytest.fixture(scope="module")
 def package():
-    return load_package(ROOT, "gaussians")
+    return load_native(ROOT, "gaussians")
 
 
 @pytest.fixture(scope="module")
 def failure_of(package):
-    with LocalPool(Brief(package, protection.choose(no_sandbox=False)), 1) as pool:
+    with LocalPool(WorkerConfig(package, protection.choose(no_sandbox=False)), 1) as pool:
 
         def grade(question, source):
             notebook = Notebook((Cell("code", IMPORTS), Cell("code", source)))

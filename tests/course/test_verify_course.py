@@ -1,6 +1,6 @@
 import pytest
 
-from autograder.formats.native.package import assignment_names, load_package
+from autograder.formats.native.course import assignment_names, load_native
 from tests.tiny import REPOSITORY, autograder
 
 NAMES = assignment_names(REPOSITORY)
@@ -14,7 +14,7 @@ def test_verify_passes(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_each_question_has_its_known_answers(name):
-    package = load_package(REPOSITORY, name)
+    package = load_native(REPOSITORY, name)
     for question in package.assignment.questions:
         kinds = [answer.kind for answer in package.answers if answer.question == question.id]
         if not question.manual:

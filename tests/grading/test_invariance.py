@@ -7,10 +7,10 @@ from itertools import islice
 import pytest
 
 from autograder.authoring.synthetic import solved, synthetic_class, with_cell
-from autograder.formats.native.package import load_package
+from autograder.formats.native.course import load_native
 from autograder.model.records import Cell, Notebook
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.local import LocalPool
 from tests.tiny import REPOSITORY, scores
 
@@ -32,7 +32,7 @@ UNRELATED = [
 
 @pytest.fixture(scope="module")
 def package():
-    return load_package(REPOSITORY, "linear_systems")
+    return load_native(REPOSITORY, "linear_systems")
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def graded(pool, notebooks, order=None):
 
 @pytest.fixture(scope="module")
 def pool(package):
-    with LocalPool(Brief(package, protection.choose(), (str(REPOSITORY),)), 1) as pool:
+    with LocalPool(WorkerConfig(package, protection.choose(), (str(REPOSITORY),)), 1) as pool:
         yield pool
 
 
@@ -105,11 +105,11 @@ def test_an_edit_that_changes_no_answer_changes_no_score(pool, notebooks, expect
 @pytest.mark.parametrize("workers", [1, 3])
 def test_nor_does_the_order_or_the_number_of_workers(package, notebooks, expected, workers):
     order = random.Random(workers).sample(range(len(notebooks)), len(notebooks))
-    with LocalPool(Brief(package, protection.choose(), (str(REPOSITORY),)), workers) as pool:
+    with LocalPool(WorkerConfig(package, protection.choose(), (str(REPOSITORY),)), workers) as pool:
         assert graded(pool, notebooks, order) == expected
 
 
 def test_a_question_scores_the_same_in_an_assignment_that_includes_it(notebooks, expected):
-    lab = load_package(REPOSITORY, "lab")
-    with LocalPool(Brief(lab, protection.choose(), (str(REPOSITORY),)), 1) as pool:
+    lab = load_native(REPOSITORY, "lab")
+    with LocalPool(WorkerConfig(lab, protection.choose(), (str(REPOSITORY),)), 1) as pool:
         assert expected[0].items() <= graded(pool, notebooks[:1])[0].items()

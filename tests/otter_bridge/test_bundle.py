@@ -22,7 +22,7 @@ from otter.run import main as otter_run
 
 from autograder.formats import packing
 from autograder.formats.config import PLUGIN
-from autograder.formats.native.package import Package, load_package, read_course_config
+from autograder.formats.native.course import NativeAssignment, load_native, read_course_config
 from autograder.model.errors import Problem
 from autograder.notebooks.writer import to_file
 from autograder.otter_bridge import plugin
@@ -53,7 +53,7 @@ def open_folder():
 
 
 def bundle(root):
-    return make_bundle(load_package(root, "tiny"), read_course_config(root, "tiny"))
+    return make_bundle(load_native(root, "tiny"), read_course_config(root, "tiny"))
 
 
 def configure(root, **settings):
@@ -135,8 +135,10 @@ def test_it_carries_our_package_and_names_only_what_grading_needs(tmp_path):
     archive = ZipFile(io.BytesIO(bundle(root)))
     config = json.loads(archive.read("otter_config.json"))
     assert config["plugins"] == [PLUGIN, other] and "assignment_name" not in config
-    package = msgpack.decode(archive.read("files/autograder-package.msgpack"), type=Package)
-    assert package == load_package(root, "tiny")
+    package = msgpack.decode(
+        archive.read("files/autograder-package.msgpack"), type=NativeAssignment
+    )
+    assert package == load_native(root, "tiny")
     assert archive.getinfo("run_autograder").external_attr >> 16 & 0o111
     assert not [name for name in archive.namelist() if re.search("shipped|review|/cli/", name)]
     pinned = yaml.safe_load(archive.read("environment.yml"))["dependencies"][-1]["pip"]
@@ -243,5 +245,5 @@ def test_the_memory_limit_fits_the_container(
 ):
     (tmp_path / "memory.max").write_text(f"{limit}\n", "utf-8")
     monkeypatch.setattr(plugin, "CONTAINER_LIMITS", [tmp_path / "memory.max"])
-    fitted = plugin._fitted(load_package(tiny_course, "tiny"), on_gradescope=on_gradescope)
+    fitted = plugin._fitted(load_native(tiny_course, "tiny"), on_gradescope=on_gradescope)
     assert fitted.limits.memory_mb == memory_mb

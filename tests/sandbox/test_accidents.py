@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from autograder.formats.native.package import load_package
+from autograder.formats.native.course import load_native
 from autograder.model.records import Why
 from autograder.sandbox.host import protection
 from autograder.sandbox.messages import NOTEBOOK_SEED
-from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.worker import Worker
 from tests.sandbox.accidents import ANSWERS, ANYWHERE, AT_HOME, FILES, above, doubling
 from tests.tiny import (
@@ -51,7 +51,7 @@ ACCIDENTS = KNOWN | ANYWHERE | AT_HOME
 @pytest.fixture(scope="module")
 def grade(tmp_path_factory):
     root = make_course(tmp_path_factory.mktemp("course"), cell_seconds=20, call_seconds=5)
-    brief = Brief(load_package(root, "tiny"), protection.choose(), (str(root),))
+    brief = WorkerConfig(load_native(root, "tiny"), protection.choose(), (str(root),))
     with closing(Worker(brief)) as worker:
         yield lambda *cells, files=FILES: worker.grade(Job(notebook(*cells), files))
 

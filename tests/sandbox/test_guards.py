@@ -8,7 +8,7 @@ from textwrap import indent
 
 import pytest
 
-from autograder.formats.native.package import shipped_course
+from autograder.formats.native.course import shipped_course
 from tests.tiny import (
     FULL,
     RIGHT,

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from autograder.formats.native.package import load_package
-from autograder.formats.otter import zip_package
+from autograder.formats.native.course import load_native
+from autograder.formats.otter import autograder_zip
 from autograder.gradebook.database import open_gradebook
 from autograder.model.records import Cell
 from autograder.service import grade_class
@@ -153,7 +153,7 @@ def test_a_gradebook_of_format_1_opens_whole_and_a_late_arrival_moves_nothing(tm
 
 def test_only_the_checks_data_and_config_put_runs_out_of_date(tmp_path):
     def checks(**changed):
-        return fingerprint(load_package(make_course(tmp_path, **changed), "tiny")).checks
+        return fingerprint(load_native(make_course(tmp_path, **changed), "tiny")).checks
 
     reworded = [Cell(c.kind, c.source.replace("Say why.", "Explain.")) for c in MASTER]
     assert checks() == checks(answers="") == checks(master=reworded)
@@ -213,9 +213,9 @@ def test_a_late_arrival_reruns_nobody_whose_questions_the_upgrade_changed(tmp_pa
         archive.writestr("otter_config.json", "{}")
         for stem in ("one", "two"):
             archive.writestr(f"tests/{stem}.py", f"OK_FORMAT = True\ntest = {test!r}  # {stem}")
-    tests = zip_package.load_tests
+    tests = autograder_zip.load_tests
     monkeypatch.setattr(  # as format 1 read the zip
-        zip_package, "load_tests", lambda *args: {"two": replace(tests(*args)["two"], name="q")}
+        autograder_zip, "load_tests", lambda *args: {"two": replace(tests(*args)["two"], name="q")}
     )
     hand_in(tmp_path / "in", a=["x = 1"])
     out = tmp_path / "grading"

@@ -3,7 +3,7 @@
 from pathlib import Path, PurePosixPath
 
 from autograder.formats import packing
-from autograder.formats.native.package import PUBLIC, Package
+from autograder.formats.native.course import PUBLIC, NativeAssignment
 from autograder.formats.native.starter import rules, starter_files
 from autograder.selfcheck.outline import PARTS
 
@@ -38,7 +38,7 @@ in a new first cell. Hand in the file that File > Download > Download .ipynb giv
 """
 
 
-def make_handout(root: Path, package: Package) -> bytes:
+def make_handout(root: Path, package: NativeAssignment) -> bytes:
     name = package.assignment.name
     files = dict(package.data)
     for path, content in package.files.items():

@@ -12,7 +12,7 @@ from autograder.checks.placement import Attempt, changes_below, run_and_check
 from autograder.checks.suite import Check, Suite, Trial, with_suite
 from autograder.checks.verdicts import BrokenCheck, staff_text, verdict
 from autograder.formats.config import check_keys
-from autograder.formats.native.package import Package
+from autograder.formats.native.course import NativeAssignment
 from autograder.grading.feedback import attribution
 from autograder.grading.feedback.attribution import Executed
 from autograder.grading.feedback.diagnosis import diagnosed
@@ -31,7 +31,7 @@ from autograder.sandbox.messages import SandboxError
 T = TypeVar("T")
 
 
-def with_grader(package: Package, folder: Path, use: Callable[["Grader"], T]) -> T:
+def with_grader(package: NativeAssignment, folder: Path, use: Callable[["Grader"], T]) -> T:
     """Unpacks the package in `folder`. The grader works only until `use` returns."""
     data = {f"data/{path}": content for path, content in package.data.items()}
     for path, content in (package.files | data).items():
@@ -49,7 +49,7 @@ def with_grader(package: Package, folder: Path, use: Callable[["Grader"], T]) ->
 
 
 class Grader:
-    def __init__(self, package: Package, suite: Suite, reference: Reference) -> None:
+    def __init__(self, package: NativeAssignment, suite: Suite, reference: Reference) -> None:
         self._package = package
         self._suite = suite
         self._questions = {q.id: q for q in package.assignment.questions if not q.manual}

@@ -12,8 +12,14 @@ from autograder.checks.fixtures import PUBLIC_SEED, Subject, aimed, notebook_see
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.suite import Suite, with_suite
 from autograder.formats.config import check_keys
+from autograder.formats.native.course import (
+    HIDDEN,
+    PUBLIC,
+    NativeAssignment,
+    load_native,
+    shipped_secrets,
+)
 from autograder.formats.native.native_grader import Grader
-from autograder.formats.native.package import HIDDEN, PUBLIC, Package, load_package, shipped_secrets
 from autograder.grading.reference import Reference
 from autograder.grading.seeds import scoring_seed
 from autograder.model.errors import Problem
@@ -28,7 +34,7 @@ from autograder.sandbox.host.warm_parent import WarmParent
 from autograder.sandbox.messages import Setup
 
 
-class Bench:
+class CheckTarget:
     def __init__(self, cleanup: ExitStack, notebook: Path | None, *, no_sandbox: bool) -> None:
         self._cleanup = cleanup
         self._notebook = read_notebook(notebook.read_bytes(), str(notebook)) if notebook else None
@@ -58,8 +64,8 @@ class Bench:
             with aimed(item, Subject(Conversation(link), drawn, solution)):
                 yield
 
-    def _load(self, root: Path, name: str) -> tuple[Package, Reference]:
-        package = load_package(root, name)
+    def _load(self, root: Path, name: str) -> tuple[NativeAssignment, Reference]:
+        package = load_native(root, name)
         with _beside_data(root, name):
             return package, Reference(package)
 

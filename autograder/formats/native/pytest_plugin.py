@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from autograder.formats.native.plain_pytest import Bench
+    from autograder.formats.native.plain_pytest import CheckTarget
 
 pytest_plugins = ["autograder.checks.fixtures"]
 
@@ -23,12 +23,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture(scope="session")
-def autograder_bench(pytestconfig: pytest.Config) -> Iterator["Bench"]:
-    from autograder.formats.native.plain_pytest import Bench
+def autograder_target(pytestconfig: pytest.Config) -> Iterator["CheckTarget"]:
+    from autograder.formats.native.plain_pytest import CheckTarget
 
     notebook, no_sandbox = map(pytestconfig.getoption, ("notebook", "no_sandbox"))
     with ExitStack() as cleanup:
-        yield Bench(cleanup, notebook, no_sandbox=no_sandbox)
+        yield CheckTarget(cleanup, notebook, no_sandbox=no_sandbox)
 
 
 @pytest.fixture(autouse=True)
@@ -36,6 +36,6 @@ def autograder_subject(request: pytest.FixtureRequest) -> Iterator[None]:
     if not (mark := request.node.get_closest_marker("check")):
         yield
         return
-    bench: Bench = request.getfixturevalue("autograder_bench")
-    with bench.aimed(request.node, mark.kwargs["question"]):
+    target: CheckTarget = request.getfixturevalue("autograder_target")
+    with target.aimed(request.node, mark.kwargs["question"]):
         yield

@@ -14,6 +14,7 @@ from otter.assign.notebook_transformer import NotebookTransformer
 from otter.assign.tests_manager import AssignmentTestsManager
 
 from autograder.formats import packing
+from autograder.formats.native.course import PUBLIC, NativeAssignment, load_native, starter_path
 from autograder.formats.native.master import (
     ASSIGNMENT_CONFIG,
     BOUNDARY,
@@ -21,7 +22,6 @@ from autograder.formats.native.master import (
     PlacedCell,
     master_cells,
 )
-from autograder.formats.native.package import PUBLIC, Package, load_package, starter_path
 from autograder.formats.native.solution_markers import check_markers
 from autograder.intake import work
 from autograder.model.files import write_whole
@@ -81,7 +81,7 @@ def refresh_starter(root: Path, name: str) -> None:
 
 
 def starter_files(root: Path, name: str) -> dict[Path, bytes]:
-    starter, package = make_starter(root, name), load_package(root, name)
+    starter, package = make_starter(root, name), load_native(root, name)
     master = package.master
     questions = tuple(
         Question(q.id, q.title, q.points, q.manual, q.prompt if q.manual else "", q.defines)
@@ -112,7 +112,7 @@ def starter_files(root: Path, name: str) -> dict[Path, bytes]:
 
 def make_starter(root: Path, name: str) -> bytes:
     """Raises Problem where a marker would let a solution through."""
-    package = load_package(root, name)
+    package = load_native(root, name)
     placed = [p for p in master_cells(root, name) if not ASSIGNMENT_CONFIG.match(p.first_line)]
     check_markers(placed)
     cells = list(_with_points(placed, package.master.questions))
@@ -148,12 +148,12 @@ def make_starter(root: Path, name: str) -> bytes:
     return f"{nbformat.writes(starter)}\n".encode()
 
 
-def rules(package: Package) -> str:
+def rules(package: NativeAssignment) -> str:
     """What students must know of grading, as Markdown."""
     return RULES.format(libraries=", ".join(f"`{name}`" for name in graders_libraries(package)))
 
 
-def graders_libraries(package: Package) -> list[str]:
+def graders_libraries(package: NativeAssignment) -> list[str]:
     """Those that every grader has, and those that the assignment requires or imports."""
     imported = packing.libraries(package, [*packing.python_files(package.data), *package.sources])
     return packing.library_names(packing.requirements(package, [*ALWAYS_THERE, *imported]))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
+from autograder.formats.otter.autograder_zip import OtterAssignment
 from autograder.formats.otter.read_tests import OtterCase, OtterTest, asked_by
-from autograder.formats.otter.zip_package import OtterPackage
 from autograder.grading.feedback import attribution
 from autograder.grading.feedback.attribution import MISSING_MODULE
 from autograder.model.records import (
@@ -40,7 +40,7 @@ NO_ANSWERS = (
 )
 
 
-def grade(package: OtterPackage, notebook: Notebook, session: Session) -> Run:
+def grade(package: OtterAssignment, notebook: Notebook, session: Session) -> Run:
     executed, checked = _run(package, notebook, session)
     results = tuple(_result(test, checked[name]) for name, test in package.tests.items())
     failures = [check.failure for result in results for check in result.checks if check.failure]
@@ -64,7 +64,7 @@ def grade(package: OtterPackage, notebook: Notebook, session: Session) -> Run:
 
 
 def _run(
-    package: OtterPackage, notebook: Notebook, session: Session
+    package: OtterAssignment, notebook: Notebook, session: Session
 ) -> tuple[list[tuple[Segment, Ran]], dict[str, list[Ran]]]:
     """The code that ran, and each test's cases as they came out when it was last checked."""
     executed: list[tuple[Segment, Ran]] = []
@@ -92,7 +92,7 @@ def _run(
 
 
 def _answers_nothing(
-    package: OtterPackage, ran: list[Segment], results: Iterable[QuestionResult]
+    package: OtterAssignment, ran: list[Segment], results: Iterable[QuestionResult]
 ) -> bool:
     """Whether there is code, which scores nothing and defines no name that a test uses."""
     checks = [check for result in results for check in result.checks]
@@ -105,7 +105,7 @@ def _answers_nothing(
     return bool(wanted and code) and all(wanted.isdisjoint(each.binds) for each in code)
 
 
-def _seeding(package: OtterPackage, segment: Segment) -> str:
+def _seeding(package: OtterAssignment, segment: Segment) -> str:
     """Otter seeds again at the top of every cell."""
     config = package.assignment.otter_config
     if config.get("seed") is None or segment.first_line > 1 or segment.source.startswith("%%"):
@@ -141,7 +141,7 @@ def _failure(case: OtterCase, error: CellError) -> Failure:
     return Failure(message, case.failure_message, staff=text)
 
 
-def _is_required(module: str, package: OtterPackage) -> bool:
+def _is_required(module: str, package: OtterAssignment) -> bool:
     top = module.partition(".")[0]
     name = re.escape(PACKAGE_OF.get(top, top)).replace("_", "[-_]")
     listed = re.search(rf"\b(py(thon)?-?)?{name}(py)?\b", package.requirements, re.IGNORECASE)

@@ -10,7 +10,7 @@ from otter.plugins import PluginCollection
 from otter.run import AutograderConfig
 from otter.test_files import GradingResults, OKTestFile, TestCase, TestCaseResult
 
-from autograder.formats.otter.zip_package import OtterPackage
+from autograder.formats.otter.autograder_zip import OtterAssignment
 from autograder.model.errors import Problem
 from autograder.model.records import CheckResult, Notebook, QuestionResult, Run, Status
 from autograder.notebooks.reader import read_notebook
@@ -20,7 +20,7 @@ SUBMISSION = Path("submission.ipynb")
 CLASS_WIDE = ("points_possible", "score_threshold")
 
 
-def load_plugins(package: OtterPackage, metadata: dict[str, Any]) -> PluginCollection:
+def load_plugins(package: OtterAssignment, metadata: dict[str, Any]) -> PluginCollection:
     try:
         return PluginCollection(list(package.plugins), str(SUBMISSION.resolve()), metadata)
     except (ImportError, AttributeError, ValueError) as error:
@@ -28,10 +28,10 @@ def load_plugins(package: OtterPackage, metadata: dict[str, Any]) -> PluginColle
 
 
 def with_plugins(
-    package: OtterPackage,
+    package: OtterAssignment,
     notebook: Notebook,
     metadata: dict[str, Any],
-    grade: Callable[[OtterPackage, Notebook], Run],
+    grade: Callable[[OtterAssignment, Notebook], Run],
 ) -> Run:
     SUBMISSION.write_bytes(to_file(notebook))
     plugins = load_plugins(package, metadata)

@@ -15,7 +15,7 @@ from autograder.model.errors import Problem
 from autograder.model.records import Run
 from autograder.sandbox.host import protection
 from autograder.service.fingerprint import versions
-from autograder.service.workers.jobs import Brief, Job, held
+from autograder.service.workers.jobs import Job, WorkerConfig, held
 from autograder.service.workers.local import JOBS_AHEAD
 from autograder.service.workers.worker import Worker
 
@@ -28,7 +28,7 @@ SECONDS_FOR_A_WORKER = 600
 class Station(WorkerPlugin):
     """Lives on each Dask worker, also those that join later, and keeps its graders warm."""
 
-    def __init__(self, brief: Brief) -> None:
+    def __init__(self, brief: WorkerConfig) -> None:
         self.name = f"autograder-{uuid4().hex}"
         self._brief = msgpack.encode(brief)
         self._versions = versions()
@@ -58,13 +58,13 @@ class Station(WorkerPlugin):
         if thread not in self._graders:
             if refusal := self.refusal():
                 raise Problem(refusal)
-            brief = msgpack.decode(self._brief, type=Brief)
+            brief = msgpack.decode(self._brief, type=WorkerConfig)
             self._graders[thread] = Worker(replace(brief, protection=protection.choose()))
         return self._graders[thread].grade(job)
 
 
 class ClusterPool:
-    def __init__(self, brief: Brief, address: str) -> None:
+    def __init__(self, brief: WorkerConfig, address: str) -> None:
         self._station = Station(brief)
         try:
             self._client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)

@@ -4,16 +4,16 @@ from typing import Any
 
 from msgspec import field
 
-from autograder.formats.native.package import Package
-from autograder.formats.otter.zip_package import OtterPackage
+from autograder.formats.native.course import NativeAssignment
+from autograder.formats.otter.autograder_zip import OtterAssignment
 from autograder.model.records import Notebook, Record, Run, Status
 from autograder.sandbox.messages import Protection
 
 
-class Brief(Record, frozen=True):
+class WorkerConfig(Record, frozen=True):
     """Told once, before any notebook."""
 
-    package: Package | OtterPackage
+    package: NativeAssignment | OtterAssignment
     protection: Protection
     secrets: tuple[str, ...] = ()  # absolute paths that no notebook may read
 

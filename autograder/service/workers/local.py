@@ -15,7 +15,7 @@ import psutil
 
 from autograder.model.limits import MB
 from autograder.model.records import Run
-from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.worker import Worker
 
 Key = TypeVar("Key")
@@ -26,7 +26,7 @@ CGROUPS = Path("/sys/fs/cgroup")
 
 
 class LocalPool:
-    def __init__(self, brief: Brief, size: int) -> None:
+    def __init__(self, brief: WorkerConfig, size: int) -> None:
         self._workers = [Worker(brief) for _ in range(size)]
         self._idle = SimpleQueue[Worker]()
         for worker in self._workers:

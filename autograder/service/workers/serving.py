@@ -14,10 +14,10 @@ from typing import NoReturn
 from msgspec.structs import replace
 
 from autograder.checks.verdicts import BrokenCheck
+from autograder.formats.native.course import shipped_secrets
 from autograder.formats.native.native_grader import with_grader
-from autograder.formats.native.package import shipped_secrets
 from autograder.formats.otter import otter_grader
-from autograder.formats.otter.zip_package import OtterPackage, support_files
+from autograder.formats.otter.autograder_zip import OtterAssignment, support_files
 from autograder.grading import doubts
 from autograder.model.errors import Problem
 from autograder.model.limits import MB
@@ -26,7 +26,7 @@ from autograder.sandbox.channel import Channel
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.host.warm_parent import WarmParent
 from autograder.sandbox.messages import SandboxError, Setup
-from autograder.service.workers.jobs import Brief, Job, held
+from autograder.service.workers.jobs import Job, WorkerConfig, held
 from autograder.service.workers.libraries import modules_of, wanted_by, wanted_in
 
 Grade = Callable[[Job, Session, int], Run]
@@ -41,7 +41,7 @@ class TookTooLong(BaseException):
 
 def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
     """Answers the brief with None or what is wrong with it, and then each job with its run."""
-    brief: Brief = channel.receive(Brief)
+    brief: WorkerConfig = channel.receive(WorkerConfig)
     package = brief.package
     usual = wanted_by(package.sources)
 
@@ -56,10 +56,10 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
     try:
         folder.mkdir(mode=0o700)
         parent.set_up(
-            Setup(package.limits, brief.protection, secrets, isinstance(package, OtterPackage))
+            Setup(package.limits, brief.protection, secrets, isinstance(package, OtterAssignment))
         )
         parent.preload(chain(*modules_of(usual)))
-        if isinstance(package, OtterPackage):
+        if isinstance(package, OtterAssignment):
             with support_files(package.data if package.plugins else {}, folder):
                 work(_otter_grade(package))
         else:
@@ -74,7 +74,7 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
         channel.send(str(problem))
 
 
-def _otter_grade(package: OtterPackage) -> Grade:
+def _otter_grade(package: OtterAssignment) -> Grade:
     if not package.plugins:
         return lambda job, session, _seed: otter_grader.grade(package, job.notebook, session)
     from autograder.formats.otter.plugin_hooks import load_plugins, with_plugins
@@ -86,7 +86,7 @@ def _otter_grade(package: OtterPackage) -> Grade:
 
 
 def _do(
-    job: Job, grade: Grade, brief: Brief, parent: WarmParent, usual: frozenset[str]
+    job: Job, grade: Grade, brief: WorkerConfig, parent: WarmParent, usual: frozenset[str]
 ) -> Run | str:
     """The run, or else a fault that a new worker may not have."""
     package = brief.package
@@ -109,7 +109,7 @@ def _do(
     try:
         run, session = attempt(pass_over=True)
         went_on = any(ran.obstacles or ran.notes for ran in session.history)
-        if isinstance(package, OtterPackage) and went_on and doubts.lost_questions(run):
+        if isinstance(package, OtterAssignment) and went_on and doubts.lost_questions(run):
             run = _no_lower_than(attempt(pass_over=False)[0], run)
         run = doubts.with_obstacles(run, job.notebook, session, package)
         return doubts.with_replaced_files(run, job.notebook, job.files, package.data)

@@ -7,11 +7,11 @@ from contextlib import suppress
 from autograder.model.errors import Problem
 from autograder.model.records import Run
 from autograder.sandbox.host.warm_parent import start_module
-from autograder.service.workers.jobs import Brief, Job, held
+from autograder.service.workers.jobs import Job, WorkerConfig, held
 
 
 class Worker:
-    def __init__(self, brief: Brief) -> None:
+    def __init__(self, brief: WorkerConfig) -> None:
         self._brief = brief
         self._closed = False
         self._start()

@@ -11,8 +11,8 @@ import pytest
 from nbclient import NotebookClient
 
 from autograder.formats import packing
+from autograder.formats.native.course import assignment_names, load_native
 from autograder.formats.native.handout import make_handout
-from autograder.formats.native.package import assignment_names, load_package
 from autograder.model.records import Cell, Notebook
 from autograder.notebooks.writer import to_file
 from tests.tiny import MASTER, REPOSITORY, RIGHT, autograder, grades, make_course
@@ -21,7 +21,7 @@ SHORTEST_SECRET = 30
 
 
 def handout(root, name):
-    with ZipFile(io.BytesIO(make_handout(root, load_package(root, name)))) as archive:
+    with ZipFile(io.BytesIO(make_handout(root, load_native(root, name)))) as archive:
         return {path.removeprefix(f"{name}/"): archive.read(path) for path in archive.namelist()}
 
 
@@ -41,7 +41,7 @@ def secrets():
     """Each line in solutions/, but for those that the author also wrote for students."""
     found, given = set(), set()
     for name in assignment_names(REPOSITORY):
-        package = load_package(REPOSITORY, name)
+        package = load_native(REPOSITORY, name)
         for path, content in package.files.items():
             (found if path.startswith("solutions/") else given).update(lines(content.decode()))
         for step in package.master.steps:
@@ -100,7 +100,7 @@ def test_a_combined_handout_finds_the_checks_of_its_parts(tmp_path):
     (root / "solutions/all").mkdir()
     master = Notebook((Cell("markdown", "# All"), Cell("raw", "# INCLUDE tiny")))
     (root / "solutions/all/all.ipynb").write_bytes(to_file(master))
-    ZipFile(io.BytesIO(make_handout(root, load_package(root, "all")))).extractall(tmp_path)
+    ZipFile(io.BytesIO(make_handout(root, load_native(root, "all")))).extractall(tmp_path)
     code = f"from autograder import Notebook\n{RIGHT[1]}\nprint(Notebook('all').check('double'))"
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "all")
     assert b"1 of 1 public check passed" in printed
@@ -108,7 +108,7 @@ def test_a_combined_handout_finds_the_checks_of_its_parts(tmp_path):
 
 
 def test_a_real_kernel_runs_the_starter_and_its_export_is_graded(tiny_course, tmp_path):
-    made = make_handout(tiny_course, load_package(tiny_course, "tiny"))
+    made = make_handout(tiny_course, load_native(tiny_course, "tiny"))
     ZipFile(io.BytesIO(made)).extractall(tmp_path)
     folder = tmp_path / "tiny"
     notebook = nbformat.read(folder / "tiny.ipynb", as_version=4)
@@ -140,7 +140,7 @@ def test_a_real_kernel_runs_the_starter_and_its_export_is_graded(tiny_course, tm
 def test_run_all_from_a_subfolder_goes_past_a_skipped_answer(tmp_path):
     given = Cell("code", "import numpy as np\nnp.random.seed = 42\nprint(x + 1)")
     root = make_course(tmp_path / "course", [*MASTER[:7], given, *MASTER[7:]])
-    ZipFile(io.BytesIO(make_handout(root, load_package(root, "tiny")))).extractall(tmp_path)
+    ZipFile(io.BytesIO(make_handout(root, load_native(root, "tiny")))).extractall(tmp_path)
     folder = tmp_path / "tiny/my work"
     folder.mkdir()
     notebook = nbformat.read(tmp_path / "tiny/tiny.ipynb", as_version=4)

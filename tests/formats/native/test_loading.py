@@ -6,7 +6,7 @@ import pytest
 
 from autograder.authoring import scaffold
 from autograder.formats.config import PLUGIN
-from autograder.formats.native.package import load_package
+from autograder.formats.native.course import load_native
 from autograder.model.errors import Problem
 from autograder.model.records import Cell, Notebook
 from autograder.notebooks.writer import to_file
@@ -35,14 +35,14 @@ def test_config(tmp_path, config, said):
     make_course(tmp_path)
     (tmp_path / "solutions/tiny/otter_config.json").write_text(json.dumps(config))
     with pytest.raises(Problem, match=f"tiny/otter_config.json: .*{said}"):
-        load_package(tmp_path, "tiny")
+        load_native(tmp_path, "tiny")
 
 
 def test_an_assignments_config_is_laid_over_the_courses(tmp_path):
     make_course(tmp_path)
     config = {"seed": 1} | ours(limits={"cell_seconds": 99})
     (tmp_path / "solutions/tiny/otter_config.json").write_text(json.dumps(config), "utf-16")
-    package = load_package(tmp_path, "tiny")
+    package = load_native(tmp_path, "tiny")
     assert (package.seed, package.limits.cell_seconds, package.limits.disk_mb) == (1, 99, 5)
 
 
@@ -71,7 +71,7 @@ def with_rubric(text):
 )
 def test_master(tmp_path, master, said):
     with pytest.raises(Problem, match=f"tiny.ipynb.*{said}"):
-        load_package(make_course(tmp_path, master, answers=""), "tiny")
+        load_native(make_course(tmp_path, master, answers=""), "tiny")
 
 
 @pytest.mark.parametrize(
@@ -84,13 +84,13 @@ def test_master(tmp_path, master, said):
 )
 def test_answers(tmp_path, answers, said):
     with pytest.raises(Problem, match=f"answers.md, {said}"):
-        load_package(make_course(tmp_path, answers=answers), "tiny")
+        load_native(make_course(tmp_path, answers=answers), "tiny")
 
 
 def test_no_break_spaces_in_answers_are_spaces(tmp_path):
-    plain = load_package(make_course(tmp_path), "tiny").answers
+    plain = load_native(make_course(tmp_path), "tiny").answers
     pasted = make_course(tmp_path, answers=ANSWERS.replace(" ", "\xa0"))
-    assert load_package(pasted, "tiny").answers == plain
+    assert load_native(pasted, "tiny").answers == plain
 
 
 def test_an_assignment_includes_anothers_questions_checks_and_data(tmp_path):
@@ -99,7 +99,7 @@ def test_an_assignment_includes_anothers_questions_checks_and_data(tmp_path):
     (tmp_path / "solutions/all/all.ipynb").write_bytes(
         to_file(Notebook((Cell("raw", "# INCLUDE tiny"),)))
     )
-    whole, part = (load_package(tmp_path, name) for name in ("all", "tiny"))
+    whole, part = (load_native(tmp_path, name) for name in ("all", "tiny"))
     assert whole.assignment.questions == part.assignment.questions
     assert (whole.answers, whole.check_files) == (part.answers, part.check_files)
     assert whole.data == {"data/numbers.csv": b"1,2,3\n"}
@@ -108,4 +108,4 @@ def test_an_assignment_includes_anothers_questions_checks_and_data(tmp_path):
 def test_each_new_course_has_its_own_seed(tmp_path):
     for name in "ab":
         scaffold.make_course(tmp_path / name)
-    assert len({42, *(load_package(tmp_path / name, "polyfit").seed for name in "ab")}) == 3
+    assert len({42, *(load_native(tmp_path / name, "polyfit").seed for name in "ab")}) == 3

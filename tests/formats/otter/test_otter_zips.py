@@ -10,13 +10,13 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_
 from otter.api import grade_submission
 from otter.assign import main as otter_assign
 
+from autograder.formats.otter.autograder_zip import load_zip, refuse_a_namesake
 from autograder.formats.otter.gradescope_results import question_scores
-from autograder.formats.otter.zip_package import load_zip, refuse_a_namesake
 from autograder.model.errors import Problem, WrongCall
 from autograder.model.records import Cell, Status, Why
 from autograder.notebooks.reader import read_notebook
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.worker import Worker
 from tests.tiny import autograder, failure, grades, hand_in, notebook, printed
 
@@ -87,7 +87,7 @@ def make_zip(folder, files=FILES, stem="hw1", **config):
 
 
 def run_each(path, *notebooks):
-    with closing(Worker(Brief(load_zip(path), protection.choose()))) as worker:
+    with closing(Worker(WorkerConfig(load_zip(path), protection.choose()))) as worker:
         return [worker.grade(Job(notebook(*cells))) for cells in notebooks]
 
 

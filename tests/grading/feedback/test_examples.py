@@ -12,13 +12,13 @@ from msgspec.structs import replace
 from numpy.random import default_rng
 
 from autograder.checks.fixtures import seed_from
-from autograder.formats.native.package import load_package, read_course_config
+from autograder.formats.native.course import load_native, read_course_config
 from autograder.formats.otter.gradescope_results import grading_results
 from autograder.grading.feedback.examples import NOT_SHOWN
 from autograder.grading.seeds import scoring_seed
 from autograder.otter_bridge.bundle import make_bundle
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.worker import Worker
 from tests.tiny import (
     DOUBLE,
@@ -80,7 +80,7 @@ def test_nothing_of_the_scoring_draw_is_shown(grade, tiny_course, body, always):
     when = f"{always} or n == {SCORED!r}"
     answer = f"def quadruple(n):\n    if {when}:\n        {body}\n    else: return 4 * n"
     run = grade("import os, numpy as np", answer)
-    results = grading_results(load_package(tiny_course, "tiny").assignment, run)
+    results = grading_results(load_native(tiny_course, "tiny").assignment, run)
     shown = for_the_student(run) + results.get_result("quadruple").summary()
     assert scores(run)["quadruple"] == 0
     assert f"{SCORED}"[:5] not in shown and f"{4 * SCORED}"[:6] not in shown
@@ -119,7 +119,7 @@ def test_inputs_drawn_without_rng_are_the_same_for_all_and_not_shown(tmp_path):
 def test_nothing_in_the_sandbox_follows_the_course_seed(tiny_course):
     look = "np.random.get_state()[1][0], random.random(), np.random.default_rng().random()"
     cells = ["import random, numpy as np", f"def double(n):\n    raise ValueError({look})"]
-    brief = Brief(load_package(tiny_course, "tiny"), protection.choose(), (str(tiny_course),))
+    brief = WorkerConfig(load_native(tiny_course, "tiny"), protection.choose(), (str(tiny_course),))
     with closing(Worker(brief)) as worker:
         runs = [worker.grade(Job(notebook(*cells), seed=seed)) for seed in (1, 2)]
     one, two = ([c.failure.message for c in run.questions[1].checks] for run in runs)
@@ -151,7 +151,7 @@ def test_stop_iteration_is_caught_only_by_a_check_that_means_to(tmp_path, check,
 def test_otter_run_draws_the_same_inputs(tiny_course, tmp_path):
     config = read_course_config(tiny_course, "tiny")
     zipped = tmp_path / "autograder.zip"
-    zipped.write_bytes(make_bundle(load_package(tiny_course, "tiny"), config))
+    zipped.write_bytes(make_bundle(load_native(tiny_course, "tiny"), config))
     file = hand_in(tmp_path, ann=[ONLY_SCORED]) / "ann.ipynb"
     command = [sys.executable, "-m", "otter", "run", "-a", zipped, "-o", tmp_path, file]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)

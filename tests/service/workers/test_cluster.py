@@ -6,11 +6,11 @@ import signal
 import pytest
 from distributed import LocalCluster
 
-from autograder.formats.native.package import load_package
+from autograder.formats.native.course import load_native
 from autograder.model.errors import Problem
 from autograder.sandbox.host import protection
 from autograder.service.workers import cluster
-from autograder.service.workers.jobs import Brief, Job
+from autograder.service.workers.jobs import Job, WorkerConfig
 from tests.tiny import RIGHT, autograder, grades, hand_in, make_course, notebook
 
 
@@ -24,7 +24,7 @@ def dask():
 
 @pytest.fixture
 def brief(tiny_course):
-    return Brief(load_package(tiny_course, "tiny"), protection.choose())
+    return WorkerConfig(load_native(tiny_course, "tiny"), protection.choose())
 
 
 def test_grade_uses_the_scheduler(dask, tmp_path):

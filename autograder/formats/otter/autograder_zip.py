@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from autograder.formats.config import FILE_NAME, Settings
-from autograder.formats.native.package import Package
+from autograder.formats.native.course import NativeAssignment
 from autograder.formats.otter.manual_questions import manual_questions, without_solutions
 from autograder.formats.otter.read_tests import OtterTest, asked_by, load_tests
 from autograder.model.errors import Problem, WrongCall
@@ -28,7 +28,7 @@ NOT_KEPT = ("plugins", "token", "course_id", "assignment_id")
 TIMESTAMP = re.compile(r"(?<=-autograder)_\d{4}_\d\d_\d\dT\d\d_\d\d_\d\d_\d{6}( ?\(\d+\))?$")
 
 
-class OtterPackage(Record, frozen=True, tag=True):
+class OtterAssignment(Record, frozen=True, tag=True):
     assignment: Assignment
     limits: Limits
     tests: dict[str, OtterTest]  # by the name that `grader.check` is given
@@ -50,12 +50,12 @@ class OtterPackage(Record, frozen=True, tag=True):
         ]
 
 
-def load_zip(path: Path, ours: Settings = DEFAULTS) -> Package | OtterPackage:
+def load_zip(path: Path, ours: Settings = DEFAULTS) -> NativeAssignment | OtterAssignment:
     """`ours` holds the limits and the late policy, which otter has no keys for."""
     members = _members(path)
     for name, content in members.items():
         if PurePosixPath(name).name == OUR_PACKAGE:
-            return msgspec.msgpack.decode(content, type=Package)
+            return msgspec.msgpack.decode(content, type=NativeAssignment)
     try:
         config = msgspec.convert(json.loads(members.get(FILE_NAME, b"{}")), dict[str, Any])
     except ValueError as error:
@@ -72,7 +72,7 @@ def load_zip(path: Path, ours: Settings = DEFAULTS) -> Package | OtterPackage:
         for test in tests.values()
     }
     title = str(config.get("assignment_name") or without_timestamp(path.stem))
-    return OtterPackage(
+    return OtterAssignment(
         Assignment(
             re.sub(r"[/\\\0]|^\.", "_", title),
             title,

@@ -14,7 +14,7 @@ from autograder.notebooks.reader import read_notebook
 PUBLIC, HIDDEN = "assignments", "solutions"
 
 
-class Package(Record, frozen=True, tag=True):
+class NativeAssignment(Record, frozen=True, tag="Package"):  # the tag in released bundles
     assignment: Assignment
     limits: Limits
     master: Master
@@ -65,7 +65,7 @@ def starter_path(root: Path, name: str) -> Path:
     return root / PUBLIC / name / f"{name}.ipynb"
 
 
-def load_package(root: Path, name: str) -> Package:
+def load_native(root: Path, name: str) -> NativeAssignment:
     names = assignment_names(root)
     if not names:
         raise WrongCall(
@@ -80,7 +80,7 @@ def load_package(root: Path, name: str) -> Package:
     settings = read_course_config(root, name)
     starter = starter_path(root, name)
     ids = [question.id for question in master.questions]
-    return Package(
+    return NativeAssignment(
         Assignment(
             name,
             master.title,
