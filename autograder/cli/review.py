@@ -35,7 +35,7 @@ def review(out: Path, port: int, tas: tuple[str, ...]) -> None:
             click.echo(f"Sign in as {name}: {link}")
         click.echo("A link is a password: give each only to its TA. Ctrl-C stops the server.")
         running.server.run()
-        if running.publisher.busy:
+        if running.writer.busy:
             click.echo("Finishing the students' reports.")
 
 

@@ -8,12 +8,11 @@ from datetime import UTC, datetime
 from itertools import takewhile
 
 from autograder.gradebook.people import Stray, Student
-from autograder.intake.attempt import Attempt, Folder, Found
 from autograder.intake.lookalikes import not_from_canvas
-from autograder.intake.naming import Vocabulary, is_notebook, stem
-from autograder.intake.sources import File
 from autograder.lms import download_names, side_files
+from autograder.lms.attempts import Attempt, File, Folder, Found
 from autograder.lms.download_names import Named
+from autograder.lms.personal_names import Vocabulary, is_notebook, stem
 from autograder.model.errors import Problem
 from autograder.model.times import read_time
 from autograder.notebooks.reader import Unreadable

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autograder.gradebook.people import Stray, Student
-from autograder.intake import downloads, helpers, sources
-from autograder.intake.attempt import Attempt, Folder, Found
-from autograder.intake.naming import Vocabulary, is_notebook, stem, suggests_many_students
-from autograder.intake.sources import File
+from autograder.intake import downloads, helper_notebooks, sources
 from autograder.intake.work import MAX_NOTEBOOKS
 from autograder.lms import download_names
+from autograder.lms.attempts import CLUTTER, Attempt, File, Folder, Found, text_name
+from autograder.lms.personal_names import Vocabulary, is_notebook, stem, suggests_many_students
 from autograder.model.errors import WrongCall
 from autograder.notebooks.reader import Unreadable
 from autograder.selfcheck.outline import MAIN_NOTEBOOK
@@ -35,14 +34,14 @@ class Finder:
         if not path.exists():
             raise WrongCall(f"{path} does not exist.")
         whole = Path(os.path.normpath(path.absolute()))
-        name = sources.text_name(whole.name)
-        parent = Folder(sources.text_name(str(whole.parent)), sources.text_name(str(path.parent)))
+        name = text_name(whole.name)
+        parent = Folder(text_name(str(whole.parent)), text_name(str(path.parent)))
         if not path.is_dir():
             file = sources.disk_file(path, (name,), path.stat())
             yield from self._given_file(parent, file, one_of_many)
             return
         files = list(sources.list_folder(path))
-        folder = Folder(f"{parent.place}/{name}", sources.text_name(str(path)), files)
+        folder = Folder(f"{parent.place}/{name}", text_name(str(path)), files)
         named = download_names.parse(name)
         if (named and not named.rest) or parent.name == downloads.SUBMITTED:
             yield from self._sort(parent.holding(name, files), alone=False)
@@ -77,11 +76,11 @@ class Finder:
         self, folder: Folder, alone: bool, lookalikes: set[str] | None = None
     ) -> Iterator[Found]:
         """A folder that holds a class. `alone` means that no classmates lie beside it."""
-        for name in {n for f in folder.files for n in f.parts[:1] if sources.CLUTTER.fullmatch(n)}:
+        for name in {n for f in folder.files for n in f.parts[:1] if CLUTTER.fullmatch(n)}:
             yield Stray(f"{folder.shown}/{name}", sources.CLUTTER_REASON)
         children: dict[str, list[File]] = defaultdict(list)
         for file in folder.files:
-            if not sources.CLUTTER.fullmatch(file.parts[0]):
+            if not CLUTTER.fullmatch(file.parts[0]):
                 children[file.parts[0]].append(file)
         yield from downloads.take(folder, children, self.words, lookalikes)
 
@@ -136,7 +135,7 @@ class Finder:
         if not 1 < len(work) <= MAX_NOTEBOOKS or suggests_many_students(stem(folder.name)):
             return False
         notebooks = [file for file in work if is_notebook(file.name)]
-        mains = helpers.without_helpers(notebooks)
+        mains = helper_notebooks.without_helpers(notebooks)
         if len(mains) == len(notebooks) or downloads.is_inside(folder):
             return False
         # Further in, they are the work of a student whom that inner folder names.
@@ -175,5 +174,5 @@ def _student(folder: Folder, name: str) -> Attempt:
 
 def clashing(paths: Sequence[Path]) -> set[str]:
     """Names that several of the given paths share, so that none of them may claim it."""
-    counts = Counter(sources.text_name(stem(path.name)) for path in {p.absolute() for p in paths})
+    counts = Counter(text_name(stem(path.name)) for path in {p.absolute() for p in paths})
     return {name for name, count in counts.items() if count > 1}

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from autograder.intake.naming import Vocabulary, is_notebook
 from autograder.lms import download_names
 from autograder.lms.download_names import Named
+from autograder.lms.personal_names import Vocabulary, is_notebook
 
 SHORT_ID = 2  # digits. Such a number is more often a week's or an assignment's than a user's
 

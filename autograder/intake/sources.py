@@ -4,19 +4,17 @@ import io
 import os
 import re
 import stat
-import unicodedata
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
 from autograder.gradebook.database import FILE_NAME as GRADEBOOK
-from autograder.intake.naming import is_notebook
-from autograder.notebooks.reader import Unreadable, check_size
+from autograder.lms.attempts import CLUTTER, DAMAGE, File, reason_for, text_name
+from autograder.lms.personal_names import is_notebook
+from autograder.notebooks.reader import Unreadable
 
 MAX_UNPACKED = 2 * 2**30
 MAX_ENTRIES = 100_000
@@ -24,68 +22,6 @@ MAX_INDEX_BYTES = 64 * 2**20
 MAX_DEPTH = 32
 CLUTTER_REASON = "was made by a program, not by a student"
 ESCAPES = "has a path that leaves its folder"
-CLUTTER = re.compile(
-    r"__MACOSX|__pycache__|\.ipynb_checkpoints|\.DS_Store|\._.*|\.git|\.?venv|\.idea|\.vscode"
-    r"|\.virtual_documents|Thumbs\.db|desktop\.ini|\.OTTER_LOG|submission_secret\.txt"
-)
-DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError),
-    *(NotImplementedError, RuntimeError, ValueError, OverflowError),
-)
-
-
-@dataclass(frozen=True, slots=True)
-class File:
-    parts: tuple[str, ...]  # its path below the folder that is being looked at
-    size: int = 0
-    stamp: str = ""  # changes when the content does
-    modified: float = 0  # comparable only between files of one folder or zip
-    open: Callable[[], IO[bytes]] = io.BytesIO
-    zipped: bool = False
-    refusal: str = ""  # why it must not be read
-    order: int = 0  # Canvas's attachment id
-    lms_name: str = ""
-
-    @property
-    def name(self) -> str:
-        return self.parts[-1]
-
-    @property
-    def path(self) -> str:
-        return "/".join(self.parts)
-
-    @property
-    def is_clutter(self) -> bool:
-        return any(map(CLUTTER.fullmatch, self.parts))
-
-    @property
-    def is_zip(self) -> bool:
-        return self.name.lower().endswith(".zip")
-
-    def below(self, levels: int = 1) -> "File":
-        return replace(self, parts=self.parts[levels:])
-
-    def read(self) -> bytes:
-        if self.refusal:
-            raise Unreadable(self.name, self.refusal)
-        check_size(self.size, self.name)
-        with self.reading() as stream:
-            # Never more than the size that was checked, whatever a zip really holds.
-            return stream.read(self.size)
-
-    @contextmanager
-    def reading(self) -> Iterator[IO[bytes]]:
-        try:
-            with self.open() as stream:
-                yield stream
-        except DAMAGE as error:
-            raise Unreadable(self.name, f"cannot be read ({_reason(error)})") from error
-
-
-def text_name(name: str) -> str:
-    """One spelling for a name, whichever system wrote it, that can be stored and printed."""
-    name = unicodedata.normalize("NFC", name.encode("utf-8", "backslashreplace").decode())
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda char: f"\\x{ord(char[0]):02x}", name)
 
 
 def disk_file(path: Path, parts: tuple[str, ...], status: os.stat_result) -> File:
@@ -107,7 +43,7 @@ def list_folder(folder: Path, parts: tuple[str, ...] = ()) -> Iterator[File]:
     except OSError as error:
         if not parts:
             raise
-        yield File(parts, refusal=f"cannot be read ({_reason(error)})")
+        yield File(parts, refusal=f"cannot be read ({reason_for(error)})")
         return
     if parts and (not entries or len(parts) >= MAX_DEPTH):
         yield File(parts, refusal="is nested too deeply" if entries else "is an empty folder")
@@ -140,12 +76,12 @@ def open_zip(file: File) -> Iterator[list[File]]:
     try:
         stream = content or file.open()
     except OSError as error:
-        raise Unreadable(file.name, f"cannot be read ({_reason(error)})") from error
+        raise Unreadable(file.name, f"cannot be read ({reason_for(error)})") from error
     with stream:
         try:
             archive = zipfile.ZipFile(cast(IO[bytes], guard := _IndexGuard(stream, file.name)))
         except DAMAGE as error:
-            cause = f"is not a whole zip archive ({_reason(error)})"
+            cause = f"is not a whole zip archive ({reason_for(error)})"
             raise Unreadable(file.name, cause) from error
         guard.watching = False
         if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED:
@@ -205,7 +141,3 @@ def _refusal(entry: zipfile.ZipInfo, name: str, parts: tuple[str, ...]) -> str:
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         return "is not packed with zip's usual method, deflate"
     return ""
-
-
-def _reason(error: Exception) -> str:
-    return text_name(getattr(error, "strerror", None) or str(error) or "it ends early")[:200]

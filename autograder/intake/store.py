@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from autograder.gradebook import people
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.people import Sighting, Student, Submission
-from autograder.intake.attempt import Attempt
 from autograder.intake.fit import Judge
-from autograder.intake.naming import Vocabulary
 from autograder.intake.repeats import Repeats
 from autograder.intake.work import Work, choose_work, verdict
+from autograder.lms.attempts import Attempt
+from autograder.lms.personal_names import Vocabulary
 from autograder.model.records import Doubt, Status, Why
 from autograder.notebooks.reader import Unreadable
 

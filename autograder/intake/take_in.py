@@ -12,11 +12,12 @@ from autograder.intake.enrolment import few, noting_groups, settle
 from autograder.intake.fit import Judge
 from autograder.intake.layout import Finder, clashing
 from autograder.intake.lookalikes import not_from_canvas
-from autograder.intake.naming import Vocabulary
-from autograder.intake.sources import CLUTTER_REASON, text_name
+from autograder.intake.sources import CLUTTER_REASON
 from autograder.intake.store import Store
+from autograder.lms.attempts import text_name
 from autograder.lms.group_work import unconfirmed_groups
 from autograder.lms.matching import match
+from autograder.lms.personal_names import Vocabulary
 from autograder.lms.roster import read_roster
 from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment, Record

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from autograder.intake import helpers, sources
+from autograder.intake import helper_notebooks, sources
 from autograder.intake.fit import Fit, Judge
-from autograder.intake.naming import is_notebook, stem
-from autograder.intake.sources import File
+from autograder.lms.attempts import File, text_name
+from autograder.lms.personal_names import is_notebook, stem
 from autograder.model.records import Status
 from autograder.notebooks.reader import Unreadable, check_size, read_notebook
 from autograder.selfcheck.outline import MAIN_NOTEBOOK
@@ -138,7 +138,7 @@ def _packed_along(files: Sequence[File], notebooks: Sequence[File]) -> list[File
     for marker in [file for file in files if file.name == MAIN_NOTEBOOK][:MAX_ZIPS]:
         with suppress(Unreadable):
             home = marker.parts[:-1]
-            main = (*home, sources.text_name(marker.read().decode(errors="replace").strip()))
+            main = (*home, text_name(marker.read().decode(errors="replace").strip()))
             inside = [file for file in notebooks if file.parts[: len(home)] == home]
             if any(file.parts == main for file in inside):
                 along += [file for file in inside if file.parts != main]
@@ -160,14 +160,20 @@ def _examine(file: File, judge: Judge) -> tuple[Candidate, bytes | None]:
     try:
         content = file.read()
         notebook = read_notebook(content, file.name)
-        return Candidate(file, judge.fit(notebook), runs=helpers.stems_run_by(notebook)), content
+        return Candidate(
+            file, judge.fit(notebook), runs=helper_notebooks.stems_run_by(notebook)
+        ), content
     except Unreadable as error:
         return Candidate(file, fault=str(error)), content
 
 
 def _serves(helper: Candidate, main: Candidate, judge: Judge) -> bool:
     """Whether `main` runs `helper`, and is more than a scratch notebook that tries it out."""
-    if main is helper or main.tier == MISPLACED or not helpers.is_among(helper.file, main.runs):
+    if (
+        main is helper
+        or main.tier == MISPLACED
+        or not helper_notebooks.is_among(helper.file, main.runs)
+    ):
         return False
 
     def likeness(candidate: Candidate) -> tuple[bool, ...]:

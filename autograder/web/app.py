@@ -12,23 +12,31 @@ from werkzeug.exceptions import HTTPException, ServiceUnavailable
 from autograder.gradebook import assignments, changes
 from autograder.gradebook.database import open_gradebook
 from autograder.reports.templating import TEMPLATES, add_filters
-from autograder.web import access, groups, history, marking, pages, request_context, settling
-from autograder.web.report_writer import Publisher
+from autograder.web import (
+    access,
+    change_history,
+    groups,
+    marking,
+    not_final,
+    pages,
+    request_context,
+)
+from autograder.web.report_writer import ReportWriter
 
 # A TA who opens one of these has left the group that they were on.
-ELSEWHERE = ("pages.home", "pages.overview", "pages.question", "settling.doubts")
+ELSEWHERE = ("pages.home", "pages.overview", "pages.question", "not_final.doubts")
 
 
-def create_app(publisher: Publisher, tokens: dict[str, str]) -> Flask:
+def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
     app = Flask(__name__)
-    app.extensions["office"] = request_context.Office(publisher)
+    app.extensions["office"] = request_context.Office(writer)
     app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), TEMPLATES])
     add_filters(app.jinja_env)
     app.jinja_env.globals.update(
         link=request_context.link, shown_name=request_context.shown_name, handle=groups.handle
     )
     access.guard(app, tokens)
-    for module in (pages, marking, history, settling):
+    for module in (pages, marking, change_history, not_final):
         app.register_blueprint(module.views)
 
     @app.get("/base.css")
@@ -40,7 +48,7 @@ def create_app(publisher: Publisher, tokens: dict[str, str]) -> Flask:
         if not request.blueprint:
             return
         g.closing = ExitStack()
-        g.book = g.closing.enter_context(open_gradebook(publisher.out))
+        g.book = g.closing.enter_context(open_gradebook(writer.out))
         if name := (request.view_args or {}).pop("name", None):
             if name not in assignments.names(g.book):
                 abort(404, "The gradebook has no such assignment.")
@@ -61,7 +69,7 @@ def create_app(publisher: Publisher, tokens: dict[str, str]) -> Flask:
             "assignment": g.assignment,
             "last_change": changes.last_to_undo(g.book, g.assignment, session["ta"]),
             "others": request_context.office().others(),
-            "publisher": publisher,
+            "writer": writer,
         }
 
     @app.errorhandler(HTTPException)

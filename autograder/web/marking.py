@@ -22,7 +22,7 @@ from autograder.web.request_context import Page, assignment, book, field, link
 views = Blueprint("marking", __name__, url_prefix="/a/<name>")
 
 
-class Sitting:
+class GroupPage:
     """The question and group that the address names, as they are now."""
 
     def __init__(self) -> None:
@@ -132,7 +132,7 @@ class Sitting:
         typed = problem and request.form.get("action") == "mark"
         html = render_template(
             "group.html",
-            sitting=self,
+            view=self,
             question=asked,
             group=group,
             page=page,
@@ -153,12 +153,12 @@ class Sitting:
 
 @views.get("/next")
 def start() -> ResponseReturnValue:
-    return redirect(Sitting().next_left())
+    return redirect(GroupPage().next_left())
 
 
 @views.get("/group")
 def group() -> ResponseReturnValue:
-    return Sitting().show()
+    return GroupPage().show()
 
 
 @views.post("/group")
@@ -166,26 +166,26 @@ def change_group() -> ResponseReturnValue:
     action = ACTIONS.get(request.form.get("action", "")) or abort(400)
     try:
         with transaction(book()):
-            sitting = Sitting()
-            edit, reason, then = action(sitting)
-            if sitting.group and edit.marks:
-                edit = replace(edit, group=sitting.group.title(assignment(), sitting.question))
+            view = GroupPage()
+            edit, reason, then = action(view)
+            if view.group and edit.marks:
+                edit = replace(edit, group=view.group.title(assignment(), view.question))
             ledger.make_edit(book(), assignment(), edit, session["ta"], reason)
     except Problem as problem:
-        return Sitting().show(problem)
+        return GroupPage().show(problem)
     return request_context.saved(edit, then)
 
 
-def _mark(sitting: Sitting) -> tuple[Edit, str, str]:
-    group = sitting.as_seen()
+def _mark(view: GroupPage) -> tuple[Edit, str, str]:
+    group = view.as_seen()
     edit, reason = edits.mark(
-        sitting.question, sitting.rubric, group, sitting.home, _entered(), session["ta"]
+        view.question, view.rubric, group, view.home, _entered(), session["ta"]
     )
-    return edit, reason, sitting.next_left(after=group)
+    return edit, reason, view.next_left(after=group)
 
 
-def _take_out(sitting: Sitting) -> tuple[Edit, str, str]:
-    group = sitting.as_seen()
+def _take_out(view: GroupPage) -> tuple[Edit, str, str]:
+    group = view.as_seen()
     how = groups.ALONE if groups.ALONE in request.form else groups.VARIANT
     chosen = request.form.get(how, "")
     members = [member for member in group.members if handle(member.student) == chosen]
@@ -193,36 +193,36 @@ def _take_out(sitting: Sitting) -> tuple[Edit, str, str]:
         abort(400)
     if how == groups.VARIANT:
         members = [each for each in group.members if each.answer.key == members[0].answer.key]
-    edit = edits.take_out(sitting.question, members, how, session["ta"])
-    return edit, "To be marked apart", _group_link(sitting.question, student=chosen)
+    edit = edits.take_out(view.question, members, how, session["ta"])
+    return edit, "To be marked apart", _group_link(view.question, student=chosen)
 
 
-def _put_back(sitting: Sitting) -> tuple[Edit, str, str]:
-    group = sitting.as_seen()
-    if sitting.has_changed("home"):
+def _put_back(view: GroupPage) -> tuple[Edit, str, str]:
+    group = view.as_seen()
+    if view.has_changed("home"):
         raise Conflict("The group’s mark changed while you had this open. Look it over again.")
-    edit = edits.put_back(sitting.question, group, sitting.home, session["ta"])
+    edit = edits.put_back(view.question, group, view.home, session["ta"])
     return (
         edit,
         "To be marked together",
-        _group_link(sitting.question, student=handle(group.members[0].student)),
+        _group_link(view.question, student=handle(group.members[0].student)),
     )
 
 
-def _edit_rubric(sitting: Sitting) -> tuple[Edit, str, str]:
-    if not sitting.question.manual:
+def _edit_rubric(view: GroupPage) -> tuple[Edit, str, str]:
+    if not view.question.manual:
         abort(400)
-    if sitting.has_changed("rubric"):
+    if view.has_changed("rubric"):
         raise Conflict("Someone changed the rubric while you had it open. Here is theirs.")
-    if request.form.get("holders") != sitting.holders_version:
+    if request.form.get("holders") != view.holders_version:
         raise Conflict("Marks changed while you had this open. See who has each item, and save.")
     texts, points = request.form.getlist("text"), request.form.getlist("points")
-    edit = edits.rubric(sitting.question, sitting.rubric, texts, points, sitting.given)
-    here = _group_link(sitting.question, student=request.form.get("first", ""))
+    edit = edits.rubric(view.question, view.rubric, texts, points, view.given)
+    here = _group_link(view.question, student=request.form.get("first", ""))
     return edit, field("reason") or "Rubric revised", here
 
 
-ACTIONS: dict[str, Callable[[Sitting], tuple[Edit, str, str]]] = {
+ACTIONS: dict[str, Callable[[GroupPage], tuple[Edit, str, str]]] = {
     "mark": _mark,
     "take_out": _take_out,
     "put_back": _put_back,

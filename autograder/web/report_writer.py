@@ -11,7 +11,7 @@ from autograder.reports.publish import publish
 WHILE_YOU_WAIT = 300  # students
 
 
-class Publisher:
+class ReportWriter:
     def __init__(self, out: Path) -> None:
         self.out = out
         self.failed: set[str] = set()

@@ -14,7 +14,7 @@ from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import Gradebook
 from autograder.model.records import Assignment, Question
 from autograder.web.groups import handle
-from autograder.web.report_writer import Publisher
+from autograder.web.report_writer import ReportWriter
 
 T = TypeVar("T")
 PRESENT_SECONDS = 300
@@ -24,7 +24,7 @@ PRESENT_SECONDS = 300
 class Office:
     """Shared by all requests."""
 
-    publisher: Publisher
+    writer: ReportWriter
     places: dict[str, tuple[float, str, str, str]] = dataclasses.field(default_factory=dict)
 
     def arrive(self, question: str, group: str) -> None:
@@ -101,8 +101,8 @@ def saved(edit: Edit, then: str) -> ResponseReturnValue:
     whom = f" for {count:,} student{'s' * (count > 1)}" if count else ""
     flash(f"Saved{whom}: {edit.summary[:200]}")
     try:
-        office().publisher.refresh(book(), assignment().name)
+        office().writer.refresh(book(), assignment().name)
     except OSError as error:
-        office().publisher.failed.add(assignment().name)
+        office().writer.failed.add(assignment().name)
         flash(f"{error.filename or 'A report'}: {error.strerror}")
     return redirect(then, 303)

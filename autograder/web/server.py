@@ -15,7 +15,7 @@ from autograder.gradebook.database import open_gradebook
 from autograder.model.errors import Problem
 from autograder.web.access import new_tokens
 from autograder.web.app import create_app
-from autograder.web.report_writer import Publisher
+from autograder.web.report_writer import ReportWriter
 
 HOST = "127.0.0.1"
 
@@ -23,16 +23,16 @@ HOST = "127.0.0.1"
 class Review(NamedTuple):
     server: BaseWSGIServer
     links: dict[str, str]  # by TA
-    publisher: Publisher
+    writer: ReportWriter
 
 
 @contextmanager
 def listening(out: Path, port: int, tas: list[str]) -> Iterator[Review]:
     """Ready for `server.run()`. On leaving, it waits for reports that are still being written."""
     with open_gradebook(out) as book:
-        tokens, publisher = new_tokens(tas), Publisher(out.resolve())
+        tokens, writer = new_tokens(tas), ReportWriter(out.resolve())
         try:
-            server = create_server(create_app(publisher, tokens), host=HOST, port=port, threads=8)
+            server = create_server(create_app(writer, tokens), host=HOST, port=port, threads=8)
         except OSError as error:
             raise Problem(f"Port {port}: {error.strerror}. Choose another with --port.") from error
         assert isinstance(server, BaseWSGIServer)
@@ -42,11 +42,11 @@ def listening(out: Path, port: int, tas: list[str]) -> Iterator[Review]:
                 "autograder.formats.otter.gradescope_results"
             )  # so that the first save is quick
             for name in assignments.names(book):
-                publisher.refresh(book, name)
+                writer.refresh(book, name)
             gc.freeze()  # or every few pages would wait for a walk over otter's modules
             gc.set_threshold(50_000)  # a page makes many small objects, and no cycles
             address = f"http://{HOST}:{server.getsockname()[1]}/sign-in?token="
-            yield Review(server, {ta: address + token for ta, token in tokens.items()}, publisher)
+            yield Review(server, {ta: address + token for ta, token in tokens.items()}, writer)
         finally:
             server.close()
-            publisher.finish()
+            writer.finish()

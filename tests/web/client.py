@@ -11,7 +11,7 @@ BLANK = "/a/quiz/group?question=why&group=blank"
 
 
 def app_for(out):
-    return create_app(report_writer.Publisher(out), {"ana": "token-a", "bo": "token-b"})
+    return create_app(report_writer.ReportWriter(out), {"ana": "token-a", "bo": "token-b"})
 
 
 def group_of(student, question, assignment="quiz"):

@@ -144,7 +144,7 @@ def test_a_large_change_is_finished_in_the_background(app, ana, out, monkeypatch
     monkeypatch.setattr(report_writer, "WHILE_YOU_WAIT", 2)
     send(ana, MISTAKE, score="1", comment="Shared")
     assert grades(out)["s1"]["solve"] == "1"
-    app.extensions["office"].publisher.finish()
+    app.extensions["office"].writer.finish()
     assert "Shared" in report(out, "s1")
 
 

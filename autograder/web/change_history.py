@@ -14,8 +14,8 @@ from autograder.model.errors import Problem
 from autograder.model.records import Question
 from autograder.scoring import ledger
 from autograder.web import edits, groups, request_context
+from autograder.web.not_final import VERDICTS
 from autograder.web.request_context import Page, assignment, book, link
-from autograder.web.settling import VERDICTS
 
 views = Blueprint("history", __name__, url_prefix="/a/<name>")
 
@@ -75,7 +75,7 @@ def undo() -> ResponseReturnValue:
     for student in (row.student for row in answers if row.student in reverse.marks):
         there = link("marking.group", question=reverse.question, student=groups.handle(student))
         return request_context.saved(reverse, there)
-    return request_context.saved(reverse, link("settling.doubts" if edit.settled else ".listing"))
+    return request_context.saved(reverse, link("not_final.doubts" if edit.settled else ".listing"))
 
 
 def _as_things_stand(reverse: Edit) -> Edit:

@@ -18,7 +18,7 @@ from autograder.web import edits, request_context
 from autograder.web.groups import version
 from autograder.web.request_context import assignment, book, field, link
 
-views = Blueprint("settling", __name__, url_prefix="/a/<name>")
+views = Blueprint("not_final", __name__, url_prefix="/a/<name>")
 
 MOST_POINTS = 10_000
 MOST_LISTED = 200

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from autograder.intake.naming import stem
-from autograder.intake.sources import File
+from autograder.lms.attempts import File
+from autograder.lms.personal_names import stem
 from autograder.model.records import Notebook
 from autograder.notebooks.reader import Unreadable, read_notebook
 
