@@ -168,6 +168,7 @@ class CellError(Record, frozen=True):
     kind: str  # the exception's name, or "Stopped" where the cell hit a limit or died
     message: str
     line: int | None = None
+    missing: str = ""  # the name of a NameError, or the module of a ModuleNotFoundError
 
 
 class CellResult(Record, frozen=True):
