@@ -26,6 +26,7 @@ from autograder.gradebook import assignments, changes, marks, people, runs
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.model.records import Assignment, Status
+from autograder.model.students import Student
 from autograder.reports.publish import publish
 from autograder.web import groups
 
@@ -45,7 +46,7 @@ def replicate(graded: Path, book: Gradebook, students: int) -> Assignment:
                 q if q.checks else replace(q, answer=f"{q.answer} ({number})", answer_key="")
                 for q in run.questions
             )
-            student = people.Student(f"{number:07}", f"Synthetic {number}")
+            student = Student(f"{number:07}", f"Synthetic {number}")
             submission = people.add(book, assignment.name, student, b"")
             copy = replace(run, questions=questions)
             runs.save(book, submission, Fingerprint("benchmark"), copy, question_scores(run))

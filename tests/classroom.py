@@ -24,6 +24,7 @@ from autograder.model.records import (
     Run,
     Status,
 )
+from autograder.model.students import Student
 from autograder.scoring import ledger
 
 SECRET = "STAFF-ONLY"
@@ -94,7 +95,7 @@ def set_quiz(book, fingerprint="first", **fields):
 def hand_in(book, student, run=None, name="", submission=None, fingerprint="first"):
     """Store a submission, graded if there is a run. Returns its id."""
     content = repr(run).encode()
-    enrolled = people.Student(student, name, {"username": student})
+    enrolled = Student(student, name, {"username": student})
     submission_id = people.add(book, "quiz", enrolled, content, submission)
     if run:
         runs.save(book, submission_id, Fingerprint(fingerprint, "tools"), run, question_scores(run))

@@ -13,8 +13,8 @@ import pytest
 from autograder.cli import COMMANDS, main
 from autograder.formats.config import Settings, read_config
 from autograder.formats.native.master import QuestionConfig
+from autograder.model.late_policy import LatePolicy
 from autograder.model.limits import Limits
-from autograder.scoring.late_penalty import LatePolicy
 from tests.tiny import REPOSITORY, autograder, command, grades
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]

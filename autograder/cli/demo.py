@@ -26,7 +26,7 @@ def demo(
     the assignment with the most questions.
     """
     from autograder.authoring.demo_class import CELL_SECONDS, write_class
-    from autograder.cli.summary import grade_and_sum_up
+    from autograder.cli.grade_summary import grade_and_sum_up
     from autograder.service.grade_class import Batch
 
     root, name, folder = write_class(assignment, students, out)

@@ -41,7 +41,7 @@ def export(
     to: Path,
 ) -> None:
     """Write final grades, and feedback, for upload to an LMS."""
-    from autograder.cli.exporting import export_and_sum_up
+    from autograder.cli.export_summary import export_and_sum_up
     from autograder.lms.export import Template
 
     if not template and scale is not None:

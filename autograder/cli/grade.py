@@ -38,7 +38,7 @@ def grade(
     ASSIGNMENT is a name in this course, or an otter autograder.zip. With no SUBMISSIONS, those in
     the gradebook are graded again wherever the checks or the libraries have changed.
     """
-    from autograder.cli.summary import grade_and_sum_up
+    from autograder.cli.grade_summary import grade_and_sum_up
     from autograder.service.grade_class import Batch
 
     batch = Batch(

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from autograder.authoring import verification
-from autograder.cli.terminal import progress_bar, say
+from autograder.cli.printing import progress_bar, say
 from autograder.formats.native.course import assignment_names, load_native
 from autograder.formats.native.starter import make_starter
 from autograder.model.errors import Problem

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 
 from autograder.model.errors import Problem
+from autograder.model.late_policy import LatePolicy, read_policy
 from autograder.model.limits import Limits
 from autograder.model.records import Record
-from autograder.scoring.late_penalty import LatePolicy, read_policy
 
 FILE_NAME = "otter_config.json"
 PLUGIN = "autograder.otter_bridge.plugin.Sandbox"

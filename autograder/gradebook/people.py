@@ -1,88 +1,18 @@
-"""Who is in the class, what each handed in, and which submission counts."""
+"""Who is in the course, and which submission counts for each student in each assignment."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
-from hashlib import sha256
-from typing import cast
+from collections.abc import Mapping, Sequence
 
-from msgspec import field, msgpack
+from msgspec import json, msgpack
 from msgspec.structs import replace
 
+from autograder.gradebook import submissions
 from autograder.gradebook.database import Gradebook, transaction
-from autograder.model.records import Doubt, Notebook, Record, Status
-from autograder.notebooks.reader import read_notebook
+from autograder.model.students import Entry, Student, Submission
 
 _ENTRIES = (
     "SELECT students.details, submission, submissions.details FROM students "
     "LEFT JOIN submissions ON submissions.id = submission WHERE students.assignment = ?"
 )
-
-
-class DueDate(Record, frozen=True):
-    """What a roster with a due date in each row says of one student."""
-
-    own: datetime | None  # None where an override has taken the due date away
-    usual: datetime | None  # what most of the class has
-
-
-class Student(Record, frozen=True):
-    id: str
-    name: str = ""
-    # By kind: canvas, moodle, brightspace, sis, username, email, or id where the kind is unknown.
-    ids: dict[str, str] = field(default_factory=dict)
-    group: str = ""  # the roster's
-    extension: str = ""  # the roster's: a date, or a length such as "2 days"
-    handed_in: datetime | None = None  # the roster's, for downloads that carry no time
-    notes: tuple[str, ...] = ()  # which attempt counts; not on the roster
-    doubts: tuple[Doubt, ...] = ()  # about the work that counts for this student
-    due: DueDate | None = None  # the roster's
-    draft: bool | None = None  # whether Moodle's worksheet says so. None where none was given
-
-    @property
-    def email(self) -> str:
-        return self.ids.get("email", "")
-
-
-class Sighting(Record, frozen=True):
-    """One place where a submission was found. It lets an unchanged file go unread."""
-
-    place: str
-    stamp: str  # changes when any file there does
-    order: int = 0  # the LMS's own sequence, where it has one
-    batch: int = 0  # the call of `grade` that found it, counted from 1
-    modified: float = 0  # when the newest file there was written, if known
-
-
-class Submission(Record, frozen=True):
-    file_name: str
-    source: str = ""  # staff only: where it was found
-    lms: str = ""  # canvas, moodle, blackboard, brightspace, gradescope or nbgrader
-    lms_name: str = ""  # what the download called it, which feedback must repeat
-    owner: Student | None = None  # as the download describes them
-    time: datetime | None = None  # without a zone, it is in the late policy's
-    late: bool | None = None  # the LMS's own verdict
-    notes: tuple[str, ...] = ()  # which notebook was chosen, which files were left out
-    problem: Status | None = None  # unreadable or wrong_assignment
-    cause: str = ""  # a sentence that explains `problem`
-    files: dict[str, str] = field(default_factory=dict)  # data and helpers: safe path to digest
-    sightings: tuple[Sighting, ...] = ()
-    basis: str = ""  # a digest of the assignments that `problem` was decided against
-    doubts: tuple[Doubt, ...] = ()
-    # Whether `files` has the attempt's other notebooks. Gradebook format 1 left them out.
-    whole: bool = False
-
-
-class Entry(Record, frozen=True):
-    student: Student
-    submission_id: int | None = None
-    submission: Submission | None = None
-
-
-class Stray(Record, frozen=True):
-    """A file that belongs to no student, or that was refused."""
-
-    path: str
-    reason: str
 
 
 def entries(book: Gradebook, assignment_name: str) -> list[Entry]:
@@ -106,16 +36,6 @@ def _entry(student_details: bytes, submission_id: int | None, details: bytes | N
     return Entry(student, submission_id, submission)
 
 
-def load_work(book: Gradebook, submission_id: int) -> tuple[Notebook, dict[str, bytes]]:
-    """The notebook, and the student's own files by their path relative to it."""
-    digest, details = book.execute(
-        "SELECT digest, details FROM submissions WHERE id = ?", (submission_id,)
-    ).fetchone()
-    submission = msgpack.decode(details, type=Submission)
-    files = {path: _blob(book, each) for path, each in submission.files.items()}
-    return read_notebook(_blob(book, digest), submission.file_name), files
-
-
 def add(
     book: Gradebook,
     assignment_name: str,
@@ -130,87 +50,13 @@ def add(
         if content is not None:
             submission = replace(
                 submission or Submission(f"{student.id}.ipynb"),
-                files={path: keep(book, each) for path, each in (files or {}).items()},
+                files={path: submissions.keep(book, each) for path, each in (files or {}).items()},
             )
-            submission_id = store(
-                book, assignment_name, student.id, keep(book, content), submission
+            submission_id = submissions.store(
+                book, assignment_name, student.id, submissions.keep(book, content), submission
             )
         enrol(book, assignment_name, student, submission_id)
         return submission_id
-
-
-def keep(book: Gradebook, content: bytes) -> str:
-    """Store a file once, and return its digest."""
-    digest = sha256(content).hexdigest()
-    if not book.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone():
-        book.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, content))
-    return digest
-
-
-def _blob(book: Gradebook, digest: str) -> bytes:
-    row = book.execute("SELECT content FROM blobs WHERE digest = ?", (digest,)).fetchone()
-    return bytes(row[0])
-
-
-def store(
-    book: Gradebook, assignment_name: str, owner: str, digest: str | None, submission: Submission
-) -> int:
-    """Return the row of this work. If it is stored already, the row stays as it is."""
-    if row := find(book, assignment_name, owner, digest, submission):
-        return row
-    details = (digest, submission.problem, msgpack.encode(submission))
-    added = book.execute(
-        "INSERT INTO submissions (assignment, student, work, digest, problem, details) "
-        "VALUES (?, ?, ?, ?, ?, ?)",
-        (assignment_name, owner, _work(digest, submission), *details),
-    )
-    return cast(int, added.lastrowid)
-
-
-def find(
-    book: Gradebook, assignment_name: str, owner: str, digest: str | None, submission: Submission
-) -> int | None:
-    row = book.execute(
-        "SELECT id FROM submissions WHERE assignment = ? AND student = ? AND work = ?",
-        (assignment_name, owner, _work(digest, submission)),
-    ).fetchone()
-    return row[0] if row else None
-
-
-def _work(digest: str | None, submission: Submission) -> str:
-    parts = (digest or submission.cause, sorted(submission.files.items()))
-    return sha256(msgpack.encode(parts)).hexdigest()
-
-
-def amend(book: Gradebook, submission_id: int, submission: Submission) -> None:
-    book.execute(
-        "UPDATE submissions SET problem = ?, details = ? WHERE id = ?",
-        (submission.problem, msgpack.encode(submission), submission_id),
-    )
-
-
-def notebook_digest(book: Gradebook, submission_id: int) -> str | None:
-    row = book.execute("SELECT digest FROM submissions WHERE id = ?", (submission_id,)).fetchone()
-    return cast(str | None, row[0])
-
-
-def identify(book: Gradebook, submission_id: int, digest: str | None, work: Submission) -> None:
-    """Make `find` and `store` answer with this row for that work."""
-    book.execute(
-        "UPDATE submissions SET work = ? WHERE id = ?", (_work(digest, work), submission_id)
-    )
-
-
-def handed_in(book: Gradebook, assignment_name: str) -> dict[str, dict[int, Submission]]:
-    """Every stored submission, oldest first, by the id that it was handed in under."""
-    rows = book.execute(
-        "SELECT student, id, details FROM submissions WHERE assignment = ? ORDER BY id",
-        (assignment_name,),
-    )
-    found: dict[str, dict[int, Submission]] = {}
-    for owner, submission_id, details in rows:
-        found.setdefault(owner, {})[submission_id] = msgpack.decode(details, type=Submission)
-    return found
 
 
 def enrol(
@@ -258,19 +104,19 @@ def roster(book: Gradebook, assignment_name: str) -> list[Student]:
     return msgpack.decode(row[0], type=list[Student]) if row else []
 
 
-def save_strays(book: Gradebook, assignment_name: str, origin: str, found: Iterable[Stray]) -> None:
-    """Replace what is listed for one file or folder that was given to `grade`."""
-    key = (assignment_name, origin)
-    book.execute("DELETE FROM strays WHERE assignment = ? AND origin = ?", key)
-    book.executemany(
-        "INSERT OR REPLACE INTO strays VALUES (?, ?, ?, ?)",
-        ((*key, stray.path, stray.reason) for stray in found),
-    )
-
-
-def strays(book: Gradebook, assignment_name: str) -> list[Stray]:
+def owners(book: Gradebook, assignment: str) -> dict[str, str | None]:
+    """For each student, the id under which their work was handed in, such as a group's."""
     rows = book.execute(
-        "SELECT DISTINCT path, reason FROM strays WHERE assignment = ? ORDER BY path",
-        (assignment_name,),
+        "SELECT students.id, submissions.student FROM students "
+        "LEFT JOIN submissions ON submissions.id = submission WHERE students.assignment = ?",
+        (assignment,),
     )
-    return [Stray(*row) for row in rows]
+    return dict(rows.fetchall())
+
+
+def ids(book: Gradebook, assignment: str) -> tuple[str, ...]:
+    """Every id in the class. It is asked for each result, and one row is ten times quicker."""
+    (ids,) = book.execute(
+        "SELECT json_group_array(id) FROM students WHERE assignment = ?", (assignment,)
+    ).fetchone()
+    return json.decode(ids, type=tuple[str, ...])

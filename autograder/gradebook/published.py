@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from msgspec import json
-
 from autograder.gradebook.database import Gradebook
 
 
@@ -31,11 +29,3 @@ def forget(book: Gradebook, assignment: str, stems: Iterable[str]) -> None:
         "DELETE FROM published WHERE assignment = ? AND stem = ?",
         [(assignment, stem) for stem in stems],
     )
-
-
-def students(book: Gradebook, assignment: str) -> tuple[str, ...]:
-    """Every id in the class. It is asked for each result, and one row is ten times quicker."""
-    (ids,) = book.execute(
-        "SELECT json_group_array(id) FROM students WHERE assignment = ?", (assignment,)
-    ).fetchone()
-    return json.decode(ids, type=tuple[str, ...])

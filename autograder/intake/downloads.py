@@ -7,13 +7,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import takewhile
 
-from autograder.gradebook.people import Stray, Student
 from autograder.intake.lookalikes import not_from_canvas
 from autograder.lms import download_names, side_files
 from autograder.lms.attempts import Attempt, File, Folder, Found
 from autograder.lms.download_names import Named
 from autograder.lms.personal_names import Vocabulary, is_notebook, stem
 from autograder.model.errors import Problem
+from autograder.model.students import Stray, Student
 from autograder.model.times import read_time
 from autograder.notebooks.reader import Unreadable
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from autograder.gradebook.people import Stray, Student
 from autograder.intake import downloads, helper_notebooks, sources
 from autograder.intake.work import MAX_NOTEBOOKS
 from autograder.lms import download_names
 from autograder.lms.attempts import CLUTTER, Attempt, File, Folder, Found, text_name
 from autograder.lms.personal_names import Vocabulary, is_notebook, stem, suggests_many_students
 from autograder.model.errors import WrongCall
+from autograder.model.students import Stray, Student
 from autograder.notebooks.reader import Unreadable
 from autograder.selfcheck.outline import MAIN_NOTEBOOK
 

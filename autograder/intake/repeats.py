@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from autograder.gradebook.people import Sighting, Submission
+from autograder.model.students import Sighting, Submission
 
 HandedIn = Mapping[str, Mapping[int, Submission]]
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from autograder.gradebook import people
+from autograder.gradebook import submissions
 from autograder.gradebook.database import Gradebook, transaction
-from autograder.gradebook.people import Sighting, Student, Submission
 from autograder.intake.fit import Judge
 from autograder.intake.repeats import Repeats
 from autograder.intake.work import Work, choose_work, verdict
 from autograder.lms.attempts import Attempt
 from autograder.lms.personal_names import Vocabulary
 from autograder.model.records import Doubt, Status, Why
+from autograder.model.students import Sighting, Student, Submission
 from autograder.notebooks.reader import Unreadable
 
 
@@ -28,7 +28,7 @@ class Store:
         self.book, self.judge, self.words = book, judge, words
         self.clashing, self.scripts = clashing, scripts
         self.assignment = judge.assignment.name
-        self.rows = people.handed_in(book, self.assignment)
+        self.rows = submissions.handed_in(book, self.assignment)
         self.seen: dict[str, dict[str, Sighting]] = {}  # by place, then by owner
         self.batch = 1
         for owner, rows in self.rows.items():
@@ -60,7 +60,7 @@ class Store:
         if not all(self._is_unchanged(owner.id, folder.place, stamp) for owner in owners):
             work = choose_work(folder.files, self.judge, scripts=self.scripts)
             with transaction(self.book):
-                digest = None if work.content is None else people.keep(self.book, work.content)
+                digest = None if work.content is None else submissions.keep(self.book, work.content)
                 submission = self._describe(attempt, work)
                 for owner in owners:
                     self._complete(owner.id, digest, submission, work)
@@ -88,7 +88,7 @@ class Store:
 
     def _complete(self, owner: str, digest: str | None, fresh: Submission, work: Work) -> None:
         """Work that was stored without its other notebooks stays the same submission."""
-        if work.alone or people.find(self.book, self.assignment, owner, digest, fresh):
+        if work.alone or submissions.find(self.book, self.assignment, owner, digest, fresh):
             return
         data = {each for path, each in fresh.files.items() if path not in work.notebooks}
         notebooks = {digest, *(fresh.files[path] for path in work.notebooks)}
@@ -96,8 +96,8 @@ class Store:
             # A choice among notebooks always left a note. Without one, the others are new.
             if stored.whole or not stored.notes or set(stored.files.values()) != data:
                 continue
-            if people.notebook_digest(self.book, row) in notebooks:
-                people.identify(self.book, row, digest, fresh)
+            if submissions.notebook_digest(self.book, row) in notebooks:
+                submissions.identify(self.book, row, digest, fresh)
                 return
 
     def count_returns(self) -> None:
@@ -117,7 +117,7 @@ class Store:
                 if stored.basis == self.judge.basis or stored.problem == Status.UNREADABLE:
                     continue
                 try:
-                    fit = self.judge.fit(people.load_work(self.book, row)[0])
+                    fit = self.judge.fit(submissions.load_work(self.book, row)[0])
                 except Unreadable:
                     continue
                 problem, cause = verdict(stored.file_name, fit)
@@ -139,7 +139,9 @@ class Store:
             notes=(f"Group work: {group}.",) * (len(attempt.owners) > 1) + notes,
             problem=work.problem,
             cause=work.cause,
-            files={path: people.keep(self.book, content) for path, content in work.files.items()},
+            files={
+                path: submissions.keep(self.book, content) for path, content in work.files.items()
+            },
             basis=self.judge.basis,
             doubts=doubts,
             whole=True,
@@ -148,11 +150,11 @@ class Store:
     def _doubts(self, attempt: Attempt, work: Work) -> tuple[Doubt, ...]:
         """Copies such as `lab (1)` are one student's. `ann` and `bob` in one folder may not be."""
         own = set(self.words.personal(attempt.owners[0].id).casefold().split())
-        people = {
+        authors = {
             frozenset(" ".join(map(self.words.personal, path.split("/"))).casefold().split()) - own
             for path in work.rivals
         }
-        if attempt.lms or len(people) < 2:
+        if attempt.lms or len(authors) < 2:
             return ()
         text = (
             f"Each of {', '.join(work.rivals)} holds answers, and only {work.file_name} was "
@@ -164,7 +166,10 @@ class Store:
         """A file that was taken for somebody's new attempt, and has been renamed, is not theirs."""
         for owner, row, sighting in self.vanished:
             beside = Path(sighting.place).parent == Path(place).parent
-            if beside and people.find(self.book, self.assignment, owner, digest, submission) == row:
+            if (
+                beside
+                and submissions.find(self.book, self.assignment, owner, digest, submission) == row
+            ):
                 self._forget(owner, row, sighting)
 
     def _forget(self, owner: str, row: int, sighting: Sighting) -> None:
@@ -179,7 +184,7 @@ class Store:
         personal = bool(self.words.personal(name))
         folder, _, file_name = place.rpartition("/")
         same_folder = self.folders.get(name) == folder
-        if personal and people.find(self.book, self.assignment, name, digest, submission):
+        if personal and submissions.find(self.book, self.assignment, name, digest, submission):
             return name
         if personal and name in self.known_before and not same_folder:
             self.notices.append(
@@ -209,7 +214,7 @@ class Store:
     def _record(
         self, owner: Student, digest: str | None, fresh: Submission, sighting: Sighting
     ) -> None:
-        row = people.store(self.book, self.assignment, owner.id, digest, fresh)
+        row = submissions.store(self.book, self.assignment, owner.id, digest, fresh)
         rows = self.rows.setdefault(owner.id, {})
         overwritten = False
         for other, stored in rows.items():
@@ -221,7 +226,7 @@ class Store:
             # Old work keeps its turn, unless `count_returns` finds that it was handed in anew.
             here = [each for each in before.sightings if each.place == sighting.place]
             sighting = replace(sighting, batch=min(e.batch for e in here or before.sightings))
-        if before and people.notebook_digest(self.book, row) != digest:
+        if before and submissions.notebook_digest(self.book, row) != digest:
             # `_complete` matched a row whose graded notebook is now taken for a helper.
             fresh = replace(before, whole=True)
         sightings = (*_elsewhere(before, sighting), sighting) if before else (sighting,)
@@ -232,7 +237,7 @@ class Store:
 
     def _amend(self, owner: str, row: int, submission: Submission) -> None:
         self.rows[owner][row] = submission
-        people.amend(self.book, row, submission)
+        submissions.amend(self.book, row, submission)
 
 
 def _called(name: str) -> Student:

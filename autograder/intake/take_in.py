@@ -5,9 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from autograder.gradebook import credited_work, people
+from autograder.gradebook import people, submissions
 from autograder.gradebook.database import Gradebook, transaction
-from autograder.gradebook.people import Entry, Stray, Student
 from autograder.intake.enrolment import few, noting_groups, settle
 from autograder.intake.fit import Judge
 from autograder.intake.layout import Finder, clashing
@@ -19,9 +18,11 @@ from autograder.lms.group_work import unconfirmed_groups
 from autograder.lms.matching import match
 from autograder.lms.personal_names import Vocabulary
 from autograder.lms.roster import read_roster
+from autograder.model import late_policy
 from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment, Record
-from autograder.scoring import carrying, late_penalty
+from autograder.model.students import Entry, Stray, Student
+from autograder.scoring import carrying
 
 
 class Intake(Record, frozen=True):
@@ -44,7 +45,7 @@ def take_in(
 
     A roster is remembered until another is given. With `scripts`, `.py` files are submissions.
     """
-    policy = late_penalty.read_policy(assignment.late)
+    policy = late_policy.read_policy(assignment.late)
     listed = read_roster(roster).distinct if roster else None
     words = Vocabulary(assignment.name, [other.name for other in others])
     store = Store(book, Judge(assignment, others), words, clashing(paths), scripts)
@@ -68,18 +69,18 @@ def take_in(
         store.count_returns()
         store.judge_again()
         for origin, here in strays.items():
-            people.save_strays(book, assignment.name, origin, here)
+            submissions.save_strays(book, assignment.name, origin, here)
         if listed is not None:
             listed = _keeping_drafts(listed, people.roster(book, assignment.name))
             people.save_roster(book, assignment.name, listed)
         entries, notices = settle(
-            people.handed_in(book, assignment.name), people.roster(book, assignment.name), words
+            submissions.handed_in(book, assignment.name),
+            people.roster(book, assignment.name),
+            words,
         )
-        before = credited_work.owners(book, assignment.name)
+        before = people.owners(book, assignment.name)
         changed = people.set_class(book, assignment.name, noting_groups(entries))
-        carrying.follow_work(
-            book, assignment.name, before, credited_work.owners(book, assignment.name)
-        )
+        carrying.follow_work(book, assignment.name, before, people.owners(book, assignment.name))
     notices += _about_groups(entries)
     told = [*store.notices, *notices, *_about_lateness(policy, entries), *_told(all_strays)]
     return Intake(found, changed, all_strays, tuple(told))
@@ -110,7 +111,7 @@ def _told(strays: Sequence[Stray]) -> list[str]:
     return [f"Not graded: {few(each)} ({reason})." for reason, each in paths.items()]
 
 
-def _about_lateness(policy: late_penalty.LatePolicy, entries: Sequence[Entry]) -> list[str]:
+def _about_lateness(policy: late_policy.LatePolicy, entries: Sequence[Entry]) -> list[str]:
     if not policy.due:
         extended = [entry.student.id for entry in entries if entry.student.extension]
         return [f"No due date is set, so extensions do nothing: {few(extended)}."] * bool(extended)
@@ -136,7 +137,7 @@ def _about_lateness(policy: late_penalty.LatePolicy, entries: Sequence[Entry]) -
     told = [text.format(few(students)) for text, students in concerns.items() if students]
     dates = [entry.student.due.own for entry in entries if entry.student.due]
     if len(dates) > len(entries) / 2 and not any(
-        late_penalty.is_class_due_date(policy, d) for d in dates
+        late_policy.is_class_due_date(policy, d) for d in dates
     ):
         told.append(f"The roster gives nobody the due date {policy.due}, so the later one counts.")
     return told

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import IO
 
-from autograder.gradebook.people import Stray, Student
+from autograder.model.students import Stray, Student
 from autograder.notebooks.reader import Unreadable, check_size
 
 CLUTTER = re.compile(

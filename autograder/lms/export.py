@@ -10,16 +10,19 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from autograder.gradebook.people import Student
 from autograder.lms import group_work, template_columns
 from autograder.lms.matching import match
 from autograder.lms.roster import read_roster
 from autograder.lms.sheet import csv_line, letters
 from autograder.lms.template_columns import FORMATS
+from autograder.model import late_policy
 from autograder.model.errors import WrongCall
+from autograder.model.points import number
 from autograder.model.records import Assignment
+from autograder.model.students import Student
 from autograder.reports.grades_csv import as_text
-from autograder.scoring import Standing, late_penalty, number
+from autograder.scoring import late_penalty
+from autograder.scoring.standing import Standing
 
 MOODLE_STEPS = (
     "In Moodle, upload the grades first and the feedback zip second. If these students have had a "
@@ -131,7 +134,7 @@ def fill_template(
 ) -> Import:
     """Only our column, for those who get a grade: the rest of a template may be out of date."""
     path, scale = template
-    policy = late_penalty.read_policy(assignment.late)
+    policy = late_policy.read_policy(assignment.late)
     roster = read_roster(path, people_only=not (lms == "moodle" and policy.due))
     sheet, form = roster.sheet, FORMATS[lms]
     if not roster.columns.keys() & (form.keys | ({"id"} if lms == "canvas" else set())):
@@ -200,7 +203,7 @@ def fill_template(
     return result
 
 
-def _news(standing: Standing, row: Student, policy: late_penalty.LatePolicy) -> str:
+def _news(standing: Standing, row: Student, policy: late_policy.LatePolicy) -> str:
     """What the template says of a student that their grade does not yet take into account."""
     student, submission = standing.entry.student, standing.entry.submission
     if row.draft and student.draft is None:

@@ -13,13 +13,14 @@ from msgspec.structs import replace
 
 from autograder.gradebook import assignments, marks, runs
 from autograder.gradebook.database import Gradebook
-from autograder.gradebook.people import Student
 from autograder.lms import download_names
 from autograder.lms.group_work import group_key, is_group_work
 from autograder.model.files import drafted
+from autograder.model.points import number
+from autograder.model.students import Student
 from autograder.reports import student_report as report
 from autograder.reports.publish import feedback_pages, publish
-from autograder.scoring import Standing, number
+from autograder.scoring.standing import Standing
 
 TAKEN_BY = ("canvas", "moodle")
 RENAME = b"<!-- Your feedback. Rename this file to feedback.html, and open it in a browser. -->\n"

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-from autograder.gradebook.people import Entry, Student
 from autograder.lms.matching import may_be_group, squashed
+from autograder.model.students import Entry, Student
 
 
 @lru_cache(maxsize=8192)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from autograder.gradebook.people import Student
+from autograder.model.students import Student
 
 # An LMS's own numbers mean nothing outside it, so one may equal somebody else's student number.
 INTERNAL = frozenset({"canvas", "moodle", "brightspace"})

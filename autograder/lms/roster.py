@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from autograder.gradebook.people import DueDate, Student
 from autograder.lms.sheet import Sheet, letters, read_sheet
 from autograder.model.errors import WrongCall
+from autograder.model.late_policy import read_extension
+from autograder.model.students import DueDate, Student
 from autograder.model.times import read_time
-from autograder.scoring.late_penalty import read_extension
 
 # Each is matched against a heading's letters and digits. Ids come first, in order of preference.
 HEADINGS = {

@@ -5,7 +5,7 @@ from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
-from autograder.gradebook.people import Student
+from autograder.model.students import Student
 from autograder.model.times import read_time
 
 # Earlier results are nearly all of the file, and slow to parse.

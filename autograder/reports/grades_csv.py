@@ -4,8 +4,9 @@ import csv
 import io
 from functools import cache
 
+from autograder.model.points import number
 from autograder.model.records import Assignment
-from autograder.scoring import Standing, number
+from autograder.scoring.standing import Standing
 
 COLUMNS = (
     *("student", "name", "status", "auto", "auto_possible", "total", "possible", "notes"),

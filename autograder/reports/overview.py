@@ -6,11 +6,12 @@ from math import ceil, fsum
 from statistics import median
 from typing import NamedTuple
 
-from autograder.gradebook import assignments, people, runs
+from autograder.gradebook import assignments, runs, submissions
 from autograder.gradebook.database import Gradebook
 from autograder.model.records import Assignment, Failure, Question, Status
 from autograder.reports.templating import render
-from autograder.scoring import Standing, finality
+from autograder.scoring import finality
+from autograder.scoring.standing import Standing
 
 BINS = 10
 COMMONEST = 12
@@ -106,7 +107,7 @@ def page(
         missing=[standing for standing in standings if standing.status == Status.MISSING],
         notices=assignments.notices(book, assignment.name),
         unmarked=sum(len(graded) - row.scored for row in questions),
-        strays=people.strays(book, assignment.name),
+        strays=submissions.strays(book, assignment.name),
     )
 
 

@@ -17,14 +17,16 @@ from typing import NamedTuple
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from autograder import __version__, scoring
-from autograder.gradebook import assignments, marks, published, runs
+from autograder import __version__
+from autograder.gradebook import assignments, marks, people, published, runs
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.model.files import PARTIAL, write_whole
 from autograder.model.records import Assignment, QuestionResult, Run
 from autograder.reports import file_names, overview, student_report
 from autograder.reports.grades_csv import grades_csv
 from autograder.reports.templating import TEMPLATES
+from autograder.scoring import scorer
+from autograder.scoring.standing import Standing
 
 STUDENT_FILES = {"feedback": ".html", "results": ".json"}
 # A token that the folder and the gradebook both hold, and that changes with the stamps.
@@ -34,7 +36,7 @@ SEAL = ".seal"
 class Due(NamedTuple):
     """One student's files, as they should be."""
 
-    standing: scoring.Standing
+    standing: Standing
     said: dict[str, student_report.Said]
     stamp: str
 
@@ -47,7 +49,7 @@ def publish(book: Gradebook, out: Path, assignment_name: str, at_most: int | Non
     """
     with transaction(book):
         folder = _Folder(book, out, assignment_name)
-        standings = scoring.standings(book, assignment_name)
+        standings = scorer.standings(book, assignment_name)
         due = folder.due(standings)
         stamps = published.stamps(book, assignment_name)
         stale = {stem: each for stem, each in due.items() if stamps.get(stem) != each.stamp}
@@ -68,7 +70,7 @@ def publish_student(book: Gradebook, out: Path, assignment_name: str, submission
     with transaction(book):
         folder = _Folder(book, out, assignment_name)
         students = runs.credited(book, assignment_name, submission_id)
-        due = folder.due(scoring.standings(book, assignment_name, students))
+        due = folder.due(scorer.standings(book, assignment_name, students))
         folder.restamp(due)
     for stem, each in due.items():
         folder.write(stem, each)
@@ -81,7 +83,7 @@ def feedback_pages(book: Gradebook, out: Path, assignment_name: str) -> dict[str
     return {student: folder.paths(stem)[0] for student, stem in folder.stems.items()}
 
 
-def run_of(book: Gradebook, assignment: Assignment, standing: scoring.Standing) -> Run:
+def run_of(book: Gradebook, assignment: Assignment, standing: Standing) -> Run:
     """With a blank for each written question that the student's notebook lacks."""
     run = runs.load(book, standing.run) if standing.run else Run(standing.status)
     found = {result.id: result for result in run.questions}
@@ -97,7 +99,7 @@ class _Folder:
         self.root.mkdir(mode=0o700, exist_ok=True)
         if (mode := self.root.stat().st_mode) & 0o077:
             self.root.chmod(mode & 0o700)
-        self.stems = file_names.stems(published.students(book, name))
+        self.stems = file_names.stems(people.ids(book, name))
         seal = self.root / SEAL
         token = seal.read_text("utf-8") if seal.exists() else None
         if token != published.stamp(book, name, SEAL):
@@ -114,7 +116,7 @@ class _Folder:
     def paths(self, stem: str) -> list[Path]:
         return [self.root / kind / f"{stem}{suffix}" for kind, suffix in STUDENT_FILES.items()]
 
-    def due(self, standings: list[scoring.Standing]) -> dict[str, Due]:
+    def due(self, standings: list[Standing]) -> dict[str, Due]:
         shared = sha256(msgpack.encode((_design(), self.assignment))).digest()
         rubrics = marks.rubrics(self.book, self.assignment)
         due = {}
@@ -151,7 +153,15 @@ class _Folder:
         remarks = {question: said.lines() for question, said in due.said.items()}
         contents = (
             student_report.page(self.assignment, standing, run, due.said),
-            results_json(self.assignment, standing, run, remarks, student_report.opening(standing)),
+            results_json(
+                self.assignment,
+                run,
+                remarks,
+                student_report.opening(standing),
+                scores=standing.scores,
+                total=standing.total,
+                penalty=standing.penalty,
+            ),
         )
         with transaction(self.book):
             if published.stamp(self.book, self.assignment.name, stem) == due.stamp:

@@ -4,6 +4,7 @@ from math import fsum
 from typing import NamedTuple
 
 from autograder.gradebook.marks import Rubric
+from autograder.model.points import number
 from autograder.model.records import (
     PICTURES,
     Assignment,
@@ -17,7 +18,7 @@ from autograder.model.records import (
     Status,
 )
 from autograder.reports.templating import render
-from autograder.scoring import Standing, number
+from autograder.scoring.standing import Standing
 
 WHY_NO_SCORE = {
     Status.MISSING: "No submission was found. If you handed one in, tell your course staff.",

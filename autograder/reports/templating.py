@@ -6,9 +6,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from autograder.model.points import number
 from autograder.model.records import PICTURES
 from autograder.reports import markup
-from autograder.scoring import number
 
 TEMPLATES = Path(__file__).with_name("templates")
 

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from autograder.gradebook.sent import Sent
 from autograder.gradebook.settlements import Verdict
+from autograder.model.points import DIGITS, number
 from autograder.model.records import Doubt, Question, Status, Why
-from autograder.scoring.standing import DIGITS, Reason, Standing, number
+from autograder.scoring.standing import Reason, Standing
 
 Waiting = dict[Why, list[tuple[Standing, list[Reason]]]]
 

@@ -7,7 +7,9 @@ from autograder.gradebook.changes import Change, Edit
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.score_log import Score
 from autograder.model.records import Assignment
-from autograder.scoring import Standing, finality, standings
+from autograder.scoring import finality
+from autograder.scoring.scorer import standings
+from autograder.scoring.standing import Standing
 
 
 def note_moves(book: Gradebook, name: str, students: Sequence[str] | None = None) -> list[Standing]:

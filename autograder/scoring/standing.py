@@ -2,11 +2,9 @@
 
 from msgspec import field
 
-from autograder.gradebook import people
 from autograder.gradebook.marks import Mark
 from autograder.model.records import Record, Status, Why
-
-DIGITS = 5  # as in otter's results.json
+from autograder.model.students import Entry
 
 
 class Reason(Record, frozen=True, gc=False):
@@ -21,7 +19,7 @@ class Reason(Record, frozen=True, gc=False):
 class Standing(Record, frozen=True, gc=False):
     """Only a graded student has scores. `total` is None until every written answer is marked."""
 
-    entry: people.Entry
+    entry: Entry
     status: Status
     auto_possible: float
     possible: float
@@ -50,8 +48,3 @@ class Standing(Record, frozen=True, gc=False):
         """For staff, whose own notes may repeat a remark."""
         fresh = (r for r in self.remarks if not any(r in note for note in self.staff_notes))
         return (*fresh, *self.staff_notes)
-
-
-def number(points: float | None) -> str:
-    """Points as every output spells them. No score is empty, and 0 is a score."""
-    return "" if points is None else f"{points + 0.0:.{DIGITS}f}".rstrip("0").rstrip(".")

@@ -18,20 +18,22 @@ from autograder.formats.otter.autograder_zip import (
 )
 from autograder.gradebook import (
     assignments,
-    credited_work,
     found_questions,
     people,
     runs,
     score_log,
+    submissions,
 )
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.intake.take_in import take_in
 from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment, Run
+from autograder.model.students import Entry
 from autograder.reports.publish import publish, publish_student
 from autograder.sandbox.host import protection
-from autograder.scoring import Standing, carrying, ledger
+from autograder.scoring import carrying, ledger
+from autograder.scoring.standing import Standing
 from autograder.service.fingerprint import fingerprint, what_is_scored
 from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.libraries import wanted_by, wanted_in
@@ -205,9 +207,9 @@ def _jobs(
     }
 
     def job_of(submission: int) -> Job:
-        notebook, files = people.load_work(book, submission)
+        notebook, files = submissions.load_work(book, submission)
         if isinstance(package, OtterAssignment):  # its tests may look for the notebook's own file
-            files |= credited_work.notebook_file(book, submission)
+            files |= submissions.notebook_file(book, submission)
         return Job(notebook, files, metadata=_metadata(entries[submission]))
 
     usual = wanted_by(package.sources)
@@ -222,7 +224,7 @@ def _jobs(
         yield submission, job_of(submission)
 
 
-def _metadata(entry: people.Entry) -> dict[str, Any]:
+def _metadata(entry: Entry) -> dict[str, Any]:
     """As much of Gradescope's submission_metadata.json as we know."""
     student, time = entry.student, entry.submission.time if entry.submission else None
     return {

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from autograder.gradebook.changes import Edit
 from autograder.gradebook.marks import Mark, Rubric
 from autograder.model.errors import Problem
+from autograder.model.points import number
 from autograder.model.records import Question, RubricItem
-from autograder.scoring import human_score, number
+from autograder.scoring.scorer import human_score
 from autograder.web.groups import Group, Member, version
 
 NO_ITEM = "none"

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from flask import Blueprint, abort, render_template, request, session
 from flask.typing import ResponseReturnValue
 
-from autograder import scoring
 from autograder.gradebook import found_questions, marks
 from autograder.gradebook.changes import Conflict, Edit, Settlement
 from autograder.gradebook.database import transaction
 from autograder.gradebook.settlements import Verdict
 from autograder.model.errors import Problem
+from autograder.model.points import number
 from autograder.model.records import Why
-from autograder.scoring import carrying, finality, ledger, number
+from autograder.scoring import carrying, finality, ledger, scorer
 from autograder.scoring.standing import Reason, Standing
 from autograder.web import edits, request_context
 from autograder.web.groups import version
@@ -37,7 +37,7 @@ CHOICES = {
 
 @views.get("/doubts")
 def doubts(problem: Problem | None = None) -> ResponseReturnValue:
-    standings = scoring.standings(book(), assignment().name)
+    standings = scorer.standings(book(), assignment().name)
     waiting = finality.by_reason(standings)
     stranded = {r.question for _, reasons in waiting.get(Why.STRANDED, ()) for r in reasons}
     html = render_template(
@@ -74,7 +74,7 @@ def _give_verdict() -> Edit:
         raise Problem("Tick the students that this is for.")
     named = [
         (standing, reason)
-        for standing in scoring.standings(book(), assignment().name)
+        for standing in scorer.standings(book(), assignment().name)
         for reason in standing.doubts
         if reason.key and _box(standing, reason) in chosen
     ]

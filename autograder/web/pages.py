@@ -3,11 +3,11 @@
 from flask import Blueprint, Response, abort, redirect, render_template, request, session, url_for
 from werkzeug.wrappers import Response as BaseResponse
 
-from autograder import scoring
-from autograder.gradebook import assignments, marks, published, runs
+from autograder.gradebook import assignments, marks, people, runs
 from autograder.model.records import Question
 from autograder.reports import markup, student_report
 from autograder.reports.publish import run_of
+from autograder.scoring import scorer
 from autograder.web import edits, groups, request_context
 from autograder.web.access import INERT
 from autograder.web.request_context import Page, assignment, book
@@ -29,7 +29,7 @@ def overview() -> str:
         "overview.html",
         rows=groups.progress(book(), assignment()),
         waiting=len(runs.pending(book(), assignment().name)),
-        enrolled=len(published.students(book(), assignment().name)),
+        enrolled=len(people.ids(book(), assignment().name)),
     )
 
 
@@ -93,13 +93,13 @@ def students() -> str:
         or wanted in request_context.shown_name(student, f"{name} {student}").casefold()
     ]
     page = Page(found, 100)
-    standings = scoring.standings(book(), assignment().name, page.items)
+    standings = scorer.standings(book(), assignment().name, page.items)
     return render_template("students.html", page=page, standings=standings)
 
 
 @views.get("/a/<name>/notebook")
 def notebook() -> str:
-    (standing,) = scoring.standings(book(), assignment().name, [request_context.student()])
+    (standing,) = scorer.standings(book(), assignment().name, [request_context.student()])
     run = run_of(book(), assignment(), standing)
     first_cells = {result.id: min(result.cells, default=None) for result in run.questions}
     beside: dict[int | None, list[Question]] = {}
@@ -111,7 +111,7 @@ def notebook() -> str:
 
 @views.get("/a/<name>/report")
 def report() -> Response:
-    (standing,) = scoring.standings(book(), assignment().name, [request_context.student()])
+    (standing,) = scorer.standings(book(), assignment().name, [request_context.student()])
     said = student_report.said_to(standing, marks.rubrics(book(), assignment()))
     page = student_report.page(assignment(), standing, run_of(book(), assignment(), standing), said)
     return Response(page, mimetype="text/html", headers={"Content-Security-Policy": INERT})

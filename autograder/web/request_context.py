@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 from flask import abort, current_app, flash, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from autograder.gradebook import published
+from autograder.gradebook import people
 from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import Gradebook
 from autograder.model.records import Assignment, Question
@@ -77,9 +77,7 @@ def question() -> Question:
 
 def student() -> str:
     wanted = request.args.get("student")
-    found = (
-        each for each in published.students(book(), assignment().name) if handle(each) == wanted
-    )
+    found = (each for each in people.ids(book(), assignment().name) if handle(each) == wanted)
     return next(found, None) or abort(404, "This class has no such student.")
 
 

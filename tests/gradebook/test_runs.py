@@ -1,6 +1,7 @@
 from autograder.gradebook import people, runs
 from autograder.gradebook.assignments import Fingerprint
 from autograder.model.records import Failure, Run, Status
+from autograder.model.students import Student, Submission
 from tests.classroom import MULTIPLIED, asked, hand_in, make_run, quiz_book, set_quiz  # noqa: F401
 
 
@@ -16,9 +17,9 @@ def test_pending_is_what_is_ungraded_held_or_graded_with_other_checks(book):
     done = hand_in(book, "done", make_run())
     fresh = hand_in(book, "fresh")
     held = hand_in(book, "held", Run(Status.HELD))
-    hand_in(book, "broken", submission=people.Submission("x", problem=Status.UNREADABLE))
-    people.add(book, "quiz", people.Student("missing"))
-    people.enrol(book, "quiz", people.Student("partner"), fresh)
+    hand_in(book, "broken", submission=Submission("x", problem=Status.UNREADABLE))
+    people.add(book, "quiz", Student("missing"))
+    people.enrol(book, "quiz", Student("partner"), fresh)
     assert runs.pending(book, "quiz") == [fresh, held]
     set_quiz(book, "second")
     assert runs.pending(book, "quiz") == [done, fresh, held]

@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 
-from autograder.gradebook import assignments, people
+from autograder.gradebook import assignments, people, submissions
 from autograder.gradebook.database import open_gradebook
 from autograder.intake.take_in import take_in
 from autograder.model.records import Assignment, Cell, Notebook, Question
@@ -85,7 +85,7 @@ class Course:
         return {student: self._answer(entry) for student, entry in self.entries.items()}
 
     def files(self, student):
-        return people.load_work(self.book, self.entries[student].submission_id)[1]
+        return submissions.load_work(self.book, self.entries[student].submission_id)[1]
 
     def notes(self, student):
         submission = self.entries[student].submission
@@ -96,7 +96,7 @@ class Course:
             return "missing"
         if entry.submission.problem:
             return entry.submission.problem
-        cells = people.load_work(self.book, entry.submission_id)[0].cells
+        cells = submissions.load_work(self.book, entry.submission_id)[0].cells
         text = cells[0].source.removeprefix("x_2x2 = ") if cells else ""
         return int(text) if text.isdigit() else text
 

@@ -1,8 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from autograder.gradebook import people
+from autograder.gradebook import submissions
 from autograder.model.records import Why
+from autograder.model.students import Sighting, Submission
 from tests.intake.handins import answer, notebook, zipped
 
 MAIN = notebook("x_2x2 = 1", "%run ./tools.ipynb")
@@ -48,12 +49,14 @@ def test_canvas_renames_a_helper_and_it_is_still_found(course):
 
 
 def stored_by_format_1(course, content, notes):
-    files = {"proof.png": people.keep(course.book, b"picture")}
+    files = {"proof.png": submissions.keep(course.book, b"picture")}
     place = f"{course.root}/subs/ann"
-    old = people.Submission("systems.ipynb", notes=notes, files=files)
-    old = replace(old, sightings=(people.Sighting(place, "stamp", 0, 1),))
+    old = Submission("systems.ipynb", notes=notes, files=files)
+    old = replace(old, sightings=(Sighting(place, "stamp", 0, 1),))
     course.take()
-    return people.store(course.book, "systems", "ann", people.keep(course.book, content), old)
+    return submissions.store(
+        course.book, "systems", "ann", submissions.keep(course.book, content), old
+    )
 
 
 @pytest.mark.parametrize("under", ["subs", "again/subs"])
@@ -63,7 +66,7 @@ def test_work_stored_without_its_helpers_is_no_new_submission(course, under, gra
     files = {f"ann/{name}": each for name, each in FILES.items()} | {"bob/x.ipynb": answer(2)}
     for _ in range(2):
         course.hand_in(files, under)
-        assert list(people.handed_in(course.book, "systems")["ann"]) == [row]
+        assert list(submissions.handed_in(course.book, "systems")["ann"]) == [row]
         assert ("tools.ipynb" in course.files("ann")) == (graded == MAIN)
     course.hand_in({"ann/tools.ipynb": notebook("mended = 1")}, under)
     assert course.entries["ann"].submission_id != row

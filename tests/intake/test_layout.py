@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from autograder.gradebook import people
+from autograder.gradebook import submissions
 from autograder.intake import sources, store, work
 from autograder.model.errors import WrongCall
 from tests.intake.handins import STARTER, answer, notebook, zipped
@@ -144,7 +144,7 @@ def test_renaming_mends_a_file_taken_for_a_namesakes(course):
 
 def test_every_other_file_is_listed(course):
     course.hand_in({"ann.ipynb": A, "ann.pdf": "", "data/x.csv": "", ".DS_Store": ""})
-    listed = [stray.path.rpartition("/")[2] for stray in people.strays(course.book, "systems")]
+    listed = [stray.path.rpartition("/")[2] for stray in submissions.strays(course.book, "systems")]
     assert listed == [".DS_Store", "ann.pdf", "data"]
 
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from autograder.cli import main
-from autograder.gradebook import assignments, people, runs
+from autograder.gradebook import assignments, runs, submissions
 from autograder.model.records import CheckResult, Question, QuestionResult, Run, Status
 from tests.intake.handins import DOWNLOADS, SYSTEMS, TEMPLATES, answer, zipped
 
@@ -49,7 +49,9 @@ UPLOADS = {
 def export(course, lms, *options, template=None):
     """Give each notebook the points that it names, and run the command."""
     for submission in runs.pending(course.book, "systems"):
-        points = float(people.load_work(course.book, submission)[0].cells[0].source.split()[-1])
+        points = float(
+            submissions.load_work(course.book, submission)[0].cells[0].source.split()[-1]
+        )
         solve = QuestionResult("solve", (CheckResult("a", "Solves", points, "passed"),))
         invert = QuestionResult("inverse", (CheckResult("b", "Inverts", 4, "failed"),))
         run = Run(Status.GRADED, (solve, invert))

@@ -3,10 +3,10 @@ import zipfile
 import pytest
 from msgspec.structs import replace
 
-from autograder import scoring
 from autograder.gradebook import marks
 from autograder.gradebook.marks import Mark
 from autograder.model.records import Why
+from autograder.scoring import scorer
 from tests.intake.handins import SYSTEMS, answer
 from tests.lms.test_export import export, rows
 
@@ -74,7 +74,7 @@ def test_marks_given_to_a_group_reach_its_members_with_the_worksheet(course):
         marks.store(course.book, "systems", {group: {"solve": Mark(score=score)}})
     course.take(roster=MEMBERS)
     found = {
-        s.entry.student.name: (s.total, s.final) for s in scoring.standings(course.book, "systems")
+        s.entry.student.name: (s.total, s.final) for s in scorer.standings(course.book, "systems")
     }
     assert found == {
         "Ann Aa": (5, True),

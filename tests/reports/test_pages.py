@@ -6,8 +6,8 @@ import pytest
 from matplotlib.figure import Figure
 from msgspec.structs import replace
 
-from autograder.gradebook import people
 from autograder.model.records import CellError, CellResult, Doubt, Failure, Output, Why
+from autograder.model.students import Submission
 from autograder.reports import markup
 from autograder.reports.publish import publish
 from tests.classroom import MULTIPLIED, PNG, SECRET, give, hand_in, make_run, report, set_quiz
@@ -126,7 +126,7 @@ def test_a_repeated_failure_points_to_the_first(book, tmp_path):
 
 def test_a_late_penalty_that_is_guessed_and_not_final(book, tmp_path):
     set_quiz(book, late={"due": "2027-01-01", "timezone": "UTC", "percent_per_day": 90})
-    hand_in(book, "a", make_run(), submission=people.Submission("a.ipynb", late=True))
+    hand_in(book, "a", make_run(), submission=Submission("a.ipynb", late=True))
     publish(book, tmp_path, "quiz")
     assert "A late penalty will be taken" in report(tmp_path, "a")
     assert "with no time, so counted as 1 day late" in (tmp_path / "quiz/index.html").read_text(

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from autograder.gradebook import people
 from autograder.gradebook.database import open_gradebook
 from autograder.model.records import Run, Status
+from autograder.model.students import Student, Submission
 from autograder.reports import student_report
 from autograder.reports.file_names import stems
 from autograder.reports.publish import SEAL, feedback_pages, publish, publish_student
@@ -23,7 +24,7 @@ def files(out):
 
 def test_grades_have_the_promised_columns_and_only_graded_rows_have_scores(book, tmp_path):
     hand_in(book, "007", make_run(MULTIPLIED), name="=1+1")
-    people.add(book, "quiz", people.Student("absent"))
+    people.add(book, "quiz", Student("absent"))
     publish(book, tmp_path, "quiz")
     assert (tmp_path / "quiz/grades.csv").read_text("utf-8").splitlines() == [
         "student,name,status,auto,auto_possible,total,possible,notes,late_penalty,solve,plot,why,"
@@ -35,7 +36,7 @@ def test_grades_have_the_promised_columns_and_only_graded_rows_have_scores(book,
 
 def test_a_student_with_no_score_is_told_why_and_is_never_given_zero(book, tmp_path):
     hand_in(book, "held", Run(Status.HELD, staff=f"A check broke: {SECRET}"))
-    broken = people.Submission("a.ipynb", problem=Status.UNREADABLE, cause="It ends at line 4.")
+    broken = Submission("a.ipynb", problem=Status.UNREADABLE, cause="It ends at line 4.")
     hand_in(book, "broken", submission=broken)
     publish(book, tmp_path, "quiz")
     assert "It ends at line 4." in report(tmp_path, "broken")
@@ -48,7 +49,7 @@ def test_a_student_with_no_score_is_told_why_and_is_never_given_zero(book, tmp_p
 
 def test_everyone_in_a_team_gets_files_as_the_result_arrives(book, tmp_path):
     submission = hand_in(book, "a", make_run())
-    people.enrol(book, "quiz", people.Student("b"), submission)
+    people.enrol(book, "quiz", Student("b"), submission)
     hand_in(book, "other", make_run())
     publish_student(book, tmp_path, "quiz", submission)
     early = files(tmp_path)

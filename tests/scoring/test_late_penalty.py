@@ -2,10 +2,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from autograder.gradebook.people import DueDate, Student, Submission
 from autograder.model.errors import Problem
+from autograder.model.late_policy import read_policy
+from autograder.model.students import DueDate, Student, Submission
 from autograder.model.times import read_time
-from autograder.scoring.late_penalty import penalty, read_policy
+from autograder.scoring.late_penalty import penalty
 
 POLICY = {"due": "2026-03-07", "timezone": "America/New_York", "percent_per_day": 10}
 ANN = Student("401", ids={"username": "ann"})

@@ -6,10 +6,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from autograder import scoring
-from autograder.gradebook import people, runs
+from autograder.formats.otter.scaling import scaled
+from autograder.gradebook import runs
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.marks import Mark
+from autograder.model.points import number
 from autograder.model.records import Question, RubricItem, Status
+from autograder.model.students import Submission
+from autograder.scoring import scorer
 from tests.classroom import (
     MULTIPLIED,
     QUIZ,
@@ -22,8 +26,8 @@ from tests.classroom import (
 
 
 def standing(book):
-    (only,) = scoring.standings(book, "quiz")
-    assert [only] == scoring.standings(book, "quiz", [only.entry.student.id])
+    (only,) = scorer.standings(book, "quiz")
+    assert [only] == scorer.standings(book, "quiz", [only.entry.student.id])
     return only
 
 
@@ -69,7 +73,7 @@ def test_a_submission_that_waits_is_held_with_a_note(book):
 
 def test_the_late_penalty_is_taken_from_the_total_alone(book):
     set_quiz(book, late={"due": "2026-03-02", "timezone": "UTC", "percent_per_day": 10})
-    hand_in(book, "a", make_run(), submission=people.Submission("a", time=datetime(2026, 3, 4, 9)))
+    hand_in(book, "a", make_run(), submission=Submission("a", time=datetime(2026, 3, 4, 9)))
     give(book, "a", "why", score=3)
     found = standing(book)
     assert (found.auto, found.penalty, found.total) == (3, 1.2, 4.8)
@@ -95,7 +99,7 @@ def test_otters_scaling_covers_the_whole_assignment(book, config, expected):
 
 def test_with_no_written_question_the_threshold_decides_the_automatic_score():
     legacy = replace(QUIZ, questions=QUIZ.questions[:2], otter_config={"score_threshold": 0.5})
-    assert [scoring.scaled(legacy, earned, auto_only=True) for earned in (1, 1.5)] == [0, 3]
+    assert [scaled(legacy, earned, auto_only=True) for earned in (1, 1.5)] == [0, 3]
 
 
 @settings(derandomize=True)
@@ -103,9 +107,9 @@ def test_with_no_written_question_the_threshold_decides_the_automatic_score():
 def test_a_rubric_never_gives_a_score_out_of_range(points, ticked):
     rubric = tuple(RubricItem("item", each) for each in points)
     question = Question("q", "Q", 3, manual=True)
-    assert 0 <= scoring.human_score(question, rubric, Mark(items=tuple(ticked))) <= 3
+    assert 0 <= scorer.human_score(question, rubric, Mark(items=tuple(ticked))) <= 3
 
 
 def test_numbers_are_spelt_without_noise():
-    spelt = [scoring.number(x) for x in (None, 0, -0.0, 100, 0.1 + 0.2, 1 / 3)]
+    spelt = [number(x) for x in (None, 0, -0.0, 100, 0.1 + 0.2, 1 / 3)]
     assert spelt == ["", "0", "0", "100", "0.3", "0.33333"]

@@ -4,6 +4,7 @@ from html import unescape
 import pytest
 
 from autograder.gradebook import assignments, changes, people, runs
+from autograder.model.students import Student, Submission
 from autograder.web import groups, report_writer
 from autograder.web.groups import handle
 from tests.classroom import MULTIPLIED, asked, grades, hand_in, make_run, report
@@ -27,7 +28,7 @@ def sizes(book, question="solve"):
 
 
 def test_every_page_works_signed_in_and_gives_nothing_otherwise(app, ana, book):
-    people.add(book, "quiz", people.Student("s6", "Finley"))
+    people.add(book, "quiz", Student("s6", "Finley"))
     send(ana, MISTAKE, comment="Noted")
     found, stranger = crawl(ana), signed_in(app, "wrong-é")
     routes = app.url_map.bind("localhost")
@@ -132,7 +133,7 @@ def test_two_tas_are_sent_to_different_answers(app, ana):
 
 
 def test_hidden_names_appear_in_no_page_or_link(ana, book):
-    own = people.Submission("Finley.ipynb", notes=("Graded Finley.ipynb.",))
+    own = Submission("Finley.ipynb", notes=("Graded Finley.ipynb.",))
     hand_in(book, "finley7", make_run(MULTIPLIED), "Finley", own)
     send(ana, MISTAKE, comment="Noted")
     ana.post("/a/quiz/names", data=form(ana, MISTAKE))

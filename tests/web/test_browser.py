@@ -10,8 +10,9 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
-from autograder.gradebook import people
+from autograder.gradebook import people, submissions
 from autograder.model.records import CellError, CellResult, Counterexample, Failure, Output
+from autograder.model.students import Stray, Submission
 from autograder.reports.publish import feedback_pages, publish
 from tests.classroom import grades, hand_in, make_run, report
 
@@ -172,9 +173,9 @@ def test_script_from_a_student_runs_in_no_page_even_without_the_content_policy(s
     run = replace(run, cells=(*run.cells, cell), notes=(SCRIPT,))
     for student in list(people.entries(book, "quiz")):
         people.withdraw(book, "quiz", student.student.id)
-    hand_in(book, SCRIPT, run, SCRIPT, people.Submission(SCRIPT, notes=(SCRIPT,)))
-    hand_in(book, "b", submission=people.Submission(SCRIPT, problem="unreadable", cause=SCRIPT))
-    people.save_strays(book, "quiz", "download", [people.Stray(SCRIPT, SCRIPT)])
+    hand_in(book, SCRIPT, run, SCRIPT, Submission(SCRIPT, notes=(SCRIPT,)))
+    hand_in(book, "b", submission=Submission(SCRIPT, problem="unreadable", cause=SCRIPT))
+    submissions.save_strays(book, "quiz", "download", [Stray(SCRIPT, SCRIPT)])
     publish(book, out, "quiz")
 
     page, ran = sign_in("ana", bypass_csp=True), []

@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from autograder import scoring
 from autograder.formats.otter.gradescope_results import question_scores
 from autograder.gradebook import assignments, changes, runs
 from autograder.gradebook.assignments import Fingerprint
 from autograder.model.records import Failure
+from autograder.scoring import scorer
 from autograder.web import groups
 from autograder.web.groups import handle
 from tests.classroom import MULTIPLIED, asked, grades, hand_in, make_run, report, set_quiz
@@ -112,7 +112,7 @@ def test_marking_goes_on_during_a_regrade(ana, book):
     assert ("5 notebooks have not been graded" in overview, ">done<" in overview) == (True, False)
     assert ana.post(BLANK, data=opened | {"item": "1"}).status_code == 303
     set_quiz(book, "first")
-    assert scoring.standings(book, "quiz", ["s4"])[0].scores["why"] == 2
+    assert scorer.standings(book, "quiz", ["s4"])[0].scores["why"] == 2
 
 
 def test_what_was_typed_follows_a_group_that_has_moved(ana, book):
@@ -148,7 +148,7 @@ def test_no_sequence_changes_a_student_whom_the_form_did_not_show(ana, bo, book,
     chance, open_forms, checks = random.Random(seed), [], "first"
 
     def state():
-        return {s.entry.student.id: (s.scores, s.marks) for s in scoring.standings(book, "quiz")}
+        return {s.entry.student.id: (s.scores, s.marks) for s in scorer.standings(book, "quiz")}
 
     def any_run():
         failure = chance.choice([None, MULTIPLIED, Failure("No.")])
@@ -189,7 +189,7 @@ def test_no_sequence_changes_a_student_whom_the_form_did_not_show(ana, bo, book,
                 hand_in(book, student, any_run(), shown, fingerprint=checks)
             case 1:
                 set_quiz(book, checks := f"checks {step}")
-                for each in scoring.standings(book, "quiz"):
+                for each in scorer.standings(book, "quiz"):
                     run, prints = any_run(), Fingerprint(checks)
                     runs.save(book, each.entry.submission_id, prints, run, question_scores(run))
                 assert [m for _, m in state().values()] == [m for _, m in before.values()]

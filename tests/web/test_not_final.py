@@ -8,17 +8,16 @@ from contextlib import suppress
 import pytest
 from msgspec.structs import replace
 
-from autograder import scoring
-from autograder.cli.exporting import export_and_sum_up
+from autograder.cli.export_summary import export_and_sum_up
 from autograder.gradebook import found_questions, marks, people, score_log, sent
 from autograder.gradebook.database import back_up
-from autograder.gradebook.people import Submission
 from autograder.intake import enrolment
 from autograder.lms import feedback_zip
 from autograder.model.errors import Problem
 from autograder.model.records import CellResult, Doubt, QuestionResult, Why
+from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
-from autograder.scoring import carrying, ledger
+from autograder.scoring import carrying, ledger, scorer
 from autograder.web.groups import handle
 from tests.classroom import MULTIPLIED, QUIZ, give, grades, hand_in, make_run, report, set_quiz
 from tests.web.client import csrf, group_of, send, settle, undo
@@ -34,12 +33,12 @@ def out(book, tmp_path):
 
 
 def state(book, student="a"):
-    (standing,) = scoring.standings(book, "quiz", [student])
+    (standing,) = scorer.standings(book, "quiz", [student])
     return standing.total, standing.final
 
 
 def exported(book):
-    ledger.note_sent(book, "quiz", scoring.standings(book, "quiz"))
+    ledger.note_sent(book, "quiz", scorer.standings(book, "quiz"))
 
 
 def test_a_settlement_can_be_undone_and_does_not_cover_later_work(ana, book, out):
@@ -109,7 +108,7 @@ def test_the_marks_of_a_question_that_is_gone_are_moved_or_dropped(ana, book, ch
         False,
     )
     undo(ana, 2)
-    assert Why.STRANDED in [doubt.why for doubt in scoring.standings(book, "quiz")[0].doubts]
+    assert Why.STRANDED in [doubt.why for doubt in scorer.standings(book, "quiz")[0].doubts]
 
 
 def test_staff_give_a_found_question_its_points_and_then_mark_it(ana, book, out):
@@ -142,7 +141,7 @@ def test_marking_after_the_points_possible_shrank_accepts_no_later_fall(ana, boo
     )
     hand_in(book, "a", make_run(code="x = 1"), submission=Submission("a.ipynb", late=True))
     assert state(book) == (4, False)
-    assert "Your grade would now be lower" in scoring.standings(book, "quiz")[0].remarks[-1]
+    assert "Your grade would now be lower" in scorer.standings(book, "quiz")[0].remarks[-1]
 
 
 def test_a_fall_while_an_answer_is_unmarked_is_not_accepted_by_marking_it(ana, book):
@@ -244,8 +243,8 @@ def test_a_participant_does_not_inherit_the_totals_of_the_group_with_their_numbe
     exported(book)
     ledger.note_moves(book, "quiz")
     first, second = (entry.submission_id for entry in people.entries(book, "quiz"))
-    people.enrol(book, "quiz", people.Student("a"), second)
-    people.enrol(book, "quiz", people.Student("b"), first)
+    people.enrol(book, "quiz", Student("a"), second)
+    people.enrol(book, "quiz", Student("b"), first)
     carrying.follow_work(book, "quiz", {"a": "a", "b": "b"}, {"a": "b", "b": "a"})
     ledger.note_moves(book, "quiz")
     assert (score_log.moves(book, "quiz"), sent.load(book, "quiz", None)) == ([], {})
@@ -254,7 +253,7 @@ def test_a_participant_does_not_inherit_the_totals_of_the_group_with_their_numbe
 
 def moodle_export(book, out):
     (entry,) = people.entries(book, "quiz")
-    people.enrol(book, "quiz", people.Student("a", "Ann Lee", {"moodle": "7"}), entry.submission_id)
+    people.enrol(book, "quiz", Student("a", "Ann Lee", {"moodle": "7"}), entry.submission_id)
     export_and_sum_up("quiz", "moodle", out, None, out / "up.csv", None)
     with zipfile.ZipFile(out / "up-feedback.zip") as archive:
         return archive.read(archive.namelist()[0]).decode()
@@ -285,7 +284,7 @@ def test_export_rewrites_the_reports_after_a_backup_is_restored(book, out):
 
 def test_notes_name_a_draft_once_and_a_possible_group(book, out):
     (entry,) = people.entries(book, "quiz")
-    team = people.Student("a", "Team A", {"moodle": "7"}, notes=(enrolment.DRAFT_NOTE,))
+    team = Student("a", "Team A", {"moodle": "7"}, notes=(enrolment.DRAFT_NOTE,))
     entry = replace(entry, student=replace(team, doubts=(enrolment.DRAFT,)))
     people.set_class(book, "quiz", enrolment.noting_groups([entry]))
     with pytest.raises(Problem, match="for 1 student who"):

@@ -9,8 +9,9 @@ from typing import Any, NoReturn
 from otter.run import AutograderConfig
 from otter.test_files import GradingResults, TestCase, TestCaseResult, TestFile
 
+from autograder.formats.otter.scaling import scaled
+from autograder.model.points import number
 from autograder.model.records import Assignment, CheckResult, Question, QuestionResult, Run
-from autograder.scoring import Standing, number, scaled
 
 VERDICTS = {"passed": "Passed", "failed": "Failed", "skipped": "Not tried"}
 
@@ -107,24 +108,31 @@ def grading_results(assignment: Assignment, run: Run) -> Results:
 
 
 def results_json(
-    assignment: Assignment, standing: Standing, run: Run, remarks: dict[str, list[str]], lead: str
+    assignment: Assignment,
+    run: Run,
+    remarks: dict[str, list[str]],
+    lead: str,
+    *,
+    scores: dict[str, float | None],
+    total: float | None,
+    penalty: float | None,
 ) -> bytes:
     """With the gradebook's part: human marks, `remarks` by question, and `lead` on top."""
     results = grading_results(assignment, run)
     results.set_output(lead)
-    for question, score in standing.scores.items():
+    for question, score in scores.items():
         results.get_result(question).remarks = remarks.get(question, [])
         if score is not None:
             results.update_score(question, score)
     report = results.to_gradescope_dict(_config(json.dumps(assignment.otter_config)))
     # Without "score" a reader adds up the tests, which is right only when nothing adjusts them.
-    if not standing.scores:
+    if not scores:
         report.pop("score", None)
-    elif standing.total is not None:
-        report["score"] = standing.total
-    elif standing.penalty:
+    elif total is not None:
+        report["score"] = total
+    elif penalty:
         so_far = scaled(assignment, results.total, auto_only=True)
-        report["score"] = max(0, round(so_far - standing.penalty, 5))
+        report["score"] = max(0, round(so_far - penalty, 5))
     return json.dumps(report, ensure_ascii=False).encode()
 
 

@@ -7,10 +7,12 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from autograder.cli.terminal import named, progress_bar, say
+from autograder.cli.printing import named, progress_bar, say
 from autograder.model.errors import Problem
+from autograder.model.points import number
 from autograder.model.records import Status, Why
-from autograder.scoring import Standing, finality, number
+from autograder.scoring import finality
+from autograder.scoring.standing import Standing
 from autograder.service.grade_class import Batch, Outcome, grade_class
 
 MAX_LISTED = 10

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import click
 
-from autograder.gradebook.people import Student
+from autograder.model.students import Student
 
 T = TypeVar("T")
 

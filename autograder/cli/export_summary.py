@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from autograder import scoring
-from autograder.cli.terminal import named, say
+from autograder.cli.printing import named, say
 from autograder.gradebook import assignments
 from autograder.gradebook.database import FILE_NAME, open_gradebook, transaction
 from autograder.lms import download_names, export, feedback_zip
@@ -15,7 +14,8 @@ from autograder.model.errors import Problem, WrongCall
 from autograder.model.files import write_whole
 from autograder.model.records import Status, Why
 from autograder.reports.publish import publish
-from autograder.scoring import Standing, finality, ledger
+from autograder.scoring import finality, ledger, scorer
+from autograder.scoring.standing import Standing
 
 
 def export_and_sum_up(
@@ -28,7 +28,7 @@ def export_and_sum_up(
         publish(book, out, name)
         with transaction(book):  # so that the grades and the feedback are of one moment
             assignment = assignments.load(book, name)
-            everyone = scoring.standings(book, name)
+            everyone = scorer.standings(book, name)
             if not everyone:
                 raise WrongCall(f"Nobody has handed in {name} yet.")
             standings = [each for each in everyone if not is_test_student(each.entry.student)]

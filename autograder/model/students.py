@@ -1,0 +1,74 @@
+"""The plain data about a class: its students, what they hand in, and which submission counts."""
+
+from datetime import datetime
+
+from msgspec import field
+
+from autograder.model.records import Doubt, Record, Status
+
+
+class DueDate(Record, frozen=True):
+    """What a roster with a due date in each row says of one student."""
+
+    own: datetime | None  # None where an override has taken the due date away
+    usual: datetime | None  # what most of the class has
+
+
+class Student(Record, frozen=True):
+    id: str
+    name: str = ""
+    # By kind: canvas, moodle, brightspace, sis, username, email, or id where the kind is unknown.
+    ids: dict[str, str] = field(default_factory=dict)
+    group: str = ""  # the roster's
+    extension: str = ""  # the roster's: a date, or a length such as "2 days"
+    handed_in: datetime | None = None  # the roster's, for downloads that carry no time
+    notes: tuple[str, ...] = ()  # which attempt counts; not on the roster
+    doubts: tuple[Doubt, ...] = ()  # about the work that counts for this student
+    due: DueDate | None = None  # the roster's
+    draft: bool | None = None  # whether Moodle's worksheet says so. None where none was given
+
+    @property
+    def email(self) -> str:
+        return self.ids.get("email", "")
+
+
+class Sighting(Record, frozen=True):
+    """One place where a submission was found. It lets an unchanged file go unread."""
+
+    place: str
+    stamp: str  # changes when any file there does
+    order: int = 0  # the LMS's own sequence, where it has one
+    batch: int = 0  # the call of `grade` that found it, counted from 1
+    modified: float = 0  # when the newest file there was written, if known
+
+
+class Submission(Record, frozen=True):
+    file_name: str
+    source: str = ""  # staff only: where it was found
+    lms: str = ""  # canvas, moodle, blackboard, brightspace, gradescope or nbgrader
+    lms_name: str = ""  # what the download called it, which feedback must repeat
+    owner: Student | None = None  # as the download describes them
+    time: datetime | None = None  # without a zone, it is in the late policy's
+    late: bool | None = None  # the LMS's own verdict
+    notes: tuple[str, ...] = ()  # which notebook was chosen, which files were left out
+    problem: Status | None = None  # unreadable or wrong_assignment
+    cause: str = ""  # a sentence that explains `problem`
+    files: dict[str, str] = field(default_factory=dict)  # data and helpers: safe path to digest
+    sightings: tuple[Sighting, ...] = ()
+    basis: str = ""  # a digest of the assignments that `problem` was decided against
+    doubts: tuple[Doubt, ...] = ()
+    # Whether `files` has the attempt's other notebooks. Gradebook format 1 left them out.
+    whole: bool = False
+
+
+class Entry(Record, frozen=True):
+    student: Student
+    submission_id: int | None = None
+    submission: Submission | None = None
+
+
+class Stray(Record, frozen=True):
+    """A file that belongs to no student, or that was refused."""
+
+    path: str
+    reason: str

@@ -1,0 +1,171 @@
+"""The one place where a student's score is worked out, for every output."""
+
+from collections.abc import Sequence
+from math import fsum
+
+from autograder.formats.otter.scaling import scaled
+from autograder.gradebook import (
+    assignments,
+    found_questions,
+    marks,
+    people,
+    runs,
+    sent,
+    settlements,
+)
+from autograder.gradebook.database import Gradebook
+from autograder.gradebook.marks import Mark, Rubric
+from autograder.model import late_policy
+from autograder.model.points import DIGITS
+from autograder.model.records import Assignment, Question, Status
+from autograder.model.students import Entry
+from autograder.scoring import finality, late_penalty
+from autograder.scoring.standing import Standing
+
+NOT_GRADED_YET = "Not graded with the current checks yet."
+OTTER_BLOCK = "<!-- BEGIN QUESTION -->"  # opens a written question that an otter zip does not list
+
+
+def standings(
+    book: Gradebook, assignment_name: str, students: Sequence[str] | None = None
+) -> list[Standing]:
+    """The class in order of id, or only these students."""
+    assignment = assignments.load(book, assignment_name)
+    scorer = _Scorer(assignment, marks.rubrics(book, assignment))
+    summaries = runs.summaries(book, assignment_name, students)
+    marked = marks.load(book, assignment_name, students)
+    if students is None:
+        entries = people.entries(book, assignment_name)
+    else:
+        entries = list(filter(None, (people.entry(book, assignment_name, s) for s in students)))
+    totals_sent = sent.load(book, assignment_name, students)
+    settled = settlements.load(book, assignment_name, students)
+    written = found_questions.load(book, assignment_name)
+    unpriced = [each for each in written if each.points is None]
+    unread = set()
+    if any(each.points for each in written):
+        unread = runs.of_first_format(book, assignment_name, students)
+    elif not any(question.manual or question.defines for question in assignment.questions):
+        unread = runs.of_first_format(book, assignment_name, students, holding=OTTER_BLOCK)
+
+    def standing(entry: Entry) -> Standing:
+        student = entry.student.id
+        found = summaries.get(student)
+        held = found[1].bases() if found and unpriced else {}
+        evidence = finality.Evidence(
+            found[1].doubts if found else (),
+            [each.question for each in unpriced if each.only_in is None or each.id in held],
+            student in unread,
+            totals_sent.get(student),
+            settled.get(student, {}),
+        )
+        return finality.decide(scorer.standing(entry, found, marked.get(student, {})), evidence)
+
+    return list(map(standing, entries))
+
+
+def human_score(question: Question, rubric: Rubric, mark: Mark) -> float | None:
+    if mark.score is not None:
+        points = mark.score
+    elif mark.items is not None and question.manual:
+        points = fsum(item.points for place, item in enumerate(rubric) if place in mark.items)
+    else:
+        return None
+    return round(max(0.0, min(points, question.points)), 9)
+
+
+class _Scorer:
+    """Holds what is the same for the whole class."""
+
+    def __init__(self, assignment: Assignment, rubrics: dict[str, Rubric]) -> None:
+        self.assignment = assignment
+        self.rubrics = rubrics
+        self.questions = {question.id: question for question in assignment.questions}
+        self.unscored: dict[str, float | None] = dict.fromkeys(self.questions)
+        self.policy = late_policy.read_policy(assignment.late)
+        self.human_scores: dict[tuple[object, ...], float | None] = {}
+        automatic = fsum(q.points for q in assignment.questions if not q.manual)
+        self.auto_possible = scaled(assignment, automatic, auto_only=True)
+        self.possible = scaled(assignment, fsum(q.points for q in assignment.questions))
+
+    def standing(
+        self, entry: Entry, found: tuple[int, runs.Summary] | None, own: dict[str, Mark]
+    ) -> Standing:
+        submission = entry.submission
+        if submission is None:
+            return self._ungraded(entry, Status.MISSING, entry.student.notes)
+        if submission.problem:
+            return self._ungraded(entry, submission.problem, (submission.cause, *submission.notes))
+        if found is None:
+            return self._ungraded(entry, Status.HELD, submission.notes, NOT_GRADED_YET)
+        run, summary = found
+        remarks = submission.notes + summary.notes
+        if summary.status != Status.GRADED:
+            return self._ungraded(entry, summary.status, remarks, summary.staff, run)
+
+        scores = self.unscored | summary.scores
+        overridden, flagged, dropped = [], [], []
+        bases = summary.bases() if own else {}
+        for question, mark in own.items():
+            if question not in self.questions:
+                continue
+            if mark.basis is not None and mark.basis != bases.get(question, runs.NO_ANSWER.basis):
+                flagged.append(question)
+            if mark.had is not None and question in summary.scores:
+                dropped.append(max(0, mark.had - summary.scores[question]))
+            if mark.score is not None or mark.items is not None:
+                score = self._human_score(question, mark)
+                if score is not None:
+                    scores[question] = score
+                    if question in summary.scores:
+                        overridden.append(question)
+
+        earned = scaled(self.assignment, fsum(filter(None, scores.values())))
+        penalty, why = late_penalty.penalty(
+            self.policy, entry.student, submission, earned, self.possible
+        )
+        at_stake = 0.0
+        if dropped:
+            at_stake = scaled(self.assignment, fsum(filter(None, (*scores.values(), *dropped))))
+            at_stake -= earned
+        staff_notes = []
+        if overridden:
+            staff_notes.append(f"Score set by staff: {', '.join(overridden)}.")
+        so_far = max(0.0, round(earned - penalty, DIGITS))
+        corrected = fsum(scores[question] or 0 for question in summary.scores)
+        return Standing(
+            entry,
+            Status.GRADED,
+            self.auto_possible,
+            self.possible,
+            (*remarks, why) if why else remarks,
+            tuple(staff_notes),
+            run,
+            scores,
+            scaled(self.assignment, fsum(summary.scores.values()), auto_only=True),
+            scaled(self.assignment, corrected, auto_only=True),
+            penalty,
+            so_far,
+            None if None in scores.values() else so_far,
+            own,
+            tuple(flagged),
+            dropped=at_stake,
+        )
+
+    def _human_score(self, question: str, mark: Mark) -> float | None:
+        key = (question, mark.score, mark.items)
+        if key not in self.human_scores:
+            rubric = self.rubrics.get(question, ())
+            self.human_scores[key] = human_score(self.questions[question], rubric, mark)
+        return self.human_scores[key]
+
+    def _ungraded(
+        self,
+        entry: Entry,
+        status: Status,
+        remarks: tuple[str, ...],
+        staff: str = "",
+        run: int | None = None,
+    ) -> Standing:
+        headline = tuple(staff.strip().splitlines()[:1])
+        return Standing(entry, status, self.auto_possible, self.possible, remarks, headline, run)
