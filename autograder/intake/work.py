@@ -11,17 +11,15 @@ from autograder.intake import helper_notebooks, sources
 from autograder.intake.fit import Fit, Judge
 from autograder.lms.attempts import File, text_name
 from autograder.lms.personal_names import is_notebook, stem
+from autograder.model.limits import MAX_FILE_BYTES, MAX_FILES, NEVER_NEEDED
 from autograder.model.records import Status
 from autograder.notebooks.reader import Unreadable, check_size, read_notebook
 from autograder.selfcheck.outline import MAIN_NOTEBOOK
 
-MAX_FILES = 200
-MAX_FILE_BYTES = 50 * 2**20  # of all the files beside one notebook
 MAX_NOTEBOOKS = 20
 MAX_ZIPS = 10
 # A damaged or misplaced notebook says more than the blank one beside it.
 BLANK, MISPLACED, DAMAGED, ANSWERED = range(4)
-NEVER_NEEDED = re.compile(r"\.(pdf|html?|docx?|pptx?|pyc)$", re.IGNORECASE)
 OTTERS_OWN = re.compile(rf"__zip_filename__|{MAIN_NOTEBOOK}|.*\.otter")
 SAFE_NAME = re.compile(r"[^.\\:][^\\:]*")
 

@@ -1,5 +1,9 @@
-"""What one notebook may use."""
+"""What one notebook may use, and which files may come with it.
 
+`sandbox.host.enforce_limits` and `sandbox.guest.set_limits` hold a notebook to its `Limits`.
+"""
+
+import re
 from typing import Annotated
 
 from msgspec import Meta
@@ -10,6 +14,12 @@ Seconds = Annotated[float, Meta(gt=0)]
 Amount = Annotated[int, Meta(gt=0)]
 
 MB = 1024 * 1024
+
+# Of the files that are handed in beside one notebook.
+MAX_FILES = 200
+MAX_FILE_BYTES = 50 * MB  # of them all
+NEVER_NEEDED = re.compile(r"\.(pdf|html?|docx?|pptx?|pyc)$", re.IGNORECASE)
+SET_ASIDE = rf"{NEVER_NEEDED.pattern}|(^|/)\.|[\\:]"  # those, hidden files and unsafe names
 
 
 class Limits(Record, frozen=True, forbid_unknown_fields=True):

@@ -43,7 +43,7 @@ class Raised(Message):
     message: Text
     cell: int | None = None
     line: int | None = None
-    obstacle: Text = ""  # as `Obstacle.reason`
+    obstacle: Text = ""  # what the student's machine has and the grader lacks, if that is the cause
 
 
 class Refused(Message):

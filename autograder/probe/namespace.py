@@ -28,7 +28,6 @@ from autograder.probe.link import (
 )
 from autograder.probe.side_effects import leaves_no_trace, reaches_workers
 from autograder.probe.wire import TooLarge, pack, unpack
-from autograder.sandbox.shell.obstacles import obstacle_in
 
 CELL_FILE = re.compile(r"<cell (\d+)\+(\d+)>")
 
@@ -65,9 +64,16 @@ class _Printed(io.StringIO):
 
 class Answers:
     def __init__(
-        self, namespace: Mapping[str, Any], is_interrupted: Callable[[], bool] = lambda: True
+        self,
+        namespace: Mapping[str, Any],
+        is_interrupted: Callable[[], bool] = lambda: True,
+        obstacle_in: Callable[[BaseException], str] = lambda _: "",
     ) -> None:
-        """`is_interrupted` tells a real interrupt from a `KeyboardInterrupt` that code raised."""
+        """`is_interrupted` tells a real interrupt from a `KeyboardInterrupt` that code raised.
+
+        `obstacle_in` says why an error is the grader's and not the student's, if it is.
+        """
+        self._obstacle_in = obstacle_in
         self._is_interrupted = is_interrupted
         self._namespace = namespace
         self._handles: list[Any] = []
@@ -112,7 +118,7 @@ class Answers:
                 raise
             kinds = tuple(kind.__name__[:80] for kind in type(error).__mro__[:10])
             cell, line = next(reversed(places(error.__traceback__)), (None, None))
-            obstacle = plain_text(obstacle_in(error, any_file=False)[:300])
+            obstacle = plain_text(self._obstacle_in(error)[:300])
             reply = Raised(kinds, describe(error), cell, line, obstacle)
         return Refused("forbidden", forbidden_calls[0]) if forbidden_calls else reply
 

@@ -29,7 +29,8 @@ class Setup(Message):
     limits: Limits
     protection: Protection
     secrets: tuple[str, ...]
-    with_otter: bool = False  # for an assignment whose tests are otter's own
+    # For an assignment whose tests are otter's own: the module whose `run_case` runs one.
+    otter_module: str = ""
 
 
 class Preload(Message):

@@ -13,7 +13,7 @@ PARTS = "parts"  # where a handout keeps the folders of the assignments that it 
 MAIN_NOTEBOOK = "__notebook__"  # in a zip of several notebooks, this file names the one to grade
 
 
-class Room(Record, frozen=True):
+class FileLimits(Record, frozen=True):
     """What grading keeps of the files beside a notebook."""
 
     files: int
@@ -30,7 +30,7 @@ class Outline(Record, frozen=True):
     libraries: tuple[str, ...] = ()  # those that grading is sure to have
     supplied: dict[str, str] = field(default_factory=dict)  # each data file's `digest`, by path
     limits: Limits = Limits()
-    room: Room | None = None
+    room: FileLimits | None = None
     checks: dict[str, str] | None = None  # each public check file's `digest`, by "part/file"
 
     def folders(self, folder: Path) -> dict[str, Path]:

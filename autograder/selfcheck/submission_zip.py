@@ -16,7 +16,7 @@ from autograder.notebooks.written import written_answer
 from autograder.selfcheck.cell_history import History
 from autograder.selfcheck.find_notebook import Saved
 from autograder.selfcheck.needed_files import files_in, needs_of, not_promised
-from autograder.selfcheck.outline import MAIN_NOTEBOOK, PARTS, Outline, Room, digest
+from autograder.selfcheck.outline import MAIN_NOTEBOOK, PARTS, FileLimits, Outline, digest
 
 ALWAYS_RUNNING = ("ipython", "ipykernel")  # grading has these, as every notebook does
 MAX_LISTED = 8
@@ -112,7 +112,7 @@ def _is_unpacked(path: Path) -> bool:
         return True
 
 
-def _within(room: Room | None, files: dict[str, Path]) -> tuple[dict[str, Path], list[str]]:
+def _within(room: FileLimits | None, files: dict[str, Path]) -> tuple[dict[str, Path], list[str]]:
     """The files that grading has room for, which takes the smallest first, and the rest."""
     sizes = {name: path.stat().st_size for name, path in files.items()}
     kept, total = set[str](), 0

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from autograder.formats.otter import in_kernel
 from autograder.model.limits import Limits
 from autograder.notebooks.code import Segment
 from autograder.sandbox.host import protection
@@ -24,7 +25,7 @@ test = {"name": "q", "suites": [{"cases": cases, "type": "doctest"}]}
 @pytest.fixture(scope="module")
 def parent(tmp_path_factory):
     with closing(WarmParent(tmp_path_factory.mktemp("scratch"))) as parent:
-        parent.set_up(Setup(Limits(cell_seconds=0.5), protection.choose(), (), with_otter=True))
+        parent.set_up(Setup(Limits(cell_seconds=0.5), protection.choose(), (), in_kernel.__name__))
         yield parent
 
 

@@ -23,8 +23,8 @@ from autograder.formats.native.master import (
     master_cells,
 )
 from autograder.formats.native.solution_markers import check_markers
-from autograder.intake import work
 from autograder.model.files import write_whole
+from autograder.model.limits import MAX_FILE_BYTES, MAX_FILES, SET_ASIDE
 from autograder.model.records import Cell, Notebook, Question
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.written import HAND_IN_HEADING, written_answer
@@ -62,7 +62,6 @@ def _find_checks():
 
 _find_checks()"""
 FINDER_METADATA = {"tags": ["otter_ignore"], "jupyter": {"source_hidden": True}}
-SET_ASIDE = rf"{work.NEVER_NEEDED.pattern}|(^|/)\.|[\\:]"  # and names that are not safe
 GO_ON = "raises-exception"  # with this tag Run All goes on after an error, as grading does
 
 
@@ -98,7 +97,7 @@ def starter_files(root: Path, name: str) -> dict[Path, bytes]:
         tuple(graders_libraries(package)),
         {path: outline.digest(content) for path, content in package.data.items()},
         package.limits,
-        outline.Room(work.MAX_FILES, work.MAX_FILE_BYTES, SET_ASIDE),
+        outline.FileLimits(MAX_FILES, MAX_FILE_BYTES, SET_ASIDE),
         {
             path.removeprefix(f"{PUBLIC}/"): outline.digest(package.files[path])
             for path in package.check_files

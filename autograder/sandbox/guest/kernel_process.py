@@ -9,10 +9,12 @@ import socket
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any, NoReturn
 
 from autograder.model.limits import MB
+from autograder.model.records import CellError
 from autograder.probe.link import MAX_MESSAGE_LENGTH, Call, Callback, CallbackResult, Read
 from autograder.probe.matplotlib_internals import figures_set_aside
 from autograder.probe.namespace import Answers, plain_text
@@ -37,24 +39,28 @@ from autograder.sandbox.messages import (
 )
 from autograder.sandbox.shell.cell_output import Capture
 from autograder.sandbox.shell.interpreter import Shell
+from autograder.sandbox.shell.obstacles import obstacle_in_call
 from autograder.sandbox.shell.stand_ins import Grader
 
 MEMORY_TO_GO_ON = 48 * MB
 LEAST_RECURSION_LIMIT = 1000
 
+RunCase = Callable[[RunOtterCase, dict[str, Any]], CellError | None]
 
-def serve(channel: Channel, shell: Shell, seed: int) -> NoReturn:
+
+def serve(channel: Channel, shell: Shell, seed: int, run_case: RunCase | None) -> NoReturn:
     seed_everything(seed)
     shell.take_over_streams()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     channel.send(Done())
-    _Server(shell).serve(channel)
+    _Server(shell, run_case).serve(channel)
 
 
 class _Server:
-    def __init__(self, shell: Shell) -> None:
+    def __init__(self, shell: Shell, run_case: RunCase | None) -> None:
         self.shell = shell
-        self.answers = Answers(shell.user_ns, lambda: self.is_interrupted)
+        self.run_case = run_case
+        self.answers = Answers(shell.user_ns, lambda: self.is_interrupted, obstacle_in_call)
         self.is_interrupted = False
         self.asking: tuple[int, int] | None = None  # the process and thread that may ask for checks
         Grader.on_check = self.ask_for_check
@@ -126,12 +132,18 @@ class _Server:
             self.undo_checks = None
         signal.signal(signal.SIGINT, signal.default_int_handler)
         if isinstance(request, RunOtterCase):
-            return _run_case(request, self.shell, self.shell.user_ns)
+            return self.run_otter_case(request, self.shell.user_ns)
         self.asking = _this_thread() if request.asks else None
         try:
             return _reply(self.shell.run(request))
         finally:
             self.asking = None
+
+    def run_otter_case(self, request: RunOtterCase, namespace: Any) -> CellRan:
+        assert self.run_case, "`Setup` named no module for otter's tests"
+        capture = self.shell.capture = Capture(text_allowance=0)
+        capture.error = self.run_case(request, namespace)
+        return _reply(capture)
 
     def ask_for_check(self, name: str, namespace: Any) -> None:
         """Runs the cases that the grader sends, in the middle of a cell."""
@@ -143,7 +155,7 @@ class _Server:
         try:
             self.channel.send(CheckAsked(plain_text(name[:200])))
             while isinstance(case := self.channel.receive(RunOtterCase | Resume), RunOtterCase):
-                self.channel.send(_run_case(case, self.shell, namespace))
+                self.channel.send(self.run_otter_case(case, namespace))
         finally:
             self.asking, self.shell.capture = asking, capture
 
@@ -180,14 +192,6 @@ class _Server:
         self.channel.send(callback)
         result: CallbackResult = self.channel.receive(CallbackResult)
         return result.value
-
-
-def _run_case(request: RunOtterCase, shell: Shell, namespace: Any) -> CellRan:
-    from autograder.formats.otter.in_kernel import run_case
-
-    capture = shell.capture = Capture(text_allowance=0)
-    capture.error = run_case(request, namespace)
-    return _reply(capture)
 
 
 def _reply(capture: Capture) -> CellRan:

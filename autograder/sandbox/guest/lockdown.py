@@ -1,23 +1,19 @@
 """What is taken from a kernel before any student code runs. It is prepared once, in the parent."""
 
 import os
-import resource
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import psutil
-
-from autograder.model.limits import MB
 from autograder.sandbox import file_permissions, landlock, linux, readable_files
 from autograder.sandbox.guest import landlock_rules
 from autograder.sandbox.guest.private_root import PrivateRoot
 from autograder.sandbox.guest.rename_by_copy import stand_in_for_moves
+from autograder.sandbox.guest.set_limits import set_limits
 from autograder.sandbox.guest.signal_relay import SignalRelay
 from autograder.sandbox.messages import SandboxError, Setup
 
-OPEN_FILES = 512
 FIRST_FREE_USER = 60_000
 FREE_USERS = 4_000
 
@@ -86,7 +82,7 @@ class Lockdown:
         sys.dont_write_bytecode = True
         for descriptor in self._held:  # the parent goes on holding them
             os.close(descriptor)
-        self._limit_resources()
+        set_limits(self._limits)
         self._close_files()
         if self._user:
             os.setgroups([])
@@ -101,16 +97,3 @@ class Lockdown:
         if self._filter:
             linux.drop_privileges()
             self._filter.load()
-
-    def _limit_resources(self) -> None:
-        in_use = psutil.Process().memory_info().vms
-        for kind, limit in (
-            (resource.RLIMIT_AS, in_use + self._limits.memory_mb * MB),
-            # A little over, so that the watch outside sees the folder's limit passed.
-            (resource.RLIMIT_FSIZE, (self._limits.disk_mb + 1) * MB),
-            (resource.RLIMIT_NOFILE, OPEN_FILES),
-            (resource.RLIMIT_CORE, 0),
-        ):
-            ceiling = resource.getrlimit(kind)[1]
-            allowed = limit if ceiling == resource.RLIM_INFINITY else min(limit, ceiling)
-            resource.setrlimit(kind, (allowed, allowed))

@@ -24,7 +24,7 @@ from msgspec.structs import replace
 
 from autograder.sandbox import linux
 from autograder.sandbox.channel import Channel
-from autograder.sandbox.guest.kernel_process import serve
+from autograder.sandbox.guest.kernel_process import RunCase, serve
 from autograder.sandbox.guest.lockdown import Lockdown
 from autograder.sandbox.guest.signal_relay import SignalRelay
 from autograder.sandbox.guest.warm_up import warm_shell
@@ -48,6 +48,7 @@ class Parent:
         self.channel = channel
         self.folder = folder
         self.kernel = 0
+        self.run_case: RunCase | None = None
         self.shell = warm_shell(folder.parent)
         self.branches: dict[tuple[str, ...], tuple[int, Channel]] = {}  # the last used is last
         self.busy_branch: Channel | None = None
@@ -69,10 +70,12 @@ class Parent:
     def handle(self, request: ParentRequest) -> int:
         match request:
             case Setup():
-                stand_ins.install_otter(real=request.with_otter)
+                if request.otter_module:
+                    self.run_case = import_module(request.otter_module).run_case
+                stand_ins.install_otter(real=bool(request.otter_module))
                 self.folder.mkdir(mode=0o700)
                 self.lockdown = Lockdown(request, self.folder)
-                freeze_imports()
+                freeze_imports(request.otter_module)
             case Preload():
                 self.close_branches()
                 preload(request.modules)
@@ -168,7 +171,9 @@ class Parent:
                 Path(name).write_bytes(content)
             self.shell.passing_over.enabled = request.pass_over
             self.shell.move_in(request.files)
-            serve(Channel(socket.socket(fileno=connection)), self.shell, request.seed)
+            serve(
+                Channel(socket.socket(fileno=connection)), self.shell, request.seed, self.run_case
+            )
         except BaseException:
             traceback.print_exc(file=sys.__stderr__)
         finally:

@@ -8,12 +8,12 @@ from typing import Any
 OURS = ("autograder.sandbox.", "autograder.probe.", "autograder.notebooks.")
 
 
-def freeze_imports() -> None:
+def freeze_imports(also: str = "") -> None:
     """Each of our modules gets the builtins, and the libraries that it imports, as they are now."""
     copies: dict[ModuleType, Any] = {}
     public = {name: value for name, value in vars(builtins).items() if not name.startswith("_")}
     for name, module in list(sys.modules.items()):
-        if name.startswith(OURS):
+        if name.startswith(OURS) or name == also:
             names = vars(module)
             for key, value in list(names.items()):
                 # What we read from `sys` is meant to change.

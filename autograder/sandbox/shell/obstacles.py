@@ -47,6 +47,11 @@ def obstacle_in(error: BaseException, *, any_file: bool = True) -> str:
     return next(filter(None, (_obstacle(each, any_file) for each in chain)), "")
 
 
+def obstacle_in_call(error: BaseException) -> str:
+    """The same for a function that a check calls, which may be given a file that is missing."""
+    return obstacle_in(error, any_file=False)
+
+
 def is_students(frame: FrameType) -> bool:
     return frame.f_code.co_filename.startswith("<cell ")
 

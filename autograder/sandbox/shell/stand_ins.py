@@ -89,7 +89,6 @@ def install(shell: Any) -> None:
 def install_otter(*, real: bool) -> None:
     """Otter takes a second to import, so a notebook gets all of it only where its tests need it."""
     if real:
-        import_module("autograder.formats.otter.in_kernel")
         vars(import_module("otter"))["Notebook"] = Grader
         return
     spec = None if "otter" in sys.modules else find_spec("otter")
