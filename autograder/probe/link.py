@@ -44,6 +44,7 @@ class Raised(Message):
     cell: int | None = None
     line: int | None = None
     obstacle: Text = ""  # what the student's machine has and the grader lacks, if that is the cause
+    missing: Text = ""  # as `CellError.missing`
 
 
 class Refused(Message):

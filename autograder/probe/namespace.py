@@ -29,6 +29,7 @@ from autograder.probe.link import (
 from autograder.probe.side_effects import leaves_no_trace, reaches_workers
 from autograder.probe.wire import TooLarge, pack, unpack
 
+MAX_NAME_LENGTH = 200
 CELL_FILE = re.compile(r"<cell (\d+)\+(\d+)>")
 
 
@@ -54,6 +55,15 @@ def describe(error: BaseException) -> str:
         return plain_text(str(error)[:MAX_MESSAGE_LENGTH])
     except Exception:
         return ""
+
+
+def missing_name(error: BaseException) -> str:
+    """The variable or the module that does not exist, if that is what the error says."""
+    if isinstance(error, UnboundLocalError) or not isinstance(
+        error, NameError | ModuleNotFoundError
+    ):
+        return ""
+    return plain_text(error.name[:MAX_NAME_LENGTH]) if isinstance(error.name, str) else ""
 
 
 class _Printed(io.StringIO):
@@ -119,7 +129,7 @@ class Answers:
             kinds = tuple(kind.__name__[:80] for kind in type(error).__mro__[:10])
             cell, line = next(reversed(places(error.__traceback__)), (None, None))
             obstacle = plain_text(self._obstacle_in(error)[:300])
-            reply = Raised(kinds, describe(error), cell, line, obstacle)
+            reply = Raised(kinds, describe(error), cell, line, obstacle, missing_name(error))
         return Refused("forbidden", forbidden_calls[0]) if forbidden_calls else reply
 
     def _call(self, request: Call, on_callback: OnCallback, forbidden_calls: list[str]) -> object:

@@ -9,7 +9,7 @@ from otter.test_files import ExceptionTestFile, OKTestFile, TestFile
 
 from autograder.model.records import CellError
 from autograder.probe.link import MAX_MESSAGE_LENGTH
-from autograder.probe.namespace import describe, plain_text
+from autograder.probe.namespace import describe, missing_name, plain_text
 from autograder.sandbox.messages import RunOtterCase
 
 
@@ -70,7 +70,7 @@ def run_case(request: RunOtterCase, namespace: dict[str, Any]) -> CellError | No
         test.test_cases = [test.test_cases[request.case]]
         test.run(namespace)
     except BaseException as error:
-        return CellError(type(error).__name__, describe(error))
+        return CellError(type(error).__name__, describe(error), missing=missing_name(error))
     (result,) = test.test_case_results
     text = plain_text(result.message).removeprefix("❌ Test case failed\n")
     return None if result.passed else CellError("Failed", text[-MAX_MESSAGE_LENGTH:])

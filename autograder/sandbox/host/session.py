@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from autograder.model.records import CellError, Output
 from autograder.notebooks.code import Segment
 from autograder.probe.link import MAX_MESSAGE_LENGTH, Stopped
+from autograder.probe.namespace import MAX_NAME_LENGTH
 from autograder.sandbox.host.enforce_limits import out_of_memory
 from autograder.sandbox.host.kernel import Kernel, crash, receive, send
 from autograder.sandbox.host.warm_parent import WarmParent
@@ -292,4 +293,5 @@ class Session:
         ran.outputs, ran.obstacles = tuple(kept), reply.obstacles
         ran.notes = (*reply.notes, CUT) if cut else reply.notes
         if error := reply.error:
-            ran.error = CellError(error.kind[:80], error.message[:MAX_MESSAGE_LENGTH], error.line)
+            message, missing = error.message[:MAX_MESSAGE_LENGTH], error.missing[:MAX_NAME_LENGTH]
+            ran.error = CellError(error.kind[:80], message, error.line, missing)

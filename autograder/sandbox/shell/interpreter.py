@@ -19,7 +19,7 @@ from traitlets.config import Config
 
 from autograder.model.records import CellError
 from autograder.notebooks.code import parse
-from autograder.probe.namespace import cell_file, describe, places
+from autograder.probe.namespace import cell_file, describe, missing_name, places
 from autograder.sandbox.messages import ANY_NAME, RunCell
 from autograder.sandbox.shell import figure_png, library_versions, stand_ins
 from autograder.sandbox.shell.cell_output import Capture, Stream
@@ -57,7 +57,10 @@ class Shell(InteractiveShell):
                 lines = [lines_above + error.lineno]
             message = error.msg if isinstance(error, SyntaxError) else describe(error)
             capture.error = CellError(
-                type(error).__name__, str(message), lines[-1] if lines else None
+                type(error).__name__,
+                str(message),
+                lines[-1] if lines else None,
+                missing_name(error),
             )
         return capture
 

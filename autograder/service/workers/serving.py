@@ -55,9 +55,8 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
     secrets = (*brief.secrets, *shipped_secrets(), str(folder))
     try:
         folder.mkdir(mode=0o700)
-        parent.set_up(
-            Setup(package.limits, brief.protection, secrets, isinstance(package, OtterAssignment))
-        )
+        otter = "autograder.formats.otter.in_kernel" if isinstance(package, OtterAssignment) else ""
+        parent.set_up(Setup(package.limits, brief.protection, secrets, otter))
         parent.preload(chain(*modules_of(usual)))
         if isinstance(package, OtterAssignment):
             with support_files(package.data if package.plugins else {}, folder):
