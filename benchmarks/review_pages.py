@@ -25,6 +25,7 @@ from autograder.formats.otter.gradescope_results import question_scores
 from autograder.gradebook import assignments, changes, marks, people, runs
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
+from autograder.model.answer_groups import PASSED
 from autograder.model.records import Assignment, Status
 from autograder.model.students import Student
 from autograder.reports.publish import publish
@@ -59,7 +60,7 @@ def mark_everything(book: Gradebook, assignment: Assignment) -> None:
         pairs = {
             row.student: (marks.UNMARKED, marks.Mark(row.answer.basis, None, "Noted.", items))
             for row in runs.answers(book, assignment.name, question)
-            if row.answer.group != runs.PASSED
+            if row.answer.group != PASSED
         }
         changes.apply(book, assignment, changes.Edit(question.id, "Marked", pairs), "ta", "Timing")
 
@@ -97,7 +98,7 @@ def measure(book: Gradebook, assignment: Assignment, browser: Browser) -> bool:
     drawn = max(found, key=lambda q: len({m.answer.figures for g in found[q] for m in g.members}))
     student = {"student": groups.handle("0000000")}
     mistake = {"question": code.id, "group": found[code][0].key}
-    passed = {"question": code.id, "group": runs.PASSED}
+    passed = {"question": code.id, "group": PASSED.id}
     answer = {"question": written.id, "group": found[written][0].key}
     pages = {
         "Questions": ("", {}),

@@ -69,7 +69,7 @@ def wrong_kind(
     last = suspects[-1]
     verb = "is" if last.args is None else "returned"
     message = f"{quoted(last.name)} {verb} {kind_of(last.value)}, which {complaint}."
-    return Mismatch(message, mistake="wrong_type")
+    return Mismatch(message, mistake="wrong_type").of(last)
 
 
 def _missing_label(
@@ -84,7 +84,7 @@ def _missing_label(
     for answer in filter(is_labelled, reversed(answers)):
         if label not in answer.value and (right is None or _origin(answer) in having):
             message = f"{quoted(answer.name)} has nothing labelled {quoted(str(label))}."
-            return Mismatch(message, mistake="missing_label")
+            return Mismatch(message, mistake="missing_label").of(answer)
     return None
 
 

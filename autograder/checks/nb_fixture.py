@@ -10,6 +10,7 @@ from autograder.checks.general_hints import explain_error
 from autograder.checks.observed import Mismatch, Observation, Opaque
 from autograder.checks.plots import Plot
 from autograder.checks.shown import quoted
+from autograder.model.records import FailureKind
 from autograder.probe.link import Call, Callback, Link, Raised, Read, Refused, Reply, Stopped, Value
 from autograder.probe.wire import Malformed, Packed, pack, unpack
 
@@ -177,6 +178,7 @@ def _student_error(seen: Observation, reply: Raised, check_file: Path | None) ->
     error: StudentError = layout.__new__(kind)
     error.message = f"{quoted(seen.name)} raised {quoted(text)}."
     error.mistake = f"raised:{seen.raised}"
+    error.kind = FailureKind.RAISED
     error.hint = explain_error(reply.message)
     error.expected = ""
     error.reply = reply
@@ -188,5 +190,7 @@ def _refusal(name: str, reply: Refused, request: Read | Call) -> NoValue:
         return NoValue(f"{name} is not defined.", mistake="not_defined")
     if reply.why == "forbidden" and isinstance(request, Call) and reply.name in request.forbidden:
         message = f"{name} calls `{reply.name}`, which this question does not allow."
-        return NoValue(message, mistake=f"calls_{reply.name}")
+        refusal = NoValue(message, mistake=f"calls_{reply.name}")
+        refusal.kind, refusal.called = FailureKind.FORBIDDEN_CALL, reply.name
+        return refusal
     return NoValue(f"{name} gives a value that is far too large to check.", mistake="too_large")

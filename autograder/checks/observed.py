@@ -2,10 +2,9 @@
 
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
-UNANSWERED = ("not_defined", "placeholder")  # the mistakes of a question that was left out
-STOPPED = ("timeout", "crashed", "too_large")  # and those of an answer that gave no value
+from autograder.model.records import FailureKind
 
 
 class Mismatch(AssertionError):
@@ -15,12 +14,21 @@ class Mismatch(AssertionError):
     and no hint. For a general slip, give both. `expected` is shown only beside a call.
     """
 
+    # Set by the grader, not by authors.
+    about: "Observation | None" = None  # what is wrong, if not the last thing that the check saw
+    called = ""  # the forbidden function
+
     def __init__(self, message: str, *, hint: str = "", mistake: str = "", expected: str = ""):
         super().__init__(message)
         self.message = message
         self.hint = hint
         self.mistake = mistake
         self.expected = expected
+        self.kind = FailureKind.of(mistake)
+
+    def of(self, about: "Observation | None") -> Self:
+        self.about = about
+        return self
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,6 +55,11 @@ class Observation:
     printed: str = ""
     raised: str = ""  # the exception's name
     drawn: bool = False  # `value` is a plot
+
+    @property
+    def root(self) -> str:
+        """The notebook's own name, without the attributes and calls that led on from it."""
+        return self.name.partition(".")[0].partition("(")[0]
 
 
 observations: ContextVar[list[Observation]] = ContextVar("observations")

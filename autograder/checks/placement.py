@@ -13,13 +13,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from autograder.checks.observed import UNANSWERED, Mismatch
+from autograder.checks.nb_fixture import StudentError
+from autograder.checks.observed import Mismatch
 from autograder.checks.suite import Trial
-from autograder.model.records import Question
+from autograder.model.records import UNANSWERED, FailureKind, Question
 from autograder.notebooks.code import Segment, needed_for, parse
 
-# What code further down can mend without showing it, as an import does when it is run again.
-MISSING_NAME = ("not_defined", "raised:NameError")
 RUNS_A_FILE = re.compile(r"^[ \t]*%(?:run|store)\b", re.MULTILINE)
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
@@ -35,9 +34,16 @@ class Attempt(NamedTuple):
         passed = [trial.check.points for trial in self.trials if trial.passed]
         return round(math.fsum(passed), 9), len(passed), not self.failed_with(UNANSWERED)
 
-    def failed_with(self, mistakes: Sequence[str]) -> bool:
+    def failed_with(self, kinds: Sequence[FailureKind]) -> bool:
         errors = (trial.error for trial in self.trials)
-        return any(isinstance(error, Mismatch) and error.mistake in mistakes for error in errors)
+        return any(isinstance(error, Mismatch) and error.kind in kinds for error in errors)
+
+    @property
+    def lacks_a_name(self) -> bool:
+        """Code further down can mend this without showing it, as an import does when run again."""
+        raised = (t.error.reply.kinds for t in self.trials if isinstance(t.error, StudentError))
+        is_name_error = any("NameError" in kinds[:1] for kinds in raised)
+        return is_name_error or self.failed_with([FailureKind.NOT_DEFINED])
 
 
 def run_and_check(
@@ -100,7 +106,7 @@ def _next_place(pieces: Sequence[Segment], question: Question, failed: Attempt) 
     for place in range(len(pieces), failed.place, -1):
         if any(each.binds.intersection(question.defines) for each in pieces[place - 1].statements):
             return place
-    if failed.failed_with(MISSING_NAME) or changes_below(pieces, question, failed.place):
+    if failed.lacks_a_name or changes_below(pieces, question, failed.place):
         return len(pieces)
     return failed.place
 

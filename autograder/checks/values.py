@@ -38,7 +38,7 @@ class Expectation:
 
     def __init__(self, value: Any, label: str | None) -> None:
         source = source_of(value)
-        self._value = value
+        self._value, self._source = value, source
         self._call = source if source and source.args is not None else None
         self._expected = ""
         self._fallback = "", ""
@@ -146,7 +146,9 @@ class Expectation:
     def _fail(self, complaint: str, mistake: str = "", hint: str | None = None) -> NoReturn:
         message = f"{self._label} {complaint.removesuffix('.')}."
         hint = HINTS.get(mistake, "") if hint is None else hint
-        raise Mismatch(message, hint=hint, mistake=mistake, expected=self._expected)
+        raise Mismatch(message, hint=hint, mistake=mistake, expected=self._expected).of(
+            self._source
+        )
 
     def _wrong(self, slip: str = "") -> NoReturn:
         complaint = "is not right for this input"  # the counterexample shows the value

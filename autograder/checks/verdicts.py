@@ -11,9 +11,10 @@ from autograder.checks.nb_fixture import Remote, StudentError
 from autograder.checks.observed import Mismatch, Observation
 from autograder.checks.shown import is_pandas, quoted, show
 from autograder.checks.suite import Trial
-from autograder.model.records import CheckResult, Counterexample, Failure
+from autograder.model.records import CheckResult, Counterexample, Failure, FailureKind
 
 MAX_STAFF_TEXT = 2000
+UNFINISHED = (FailureKind.TIMEOUT, FailureKind.CRASHED, FailureKind.FORBIDDEN_CALL)
 
 
 class BrokenCheck(Exception):
@@ -63,6 +64,11 @@ def _failure(
         raised.cell if raised else None,
         raised.line if raised else None,
         staff=staff_text(trial, error),
+        kind=mismatch.kind,
+        name=(mismatch.about or seen[-1]).root if seen else "",
+        exception=next(iter(raised.kinds), "Exception") if raised else "",
+        missing=raised.missing if raised else "",
+        called=mismatch.called,
     )
 
 
@@ -112,7 +118,7 @@ def _counterexample(last: Observation, mismatch: Mismatch) -> Counterexample | N
 
     arguments = [*map(inline, last.args), *(f"{k}={inline(v)}" for k, v in last.kwargs.items())]
     call = f"{last.name}({', '.join(arguments)}){''.join(tables)}"
-    unfinished = mismatch.mistake in ("timeout", "crashed") or mismatch.mistake.startswith("calls_")
+    unfinished = mismatch.kind in UNFINISHED
     yours = (
         f"raised {last.raised}" if last.raised else "no result" if unfinished else show(last.value)
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import json
 
 from autograder.gradebook.disks import refuse_unsafe
+from autograder.gradebook.migrations import type_failures
 from autograder.model.errors import Problem, WrongCall
 from autograder.model.files import drafted
 
@@ -99,4 +100,6 @@ def _migrate(book: Gradebook, path: Path) -> None:
                 # executescript would commit, and so give up the lock.
                 for statement in script.read_text("utf-8").split(";\n"):
                     book.execute(statement)
+        if found == 1:
+            type_failures.migrate(book)
         book.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")

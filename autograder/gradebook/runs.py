@@ -1,6 +1,5 @@
 """Every grading of every submission. The one that counts is the latest with today's checks."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from hashlib import sha256
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, of_students, transaction
+from autograder.model.answer_groups import PASSED, GroupKey, group_of, short_digest
 from autograder.model.records import (
     PICTURES,
     CellResult,
@@ -23,11 +23,8 @@ from autograder.model.records import (
     Status,
 )
 
-PASSED, BLANK = "passed", "blank"
 # Before a run's fingerprint: it no longer counts, but only a regrade may replace it.
 AWAITING = "awaiting "
-_SYMPTOMS = ("", "not_defined", "raised", "timeout", "crashed")  # these say less than their cause
-_CATCH_ALLS = (*_SYMPTOMS, "wrong_type")  # unlike answers fail in these ways
 
 
 class Outline(Record, frozen=True, gc=False):
@@ -39,7 +36,7 @@ class Outline(Record, frozen=True, gc=False):
     def bases(self) -> dict[str, int]:
         return _BASES.decode(self.encoded_bases)
 
-    def groups(self) -> dict[str, str]:
+    def groups(self) -> dict[str, GroupKey]:
         """The group of each answer that is written or did not pass."""
         return _GROUPS.decode(self.encoded_groups)
 
@@ -56,7 +53,7 @@ class Summary(Outline, frozen=True, gc=False):
 
 class Answer(Record, frozen=True, array_like=True, gc=False):
     score: float | None  # the machine's; None for a written answer
-    group: str  # PASSED, BLANK, "mistake:ID", "mistake:ID~HOW", "cause:QUESTION" or "same:KEY"
+    group: GroupKey
     key: str  # shared by equivalent answers
     basis: int  # changes when the answer or the machine's score does
     figures: tuple[str, ...]
@@ -73,7 +70,7 @@ _OUTLINE = msgpack.Decoder(Outline)
 _SUMMARY = msgpack.Decoder(Summary)
 _ANSWER = msgpack.Decoder(Answer)
 _BASES = msgpack.Decoder(dict[str, int])
-_GROUPS = msgpack.Decoder(dict[str, str])
+_GROUPS = msgpack.Decoder(dict[str, GroupKey])
 
 
 def save(
@@ -296,25 +293,11 @@ def _answer(
     result: QuestionResult, scores: dict[str, float], cells: Sequence[CellResult]
 ) -> Answer:
     score = scores[result.id] if result.checks else None
-    failure = result.failure
     # Otter's own tests name no answer: equal failures are then the best sign of equal work,
     # and any edit to the notebook may have changed it.
     failures = [c.failure and (c.failure.message, c.failure.staff) for c in result.checks]
-    key = result.answer_key or f"{_digest(result.answer or failures):x}"
+    key = result.answer_key or f"{short_digest(result.answer or failures):x}"
     text = result.answer or (result.checks and [cell.source for cell in cells])
-    if not result.checks:
-        group = f"same:{key}" if result.answer.strip() else BLANK
-    elif all(check.outcome == "passed" for check in result.checks):
-        group = PASSED
-    elif failure and failure.caused_by and failure.mistake.partition(":")[0] in _SYMPTOMS:
-        group = f"cause:{failure.caused_by}"
-    elif failure and failure.mistake:
-        group = f"mistake:{failure.mistake}"
-        if failure.mistake.partition(":")[0] in _CATCH_ALLS:
-            without_numbers = re.sub(r"-?\b\d[\d.]*", "", failure.message)
-            group += f"~{_digest((without_numbers, score)):x}"
-    else:
-        group = f"same:{key}"
     figures = tuple(
         output.text
         for cell in cells
@@ -323,16 +306,7 @@ def _answer(
         if output.kind in PICTURES
     )
     basis = (text, score, result.extras) if result.extras else (text, score)
-    return Answer(score, group, key, _digest(basis), figures)
-
-
-def mistake_of(group: str) -> str:
-    """The group without what tells one way of failing so from another."""
-    return re.sub(r"~[0-9a-f]+$", "", group)
-
-
-def _digest(value: object) -> int:
-    return int.from_bytes(sha256(msgpack.encode(value)).digest()[:7])
+    return Answer(score, group_of(result, key, score), key, short_digest(basis), figures)
 
 
 # To a written question that a student's notebook lacks altogether.

@@ -7,10 +7,20 @@ from textwrap import dedent
 
 from msgspec.structs import replace
 
-from autograder.checks.observed import STOPPED, UNANSWERED, Mismatch
+from autograder.checks.observed import Mismatch
 from autograder.checks.placement import Attempt
 from autograder.formats.native.course import NativeAssignment
-from autograder.model.records import Doubt, Notebook, Question, QuestionResult, Run, Why
+from autograder.model.records import (
+    STOPPED,
+    UNANSWERED,
+    Doubt,
+    FailureKind,
+    Notebook,
+    Question,
+    QuestionResult,
+    Run,
+    Why,
+)
 from autograder.notebooks.code import parse, segments, statements
 
 NOT_RUN = {"markdown": "a Markdown cell", "raw": "a raw cell"}
@@ -44,7 +54,7 @@ def with_missing_answers(
         notes.append("The notebook has no code.")
     elif (
         attempts
-        and all(attempt.failed_with(["not_defined"]) for attempt in attempts.values())
+        and all(attempt.failed_with([FailureKind.NOT_DEFINED]) for attempt in attempts.values())
         and not any(bound.intersection(question.defines) for question in questions.values())
     ):
         notes.append(f"{NO_ANSWERS} Is it the right file?")
@@ -59,10 +69,10 @@ def _missing_names(question: Question, attempt: Attempt) -> list[str]:
     names = []
     for trial in attempt.trials:
         if trial.error and trial.conversation and trial.conversation.seen:
-            mistake = trial.error.mistake if isinstance(trial.error, Mismatch) else ""
+            error = trial.error if isinstance(trial.error, Mismatch) else Mismatch("")
             last = trial.conversation.seen[-1]
-            is_empty = last.value is None and not last.raised and mistake not in STOPPED
-            if mistake in UNANSWERED or mistake == "empty_plot" or is_empty:
+            is_empty = last.value is None and not last.raised and error.kind not in STOPPED
+            if error.kind in UNANSWERED or error.mistake == "empty_plot" or is_empty:
                 names.append(last.name)
     return [name for name in question.defines if name in names]
 

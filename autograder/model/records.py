@@ -5,6 +5,7 @@ from hashlib import sha256
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Record(Struct, frozen=True, omit_defaults=True):
@@ -97,17 +98,51 @@ class Counterexample(Record, frozen=True):
     expected: str = ""
 
 
+class FailureKind(StrEnum):
+    """How an answer failed a check. The values are stored."""
+
+    WRONG = "wrong"  # it gave a wrong result, or behaved as a known wrong answer does
+    RAISED = "raised"
+    FORBIDDEN_CALL = "forbidden_call"
+    # The value of each of these is also the id of its mistake.
+    NOT_DEFINED = "not_defined"
+    PLACEHOLDER = "placeholder"
+    WRONG_TYPE = "wrong_type"
+    TIMEOUT = "timeout"
+    CRASHED = "crashed"
+    TOO_LARGE = "too_large"
+
+    @classmethod
+    def of(cls, mistake: str) -> "FailureKind":
+        """The kind of a failure of which only the mistake's id is known."""
+        return next((k for k in (*UNANSWERED, *STOPPED, cls.WRONG_TYPE) if k == mistake), cls.WRONG)
+
+
+UNANSWERED = (FailureKind.NOT_DEFINED, FailureKind.PLACEHOLDER)
+STOPPED = (FailureKind.TIMEOUT, FailureKind.CRASHED, FailureKind.TOO_LARGE)  # gave no value
+
+
 class Failure(Record, frozen=True):
     """Why a check gave no points. `message` and `hint` are Markdown and may quote the student."""
 
     message: str
     hint: str = ""
-    mistake: str = ""  # a known mistake's id, or a general slip's; empty if not recognised
+    mistake: str = ""  # the id of what was recognised, if anything: compared, never taken apart
     example: Counterexample | None = None
     cell: int | None = None  # counted from 1, over cells of every kind
     line: int | None = None
     caused_by: str = ""  # an earlier question whose wrong answer this one uses
     staff: str = ""  # staff only: pytest's own text
+    kind: FailureKind = FailureKind.WRONG
+    name: str = ""  # the notebook's name whose value or call failed
+    exception: str = ""  # the type that was raised
+    missing: str = ""  # the name or module that the exception found missing
+    called: str = ""  # the forbidden function
+
+    def recognised_as(self, mistake: str, hint: str) -> "Failure":
+        """The same failure, put down to this mistake."""
+        kind = self.kind if mistake == self.mistake else FailureKind.of(mistake)
+        return replace(self, kind=kind, mistake=mistake, hint=hint)
 
 
 class CheckResult(Record, frozen=True):

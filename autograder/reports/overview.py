@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from autograder.gradebook import assignments, runs, submissions
 from autograder.gradebook.database import Gradebook
+from autograder.model.answer_groups import GroupedBy
 from autograder.model.records import Assignment, Failure, Question, Status
 from autograder.reports.templating import render
 from autograder.scoring import finality
@@ -15,13 +16,6 @@ from autograder.scoring.standing import Standing
 
 BINS = 10
 COMMONEST = 12
-
-_ENGINE_MISTAKES = {
-    "not_defined": "Not defined",
-    "placeholder": "Not attempted",
-    "timeout": "Ran out of time",
-    "crashed": "Crashed",
-}
 
 
 class QuestionRow(NamedTuple):
@@ -47,24 +41,6 @@ class Spread(NamedTuple):
     step: int  # between the lines of the count axis
     median: float
     mean: float
-
-
-def group_title(assignment: Assignment, group: str) -> str:
-    """A `runs.Answer.group` in words."""
-    kind, _, detail = runs.mistake_of(group).partition(":")
-    if kind == "cause":
-        title = next((q.title for q in assignment.questions if q.id == detail), detail)
-        return f"Uses a wrong answer to “{title}”"
-    if kind != "mistake":
-        return {runs.PASSED: "Passed every check", runs.BLANK: "No answer found"}.get(
-            kind, "Unrecognised mistake"
-        )
-    if detail.startswith("raised:"):
-        return f"Raised {detail.removeprefix('raised:')}"
-    if detail.startswith("calls_"):
-        return f"Calls {detail.removeprefix('calls_')}"
-    words = detail.replace("_", " ")
-    return _ENGINE_MISTAKES.get(detail, words[:1].upper() + words[1:])
 
 
 def is_suspect(question: Question, passed: int, graded: int) -> bool:
@@ -125,17 +101,17 @@ def _spread(graded: list[Standing]) -> Spread:
 def _mistakes(book: Gradebook, assignment: Assignment) -> list[MistakeRow]:
     questions = {question.id: question for question in assignment.questions}
     groups = [
-        (run, {q: runs.mistake_of(g) if "~" in g else g for q, g in own.groups().items()})
+        (run, {q: g.family if g.variant else g for q, g in own.groups().items()})
         for _, run, own in runs.outlines(book, assignment.name)
     ]
     counts = Counter(chain.from_iterable(own.items() for _, own in groups))
     named = [
-        (q, g) for (q, g), _ in counts.most_common() if g.startswith("mistake:") and q in questions
+        (q, g) for (q, g), _ in counts.most_common() if g.by == GroupedBy.MISTAKE and q in questions
     ]
     rows = []
     for question, group in named[:COMMONEST]:
         run = next(run for run, own in groups if own.get(question) == group)
         failure = runs.result(book, run, question).failure
-        title = group_title(assignment, group)
+        title = group.title(assignment)
         rows.append(MistakeRow(questions[question], title, counts[question, group], failure))
     return rows

@@ -4,10 +4,9 @@ import ast
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from autograder.checks.observed import UNANSWERED
 from autograder.checks.shown import quoted
 from autograder.model.errors import Problem
-from autograder.model.records import CellError, Notebook
+from autograder.model.records import UNANSWERED, CellError, Notebook
 from autograder.notebooks.code import Segment, Statement, needed_for, parse, segments
 from autograder.sandbox.messages import ANY_NAME
 from autograder.selfcheck.dry_run import DryRun, dry_run

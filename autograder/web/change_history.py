@@ -90,9 +90,9 @@ def _as_things_stand(reverse: Edit) -> Edit:
     found = {group.key: group for group in groups.of_question(book(), name, asked)}
     for member in (member for group in found.values() for member in group.members):
         now, restored = pairs.get(member.student, (member.mark, member.mark))
-        home = found.get(member.answer.group)
+        home = found.get(member.answer.group.id)
         returns = (
-            now.group and not restored.group and restored.given_to in ("", member.answer.group)
+            now.group and not restored.group and restored.given_to in ("", member.answer.group.id)
         )
         if returns and home and home.mark != restored.decision:
             pairs[member.student] = now, edits.returning(member, home, session["ta"])

@@ -11,8 +11,9 @@ from msgspec import msgpack
 from autograder.gradebook import marks, runs
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import UNMARKED, Mark
+from autograder.model.answer_groups import BLANK, PASSED, GroupKey
 from autograder.model.records import Assignment, Question
-from autograder.reports.overview import group_title, is_suspect
+from autograder.reports.overview import is_suspect
 
 # Values of `Mark.group`: taken out by themselves, or with all who gave an equivalent answer.
 ALONE, VARIANT = "alone", "variant"
@@ -56,7 +57,7 @@ class Group:
     @property
     def home(self) -> str:
         """Where the machine put these answers."""
-        return self.members[0].answer.group
+        return self.members[0].answer.group.id
 
     @property
     def taken_out(self) -> bool:
@@ -69,7 +70,7 @@ class Group:
     @property
     def left(self) -> int:
         """How many need a TA. An answer that passed does not, unless its mark is in doubt."""
-        if self.key == runs.PASSED:
+        if self.key == PASSED.id:
             return self.differing
         return sum(not member.reviewed for member in self.members) or self.differing
 
@@ -83,7 +84,7 @@ class Group:
     def offered(self) -> Mark:
         """What the form starts with. An old mark is not offered for an answer that now beats it."""
         beaten = self.mark.score is not None and any(s > self.mark.score for s in self.scores)
-        return UNMARKED if self.flagged and (beaten or self.home == runs.PASSED) else self.mark
+        return UNMARKED if self.flagged and (beaten or self.home == PASSED.id) else self.mark
 
     @cached_property
     def differing(self) -> int:
@@ -102,10 +103,10 @@ class Group:
         return sorted({m.mark.author for m in self.members if m.mark.basis is not None})
 
     def title(self, assignment: Assignment, question: Question) -> str:
-        written = question.manual and self.home != runs.BLANK
+        written = question.manual and self.home != BLANK.id
         if written:
             return "Written answer"
-        title = group_title(assignment, self.home)
+        title = self.members[0].answer.group.title(assignment)
         return f"{title} {self.number}" if self.number else title
 
     def variants(self) -> list[list[Member]]:
@@ -136,11 +137,11 @@ def of_question(book: Gradebook, assignment: str, question: Question) -> list[Gr
     gathered: dict[str, list[Member]] = {}
     for row in sorted(runs.answers(book, assignment, question), key=lambda row: handle(row[0])):
         mark, answer = marked.get(row.student, UNMARKED), row.answer
-        key = _key(row.student, answer.group, answer.key, answer.basis, mark)
+        key = _key(row.student, answer.group.id, answer.key, answer.basis, mark)
         gathered.setdefault(key, []).append(Member(*row, mark))
     numbers = _numbered(Counter(m.answer.group for each in gathered.values() for m in each))
     groups = [Group(key, each, numbers[each[0].answer.group]) for key, each in gathered.items()]
-    return sorted(groups, key=lambda group: (group.key == runs.PASSED, -len(group.members)))
+    return sorted(groups, key=lambda group: (group.key == PASSED.id, -len(group.members)))
 
 
 def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
@@ -148,35 +149,35 @@ def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
     marked = marks.load(book, assignment.name)
     graded = runs.outlines(book, assignment.name)
     rows = {question.id: Progress(question, len(graded)) for question in assignment.questions}
-    blank = {question.id: runs.BLANK for question in assignment.questions if question.manual}
+    blank = {question.id: BLANK for question in assignment.questions if question.manual}
     # Pairs of question and group. Most answers are unmarked, and are taken in bulk.
-    unmarked: Counter[tuple[str, str]] = Counter()
+    unmarked: Counter[tuple[str, GroupKey]] = Counter()
     decisions: dict[tuple[str, str], tuple[object, ...]] = {}
     for student, run, outline in graded:
         homes, own = blank | outline.groups(), marked.get(student, {})
         bases = dict.fromkeys(blank, runs.NO_ANSWER.basis) | outline.bases() if own else {}
         for question in own.keys() & bases.keys() & rows.keys():
             row, mark, basis = rows[question], own[question], bases[question]
-            home = homes.pop(question, runs.PASSED)
+            home = homes.pop(question, PASSED).id
             variant = runs.answer(book, run, question).key if mark.group == VARIANT else ""
             key = _key(student, home, variant, basis, mark)
-            row.answers += home != runs.PASSED
+            row.answers += home != PASSED.id
             row.flagged += mark.basis not in (None, basis)
             decision = mark.score, mark.comment, mark.items
             if mark.basis == basis:
                 is_left = decisions.setdefault((question, key), decision) != decision
             else:
-                is_left = key != runs.PASSED
+                is_left = key != PASSED.id
             if is_left:
                 row.left.add(key)
-            if is_left or key != runs.PASSED:
+            if is_left or key != PASSED.id:
                 row.groups.add(key)
         unmarked.update(homes.items())
-    for (question, key), count in unmarked.items():
+    for (question, group), count in unmarked.items():
         if question in rows:
             rows[question].answers += count
-            rows[question].groups.add(key)
-            rows[question].left.add(key)
+            rows[question].groups.add(group.id)
+            rows[question].left.add(group.id)
     return list(rows.values())
 
 
@@ -185,12 +186,11 @@ def version(*shown: object) -> str:
     return sha256(msgpack.encode(shown)).hexdigest()[:16]
 
 
-def _numbered(sizes: Counter[str]) -> dict[str, int]:
+def _numbered(sizes: Counter[GroupKey]) -> dict[GroupKey, int]:
     """Largest first, and by where the machine put answers, so that taking out renumbers none."""
-    namesakes: dict[str, list[str]] = {}
+    namesakes: dict[GroupKey, list[GroupKey]] = {}
     for home, _ in sizes.most_common():
-        name = "same" if home.startswith("same:") else runs.mistake_of(home)
-        namesakes.setdefault(name, []).append(home)
+        namesakes.setdefault(home.family, []).append(home)
     return {
         home: number if len(homes) > 1 else 0
         for homes in namesakes.values()
@@ -208,7 +208,7 @@ def _key(student: str, home: str, answer_key: str, basis: int, mark: Mark) -> st
         return key
     if mark.basis != basis:
         return f"{CHANGED}:{version(mark.decision)}:{key}"
-    overrides_a_pass = key == runs.PASSED and mark.score is not None
+    overrides_a_pass = key == PASSED.id and mark.score is not None
     if key == home and (overrides_a_pass or mark.given_to not in ("", home)):
         return f"{KEPT}:{version(mark.decision)}:{key}"
     return key

@@ -1,6 +1,6 @@
 from autograder.gradebook import people, runs
 from autograder.gradebook.assignments import Fingerprint
-from autograder.model.records import Failure, Run, Status
+from autograder.model.records import Failure, FailureKind, Run, Status
 from autograder.model.students import Student, Submission
 from tests.classroom import MULTIPLIED, asked, hand_in, make_run, quiz_book, set_quiz  # noqa: F401
 
@@ -39,10 +39,16 @@ def test_failed_answers_group_by_mistake_then_cause_then_equivalence(book):
     hand_in(book, "right", make_run())
     hand_in(book, "known", make_run(Failure("", mistake="sign", caused_by="plot")))
     hand_in(book, "caused", make_run(Failure("", caused_by="plot")))
-    hand_in(book, "raised", make_run(Failure("", mistake="raised:TypeError", caused_by="plot")))
+    hand_in(
+        book,
+        "raised",
+        make_run(
+            Failure("", mistake="raised:TypeError", caused_by="plot", kind=FailureKind.RAISED)
+        ),
+    )
     hand_in(book, "other", make_run(Failure(""), code="x = 3"))
     assert {
-        row.student: row.answer.group for row in runs.answers(book, "quiz", asked(book, "solve"))
+        row.student: row.answer.group.id for row in runs.answers(book, "quiz", asked(book, "solve"))
     } == {
         "right": "passed",
         "known": "mistake:sign",

@@ -4,6 +4,7 @@ from html import unescape
 import pytest
 
 from autograder.gradebook import assignments, changes, people, runs
+from autograder.model.answer_groups import PASSED
 from autograder.model.students import Student, Submission
 from autograder.web import groups, report_writer
 from autograder.web.groups import handle
@@ -109,7 +110,7 @@ def test_the_overview_agrees_with_each_questions_groups(ana, book):
     for row in groups.progress(book, assignments.load(book, "quiz")):
         found = groups.of_question(book, "quiz", asked(book, row.question.id))
         assert row.left == {group.key for group in found if group.left}
-        assert row.answers == sum(len(g.members) for g in found if g.home != runs.PASSED)
+        assert row.answers == sum(len(g.members) for g in found if g.home != PASSED.id)
         assert row.flagged == sum(group.flagged for group in found) == (row.question.id == "solve")
 
 

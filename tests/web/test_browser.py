@@ -11,7 +11,14 @@ from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
 from autograder.gradebook import people, submissions
-from autograder.model.records import CellError, CellResult, Counterexample, Failure, Output
+from autograder.model.records import (
+    CellError,
+    CellResult,
+    Counterexample,
+    Failure,
+    FailureKind,
+    Output,
+)
 from autograder.model.students import Stray, Submission
 from autograder.reports.publish import feedback_pages, publish
 from tests.classroom import grades, hand_in, make_run, report
@@ -167,7 +174,17 @@ def test_script_from_a_student_runs_in_no_page_even_without_the_content_policy(s
     outputs = [Output(kind, SCRIPT) for kind in ("stdout", "text", "html", "markdown", "latex")]
     outputs += [Output("svg", svg), Output("png", image=SCRIPT.encode())]
     example = Counterexample(SCRIPT, SCRIPT, SCRIPT)
-    failure = Failure(SCRIPT, SCRIPT, f"raised:{SCRIPT}", example, 2, 1, staff=SCRIPT)
+    failure = Failure(
+        SCRIPT,
+        SCRIPT,
+        f"raised:{SCRIPT}",
+        example,
+        2,
+        1,
+        staff=SCRIPT,
+        kind=FailureKind.RAISED,
+        exception=SCRIPT,
+    )
     run = make_run(failure, SCRIPT, SCRIPT, outputs)
     cell = CellResult(5, "raw", SCRIPT, error=CellError(SCRIPT, SCRIPT, 1), notes=(SCRIPT,))
     run = replace(run, cells=(*run.cells, cell), notes=(SCRIPT,))

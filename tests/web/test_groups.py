@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from autograder.model.records import Failure
+from autograder.model.records import Failure, FailureKind
 from autograder.web import groups
 from tests.classroom import MULTIPLIED, QUIZ, asked, hand_in, make_run
 
@@ -14,7 +14,8 @@ def scoring_nothing(run):
 
 def test_unlike_failures_get_groups_and_titles_of_their_own(book):
     def raised(message):
-        return make_run(Failure(f"`f` raised `KeyError: {message}`.", mistake="raised:KeyError"))
+        typed = {"mistake": "raised:KeyError", "kind": FailureKind.RAISED, "exception": "KeyError"}
+        return make_run(Failure(f"`f` raised `KeyError: {message}`.", **typed))
 
     handed_in = [raised(1), raised(2.5), raised("'x'"), scoring_nothing(raised(1))]
     handed_in += [make_run(Failure("No."), code=code) for code in ("x = 1", "x = 2")]

@@ -6,16 +6,17 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from autograder.checks.general_hints import HINTS, explain_error
-from autograder.checks.observed import UNANSWERED
+from autograder.checks.general_hints import ERROR_HINTS, HINTS, explain_error
 from autograder.checks.shown import quoted
 from autograder.grading.feedback import code_smells
 from autograder.model.records import (
     PICTURES,
+    UNANSWERED,
     CellError,
     CellResult,
     CheckResult,
     Failure,
+    FailureKind,
     Notebook,
     Question,
     QuestionResult,
@@ -23,8 +24,6 @@ from autograder.model.records import (
 from autograder.notebooks.code import Segment, Statement, equivalence_key, needed_for, statements
 from autograder.sandbox.host.session import Ran
 
-MISSING_NAME = re.compile(r"name '(\w+)' is not defined")
-MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 # Of something other than a plain number, which is more likely a constant than data.
 ASSIGNMENT = re.compile(r"[\w, ]{1,200}=(?!\s*(?:lambda\b|[-\d.e]+\s*$))")
 
@@ -38,8 +37,8 @@ def cell_results(notebook: Notebook, executed: Executed) -> tuple[CellResult, ..
         parts, pieces = zip(*group, strict=True)
         error = next((ran.error for ran in pieces if ran.error), None)
         notes = [note for ran in pieces for note in ran.notes]
-        if error and (missing := MISSING_NAME.search(error.message)) and missing[1] in unfinished:
-            notes.append(_because(missing[1], unfinished[missing[1]]))
+        if error and error.kind == "NameError" and error.missing in unfinished:
+            notes.append(_because(error.missing, unfinished[error.missing]))
         if error:
             bound = (name for segment in parts for s in segment.statements for name in s.binds)
             unfinished |= dict.fromkeys(bound, number)
@@ -52,8 +51,8 @@ def cell_results(notebook: Notebook, executed: Executed) -> tuple[CellResult, ..
 
 def missing_modules(executed: Executed) -> list[str]:
     errors = (ran.error for _, ran in executed if ran.error)
-    found = (MISSING_MODULE.match(e.message) for e in errors if e.kind == "ModuleNotFoundError")
-    return sorted({match[1] for match in found if match})
+    found = {error.missing for error in errors if error.kind == "ModuleNotFoundError"}
+    return sorted(name for name in found if name.replace(".", "_").isidentifier())
 
 
 def missing_module_notes(executed: Executed) -> tuple[str, ...]:
@@ -104,7 +103,7 @@ def _read_from_code(
 ) -> Sequence[CheckResult]:
     """Names the first failure after a slip in the answer's code, unless a check has said more."""
     failures = [check.failure for check in checks if check.failure]
-    if any(failure.mistake in UNANSWERED and not failure.line for failure in failures):
+    if any(failure.kind in UNANSWERED and not failure.line for failure in failures):
         return checks
     named, names = [failure for failure in failures if failure.hint], question.defines
     intended = {
@@ -116,14 +115,16 @@ def _read_from_code(
         found += code_smells.outside_data(answer, names, _example_data(question, above))
     else:  # the author's own hint stands, with the fault beside it
         beside = found[0].hint if found and found[0].mistake != named[0].mistake else ""
-        return _amended(checks, named[0], message=f"{named[0].message} {beside}".strip())
+        return _amended(
+            checks, named[0], replace(named[0], message=f"{named[0].message} {beside}".strip())
+        )
     if not any(failure.hint or failure.mistake for failure in failures):
         found += [habit for habit in code_smells.doubts(answer, names) if habit not in intended]
-    return _amended(checks, failures[0], **found[0]._asdict()) if found else checks
+    return _amended(checks, failures[0], failures[0].recognised_as(*found[0])) if found else checks
 
 
 def _is_general(failure: Failure) -> bool:
-    return failure.hint in (*HINTS.values(), explain_error(failure.message))
+    return failure.hint in (*HINTS.values(), *ERROR_HINTS.values())
 
 
 def _example_data(question: Question, above: Sequence[Statement]) -> set[str]:
@@ -132,11 +133,8 @@ def _example_data(question: Question, above: Sequence[Statement]) -> set[str]:
     return {name for s in above if ASSIGNMENT.match(s.source) for name in s.binds} - own
 
 
-def _amended(checks: Sequence[CheckResult], failure: Failure, **fields: str) -> list[CheckResult]:
-    return [
-        replace(check, failure=replace(failure, **fields)) if check.failure is failure else check
-        for check in checks
-    ]
+def _amended(checks: Sequence[CheckResult], old: Failure, new: Failure) -> list[CheckResult]:
+    return [replace(check, failure=new) if check.failure is old else check for check in checks]
 
 
 def _defining(names: Collection[str], executed: Executed) -> Executed:
@@ -167,32 +165,25 @@ def _placed(
     cause: str,
     wrong_names: Mapping[str, str],
 ) -> Failure:
-    named = [name for name in question.defines if f"`{name}" in failure.message]
+    named = [name for name in question.defines if name == failure.name]
     message, hint, cell, line = failure.message, failure.hint, failure.cell, failure.line
     if all(segment.cell != cell for segment, _ in executed):
         cell = line = None  # the sandbox named the place, and may have made it up
     for segment, ran in _defining(named or question.defines, executed)[-1:]:
-        if ran.error and failure.mistake in UNANSWERED:
+        if ran.error and failure.kind in UNANSWERED:
             message += f" Cell {segment.cell}, which defines it, {_what_happened(ran.error)}"
             hint = hint or explain_error(ran.error.message)
             line = ran.error.line
         cell = cell or segment.cell
-    if failure.mistake == "raised:NameError":
-        message = f"{message} {_cause_of_missing_name(message, executed)}".strip()
+    if failure.kind == FailureKind.RAISED and failure.exception == "NameError":
+        for segment, ran in _defining([failure.missing], executed):
+            message += f" {_because(failure.missing, segment.cell)}" if ran.error else ""
     if cause:
         message += (
             f" Your answer uses `{cause}`, which did not pass its own question. Mend that first."
         )
     caused_by = wrong_names.get(cause, "")
     return replace(failure, message=message, hint=hint, cell=cell, line=line, caused_by=caused_by)
-
-
-def _cause_of_missing_name(message: str, above: Executed) -> str:
-    if missing := MISSING_NAME.search(message):
-        for segment, ran in _defining([missing[1]], above):
-            if ran.error:
-                return _because(missing[1], segment.cell)
-    return ""
 
 
 def _because(name: str, cell: int) -> str:

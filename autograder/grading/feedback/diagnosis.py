@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from autograder.checks.arrays import read_numbers
 from autograder.checks.nb_fixture import Exchange
-from autograder.checks.observed import STOPPED, Mismatch, Opaque
+from autograder.checks.observed import Mismatch, Opaque
 from autograder.checks.plots import Plot
 from autograder.checks.suite import Trial
 from autograder.grading.reference import Reference, WrongAnswer
-from autograder.model.records import CellError, CheckResult
+from autograder.model.records import STOPPED, CellError, CheckResult, FailureKind
 from autograder.probe.link import Call, Raised, Refused, Reply, Value
 from autograder.probe.wire import Malformed, unpack
 
@@ -32,7 +32,7 @@ def diagnosed(
             results = [_with_hint(reference, question, result) for result in results]
             first = next(position for position, result in enumerate(results) if result.failure)
             return _naming(failure.mistake, hint, results, first.__eq__)
-    if not failures or any(failure.mistake in STOPPED for failure in failures):
+    if not failures or any(failure.kind in STOPPED for failure in failures):
         return list(results)
     error = (cell_error.kind, cell_error.message) if cell_error else None
     # The failing checks tell answers apart soonest.
@@ -63,7 +63,7 @@ def _naming(
     mistake: str, hint: str, results: Sequence[CheckResult], applies: Callable[[int], bool]
 ) -> list[CheckResult]:
     return [
-        replace(result, failure=replace(result.failure, mistake=mistake, hint=hint))
+        replace(result, failure=result.failure.recognised_as(mistake, hint))
         if result.failure and applies(position)
         else result
         for position, result in enumerate(results)
@@ -71,7 +71,9 @@ def _naming(
 
 
 def _never_answered(results: Sequence[CheckResult]) -> bool:
-    return any(result.failure and result.failure.mistake == "not_defined" for result in results)
+    return any(
+        result.failure and result.failure.kind == FailureKind.NOT_DEFINED for result in results
+    )
 
 
 def _is_telling(trial: Trial) -> bool:

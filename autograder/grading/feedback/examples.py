@@ -17,7 +17,7 @@ from autograder.checks.shown import quoted
 from autograder.checks.suite import Suite, Trial
 from autograder.checks.verdicts import BrokenCheck, verdict
 from autograder.grading.reference import Reference
-from autograder.model.records import CheckResult, Failure
+from autograder.model.records import CheckResult, Failure, FailureKind
 from autograder.sandbox.host.check_link import CheckLink
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.messages import SandboxError
@@ -57,7 +57,7 @@ class Examples:
         shown = (can_redraw and self._redrawn(scored)) or _without_inputs(scored, failure)
         question = scored.check.question
         if failure.hint and failure.hint == self._reference.hint(question, failure.mistake):
-            shown = replace(shown, mistake=failure.mistake, hint=failure.hint)
+            shown = shown.recognised_as(failure.mistake, failure.hint)
         hint = shown.hint or self._reference.hint(question, shown.mistake)
         return replace(shown, hint=hint, staff=failure.staff)
 
@@ -88,13 +88,15 @@ def _without_inputs(scored: Trial, failure: Failure) -> Failure:
     assert scored.conversation
     seen = scored.conversation.seen
     # What follows the first name can come from an input, as an attribute's name can.
-    name = quoted(seen[-1].name.partition(".")[0].partition("(")[0]) if seen else "Your answer"
+    root = seen[-1].root if seen else ""
+    name = quoted(root) if root else "Your answer"
     if isinstance(scored.error, StudentError):
         # The notebook names its own exceptions, and may name one after an input.
         kind = next((k for k in scored.error.reply.kinds if k in vars(builtins)), "Exception")
         message = f"{name} raised `{kind}`. {NOT_SHOWN}"
-        return Failure(message, scored.error.hint, f"raised:{kind}", None, failure.cell)
+        raised = Failure(message, scored.error.hint, f"raised:{kind}", cell=failure.cell, name=root)
+        return replace(raised, kind=FailureKind.RAISED, exception=kind)
     message = f"{name} did not give the right result. {NOT_SHOWN}"
     if failure.hint and failure.hint not in GENERAL_HINTS:
-        return Failure(message)
-    return Failure(message, failure.hint, failure.mistake)
+        return Failure(message, name=root)
+    return Failure(message, failure.hint, failure.mistake, kind=failure.kind, name=root)

@@ -1,0 +1,95 @@
+"""Which answers to a question staff review together, and what each such group is called."""
+
+import re
+from enum import StrEnum
+from hashlib import sha256
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from autograder.model.records import Assignment, Failure, FailureKind, QuestionResult, Record
+
+# These say less than the earlier wrong answer that caused them.
+SYMPTOMS = {FailureKind.NOT_DEFINED, FailureKind.RAISED, FailureKind.TIMEOUT, FailureKind.CRASHED}
+CATCH_ALLS = {*SYMPTOMS, FailureKind.WRONG_TYPE}  # unlike answers fail in these ways
+
+
+class GroupedBy(StrEnum):
+    """What the answers in a group share. The values are stored."""
+
+    PASSED = "passed"
+    BLANK = "blank"
+    MISTAKE = "mistake"
+    CAUSE = "cause"  # a wrong answer to an earlier question
+    SAME = "same"  # equivalent code or text
+
+
+class GroupKey(Record, frozen=True, array_like=True, gc=False):
+    by: GroupedBy
+    subject: str = ""  # the mistake's id, the earlier question's id, or the answers' key
+    variant: str = ""  # tells apart the ways of making one catch-all mistake
+    mistake_title: str = ""
+
+    @property
+    def id(self) -> str:
+        """Stands for the group in links and marks. It is compared, and never taken apart."""
+        subject = f":{self.subject}" if self.subject else ""
+        return f"{self.by}{subject}~{self.variant}" if self.variant else f"{self.by}{subject}"
+
+    @property
+    def family(self) -> "GroupKey":
+        """The same for all the groups that have this one's title."""
+        return GroupKey(self.by) if self.by == GroupedBy.SAME else replace(self, variant="")
+
+    def title(self, assignment: Assignment) -> str:
+        match self.by:
+            case GroupedBy.PASSED:
+                return "Passed every check"
+            case GroupedBy.BLANK:
+                return "No answer found"
+            case GroupedBy.MISTAKE:
+                return self.mistake_title
+            case GroupedBy.CAUSE:
+                titles = (q.title for q in assignment.questions if q.id == self.subject)
+                return f"Uses a wrong answer to “{next(titles, self.subject)}”"
+            case GroupedBy.SAME:
+                return "Unrecognised mistake"
+
+
+PASSED, BLANK = GroupKey(GroupedBy.PASSED), GroupKey(GroupedBy.BLANK)
+
+
+def group_of(result: QuestionResult, answer_key: str, score: float | None) -> GroupKey:
+    """`answer_key` is shared by equivalent answers."""
+    if not result.checks and not result.answer.strip():
+        return BLANK
+    if result.checks and all(check.outcome == "passed" for check in result.checks):
+        return PASSED
+    failure = result.failure
+    if failure and failure.caused_by and (failure.kind in SYMPTOMS or not failure.mistake):
+        return GroupKey(GroupedBy.CAUSE, failure.caused_by)
+    if not failure or not failure.mistake:
+        return GroupKey(GroupedBy.SAME, answer_key)
+    variant = ""
+    if failure.kind in CATCH_ALLS:
+        without_numbers = re.sub(r"-?\b\d[\d.]*", "", failure.message)
+        variant = f"{short_digest((without_numbers, score)):x}"
+    return GroupKey(GroupedBy.MISTAKE, failure.mistake, variant, mistake_title(failure))
+
+
+def mistake_title(failure: Failure) -> str:
+    match failure.kind:
+        case FailureKind.RAISED:
+            return f"Raised {failure.exception}"
+        case FailureKind.FORBIDDEN_CALL:
+            return f"Calls {failure.called}"
+        case FailureKind.PLACEHOLDER:
+            return "Not attempted"
+        case FailureKind.TIMEOUT:
+            return "Ran out of time"
+    words = failure.mistake.replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+def short_digest(value: object) -> int:
+    return int.from_bytes(sha256(msgpack.encode(value)).digest()[:7])
