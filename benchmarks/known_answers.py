@@ -19,7 +19,8 @@ import click
 from autograder.authoring.verification import HARDCODED_SHARE
 from autograder.checks.suite import Check, Suite, Trial, with_suite
 from autograder.formats.native.course import PUBLIC, NativeAssignment, load_native, shipped_course
-from autograder.formats.native.known_answers import KnownAnswer
+from autograder.formats.native.native_grader import run_solution
+from autograder.grading.answer_key import KnownAnswer
 from autograder.grading.reference import Reference, WrongAnswer
 from autograder.grading.seeds import scoring_seed
 from autograder.probe.namespace import Answers
@@ -62,7 +63,7 @@ def points_by_seed(
 
 def report(package: NativeAssignment, seeds: int, only: tuple[str, ...], suite: Suite) -> int:
     """Prints each answer that is misjudged, and gives their number."""
-    reference, tally = Reference(package), Counter[str]()
+    reference, tally = run_solution(package), Counter[str]()
     course_seeds = range(package.seed, package.seed + seeds)
     for question in package.assignment.questions:
         if question.manual or (only and question.id not in only):

@@ -18,7 +18,7 @@ import numpy as np
 from autograder.checks import Mismatch
 from autograder.checks.suite import Suite, with_suite
 from autograder.formats.native.course import NativeAssignment, load_native, shipped_course
-from autograder.formats.native.known_answers import KnownAnswer
+from autograder.grading.answer_key import KnownAnswer
 from autograder.probe.namespace import Answers
 from autograder.probe.seeding import seed_everything
 

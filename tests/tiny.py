@@ -15,11 +15,12 @@ import pytest
 
 from autograder.formats.config import PLUGIN
 from autograder.formats.native.course import load_native
+from autograder.formats.protocol import Job
 from autograder.model.records import Cell, Notebook, Status
 from autograder.notebooks.writer import to_file
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.worker import Worker
+from autograder.service.workers.worker_config import WorkerConfig
 
 REPOSITORY = Path(__file__).parents[1]
 LIMITS = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
 from autograder.formats.native.course import NativeAssignment
-from autograder.formats.native.known_answers import KnownAnswer
+from autograder.grading.answer_key import KnownAnswer
 from autograder.model.records import Cell, Notebook
 
 SHARE_RIGHT = 0.72

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from autograder.authoring.synthetic import solved
 from autograder.formats.native.course import NativeAssignment
-from autograder.formats.native.known_answers import KnownAnswer
+from autograder.formats.protocol import Job
+from autograder.grading.answer_key import KnownAnswer
 from autograder.model.records import Cell, Notebook, Question, QuestionResult, Run, Status
 from autograder.notebooks.code import needed_for, statements
-from autograder.service.workers.jobs import Job
 
 HARDCODED_SHARE = 0.25
 TYPOS = ("NameError", "SyntaxError", "IndentationError", "TabError")

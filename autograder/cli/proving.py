@@ -14,8 +14,8 @@ from autograder.formats.native.starter import make_starter
 from autograder.model.errors import Problem
 from autograder.notebooks.reader import read_notebook
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import WorkerConfig
-from autograder.service.workers.local import LocalPool, default_size
+from autograder.service.workers.pool import open_pool
+from autograder.service.workers.worker_config import WorkerConfig
 
 
 def prove(
@@ -28,10 +28,10 @@ def prove(
     for package in packages:
         name = package.assignment.name
         brief = WorkerConfig(package, sandbox, (str(root.resolve()),))
-        with LocalPool(brief, jobs or default_size()) as pool:
+        with open_pool(jobs) as pool:
             starter = read_notebook(make_starter(root, name), name)
             cases = list(verification.cases(package, starter, seeds))
-            results = pool.grade((case, case.job) for case in cases)
+            results = pool.grade(brief, ((case, case.job) for case in cases))
             slips = verification.slips(package, progress_bar(results, len(cases), name))
         broken = [slip for slip in slips if not slip.question]
         slips = [slip for slip in slips if slip.question]

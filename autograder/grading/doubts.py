@@ -4,7 +4,7 @@ import ast
 import builtins
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.util import find_spec
 from itertools import chain
@@ -12,8 +12,6 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from autograder.formats.native.course import NativeAssignment
-from autograder.formats.otter.autograder_zip import OtterAssignment
 from autograder.model.records import Doubt, Notebook, Run, Why
 from autograder.notebooks.code import Statement, bound_by, needed_for, parse, segments, statements
 from autograder.sandbox.host.session import Session
@@ -31,6 +29,8 @@ NEWER_F_STRING = re.compile(
 )
 MAX_CAUSES_SHOWN = 3
 
+NamesChecked = Callable[[Sequence[str]], set[str]]  # from questions to the names that they read
+
 
 def lost_questions(run: Run) -> list[str]:
     return [
@@ -42,13 +42,13 @@ def lost_questions(run: Run) -> list[str]:
 
 
 def with_obstacles(
-    run: Run, notebook: Notebook, session: Session, package: NativeAssignment | OtterAssignment
+    run: Run, notebook: Notebook, session: Session, names_checked: NamesChecked, *, paths: bool
 ) -> Run:
     """Adds a doubt if a wrong answer depends on something that the grader could not do."""
     met = [obstacle for ran in session.history for obstacle in ran.obstacles]
     modules = sorted({obstacle.module for obstacle in met if obstacle.module})
     notes = [f"The notebook imports {m}, which the grader does not have." for m in modules]
-    causes = _causes(run, met, notebook, session, package)
+    causes = _causes(run, met, notebook, session, names_checked, paths)
     in_calls = session.met_in_calls if lost_questions(run) else []
     doubts = run.doubts
     if causes or in_calls:
@@ -66,20 +66,21 @@ def _causes(
     met: Sequence[Obstacle],
     notebook: Notebook,
     session: Session,
-    package: NativeAssignment | OtterAssignment,
+    names_checked: NamesChecked,
+    paths: bool,
 ) -> list[Obstacle]:
     """The obstacles from which values flow to an answer that lost points."""
     if not (lost := lost_questions(run)):
         return []
     code = [statement for segment in segments(notebook) for statement in segment.statements]
-    names = _names_checked(lost, package)
+    names = names_checked(lost)
     needed = needed_for(names, code)
     names = names.union(*(statement.uses for statement in needed))
     if names.difference(vars(builtins), *(statement.binds for statement in code)):
         names.add(ANY_NAME)
     every = (*met, *_cells_cut_short(met, session, code))
     causes = [obstacle for obstacle in every if names.intersection(obstacle.names)]
-    paths = isinstance(package, OtterAssignment) or any("try:" in each.source for each in needed)
+    paths = paths or any("try:" in each.source for each in needed)
     return causes or list(_seen_in_code(needed, names, session.files, paths=paths))
 
 
@@ -108,15 +109,6 @@ def _is_run_by(notebook: Notebook, path: str) -> bool:
     return any(
         line.lstrip().startswith("%run") and PurePosixPath(path).stem in line for line in lines
     )
-
-
-def _names_checked(
-    questions: Sequence[str], package: NativeAssignment | OtterAssignment
-) -> set[str]:
-    if isinstance(package, OtterAssignment):
-        tests = (t for name, t in package.tests.items() if {name, t.name}.intersection(questions))
-        return {word for test in tests for word in re.findall(r"\w+", test.source)}
-    return {n for q in package.assignment.questions if q.id in questions for n in q.defines}
 
 
 def _cells_cut_short(

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from autograder.checks.observed import Mismatch
 from autograder.checks.placement import Attempt
-from autograder.formats.native.course import NativeAssignment
 from autograder.model.records import (
     STOPPED,
     UNANSWERED,
+    Assignment,
     Doubt,
     FailureKind,
     Notebook,
@@ -30,15 +30,19 @@ LONGEST = 60  # lines of one statement
 
 
 def with_missing_answers(
-    run: Run, notebook: Notebook, package: NativeAssignment, attempts: Mapping[str, Attempt]
+    run: Run,
+    notebook: Notebook,
+    assignment: Assignment,
+    given_text: tuple[str, ...],
+    attempts: Mapping[str, Attempt],
 ) -> Run:
     """Adds the notes and the doubts. `attempts` holds the questions that were checked."""
-    questions = {question.id: question for question in package.assignment.questions}
+    questions = {question.id: question for question in assignment.questions}
     notes, doubts, results = [], [], []
     for result in run.questions:
         attempt = attempts.get(result.id)
         for name in _missing_names(questions[result.id], attempt) if attempt else ():
-            if number := _cell_not_run(notebook, name, package.master.given_text):
+            if number := _cell_not_run(notebook, name, given_text):
                 kind = NOT_RUN[notebook.cells[number - 1].kind]
                 where = f"Cell {number} has code that defines `{name}`, but it is {kind}"
                 result = _telling(result, f"{where}, which is not run.", number)
@@ -48,7 +52,7 @@ def with_missing_answers(
         results.append(result)
     pieces = segments(notebook)
     bound = {name for piece in pieces for each in piece.statements for name in each.binds}
-    if notebook.code_digest == package.assignment.starter:
+    if notebook.code_digest == assignment.starter:
         notes.append("The code is the untouched starter.")
     elif not any(piece.source.strip() for piece in pieces):
         notes.append("The notebook has no code.")

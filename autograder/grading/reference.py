@@ -3,20 +3,19 @@
 import copy
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from difflib import get_close_matches
 from functools import cache
-from pathlib import PurePosixPath
 from types import FunctionType, ModuleType
 from typing import Any
 
 from autograder.checks.fixtures import notebook_seed
 from autograder.checks.nb_fixture import Exchange
 from autograder.checks.suite import Check, Trial
-from autograder.formats.native.course import HIDDEN, PUBLIC, NativeAssignment
-from autograder.formats.native.known_answers import KnownAnswer
+from autograder.grading.answer_key import KnownAnswer, Step
 from autograder.model.errors import Problem
+from autograder.model.records import Question
 from autograder.probe.link import Reply
 from autograder.probe.namespace import Answers, describe
 from autograder.probe.seeding import seed_everything
@@ -73,28 +72,36 @@ class Solution:
 
 
 class Reference:
-    def __init__(self, package: NativeAssignment) -> None:
-        """Runs the master, which expects its data in the current folder."""
+    def __init__(
+        self,
+        questions: Sequence[Question],
+        steps: Sequence[Step],
+        answers: Sequence[KnownAnswer],
+        if_not_found: Mapping[str, str],
+    ) -> None:
+        """Runs the steps. `if_not_found` holds advice, by the name of a file that they may miss."""
         import matplotlib
 
         matplotlib.use("agg")
-        self._package = package
+        self._answers = answers
         self._before: dict[str, Namespace] = {}
         self._after: dict[str, Namespace] = {}
         self.wrong_answers = cache(self._wrong_answers)
-        defines = {question.id: question.defines for question in package.assignment.questions}
+        defines = {question.id: question.defines for question in questions}
         namespace: Namespace = {"__name__": "__main__"}
         seed_everything(NOTEBOOK_SEED)
-        for step in package.master.steps:
+        for step in steps:
             if step.is_answer and step.question not in self._before:
                 self._before[step.question] = _snapshot(namespace)
             if error := _run(step.source, namespace):
-                cause = ": ".join(error) + _misplaced_data(package, *error)
+                cause = ": ".join(error)
+                if error[0] == "FileNotFoundError":
+                    cause += next((f"\n{say}" for n, say in if_not_found.items() if n in cause), "")
                 raise Problem(f"{step.place}: the solution fails here with {cause}")
             if step.question:
                 self._after[step.question] = _snapshot(namespace, defines[step.question])
         for question, namespace in self._after.items():
-            place = next(s.place for s in reversed(package.master.steps) if s.question == question)
+            place = next(s.place for s in reversed(steps) if s.question == question)
             _check_defined(defines[question], namespace, f"{place}: the question '{question}'")
 
     def solution(self, question: str) -> Solution:
@@ -107,7 +114,7 @@ class Reference:
         yield Answers(self._after[question])
 
     def hint(self, question: str, mistake: str) -> str:
-        wrong = (a for a in self._package.answers if a.kind == "wrong" and a.question == question)
+        wrong = (a for a in self._answers if a.kind == "wrong" and a.question == question)
         return next((answer.hint for answer in wrong if answer.name == mistake), "")
 
     def above(self, known: KnownAnswer) -> Namespace:
@@ -116,16 +123,8 @@ class Reference:
         return _snapshot(before, tuple(name for name in before if name in known.source))
 
     def _wrong_answers(self, question: str) -> list[WrongAnswer]:
-        wrong = (a for a in self._package.answers if a.kind == "wrong" and a.question == question)
+        wrong = (a for a in self._answers if a.kind == "wrong" and a.question == question)
         return [WrongAnswer(known, self.above(known)) for known in wrong]
-
-
-def _misplaced_data(package: NativeAssignment, kind: str, message: str) -> str:
-    for side, part, *inner in (PurePosixPath(path).parts for path in package.files):
-        name = "/".join(inner)
-        if kind == "FileNotFoundError" and side == HIDDEN and name and name in message:
-            return f"\nMove {HIDDEN}/{part}/{name} to {PUBLIC}/{part}/, where data belongs."
-    return ""
 
 
 def _check_defined(names: tuple[str, ...], namespace: Namespace, where: str) -> None:

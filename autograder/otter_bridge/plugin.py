@@ -5,7 +5,7 @@ Otter's own kernel runs an empty notebook in an empty folder.
 
 import shutil
 import sys
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -20,23 +20,23 @@ from otter.test_files import ExceptionTestFile, GradingResults
 from autograder.formats.native.course import NativeAssignment
 from autograder.formats.otter.autograder_zip import OUR_PACKAGE
 from autograder.formats.otter.gradescope_results import Results, grading_results
+from autograder.formats.protocol import Job
 from autograder.intake.fit import Judge
 from autograder.intake.sources import list_folder
 from autograder.intake.work import choose_work
 from autograder.model.errors import Problem
-from autograder.model.limits import MB
 from autograder.model.records import Run, Status
 from autograder.notebooks.reader import read_notebook
 from autograder.sandbox.file_permissions import closed_to_others
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Job, WorkerConfig
-from autograder.service.workers.worker import Worker
+from autograder.service.workers.capacity import memory_limits_mb
+from autograder.service.workers.pool import open_pool
+from autograder.service.workers.worker_config import WorkerConfig
 
 HANDED_IN = "handed_in"  # beside otter's submission/ folder
 GRADESCOPE_MB = 768
 OURS_MB = 512  # otter, the worker and the warm parent, with the usual libraries loaded
 LEAST_MB = 128
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class Sandbox(AbstractOtterPlugin):  # type: ignore[misc]
@@ -126,12 +126,7 @@ def _bundled(home: Path) -> NativeAssignment:
 
 def _fitted(package: NativeAssignment, *, on_gradescope: bool) -> NativeAssignment:
     """With a memory limit that stops one cell before the container's stops everything."""
-    limits = []
-    for path in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_bytes()) // MB)
-    # The first version of control groups writes "no limit" as a huge number.
-    limits = [limit for limit in limits if limit < 2**40] or [GRADESCOPE_MB] * on_gradescope
+    limits = memory_limits_mb() or [GRADESCOPE_MB] * on_gradescope
     room = [max(LEAST_MB, limit - OURS_MB) for limit in limits]
     memory = min([package.limits.memory_mb, *room])
     return replace(package, limits=replace(package.limits, memory_mb=memory))
@@ -144,13 +139,13 @@ def _grade(package: NativeAssignment, home: Path) -> Run:
     if work.problem or work.content is None:
         return Run(work.problem or Status.UNREADABLE, notes=(f"Not graded: {work.cause}",))
     job = Job(read_notebook(work.content, work.file_name), work.files)
-    brief = WorkerConfig(package, protection.choose(), (str(home.resolve()),))
+    config = WorkerConfig(package, protection.choose(), (str(home.resolve()),))
     # A notebook may read what is on the path, and `python -m otter` starts it with the folder that
     # it was run in: often the course, or the one that holds the bundle.
     library = Path(__file__).parents[2]
     first = 0 if sys.flags.safe_path or Path(sys.path[0]) == library else 1
     with patch.object(sys, "path", sys.path[first:]), ExitStack() as cleanup:
-        if brief.protection == "user":  # permissions may be all that guards otter's folder
+        if config.protection == "user":  # permissions may be all that guards otter's folder
             cleanup.enter_context(closed_to_others(home.resolve(), but=library.resolve()))
-        run = cleanup.enter_context(closing(Worker(brief))).grade(job)
+        run = cleanup.enter_context(open_pool(1)).submit(config, job).result()
     return replace(run, notes=(*work.notes, *run.notes))

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Mapping
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -10,8 +9,7 @@ from pathlib import Path
 from msgspec import msgpack, to_builtins
 from msgspec.structs import replace
 
-from autograder.formats.native.course import NativeAssignment
-from autograder.formats.otter.autograder_zip import OtterAssignment
+from autograder.formats.protocol import LoadedAssignment
 from autograder.gradebook.assignments import Fingerprint
 from autograder.model.records import Assignment
 
@@ -21,7 +19,7 @@ LIBRARIES = (
 )
 
 
-def fingerprint(package: NativeAssignment | OtterAssignment) -> Fingerprint:
+def fingerprint(package: LoadedAssignment) -> Fingerprint:
     # The late policy is applied to stored scores, so changing it needs no new run.
     graded = replace(package, assignment=replace(package.assignment, late={}))
     # A notebook may import any library, so installing one can change a grade.
@@ -52,18 +50,11 @@ def code_digest() -> str:
     return _digest(b"".join(map(Path.read_bytes, sources)))
 
 
-def _checks(package: NativeAssignment | OtterAssignment) -> object:
+def _checks(package: LoadedAssignment) -> object:
     """The checks, data and config, in plain terms that a new version of ours leaves as they are."""
     limits = {key: float(value) for key, value in to_builtins(package.limits).items()}
     shared = what_is_scored(package.assignment), limits
-    if isinstance(package, NativeAssignment):
-        return shared, package.sources, _files(package.files)
-    tests = {name: test.source for name, test in package.tests.items()}
-    return shared, tests, package.plugins, _files(package.data)
-
-
-def _files(files: Mapping[str, bytes]) -> dict[str, str]:
-    return {path: _digest(content) for path, content in files.items()}
+    return shared, *package.checked_by()
 
 
 def _digest(content: bytes) -> str:

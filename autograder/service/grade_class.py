@@ -1,21 +1,14 @@
 """The main job, and the only place that joins its stages: take in, grade, store, publish."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 from msgspec.structs import replace
 
-from autograder.formats.config import FILE_NAME, read_config
-from autograder.formats.native.course import NativeAssignment, load_native, other_assignments
-from autograder.formats.otter.autograder_zip import (
-    OtterAssignment,
-    load_zip,
-    refuse_a_namesake,
-    without_timestamp,
-)
+from autograder.formats.loading import load_assignment, private_path
+from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.gradebook import (
     assignments,
     found_questions,
@@ -27,17 +20,16 @@ from autograder.gradebook import (
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.intake.take_in import take_in
-from autograder.model.errors import WrongCall
-from autograder.model.records import Assignment, Run
+from autograder.model.records import Run
 from autograder.model.students import Entry
 from autograder.reports.publish import publish, publish_student
 from autograder.sandbox.host import protection
 from autograder.scoring import carrying, ledger
 from autograder.scoring.standing import Standing
 from autograder.service.fingerprint import fingerprint, what_is_scored
-from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.libraries import wanted_by, wanted_in
-from autograder.service.workers.local import LocalPool, default_size
+from autograder.service.workers.pool import open_pool
+from autograder.service.workers.worker_config import WorkerConfig
 
 Results = Iterable[tuple[int, Run]]
 
@@ -62,17 +54,12 @@ class Outcome(NamedTuple):
     notices: tuple[str, ...]
 
 
-class Pool(Protocol):
-    def grade(self, jobs: Iterable[tuple[int, Job]]) -> Results: ...
-
-
 def grade_class(
     batch: Batch, follow: Callable[[Results, int, str], Results] = lambda results, *_: results
 ) -> Outcome:
     """`follow` sees the results go by, with their number and the assignment's name."""
-    package = _package(batch)
-    from_otter = isinstance(package, OtterAssignment)
-    source = batch.course / batch.assignment if from_otter else batch.course
+    package = load_assignment(batch.course, batch.assignment)
+    source = private_path(batch.course, batch.assignment)
     private = (source, batch.out, *batch.submissions, *filter(None, [batch.roster]))
     # On a cluster, each worker finds its own.
     sandbox = "landlock" if batch.scheduler else protection.choose(no_sandbox=batch.no_sandbox)
@@ -84,14 +71,19 @@ def grade_class(
     ):
         package = _under_stored_name(book, package)
         assignment, name = package.assignment, package.assignment.name
-        if from_otter and batch.submissions and name in assignments.names(book):
-            refuse_a_namesake(assignments.as_given(book, name), assignment)
+        if batch.submissions and name in assignments.names(book):
+            package.refuse_namesake(assignments.as_given(book, name))
         package, prints, notices = _register(book, package, batch.cell_seconds, regrade=not adds)
         brief = WorkerConfig(package, sandbox, tuple(str(path.resolve()) for path in private))
         try:
-            others = [] if from_otter else other_assignments(batch.course, name)
+            others = package.others(batch.course)
             intake = take_in(
-                book, assignment, others, batch.submissions, batch.roster, scripts=from_otter
+                book,
+                assignment,
+                others,
+                batch.submissions,
+                batch.roster,
+                scripts=package.accepts_scripts,
             )
             awaiting = runs.awaiting_regrade(book, name)
             pending = [each for each in runs.pending(book, name) if each not in awaiting]
@@ -108,8 +100,8 @@ def grade_class(
                 )
             assignments.save_notices(book, name, (*intake.notices, *notices))
             if pending:
-                with _pool(brief, batch, len(pending)) as pool:
-                    results = pool.grade(_jobs(book, package, pending))
+                with open_pool(batch.jobs, batch.scheduler) as pool:
+                    results = pool.grade(brief, _jobs(book, package, pending))
                     _store(book, batch.out, package, prints, follow(results, len(pending), name))
         finally:
             standings = ledger.note_moves(book, name)
@@ -120,19 +112,11 @@ def grade_class(
         return Outcome(name, len(pending), standings, moves, assignments.notices(book, name))
 
 
-def _package(batch: Batch) -> NativeAssignment | OtterAssignment:
-    if batch.assignment.lower().endswith(".zip"):
-        return load_zip(batch.course / batch.assignment, read_config(batch.course / FILE_NAME).ours)
-    return load_native(batch.course, batch.assignment)
-
-
-def _under_stored_name(
-    book: Gradebook, package: NativeAssignment | OtterAssignment
-) -> NativeAssignment | OtterAssignment:
+def _under_stored_name(book: Gradebook, package: LoadedAssignment) -> LoadedAssignment:
     """Format 1 named a class after its zip, timestamp and all."""
     name, stored = package.assignment.name, assignments.names(book)
-    stamped = [each for each in stored if without_timestamp(each) == name]
-    if isinstance(package, NativeAssignment) or name in stored or not stamped:
+    stamped = package.earlier_names(stored)
+    if name in stored or not stamped:
         return package
     tests = {question.solution for question in package.assignment.questions}
 
@@ -145,11 +129,11 @@ def _under_stored_name(
 
 def _register(
     book: Gradebook,
-    package: NativeAssignment | OtterAssignment,
+    package: LoadedAssignment,
     cell_seconds: float | None,
     *,
     regrade: bool,
-) -> tuple[NativeAssignment | OtterAssignment, Fingerprint, list[str]]:
+) -> tuple[LoadedAssignment, Fingerprint, list[str]]:
     """Makes this the assignment's current form. Gives it with the cell timeout that applies."""
     assignment, name, limits = package.assignment, package.assignment.name, package.limits
     notices = []
@@ -168,7 +152,7 @@ def _register(
             ledger.note_moves(book, name)
             if what_is_scored(before) == what_is_scored(assignment):
                 assignments.adopt_first_format(book, name, prints.checks)
-            elif isinstance(package, OtterAssignment) and _keeps_every_test(before, assignment):
+            elif package.keeps_every_test(before):
                 assignments.adopt_first_format(book, name, runs.AWAITING + prints.checks)
         assignments.save(book, assignment, prints)
         if regrade:
@@ -177,29 +161,13 @@ def _register(
         assignments.save_cell_timeout(book, name, seconds, limits.cell_seconds)
         if before:
             carrying.follow_renames(book, before, assignment)
-        for question in package.written if isinstance(package, OtterAssignment) else ():
+        for question in package.unpriced_questions:
             found_questions.note(book, name, question.id, question.prompt, None)
     return package, prints, notices
 
 
-def _keeps_every_test(old: Assignment, new: Assignment) -> bool:
-    """Format 1 counted one of the tests that share a name, so the same zip may now have more."""
-    before, after = ({(q.solution, q.points) for q in each.questions} for each in (old, new))
-    return before <= after and old.otter_config == new.otter_config
-
-
-def _pool(brief: WorkerConfig, batch: Batch, notebooks: int) -> AbstractContextManager[Pool]:
-    if not batch.scheduler:
-        return LocalPool(brief, min(batch.jobs or default_size(), notebooks))
-    try:
-        from autograder.service.workers.cluster import ClusterPool
-    except ModuleNotFoundError as error:
-        raise WrongCall("--scheduler needs Dask: pip install distributed") from error
-    return ClusterPool(brief, batch.scheduler)
-
-
 def _jobs(
-    book: Gradebook, package: NativeAssignment | OtterAssignment, pending: list[int]
+    book: Gradebook, package: LoadedAssignment, pending: list[int]
 ) -> Iterator[tuple[int, Job]]:
     """Notebooks that want more libraries go last, as each one loaded slows every later fork."""
     entries = {
@@ -208,7 +176,7 @@ def _jobs(
 
     def job_of(submission: int) -> Job:
         notebook, files = submissions.load_work(book, submission)
-        if isinstance(package, OtterAssignment):  # its tests may look for the notebook's own file
+        if package.needs_notebook_file:
             files |= submissions.notebook_file(book, submission)
         return Job(notebook, files, metadata=_metadata(entries[submission]))
 
@@ -237,7 +205,7 @@ def _metadata(entry: Entry) -> dict[str, Any]:
 def _store(
     book: Gradebook,
     out: Path,
-    package: NativeAssignment | OtterAssignment,
+    package: LoadedAssignment,
     prints: Fingerprint,
     results: Results,
 ) -> None:

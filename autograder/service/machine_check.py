@@ -15,7 +15,7 @@ from autograder.sandbox.host import protection
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.host.warm_parent import WarmParent
 from autograder.sandbox.messages import Protection, SandboxError, Setup
-from autograder.service.workers.local import default_size
+from autograder.service.workers.capacity import default_size
 
 SECONDS = 2
 # What a notebook must be able to do, and what to try where it cannot.

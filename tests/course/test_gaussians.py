@@ -9,11 +9,12 @@ import pytest
 from scipy import stats
 
 from autograder.formats.native.course import load_native
-from autograder.grading.reference import Reference
+from autograder.formats.native.native_grader import run_solution
+from autograder.formats.protocol import Job
 from autograder.model.records import Cell, Notebook
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Job, WorkerConfig
-from autograder.service.workers.local import LocalPool
+from autograder.service.workers.pool import open_pool
+from autograder.service.workers.worker_config import WorkerConfig
 
 ROOT = Path(__file__).parents[2]
 
@@ -38,11 +39,12 @@ def package():
 
 @pytest.fixture(scope="module")
 def failure_of(package):
-    with LocalPool(WorkerConfig(package, protection.choose(no_sandbox=False)), 1) as pool:
+    config = WorkerConfig(package, protection.choose(no_sandbox=False))
+    with open_pool(1) as pool:
 
         def grade(question, source):
             notebook = Notebook((Cell("code", IMPORTS), Cell("code", source)))
-            ((_, run),) = pool.grade([(None, Job(notebook, only=question))])
+            run = pool.submit(config, Job(notebook, only=question)).result()
             (result,) = (result for result in run.questions if result.id == question)
             assert result.checks
             return result.failure
@@ -51,7 +53,7 @@ def failure_of(package):
 
 
 def test_the_solution_agrees_with_scipy_on_the_numbers_shown(package):
-    nb = Reference(package).solution("marginals")
+    nb = run_solution(package).solution("marginals")
     marks = stats.multivariate_normal([35, 70], [[100, 50], [50, 100]])
     for point in np.array([[35, 70], [45, 60], [0, 99]]):
         density = nb.gaussian_pdf(point, nb.mean_marks, nb.cov_marks)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from autograder.formats.native.course import load_native
-from autograder.grading.reference import Reference
+from autograder.formats.native.native_grader import run_solution
 from autograder.model.errors import Problem
 from autograder.model.records import Cell, Status
 from tests.tiny import HIDDEN, REPOSITORY, failure, grading, make_course, question, scores
@@ -119,7 +119,7 @@ def test_a_quoted_error_ends_in_one_full_stop(grade):
 def test_a_fault_of_the_master_comes_with_its_fix(tmp_path, master, said):
     (make_course(tmp_path, master, answers="") / "solutions/tiny/a.csv").touch()
     with pytest.raises(Problem, match=said):
-        Reference(load_native(tmp_path, "tiny"))
+        run_solution(load_native(tmp_path, "tiny"))
 
 
 def test_a_syntax_error_shows_only_the_authors_line(tmp_path):

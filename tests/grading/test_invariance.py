@@ -2,16 +2,19 @@
 
 import ast
 import random
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 
 import pytest
 
 from autograder.authoring.synthetic import solved, synthetic_class, with_cell
 from autograder.formats.native.course import load_native
+from autograder.formats.protocol import Job
 from autograder.model.records import Cell, Notebook
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Job, WorkerConfig
-from autograder.service.workers.local import LocalPool
+from autograder.service.workers.pool import open_pool
+from autograder.service.workers.worker_config import WorkerConfig
 from tests.tiny import REPOSITORY, scores
 
 # Right on about half of all inputs, so that any change of inputs shows in the score.
@@ -40,14 +43,20 @@ def notebooks(package):
     return [solved(package, BY_LUCK), *islice(synthetic_class(package, seed=11), 4)]
 
 
+@contextmanager
+def pool_for(loaded, size):
+    with open_pool(size) as pool:
+        yield partial(pool.grade, WorkerConfig(loaded, protection.choose(), (str(REPOSITORY),)))
+
+
 def graded(pool, notebooks, order=None):
     jobs = [(n, Job(notebooks[n])) for n in order or range(len(notebooks))]
-    return {n: scores(run) for n, run in pool.grade(jobs)}
+    return {n: scores(run) for n, run in pool(jobs)}
 
 
 @pytest.fixture(scope="module")
 def pool(package):
-    with LocalPool(WorkerConfig(package, protection.choose(), (str(REPOSITORY),)), 1) as pool:
+    with pool_for(package, 1) as pool:
         yield pool
 
 
@@ -105,11 +114,11 @@ def test_an_edit_that_changes_no_answer_changes_no_score(pool, notebooks, expect
 @pytest.mark.parametrize("workers", [1, 3])
 def test_nor_does_the_order_or_the_number_of_workers(package, notebooks, expected, workers):
     order = random.Random(workers).sample(range(len(notebooks)), len(notebooks))
-    with LocalPool(WorkerConfig(package, protection.choose(), (str(REPOSITORY),)), workers) as pool:
+    with pool_for(package, workers) as pool:
         assert graded(pool, notebooks, order) == expected
 
 
 def test_a_question_scores_the_same_in_an_assignment_that_includes_it(notebooks, expected):
     lab = load_native(REPOSITORY, "lab")
-    with LocalPool(WorkerConfig(lab, protection.choose(), (str(REPOSITORY),)), 1) as pool:
+    with pool_for(lab, 1) as pool:
         assert expected[0].items() <= graded(pool, notebooks[:1])[0].items()

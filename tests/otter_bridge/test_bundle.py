@@ -27,6 +27,7 @@ from autograder.model.errors import Problem
 from autograder.notebooks.writer import to_file
 from autograder.otter_bridge import plugin
 from autograder.otter_bridge.bundle import make_bundle
+from autograder.service.workers.capacity import memory_limits_mb
 from tests import machines
 from tests.tiny import (
     DOUBLE,
@@ -244,6 +245,8 @@ def test_the_memory_limit_fits_the_container(
     tiny_course, tmp_path, monkeypatch, limit, on_gradescope, memory_mb
 ):
     (tmp_path / "memory.max").write_text(f"{limit}\n", "utf-8")
-    monkeypatch.setattr(plugin, "CONTAINER_LIMITS", [tmp_path / "memory.max"])
+    monkeypatch.setattr(
+        plugin, "memory_limits_mb", lambda: memory_limits_mb(tmp_path, tmp_path / "no")
+    )
     fitted = plugin._fitted(load_native(tiny_course, "tiny"), on_gradescope=on_gradescope)
     assert fitted.limits.memory_mb == memory_mb

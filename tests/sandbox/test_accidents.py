@@ -5,11 +5,12 @@ from contextlib import closing
 import pytest
 
 from autograder.formats.native.course import load_native
+from autograder.formats.protocol import Job
 from autograder.model.records import Why
 from autograder.sandbox.host import protection
 from autograder.sandbox.messages import NOTEBOOK_SEED
-from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.worker import Worker
+from autograder.service.workers.worker_config import WorkerConfig
 from tests.sandbox.accidents import ANSWERS, ANYWHERE, AT_HOME, FILES, above, doubling
 from tests.tiny import (
     FULL,

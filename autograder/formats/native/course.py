@@ -1,29 +1,25 @@
-"""An assignment as one value that holds all a worker needs, so a worker needs no course folder."""
+"""Our own format: a course folder, with assignments/ for students and solutions/ for staff."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from autograder.formats import config
-from autograder.formats.native.known_answers import KnownAnswer, read_answers
+from autograder.formats.native.known_answers import read_answers
 from autograder.formats.native.master import Master, master_path, read_master
+from autograder.formats.protocol import Grade, LoadedAssignment, file_digests
+from autograder.grading.answer_key import KnownAnswer
 from autograder.model.errors import Problem, WrongCall
-from autograder.model.limits import Limits
-from autograder.model.records import Assignment, Record
+from autograder.model.records import Assignment
 from autograder.notebooks.reader import read_notebook
 
 PUBLIC, HIDDEN = "assignments", "solutions"
 
 
-class NativeAssignment(Record, frozen=True, tag="Package"):  # the tag in released bundles
-    assignment: Assignment
-    limits: Limits
+class NativeAssignment(LoadedAssignment, frozen=True, tag="Package"):  # the tag in released bundles
     master: Master
     answers: tuple[KnownAnswer, ...]
     files: dict[str, bytes]  # by their path in the course; all but masters, starters and answers
-
-    @property
-    def seed(self) -> int:
-        return int(self.assignment.otter_config.get("seed") or 0)
 
     @property
     def sources(self) -> list[str]:
@@ -36,13 +32,36 @@ class NativeAssignment(Record, frozen=True, tag="Package"):  # the tag in releas
 
     @property
     def data(self) -> dict[str, bytes]:
-        """What lies beside a student's notebook, by its path from there."""
         paths = map(PurePosixPath, self.files)
         return {
             str(PurePosixPath(*path.parts[2:])): self.files[str(path)]
             for path in paths
             if path.parts[0] == PUBLIC and not _is_check(path) and path.name != "conftest.py"
         }
+
+    # Pytest and otter are slow to import, so each is imported only by what needs it.
+
+    def with_grader(self, folder: Path, use: Callable[[Grade], None]) -> None:
+        from autograder.formats.native.native_grader import with_grader
+
+        with_grader(self, folder, lambda grader: use(grader.grade))
+
+    def hand_out(self, course: Path) -> bytes:
+        from autograder.formats.native.handout import make_handout
+
+        return make_handout(course, self)
+
+    def checked_by(self) -> tuple[object, ...]:
+        return self.sources, file_digests(self.files)
+
+    def others(self, course: Path) -> list[Assignment]:
+        """Enough of each to recognise its notebooks. A half-written one is left out."""
+        others = []
+        for name in sorted(set(assignment_names(course)) - {self.assignment.name}):
+            with suppress(Problem):
+                master = read_master(course, name)
+                others.append(Assignment(name, master.title, master.questions))
+        return others
 
 
 def shipped_course() -> Path:
@@ -104,18 +123,6 @@ def load_native(root: Path, name: str) -> NativeAssignment:
 
 def read_course_config(root: Path, name: str) -> config.Config:
     return config.read_config(root / config.FILE_NAME, root / HIDDEN / name / config.FILE_NAME)
-
-
-def other_assignments(root: Path, name: str) -> list[Assignment]:
-    """Enough of each to recognise its notebooks. A half-written one does not get in the way."""
-    others = []
-    for other in set(assignment_names(root)) - {name}:
-        try:
-            master = read_master(root, other)
-        except Problem:
-            continue
-        others.append(Assignment(other, master.title, master.questions))
-    return sorted(others, key=lambda assignment: assignment.name)
 
 
 def _is_check(path: PurePosixPath) -> bool:

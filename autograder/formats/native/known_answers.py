@@ -2,24 +2,13 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Literal, cast, get_args
+from typing import cast, get_args
 
 from markdown_it import MarkdownIt
 
 from autograder.formats.config import check_keys
+from autograder.grading.answer_key import AnswerKind, KnownAnswer
 from autograder.model.errors import Problem
-from autograder.model.records import Record
-
-Kind = Literal["right", "wrong", "hardcoded"]
-
-
-class KnownAnswer(Record, frozen=True):
-    question: str
-    kind: Kind
-    name: str
-    hint: str
-    source: str  # takes the place of the question's answer cells
-    place: str
 
 
 def read_answers(path: Path, questions: Collection[str]) -> Iterator[KnownAnswer]:
@@ -40,7 +29,7 @@ def read_answers(path: Path, questions: Collection[str]) -> Iterator[KnownAnswer
             elif tag == "h3":
                 kind, _, name = (part.strip() for part in token.content.partition(":"))
                 hint = []
-                check_keys([kind], get_args(Kind), "the kind of answer ")
+                check_keys([kind], get_args(AnswerKind), "the kind of answer ")
             elif tag == "p":
                 hint.append(token.content)
             elif token.type == "fence":
@@ -49,7 +38,7 @@ def read_answers(path: Path, questions: Collection[str]) -> Iterator[KnownAnswer
                 if kind == "wrong" and not (name and (hint or token.info == "markdown")):
                     raise Problem("a wrong answer needs `### wrong: its_id`, then its hint.")
                 yield KnownAnswer(
-                    question, cast(Kind, kind), name, "\n\n".join(hint), token.content, place
+                    question, cast(AnswerKind, kind), name, "\n\n".join(hint), token.content, place
                 )
         except Problem as problem:
             raise Problem(f"{place}: {problem}") from problem

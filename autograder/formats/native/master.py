@@ -10,6 +10,7 @@ import msgspec
 import yaml
 
 from autograder.formats.config import check_keys
+from autograder.grading.answer_key import Step
 from autograder.model.errors import Problem
 from autograder.model.records import Cell, Question, Record, RubricItem
 from autograder.notebooks.reader import read_notebook
@@ -33,15 +34,6 @@ class PlacedCell(NamedTuple):
 
     def problem(self, text: object) -> Problem:
         return Problem(f"{self.path}, cell {self.number}: {text}")
-
-
-class Step(Record, frozen=True):
-    """One code cell of the master."""
-
-    source: str
-    place: str
-    question: str = ""  # the one it stands in
-    is_answer: bool = False
 
 
 class Master(Record, frozen=True):

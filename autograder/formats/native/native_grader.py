@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import chdir
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from autograder.checks.observed import Observation
@@ -12,7 +12,8 @@ from autograder.checks.placement import Attempt, changes_below, run_and_check
 from autograder.checks.suite import Check, Suite, Trial, with_suite
 from autograder.checks.verdicts import BrokenCheck, staff_text, verdict
 from autograder.formats.config import check_keys
-from autograder.formats.native.course import NativeAssignment
+from autograder.formats.native.course import HIDDEN, PUBLIC, NativeAssignment
+from autograder.formats.protocol import Job
 from autograder.grading.feedback import attribution
 from autograder.grading.feedback.attribution import Executed
 from autograder.grading.feedback.diagnosis import diagnosed
@@ -42,10 +43,20 @@ def with_grader(package: NativeAssignment, folder: Path, use: Callable[["Grader"
 
     def start(suite: Suite) -> T:
         _check_points(package.assignment, suite)
-        return use(Grader(package, suite, Reference(package)))
+        return use(Grader(package, suite, run_solution(package)))
 
     with chdir(folder / "data"):
         return with_suite(folder, checks, start)
+
+
+def run_solution(package: NativeAssignment) -> Reference:
+    """Runs the master, which expects its data in the current folder."""
+    misplaced = {
+        name: f"Move {HIDDEN}/{part}/{name} to {PUBLIC}/{part}/, where data belongs."
+        for side, part, *inner in (PurePosixPath(path).parts for path in package.files)
+        if side == HIDDEN and (name := "/".join(inner))
+    }
+    return Reference(package.assignment.questions, package.master.steps, package.answers, misplaced)
 
 
 class Grader:
@@ -58,8 +69,9 @@ class Grader:
         self._given = Given(package.master.given_text, package.master.given_code, self._names)
         self._seen_of_solution: dict[Check, tuple[int, list[Observation]]] = {}
 
-    def grade(self, notebook: Notebook, session: Session, seed: int, only: str = "") -> Run:
-        """`seed` is the course's."""
+    def grade(self, job: Job, session: Session) -> Run:
+        notebook, only = job.notebook, job.only
+        seed = self._package.seed if job.seed is None else job.seed
         questions = [q for q in self._package.assignment.questions if only in ("", q.id)]
         automatic = [question for question in questions if not question.manual]
         attempts, executed = self.score(notebook, automatic, session, seed)
@@ -90,7 +102,9 @@ class Grader:
             if results[-1].failure:
                 wrong_names |= dict.fromkeys(question.defines, question.id)
         run = Run(Status.GRADED, tuple(results), cells)
-        return with_missing_answers(run, notebook, self._package, attempts)
+        return with_missing_answers(
+            run, notebook, self._package.assignment, self._package.master.given_text, attempts
+        )
 
     def score(
         self, notebook: Notebook, questions: Sequence[Question], session: Session, seed: int

@@ -19,7 +19,7 @@ from autograder.formats.native.course import (
     load_native,
     shipped_secrets,
 )
-from autograder.formats.native.native_grader import Grader
+from autograder.formats.native.native_grader import Grader, run_solution
 from autograder.grading.reference import Reference
 from autograder.grading.seeds import scoring_seed
 from autograder.model.errors import Problem
@@ -67,7 +67,7 @@ class CheckTarget:
     def _load(self, root: Path, name: str) -> tuple[NativeAssignment, Reference]:
         package = load_native(root, name)
         with _beside_data(root, name):
-            return package, Reference(package)
+            return package, run_solution(package)
 
     def _start_parent(self, root: Path, name: str) -> WarmParent:
         parent = WarmParent(Path(mkdtemp(prefix="autograder-")))

@@ -4,8 +4,9 @@ import json
 import re
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import chdir, contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,9 +17,10 @@ from autograder.formats.config import FILE_NAME, Settings
 from autograder.formats.native.course import NativeAssignment
 from autograder.formats.otter.manual_questions import manual_questions, without_solutions
 from autograder.formats.otter.read_tests import OtterTest, asked_by, load_tests
+from autograder.formats.protocol import Grade, LoadedAssignment, file_digests
 from autograder.model.errors import Problem, WrongCall
-from autograder.model.limits import MB, Limits
-from autograder.model.records import Assignment, Question, Record
+from autograder.model.limits import MB
+from autograder.model.records import Assignment, Question
 
 OUR_PACKAGE = "autograder-package.msgpack"
 MAX_UNPACKED_MB = 1024
@@ -28,18 +30,23 @@ NOT_KEPT = ("plugins", "token", "course_id", "assignment_id")
 TIMESTAMP = re.compile(r"(?<=-autograder)_\d{4}_\d\d_\d\dT\d\d_\d\d_\d\d_\d{6}( ?\(\d+\))?$")
 
 
-class OtterAssignment(Record, frozen=True, tag=True):
-    assignment: Assignment
-    limits: Limits
+class OtterAssignment(LoadedAssignment, frozen=True, tag=True):
     tests: dict[str, OtterTest]  # by the name that `grader.check` is given
-    data: dict[str, bytes]
+    support: dict[str, bytes]  # the zip's files/
     plugins: tuple[Any, ...]
     requirements: str  # the text of the zip's environment files
     written: tuple[Question, ...] = ()  # manual questions, from the instructor's notebook
 
+    accepts_scripts = needs_notebook_file = stops_at_errors = True
+    kernel_module = "autograder.formats.otter.in_kernel"
+
     @property
-    def seed(self) -> int:
-        return int(self.assignment.otter_config.get("seed") or 0)
+    def data(self) -> dict[str, bytes]:
+        return self.support
+
+    @property
+    def unpriced_questions(self) -> tuple[Question, ...]:
+        return self.written
 
     @property
     def sources(self) -> list[str]:
@@ -49,8 +56,50 @@ class OtterAssignment(Record, frozen=True, tag=True):
             *(text.decode(errors="replace") for text in support),
         ]
 
+    def with_grader(self, folder: Path, use: Callable[[Grade], None]) -> None:
+        from autograder.formats.otter.otter_grader import grade
 
-def load_zip(path: Path, ours: Settings = DEFAULTS) -> NativeAssignment | OtterAssignment:
+        with support_files(self.support if self.plugins else {}, folder):
+            if not self.plugins:
+                return use(lambda job, session: grade(self, job.notebook, session))
+            from autograder.formats.otter.plugin_hooks import load_plugins, with_plugins
+
+            load_plugins(self, {})
+            return use(partial(with_plugins, self))
+
+    def hand_out(self, course: Path) -> bytes:
+        raise WrongCall("An autograder.zip holds no handout. Otter Assign writes that beside it.")
+
+    def checked_by(self) -> tuple[object, ...]:
+        tests = {name: test.source for name, test in self.tests.items()}
+        return tests, self.plugins, file_digests(self.support)
+
+    def names_checked(self, questions: Sequence[str]) -> set[str]:
+        tests = (t for name, t in self.tests.items() if {name, t.name}.intersection(questions))
+        return {word for test in tests for word in re.findall(r"\w+", test.source)}
+
+    def refuse_namesake(self, stored: Assignment) -> None:
+        """Otter calls every zip autograder.zip, and two assignments must not become one class."""
+        given = self.assignment
+        if not given.otter_config.get("assignment_name") and not _are_alike(stored, given):
+            raise WrongCall(
+                f"The gradebook holds an assignment '{given.name}' with other tests. If this is "
+                "another one, rename the zip. If it is the same, grade once with no submissions."
+            )
+
+    def earlier_names(self, stored: Iterable[str]) -> list[str]:
+        """Format 1 named a class after its zip, timestamp and all."""
+        return [name for name in stored if without_timestamp(name) == self.assignment.name]
+
+    def keeps_every_test(self, before: Assignment) -> bool:
+        """Format 1 counted one of the tests that share a name, so the same zip may have more."""
+        old, new = (
+            {(q.solution, q.points) for q in a.questions} for a in (before, self.assignment)
+        )
+        return old <= new and before.otter_config == self.assignment.otter_config
+
+
+def load_zip(path: Path, ours: Settings = DEFAULTS) -> LoadedAssignment:
     """`ours` holds the limits and the late policy, which otter has no keys for."""
     members = _members(path)
     for name, content in members.items():
@@ -92,15 +141,6 @@ def load_zip(path: Path, ours: Settings = DEFAULTS) -> NativeAssignment | OtterA
 def without_timestamp(name: str) -> str:
     """Otter Assign ends a zip's name with the time, which is new whenever it runs."""
     return TIMESTAMP.sub("", name)
-
-
-def refuse_a_namesake(stored: Assignment, given: Assignment) -> None:
-    """Otter calls every zip autograder.zip, and two assignments must not become one class."""
-    if not given.otter_config.get("assignment_name") and not _are_alike(stored, given):
-        raise WrongCall(
-            f"The gradebook holds an assignment '{given.name}' with other tests. If this is "
-            "another one, rename the zip. If it is the same, grade once with no submissions."
-        )
 
 
 def _are_alike(*assignments: Assignment) -> bool:

@@ -1,6 +1,5 @@
 """Calls an otter assignment's plugins around a run, as otter's own runner does."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,13 @@ from otter.run import AutograderConfig
 from otter.test_files import GradingResults, OKTestFile, TestCase, TestCaseResult
 
 from autograder.formats.otter.autograder_zip import OtterAssignment
+from autograder.formats.otter.otter_grader import grade
+from autograder.formats.protocol import Job
 from autograder.model.errors import Problem
-from autograder.model.records import CheckResult, Notebook, QuestionResult, Run, Status
+from autograder.model.records import CheckResult, QuestionResult, Run, Status
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.writer import to_file
+from autograder.sandbox.host.session import Session
 
 SUBMISSION = Path("submission.ipynb")
 CLASS_WIDE = ("points_possible", "score_threshold")
@@ -27,14 +29,9 @@ def load_plugins(package: OtterAssignment, metadata: dict[str, Any]) -> PluginCo
         raise Problem(f"An otter plugin does not load here: {error}. Install it.") from error
 
 
-def with_plugins(
-    package: OtterAssignment,
-    notebook: Notebook,
-    metadata: dict[str, Any],
-    grade: Callable[[OtterAssignment, Notebook], Run],
-) -> Run:
-    SUBMISSION.write_bytes(to_file(notebook))
-    plugins = load_plugins(package, metadata)
+def with_plugins(package: OtterAssignment, job: Job, session: Session) -> Run:
+    SUBMISSION.write_bytes(to_file(job.notebook))
+    plugins = load_plugins(package, job.metadata)
     written = package.assignment.otter_config
     config = AutograderConfig(written)
     plugins.run("before_grading", config)
@@ -44,7 +41,9 @@ def with_plugins(
     seeds = {"seed": config.seed, "seed_variable": config.seed_variable}
     package = replace(package, assignment=replace(package.assignment, otter_config=written | seeds))
     prepared = plugins.before_execution(nbformat.read(SUBMISSION, as_version=4))
-    run = grade(package, read_notebook(nbformat.writes(prepared).encode(), SUBMISSION.name))
+    run = grade(
+        package, read_notebook(nbformat.writes(prepared).encode(), SUBMISSION.name), session
+    )
     if run.status != Status.GRADED:
         return run
     # Otter has no test for a manual question, so a plugin meets none.

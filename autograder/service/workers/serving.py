@@ -4,9 +4,7 @@ import gc
 import shutil
 import signal
 import traceback
-from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NoReturn
@@ -15,9 +13,7 @@ from msgspec.structs import replace
 
 from autograder.checks.verdicts import BrokenCheck
 from autograder.formats.native.course import shipped_secrets
-from autograder.formats.native.native_grader import with_grader
-from autograder.formats.otter import otter_grader
-from autograder.formats.otter.autograder_zip import OtterAssignment, support_files
+from autograder.formats.protocol import Grade, Job, LoadedAssignment
 from autograder.grading import doubts
 from autograder.model.errors import Problem
 from autograder.model.limits import MB
@@ -26,10 +22,8 @@ from autograder.sandbox.channel import Channel
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.host.warm_parent import WarmParent
 from autograder.sandbox.messages import SandboxError, Setup
-from autograder.service.workers.jobs import Job, WorkerConfig, held
 from autograder.service.workers.libraries import modules_of, wanted_by, wanted_in
-
-Grade = Callable[[Job, Session, int], Run]
+from autograder.service.workers.worker_config import WorkerConfig, held
 
 # In notebook limits: past all that a notebook can use up, so only a check that hangs gets there.
 PATIENCE = 10
@@ -40,78 +34,57 @@ class TookTooLong(BaseException):
 
 
 def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
-    """Answers the brief with None or what is wrong with it, and then each job with its run."""
-    brief: WorkerConfig = channel.receive(WorkerConfig)
-    package = brief.package
-    usual = wanted_by(package.sources)
+    """Answers the config with None or what is wrong with it, and then each job with its run."""
+    config = WorkerConfig.from_packed(channel.receive(bytes))
+    loaded = config.loaded
+    usual = wanted_by(loaded.sources)
 
     def work(grade: Grade) -> None:
         parent.settle()
         gc.freeze()
         channel.send(None)
         while True:
-            channel.send(_do(channel.receive(Job), grade, brief, parent, usual))
+            channel.send(_do(channel.receive(Job), grade, loaded, parent, usual))
 
-    secrets = (*brief.secrets, *shipped_secrets(), str(folder))
+    secrets = (*config.secrets, *shipped_secrets(), str(folder))
     try:
         folder.mkdir(mode=0o700)
-        otter = "autograder.formats.otter.in_kernel" if isinstance(package, OtterAssignment) else ""
-        parent.set_up(Setup(package.limits, brief.protection, secrets, otter))
+        parent.set_up(Setup(loaded.limits, config.protection, secrets, loaded.kernel_module))
         parent.preload(chain(*modules_of(usual)))
-        if isinstance(package, OtterAssignment):
-            with support_files(package.data if package.plugins else {}, folder):
-                work(_otter_grade(package))
-        else:
-            with_grader(
-                package,
-                folder,
-                lambda grader: work(
-                    lambda job, session, seed: grader.grade(job.notebook, session, seed, job.only)
-                ),
-            )
+        loaded.with_grader(folder, work)
     except (Problem, SandboxError, OSError) as problem:
         channel.send(str(problem))
 
 
-def _otter_grade(package: OtterAssignment) -> Grade:
-    if not package.plugins:
-        return lambda job, session, _seed: otter_grader.grade(package, job.notebook, session)
-    from autograder.formats.otter.plugin_hooks import load_plugins, with_plugins
-
-    load_plugins(package, {})
-    return lambda job, session, _seed: with_plugins(
-        package, job.notebook, job.metadata, partial(otter_grader.grade, session=session)
-    )
-
-
 def _do(
-    job: Job, grade: Grade, brief: WorkerConfig, parent: WarmParent, usual: frozenset[str]
+    job: Job, grade: Grade, loaded: LoadedAssignment, parent: WarmParent, usual: frozenset[str]
 ) -> Run | str:
     """The run, or else a fault that a new worker may not have."""
-    package = brief.package
-    seed = package.seed if job.seed is None else job.seed
-    files, libraries = job.files | package.data, modules_of(wanted_in(job.notebook) - usual)
+    files, libraries = job.files | loaded.data, modules_of(wanted_in(job.notebook) - usual)
 
     def attempt(*, pass_over: bool) -> tuple[Run, Session]:
         # What SIGKILL ended may be the host's doing, so it counts only if it happens twice.
         for _ in range(2):
             session = Session(parent, files, libraries=libraries, pass_over=pass_over)
             with closing(session):
-                run = grade(job, session, seed)
+                run = grade(job, session)
                 disk_is_full = shutil.disk_usage(parent.folder).free < MB
             if not session.killed_outright:
                 break
         return held("The grader's own disk was full.") if disk_is_full else run, session
 
     signal.signal(signal.SIGALRM, _give_up)
-    signal.setitimer(signal.ITIMER_REAL, PATIENCE * package.limits.notebook_seconds, 1)
+    signal.setitimer(signal.ITIMER_REAL, PATIENCE * loaded.limits.notebook_seconds, 1)
     try:
         run, session = attempt(pass_over=True)
         went_on = any(ran.obstacles or ran.notes for ran in session.history)
-        if isinstance(package, OtterAssignment) and went_on and doubts.lost_questions(run):
+        if loaded.stops_at_errors and went_on and doubts.lost_questions(run):
             run = _no_lower_than(attempt(pass_over=False)[0], run)
-        run = doubts.with_obstacles(run, job.notebook, session, package)
-        return doubts.with_replaced_files(run, job.notebook, job.files, package.data)
+        in_kernel = bool(loaded.kernel_module)  # such a test hides what it could not open
+        run = doubts.with_obstacles(
+            run, job.notebook, session, loaded.names_checked, paths=in_kernel
+        )
+        return doubts.with_replaced_files(run, job.notebook, job.files, loaded.data)
     except BrokenCheck as error:
         return held(str(error))
     except SandboxError as error:

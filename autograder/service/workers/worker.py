@@ -1,18 +1,24 @@
-"""The grader's handle on one worker process."""
+"""The grader's handles on its worker processes."""
 
 import os
 import socket
+import threading
 from contextlib import suppress
 
+from autograder.formats.protocol import Job
 from autograder.model.errors import Problem
 from autograder.model.records import Run
 from autograder.sandbox.host.warm_parent import start_module
-from autograder.service.workers.jobs import Job, WorkerConfig, held
+from autograder.service.workers.worker_config import WorkerConfig, held
+
+POOL_CLOSED = "The workers were stopped before this notebook was graded."
 
 
 class Worker:
-    def __init__(self, brief: WorkerConfig) -> None:
-        self._brief = brief
+    """One worker process, which is started again after a fault."""
+
+    def __init__(self, config: WorkerConfig) -> None:
+        self.config = config
         self._closed = False
         self._start()
 
@@ -29,6 +35,8 @@ class Worker:
             # Whatever went wrong may have left it in a bad state.
             self._stop()
             self._start()
+            if self._closed:  # `hang_up` may have met the old channel
+                break
         return held(fault)
 
     def hang_up(self) -> None:
@@ -45,18 +53,81 @@ class Worker:
         self._process, self._channel = start_module(
             "autograder.service.workers.process", dict(os.environ)
         )
-        self._briefed = False
+        self._configured = False
 
     def _stop(self) -> None:
         self._channel.close()
         self._process.wait()
 
     def _ask(self, job: Job) -> Run | str:
-        if not self._briefed:
-            self._channel.send(self._brief)
+        if not self._configured:
+            self._channel.send(self.config.packed)
             if problem := self._channel.receive(str | None):
                 raise Problem(problem)
-            self._briefed = True
+            self._configured = True
         self._channel.send(job)
         answer: Run | str = self._channel.receive(Run | str)
         return answer
+
+
+class WarmWorkers:
+    """At most `size` workers, for at most `size` threads at once.
+
+    A worker never changes its assignment, since checks and solutions leave their modules behind
+    in it. It is ended, and a new one takes its place.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._changed = threading.Condition()
+        self._idle: list[Worker] = []  # the longest idle first
+        self._busy: set[Worker] = set()
+        self._closed = False
+
+    def grade(self, config: WorkerConfig, job: Job) -> Run:
+        worker, run = self._take(config), None
+        try:
+            run = worker.grade(job)
+        finally:
+            with self._changed:
+                self._busy.remove(worker)
+                self._changed.notify_all()
+                if run is None or self._closed:
+                    worker.close()
+                else:
+                    self._idle.append(worker)
+        if self._closed:
+            raise Problem(POOL_CLOSED)  # a run that was cut short must not be stored as held
+        return run
+
+    def has_room_for(self, config: WorkerConfig) -> bool:
+        """Whether a job could start without putting out another assignment's worker."""
+        with self._changed:
+            is_full = len(self._idle) + len(self._busy) >= self.size
+            return not is_full or any(each.config.name == config.name for each in self._idle)
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            for worker in (*self._idle, *self._busy):
+                worker.hang_up()
+            while self._idle:
+                self._idle.pop().close()
+            self._changed.wait_for(lambda: not self._busy)
+
+    def _take(self, config: WorkerConfig) -> Worker:
+        with self._changed:
+            if self._closed:
+                raise Problem(POOL_CLOSED)
+            for each in list(self._idle):
+                if each.config.name == config.name and each.config.digest != config.digest:
+                    self._idle.remove(each)
+                    each.close()
+            if warm := [each for each in self._idle if each.config.name == config.name]:
+                self._idle.remove(worker := warm[-1])
+            else:
+                if self._idle and len(self._idle) + len(self._busy) >= self.size:
+                    self._idle.pop(0).close()
+                worker = Worker(config)
+            self._busy.add(worker)
+            return worker

@@ -10,14 +10,15 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_
 from otter.api import grade_submission
 from otter.assign import main as otter_assign
 
-from autograder.formats.otter.autograder_zip import load_zip, refuse_a_namesake
+from autograder.formats.otter.autograder_zip import load_zip
 from autograder.formats.otter.gradescope_results import question_scores
+from autograder.formats.protocol import Job
 from autograder.model.errors import Problem, WrongCall
 from autograder.model.records import Cell, Status, Why
 from autograder.notebooks.reader import read_notebook
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.worker import Worker
+from autograder.service.workers.worker_config import WorkerConfig
 from tests.tiny import autograder, failure, grades, hand_in, notebook, printed
 
 SQUARE = {
@@ -172,14 +173,14 @@ def test_a_new_timestamp_is_the_same_assignment_and_other_tests_are_not(tmp_path
     def assigned(second, **tests):
         files = {f"tests/{name}.py": ok(name, *cases) for name, cases in tests.items()}
         stem = f"hw-autograder_2026_09_01T10_00_0{second}_123456"
-        return load_zip(make_zip(tmp_path, files, stem)).assignment
+        return load_zip(make_zip(tmp_path, files, stem))
 
     first = assigned(0, q0=["signed"], q1=["x", "x * x"])
     mended = assigned(1, q0=["int(signed)"], q1=["x", "x + 0", "abs(x)"])
-    assert first.name == mended.name == "hw-autograder"
-    refuse_a_namesake(first, mended)
+    assert first.assignment.name == mended.assignment.name == "hw-autograder"
+    mended.refuse_namesake(first.assignment)
     with pytest.raises(WrongCall, match="rename the zip"):
-        refuse_a_namesake(first, assigned(2, q0=["signed"], q1=["y"]))
+        assigned(2, q0=["signed"], q1=["y"]).refuse_namesake(first.assignment)
 
 
 def test_plugins_run(tmp_path):

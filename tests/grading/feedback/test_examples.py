@@ -14,12 +14,13 @@ from numpy.random import default_rng
 from autograder.checks.fixtures import seed_from
 from autograder.formats.native.course import load_native, read_course_config
 from autograder.formats.otter.gradescope_results import grading_results
+from autograder.formats.protocol import Job
 from autograder.grading.feedback.examples import NOT_SHOWN
 from autograder.grading.seeds import scoring_seed
 from autograder.otter_bridge.bundle import make_bundle
 from autograder.sandbox.host import protection
-from autograder.service.workers.jobs import Job, WorkerConfig
 from autograder.service.workers.worker import Worker
+from autograder.service.workers.worker_config import WorkerConfig
 from tests.tiny import (
     DOUBLE,
     FULL,

@@ -7,11 +7,13 @@ import pytest
 from distributed import LocalCluster
 
 from autograder.formats.native.course import load_native
+from autograder.formats.protocol import Job
 from autograder.model.errors import Problem
 from autograder.sandbox.host import protection
 from autograder.service.workers import cluster
-from autograder.service.workers.jobs import Job, WorkerConfig
-from tests.tiny import RIGHT, autograder, grades, hand_in, make_course, notebook
+from autograder.service.workers.worker_config import WorkerConfig
+from tests.service.workers.test_pool import variant
+from tests.tiny import RIGHT, autograder, grades, hand_in, make_course, notebook, printed
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +25,7 @@ def dask():
 
 
 @pytest.fixture
-def brief(tiny_course):
+def config(tiny_course):
     return WorkerConfig(load_native(tiny_course, "tiny"), protection.choose())
 
 
@@ -34,23 +36,35 @@ def test_grade_uses_the_scheduler(dask, tmp_path):
     assert [row["auto"] for row in grades(tmp_path / "grading").values()] == ["4", "1"]
 
 
-def test_runs_equal_local_ones_though_a_worker_is_killed(dask, brief, grade):
+def test_runs_equal_local_ones_though_a_worker_is_killed(dask, config, grade):
     students = [
         ("import time; time.sleep(0.1)", *RIGHT[: i % 3], f"quadruple = lambda n: {i}")
         for i in range(16)
     ]
     runs = {}
-    with cluster.ClusterPool(brief, dask.scheduler_address) as pool:
-        for i, run in pool.grade((i, Job(notebook(*cells))) for i, cells in enumerate(students)):
+    with cluster.ClusterPool(dask.scheduler_address) as pool:
+        for i, run in pool.grade(
+            config, ((i, Job(notebook(*cells))) for i, cells in enumerate(students))
+        ):
             runs[i] = run
             if len(runs) == 3:
                 os.kill(dask.workers[0].pid, signal.SIGKILL)
     assert runs == {i: grade(*cells) for i, cells in enumerate(students)}
 
 
-def test_a_worker_with_other_versions_is_refused(dask, brief, monkeypatch):
+def test_one_pool_grades_each_version_of_several_assignments(dask, config):
+    job = Job(notebook("print(open('note.txt').read())"))
+    notes = [("a", "one"), ("b", "two"), ("a", "three"), ("a", "one")]
+    with cluster.ClusterPool(dask.scheduler_address) as pool:
+        for name, note in notes:
+            run = pool.submit(variant(config, name, note), job).result()
+            assert note in "".join(map(printed, run.cells))
+    assert not [name for name in dask.scheduler.worker_plugins if name.startswith("autograder")]
+
+
+def test_a_worker_with_other_versions_is_refused(dask, monkeypatch):
     ours = cluster.versions() | {"numpy": "0.1"}
     monkeypatch.setattr(cluster, "versions", lambda: ours)
     refusal = pytest.raises(Problem, match=r"its numpy is .*, not 0\.1")
-    with refusal, cluster.ClusterPool(brief, dask.scheduler_address):
+    with refusal, cluster.ClusterPool(dask.scheduler_address):
         pass

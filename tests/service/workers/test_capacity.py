@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from autograder.service.workers.local import default_size
+from autograder.service.workers.capacity import default_size
 
 
 @pytest.mark.parametrize(

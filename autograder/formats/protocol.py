@@ -1,0 +1,98 @@
+"""What the rest of the package may ask of an assignment, whatever its format."""
+
+from collections.abc import Callable, Iterable, Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from msgspec import field
+
+from autograder.model.limits import Limits
+from autograder.model.records import Assignment, Notebook, Question, Record, Run
+
+if TYPE_CHECKING:
+    from autograder.sandbox.host.session import Session
+
+
+class Job(Record, frozen=True):
+    """One notebook to grade."""
+
+    notebook: Notebook
+    files: dict[str, bytes] = field(default_factory=dict)  # the student's own
+    seed: int | None = None  # in place of the course's
+    only: str = ""  # check just this question
+    metadata: dict[str, Any] = field(default_factory=dict)  # for otter plugins, as Gradescope's
+
+
+Grade = Callable[[Job, "Session"], Run]
+
+
+class LoadedAssignment(Record, frozen=True):
+    """An assignment as one value that holds all a worker needs, so it needs no course folder.
+
+    A format is a tagged subclass, listed in `loading`.
+    """
+
+    assignment: Assignment
+    limits: Limits
+
+    accepts_scripts: ClassVar[bool] = False  # a .py file may be the submission
+    needs_notebook_file: ClassVar[bool] = False  # checks may look for the notebook's own file
+    # The module whose `run_case` runs the format's tests inside the sandbox, if they run there.
+    kernel_module: ClassVar[str] = ""
+    # The format's own tool ends a cell at any error, and no score may fall below that tool's.
+    stops_at_errors: ClassVar[bool] = False
+
+    @property
+    def seed(self) -> int:
+        return int(self.assignment.otter_config.get("seed") or 0)
+
+    @property
+    def sources(self) -> list[str]:
+        """The author's code. A worker preloads the libraries that it imports."""
+        raise NotImplementedError
+
+    @property
+    def data(self) -> dict[str, bytes]:
+        """What lies beside a student's notebook, by its path from there."""
+        raise NotImplementedError
+
+    @property
+    def unpriced_questions(self) -> tuple[Question, ...]:
+        """Written questions whose points the format does not record. Staff give those."""
+        return ()
+
+    def with_grader(self, folder: Path, use: Callable[[Grade], None]) -> None:
+        """Unpacks into `folder`, and calls `use` with a grader that works until it returns."""
+        raise NotImplementedError
+
+    def hand_out(self, course: Path) -> bytes:
+        """The zip that students are given."""
+        raise NotImplementedError
+
+    def checked_by(self) -> tuple[object, ...]:
+        """The checks and data as JSON values, for the fingerprint. A new form regrades classes."""
+        raise NotImplementedError
+
+    def names_checked(self, questions: Sequence[str]) -> set[str]:
+        """The names in a notebook that these questions' checks may read."""
+        return {name for q in self.assignment.questions if q.id in questions for name in q.defines}
+
+    def others(self, course: Path) -> list[Assignment]:
+        """The course's other assignments, whose notebooks may be handed in by mistake."""
+        return []
+
+    def refuse_namesake(self, stored: Assignment) -> None:
+        """Raises WrongCall if the stored assignment of this name is a different one."""
+
+    def earlier_names(self, stored: Iterable[str]) -> list[str]:
+        """Those of the stored names under which gradebook format 1 may have kept this class."""
+        return []
+
+    def keeps_every_test(self, before: Assignment) -> bool:
+        """Whether this may be the very assignment that gradebook format 1 read as `before`."""
+        return False
+
+
+def file_digests(files: dict[str, bytes]) -> dict[str, str]:
+    return {path: sha256(content).hexdigest() for path, content in files.items()}

@@ -1,0 +1,43 @@
+"""What a worker is told once, and the run that it gives where it could not grade."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from typing import Self
+
+from msgspec import msgpack
+
+from autograder.formats.loading import unpack
+from autograder.formats.protocol import LoadedAssignment
+from autograder.model.records import Run, Status
+from autograder.sandbox.messages import Protection
+
+
+@dataclass(frozen=True)
+class WorkerConfig:
+    """One version of one assignment, and its sandbox. A worker process only ever has one."""
+
+    loaded: LoadedAssignment
+    protection: Protection
+    secrets: tuple[str, ...] = ()  # absolute paths that no notebook may read
+
+    @property
+    def name(self) -> str:
+        return self.loaded.assignment.name
+
+    @cached_property
+    def packed(self) -> bytes:
+        return msgpack.encode((msgpack.encode(self.loaded), self.protection, self.secrets))
+
+    @cached_property
+    def digest(self) -> str:
+        return sha256(self.packed).hexdigest()
+
+    @classmethod
+    def from_packed(cls, packed: bytes) -> Self:
+        loaded, *rest = msgpack.decode(packed, type=tuple[bytes, Protection, tuple[str, ...]])
+        return cls(unpack(loaded), *rest)
+
+
+def held(reason: str) -> Run:
+    return Run(Status.HELD, staff=reason)
