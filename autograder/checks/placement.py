@@ -8,7 +8,6 @@ definitions in between are never tried, so a list of guesses gains nothing.
 
 import ast
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,9 +16,9 @@ from autograder.checks.nb_fixture import StudentError
 from autograder.checks.observed import Mismatch
 from autograder.checks.suite import Trial
 from autograder.model.records import UNANSWERED, FailureKind, Question
-from autograder.notebooks.code import Segment, needed_for, parse
+from autograder.notebooks.code import Segment, magics, needed_for, parse
 
-RUNS_A_FILE = re.compile(r"^[ \t]*%(?:run|store)\b", re.MULTILINE)
+DEFINE_UNSEEN = ("run", "store")  # magics
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
@@ -81,7 +80,7 @@ def changes_below(pieces: Sequence[Segment], question: Question, place: int) -> 
     watched = set(question.defines)
     for statement in needed_for(question.defines, above):
         watched |= _effects(statement.source).reads_later
-    if any(RUNS_A_FILE.search(segment.source) for segment in pieces[place:]):
+    if any(name in DEFINE_UNSEEN for each in pieces[place:] for name, _ in magics(each.source)):
         return True
     imports: dict[str, frozenset[str]] = {}
     setters: set[str] = set()  # functions that assign a watched name through `global`

@@ -13,7 +13,15 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from autograder.model.records import Doubt, Notebook, Run, Why
-from autograder.notebooks.code import Statement, bound_by, needed_for, parse, segments, statements
+from autograder.notebooks.code import (
+    Statement,
+    bound_by,
+    magics,
+    needed_for,
+    parse,
+    segments,
+    statements,
+)
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.messages import (
     ANY_NAME,
@@ -105,10 +113,10 @@ def with_replaced_files(
 
 
 def _is_run_by(notebook: Notebook, path: str) -> bool:
-    lines = (line for cell in notebook.cells for line in cell.source.splitlines())
-    return any(
-        line.lstrip().startswith("%run") and PurePosixPath(path).stem in line for line in lines
+    used = (
+        magic for cell in notebook.cells if cell.kind == "code" for magic in magics(cell.source)
     )
+    return any(name == "run" and PurePosixPath(path).stem in rest for name, rest in used)
 
 
 def _cells_cut_short(

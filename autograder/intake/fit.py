@@ -1,19 +1,11 @@
 """Whether a notebook was made for this assignment, by its metadata and the names it defines."""
 
-import re
 from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
 from autograder.model.records import Assignment, Notebook
-
-# Patterns and not `ast`: a cell with a syntax error or a magic still shows what it is about.
-DEFINITION = re.compile(
-    r"^(?:(?:async +)?def|class) +(\w+)|^ *+([\w, ()\[\]]{1,200}+)(?::[^=\n]{1,80})?=(?!=)",
-    re.MULTILINE,
-)
-STATEMENT_START = re.compile(r"\n(?=[^\s#)\]}])")
-PLACEHOLDER = re.compile(r"(?:^|=|return)[ \t]*+\.\.\.[ \t]*+(?:#.*)?$", re.MULTILINE)
+from autograder.notebooks.code import definitions
 
 
 class Fit(NamedTuple):
@@ -62,13 +54,9 @@ def _names(assignment: Assignment) -> set[str]:
 def _definitions(notebook: Notebook) -> tuple[set[str], set[str]]:
     defined: set[str] = set()
     answered: set[str] = set()
-    code = "\n".join(cell.source for cell in notebook.cells if cell.kind == "code")
-    for statement in STATEMENT_START.split(code):
-        found = DEFINITION.findall(statement)
-        if found and found[0][0]:
-            found = found[:1]  # what a function assigns is its own
-        names = {name for pair in found for name in re.findall(r"\w+", "".join(pair))}
-        defined |= names
-        if names and not ("..." in statement and PLACEHOLDER.search(statement)):
-            answered |= names
+    for source in (cell.source for cell in notebook.cells if cell.kind == "code"):
+        for names, is_placeholder in definitions(source):
+            defined |= names
+            if not is_placeholder:
+                answered |= names
     return defined, answered

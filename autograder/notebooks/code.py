@@ -1,4 +1,4 @@
-"""What a notebook's code defines and uses, read without running it."""
+"""What a notebook's code defines, uses and imports, read without running it."""
 
 import ast
 import re
@@ -6,15 +6,21 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import sha256
+from textwrap import dedent
 from typing import NamedTuple
 
 from autograder.model.records import Notebook
+from autograder.notebooks.magics import to_python
 
 MAX_PARSED_LENGTH = 100_000
-IPYTHON_LINE = re.compile(r"^([ \t]*)(?:%time[ \t]+|(?:%%?[a-zA-Z]|![a-zA-Z./]).*)", re.MULTILINE)
-LOOKS_BOUND = re.compile(r"^(?:(?:def|class)[ \t]+(\w+)|(\w[\w, ]{0,200})=)", re.MULTILINE)
+# Code with a syntax error has no tree, but these still show what it is about.
+STATEMENT_START = re.compile(r"\n(?=[^\s#)\]}])")
+LOOKS_BOUND = re.compile(
+    r"^(?:(?:async +)?def|class) +(\w+)|^ *+([\w, ()\[\]]{1,200}+)(?::[^=\n]{1,80})?=(?!=)", re.M
+)
+LOOKS_UNFINISHED = re.compile(r"(?:^|=|return)[ \t]*+\.\.\.[ \t]*+(?:#.*)?$", re.M)
+LOOKS_IMPORTED = re.compile(r"^[ \t]*((?:import|from)[ \t]+(\w[\w.]*)[^\n#]{0,200})", re.M)
 CHECK_CALL = re.compile(r"""^[^#\n]{0,80}?\w\.check\(\s*(?:\w+=)?["']([^"'\n]+)["']""", re.M)
-IMPORT = re.compile(r"^[ \t]*(?:import|from)[ \t]+(\w[^\n#]{0,200})", re.MULTILINE)
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 INNER_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -24,6 +30,13 @@ class Statement(NamedTuple):
     source: str
     binds: frozenset[str]
     uses: frozenset[str]
+    is_placeholder: bool = False  # a `...` still stands for its value or its body
+    parsed: bool = True
+
+
+class Import(NamedTuple):
+    module: str  # in full: `a.b` for `from a import b`, as that may be a module
+    name: str  # that it defines
 
 
 class Segment(NamedTuple):
@@ -49,23 +62,63 @@ def segments(notebook: Notebook) -> list[Segment]:
     ]
 
 
-def imported_words(sources: Iterable[str]) -> set[str]:
-    """Each word of each import line: enough to tell which libraries are wanted."""
-    lines = " ".join(line for source in sources for line in IMPORT.findall(source))
-    return set(re.findall(r"\w+", lines))
-
-
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def statements(source: str) -> tuple[Statement, ...]:
+    """A cell with a syntax error is one statement, as none of it runs."""
     tree = parse(source)
     if tree is None:
-        bound = " ".join(map("".join, LOOKS_BOUND.findall(source)))
-        return (Statement(1, source, frozenset(re.findall(r"\w+", bound)), frozenset()),)
+        bound = frozenset(name for names, _ in _rough_definitions(source) for name in names)
+        return (Statement(1, source, bound, frozenset(), parsed=False),)
     lines, found, end = source.split("\n"), [], 0
     for node in tree.body:
         start, end = min(end, node.lineno - 1), node.end_lineno or node.lineno
         text = "\n".join(lines[start:end]).strip("\n")
-        found.append(Statement(node.lineno, text, frozenset(bound_by(node)), _uses(node)))
+        left = "..." in text and _is_placeholder(node)
+        found.append(Statement(node.lineno, text, frozenset(bound_by(node)), _uses(node), left))
+    return tuple(found)
+
+
+def definitions(source: str) -> Iterator[tuple[frozenset[str], bool]]:
+    """The names that each statement defines or was meant to, and whether it is a placeholder."""
+    for each in statements(source):
+        yield from (
+            [(each.binds, each.is_placeholder)] if each.parsed else _rough_definitions(source)
+        )
+
+
+@lru_cache(maxsize=1024)
+def imports(source: str) -> tuple[Import, ...]:
+    """At any depth. Those in a cell with a syntax error count too."""
+    if "import" not in source:
+        return ()
+    if tree := parse(source):
+        return tuple(_imports_in(tree))
+    found: list[Import] = []
+    for line, module in dict.fromkeys(LOOKS_IMPORTED.findall(source)):
+        found += _imports_in(tree) if (tree := _tree(line)) else [Import(module, "")]
+    return tuple(found)
+
+
+def libraries_imported(sources: Iterable[str]) -> set[str]:
+    """The top-level names, as `sklearn` for `from sklearn.svm import SVC`."""
+    return {each.module.partition(".")[0] for source in sources for each in imports(source)} - {""}
+
+
+def names_imported(sources: Iterable[str]) -> set[str]:
+    """The names that imports define, as `np` for `import numpy as np`."""
+    return {each.name for source in sources for each in imports(source)}
+
+
+@lru_cache(maxsize=1024)
+def magics(source: str) -> tuple[tuple[str, str], ...]:
+    """The name of each line magic, such as `run`, and the rest of its line."""
+    found = []
+    for node in ast.walk(tree) if "%" in source and (tree := parse(source)) else ():
+        match node:
+            case ast.Call(
+                ast.Attribute(attr="run_line_magic"), [ast.Constant(name), ast.Constant(rest)]
+            ):
+                found.append((str(name), str(rest)))
     return tuple(found)
 
 
@@ -108,16 +161,51 @@ def _split_after_checks(source: str) -> list[tuple[int, str]]:
 
 
 def parse(source: str) -> ast.Module | None:
+    """A cell's tree, with its magics as calls and its own line numbers. None if it has none."""
     if len(source) > MAX_PARSED_LENGTH:
         return None
-    python = IPYTHON_LINE.sub(
-        lambda m: m[1] if m[0].split() == ["%time"] else m[1] + "pass", source
-    )
+    return _tree(source) or _tree(to_python(dedent(source)))
+
+
+def _tree(python: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(python)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def _rough_definitions(source: str) -> Iterator[tuple[frozenset[str], bool]]:
+    for statement in STATEMENT_START.split(source):
+        found = LOOKS_BOUND.findall(statement)
+        if found and found[0][0]:
+            found = found[:1]  # what a function assigns is its own
+        names = frozenset(name for pair in found for name in re.findall(r"\w+", "".join(pair)))
+        yield names, "..." in statement and bool(LOOKS_UNFINISHED.search(statement))
+
+
+def _imports_in(tree: ast.Module) -> Iterator[Import]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            package = ""
+            if isinstance(node, ast.ImportFrom):
+                package = "." * node.level + (f"{node.module}." if node.module else "")
+            yield from (Import(package + alias.name, *bound_by(alias)) for alias in node.names)
+
+
+def _is_placeholder(statement: ast.stmt) -> bool:
+    def is_dots(node: ast.AST) -> bool:
+        value = getattr(node, "value", None) if isinstance(node, ast.stmt) else None
+        return isinstance(value, ast.Constant) and value.value is ...
+
+    for node in ast.walk(statement):
+        # A `...` that was left above the student's own lines does nothing.
+        if isinstance(node, SCOPES) and is_dots(node.body[-1]):
+            if not any(isinstance(inner, ast.Return) for inner in ast.walk(node)):
+                return True
+        elif is_dots(node) and not isinstance(node, ast.Expr):
+            return True
+    return False
 
 
 def bound_by(statement: ast.AST) -> Iterator[str]:
@@ -138,6 +226,7 @@ def bound_by(statement: ast.AST) -> Iterator[str]:
 
 def _uses(statement: ast.AST) -> frozenset[str]:
     names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    names.discard("get_ipython")  # how a magic is written in Python
     return frozenset(names - set(_locals(statement)) if isinstance(statement, SCOPES) else names)
 
 

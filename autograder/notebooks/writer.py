@@ -1,24 +1,27 @@
 """A notebook as an .ipynb file, without outputs."""
 
-import json
 from typing import Any
 
 from autograder.model.records import Cell, Notebook
 
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
 
 def to_file(notebook: Notebook) -> bytes:
-    cells = [_cell(cell, number) for number, cell in enumerate(notebook.cells, start=1)]
-    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
-    content = {"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": cells}
-    return json.dumps(content, indent=1).encode()
+    from nbformat import v4  # slow to load, and few commands write a notebook
+
+    new = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell, "raw": v4.new_raw_cell}
+    written = v4.new_notebook(metadata={"kernelspec": KERNEL})
+    for number, cell in enumerate(notebook.cells, start=1):
+        written.cells.append(new[cell.kind](cell.source, id=f"cell-{number}"))
+        written.cells[-1].update(_extras(cell))
+    return str(v4.writes(written, split_lines=False)).encode(errors="replace")
 
 
-def _cell(cell: Cell, number: int) -> dict[str, Any]:
-    written: dict[str, Any] = {"id": f"cell-{number}", "cell_type": cell.kind, "metadata": {}}
+def _extras(cell: Cell) -> dict[str, Any]:
+    extras: dict[str, Any] = {}
     if cell.ignored or cell.tests:
-        written["metadata"]["otter"] = {"ignore": cell.ignored, "tests": cell.tests}
+        extras["metadata"] = {"otter": {"ignore": cell.ignored, "tests": list(cell.tests)}}
     if cell.attachments:  # browsers tell a picture's kind from its content
-        written["attachments"] = {name: {"image/png": data} for name, data in cell.attachments}
-    if cell.kind == "code":
-        written |= {"execution_count": None, "outputs": []}
-    return written | {"source": cell.source}
+        extras["attachments"] = {name: {"image/png": data} for name, data in cell.attachments}
+    return extras

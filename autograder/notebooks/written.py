@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from autograder.model.records import Cell, CellResult, Notebook, Question, QuestionResult
 from autograder.notebooks.blocks import blocks
-from autograder.notebooks.code import equivalence_key, needed_for, statements
+from autograder.notebooks.code import equivalence_key, imports, needed_for, statements
 from autograder.notebooks.passages import (
     HAND_IN_HEADING,
     PLACEHOLDER,
@@ -139,7 +139,7 @@ def _origin(code: Sequence[CellResult], notebook: Notebook, files: Files) -> obj
     ]
     own = [statement for cell in code for statement in statements(cell.source)]
     needed = needed_for({name for statement in own for name in statement.uses}, above)
-    values = {name for s in needed if not re.search(r"\bimport ", s.source) for name in s.binds}
+    values = {name for s in needed if not imports(s.source) for name in s.binds}
     # A method may change its object, as `append` does.
     changing = [s for s in above if values.intersection(re.findall(r"\b(\w+)\.\w", s.source))]
     needed += [*changing, *needed_for({name for s in changing for name in s.uses}, above)]

@@ -11,7 +11,7 @@ from otter.assign.solutions import remove_ignored_lines, replace_solutions
 
 from autograder.formats.native.master import BOUNDARY, PlacedCell
 from autograder.model.errors import Problem
-from autograder.notebooks.code import IPYTHON_LINE
+from autograder.notebooks.magics import to_python
 
 ON_A_LINE = ("# SOLUTION", "# SOLUTION NO PROMPT")
 OPENING = ("# BEGIN SOLUTION", "# BEGIN SOLUTION NO PROMPT")
@@ -126,7 +126,7 @@ def _check_balance(placed: PlacedCell, found: dict[int, str]) -> None:
 def _parse(lines: list[str]) -> ast.Module | SyntaxError:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(IPYTHON_LINE.sub(lambda m: f"{m[1]}pass;", "\n".join(lines)))
+            return ast.parse(to_python("\n".join(lines)))
     except SyntaxError as error:
         return error
 

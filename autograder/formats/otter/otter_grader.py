@@ -7,7 +7,6 @@ from itertools import groupby
 from autograder.formats.otter.autograder_zip import OtterAssignment
 from autograder.formats.otter.read_tests import OtterCase, OtterTest, asked_by
 from autograder.grading.feedback import attribution
-from autograder.grading.feedback.attribution import MISSING_MODULE
 from autograder.model.records import (
     CellError,
     CheckResult,
@@ -19,12 +18,14 @@ from autograder.model.records import (
     Status,
     Why,
 )
-from autograder.notebooks.code import Segment, imported_words, segments
+from autograder.notebooks.code import Segment, libraries_imported, names_imported, segments
 from autograder.notebooks.written import marked_questions, with_pictures
 from autograder.sandbox.host.session import Ran, Session
 from autograder.sandbox.messages import RunOtterCase
 
 # Where a package is not installed under the name that it is imported by.
+# Otter gives a failed doctest only as text, with Python's traceback in it.
+MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 PACKAGE_OF = {
     "sklearn": "scikit-learn",
     "skimage": "scikit-image",
@@ -99,7 +100,7 @@ def _answers_nothing(
     if all(not c.failure for c in checks) or any(c.points and not c.failure for c in checks):
         return False
     # Last week's homework imports numpy too.
-    libraries = imported_words(segment.source for segment in ran)
+    libraries = names_imported(segment.source for segment in ran)
     wanted = asked_by(test.source for test in package.tests.values()).names - libraries
     code = [statement for segment in ran for statement in segment.statements]
     return bool(wanted and code) and all(wanted.isdisjoint(each.binds) for each in code)
@@ -145,5 +146,5 @@ def _is_required(module: str, package: OtterAssignment) -> bool:
     top = module.partition(".")[0]
     name = re.escape(PACKAGE_OF.get(top, top)).replace("_", "[-_]")
     listed = re.search(rf"\b(py(thon)?-?)?{name}(py)?\b", package.requirements, re.IGNORECASE)
-    tests = (source.replace(">>> ", "\n") for source in package.sources)
-    return bool(listed) or top in imported_words(tests)
+    tests = (line for source in package.sources for line in re.split(r">>> |\n", source))
+    return bool(listed) or top in libraries_imported(tests)

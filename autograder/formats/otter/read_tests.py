@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from autograder.model.errors import Problem
 from autograder.model.records import Record
-from autograder.notebooks.code import imported_words, parse
+from autograder.notebooks.code import names_imported, parse
 
 
 class OtterCase(Record, frozen=True):
@@ -94,7 +94,7 @@ def _asked(source: str) -> Asked:
                 names |= {argument.arg for argument in node.args.args} - {"env"}
             case ast.Subscript(value=ast.Name(id="env"), slice=ast.Constant(value=str(name))):
                 names.add(name)
-    used, own = set[str](), imported_words(code) | set(dir(builtins))
+    used, own = set[str](), names_imported(code) | set(dir(builtins))
     for node in (node for example in code for node in _nodes(example)):
         match node:
             case ast.Name(id=name, ctx=ast.Load()):

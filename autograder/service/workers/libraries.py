@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from autograder.model.records import Notebook
-from autograder.notebooks.code import imported_words
+from autograder.notebooks.code import libraries_imported
 
 # A fixed list, as these are imported outside the sandbox on a student's say-so. A family is
 # imported whole, so that few different sets of them are ever wanted.
@@ -25,7 +25,7 @@ BUILT_ON = dict.fromkeys(("sklearn", "seaborn", "statsmodels"), ("pandas", "scip
 
 def wanted_by(sources: Iterable[str]) -> frozenset[str]:
     """The names of the families that this code imports."""
-    named = imported_words(sources) & FAMILIES.keys()
+    named = libraries_imported(sources) & FAMILIES.keys()
     return frozenset(named.union(*(BUILT_ON.get(name, ()) for name in named)))
 
 
