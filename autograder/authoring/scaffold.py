@@ -42,6 +42,9 @@ def make_assignment(root: Path, name: str) -> list[Path]:
     }
     for path, template in templates.items():
         write_whole(path, (TEMPLATE / template).read_bytes().replace(b"NAME", name.encode()))
+    from autograder.formats.native.starter import refresh_starter  # otter takes a second to load
+
+    refresh_starter(root, name)
     return list(templates)
 
 

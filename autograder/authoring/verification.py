@@ -2,16 +2,23 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile, zip_longest
+from pathlib import Path
 from typing import NamedTuple
 
 from autograder.authoring.synthetic import solved
-from autograder.formats.native.course import NativeAssignment
+from autograder.formats.native.course import NativeAssignment, assignment_names, load_native
+from autograder.formats.native.starter import make_starter
 from autograder.formats.protocol import Job
 from autograder.grading.answer_key import KnownAnswer
+from autograder.model.errors import Problem
 from autograder.model.records import Cell, Notebook, Question, QuestionResult, Run, Status
 from autograder.notebooks.code import needed_for, statements
+from autograder.notebooks.reader import read_notebook
+from autograder.sandbox.host import protection
+from autograder.service.workers.pool import open_pool
+from autograder.service.workers.worker_config import WorkerConfig
 
 HARDCODED_SHARE = 0.25
 TYPOS = ("NameError", "SyntaxError", "IndentationError", "TabError")
@@ -28,6 +35,55 @@ class Case(NamedTuple):
     name: str
     job: Job
     expected: dict[str, KnownAnswer | str]  # by question: a known answer, "solution" or "starter"
+
+
+class Verified(NamedTuple):
+    """What `verify` found in one assignment."""
+
+    name: str
+    known_answers: int
+    seeds: int
+    broken: list[Slip]  # checks that gave no verdict
+    misjudged: list[Slip]
+
+
+Tried = Iterable[tuple[Case, Run]]
+
+
+def verify(
+    root: Path,
+    names: Sequence[str] = (),
+    *,
+    seeds: int = 3,
+    jobs: int | None = None,
+    no_sandbox: bool = False,
+    follow: Callable[[Tried, int, str], Tried] = lambda tried, *_: tried,
+    report: Callable[[Verified], None] = lambda _: None,
+) -> None:
+    """Raises Problem unless every assignment named, or else every one there is, passes.
+
+    `follow` sees each assignment's runs go by, with their number and its name. `report` then gets
+    what was found in it.
+    """
+    sandbox = protection.choose(no_sandbox=no_sandbox)
+    every = [load_native(root, name) for name in names or assignment_names(root) or [""]]
+    faults = []
+    with open_pool(jobs) as pool:
+        for loaded in every:
+            name = loaded.assignment.name
+            config = WorkerConfig(loaded, sandbox, (str(root.resolve()),))
+            to_try = list(cases(loaded, read_notebook(make_starter(root, name), name), seeds))
+            tried = pool.grade(config, ((case, case.job) for case in to_try))
+            found = slips(loaded, follow(tried, len(to_try), name))
+            broken = [slip for slip in found if not slip.question]
+            misjudged = [slip for slip in found if slip.question]
+            report(Verified(name, len(loaded.answers), seeds, broken, misjudged))
+            if broken:
+                faults.append(f"Mend the broken check{'s' * (len(broken) > 1)} of {name}.")
+            if misjudged:
+                faults.append(f"The checks of {name} misjudge the answers above.")
+    if faults:
+        raise Problem(" ".join(faults))
 
 
 def cases(package: NativeAssignment, starter: Notebook, seeds: int) -> Iterator[Case]:
@@ -52,7 +108,7 @@ def cases(package: NativeAssignment, starter: Notebook, seeds: int) -> Iterator[
                 yield Case(_label(answer), job, {answer.question: answer})
 
 
-def slips(package: NativeAssignment, results: Iterable[tuple[Case, Run]]) -> list[Slip]:
+def slips(package: NativeAssignment, results: Tried) -> list[Slip]:
     questions = {question.id: question for question in package.assignment.questions}
     found: dict[tuple[str, str], Slip] = {}
     for case, run in results:

@@ -1,8 +1,10 @@
+from functools import partial
 from pathlib import Path
 
 import click
 
 from autograder.cli import options
+from autograder.cli.verify import verify_and_print
 
 
 @click.command()
@@ -18,29 +20,9 @@ from autograder.cli import options
 @options.no_sandbox
 def build(assignments: tuple[str, ...], out: Path, jobs: int | None, no_sandbox: bool) -> None:
     """Verify, refresh the starter, and write the handout and the bundle for otter."""
-    from autograder.cli.proving import prove
-    from autograder.formats.native.course import (
-        PUBLIC,
-        assignment_names,
-        load_native,
-        read_course_config,
-    )
-    from autograder.formats.native.handout import make_handout
-    from autograder.formats.native.starter import refresh_starter
-    from autograder.model.errors import WrongCall
-    from autograder.model.files import write_whole
-    from autograder.otter_bridge.bundle import make_bundle
+    from autograder.authoring import build_zips
 
-    root = Path()
-    if out.resolve().is_relative_to((root / PUBLIC).resolve()):
-        raise WrongCall(f"{out} is for students, and autograder.zip holds the solutions.")
-    prove(root, assignments, jobs=jobs, no_sandbox=no_sandbox)
-    for name in assignments or assignment_names(root):
-        refresh_starter(root, name)
-        package = load_native(root, name)
-        handout = make_handout(root, package)
-        bundle = make_bundle(package, read_course_config(root, name))
-        write_whole(out / name / "handout.zip", handout)
-        write_whole(out / name / "autograder.zip", bundle, private=True)
-        click.echo(f"{out / name / 'handout.zip'}     for students")
-        click.echo(f"{out / name / 'autograder.zip'}  for otter and Gradescope: keep it private")
+    verify = partial(verify_and_print, jobs=jobs, no_sandbox=no_sandbox)
+    for built in build_zips.build(Path(), assignments, out, verify):
+        click.echo(f"{built.handout}     for students")
+        click.echo(f"{built.bundle}  for otter and Gradescope: keep it private")

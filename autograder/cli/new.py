@@ -8,10 +8,8 @@ import click
 def new(name: str) -> None:
     """Add a small working assignment, for you to rewrite."""
     from autograder.authoring.scaffold import make_assignment
-    from autograder.formats.native.starter import refresh_starter
 
     written = make_assignment(Path(), name)
-    refresh_starter(Path(), name)
     roles = ("the master notebook", "public checks", "hidden checks", "known answers and hints")
     for path, role in zip(written, roles, strict=True):
         click.echo(f"{path}: {role}")

@@ -72,11 +72,11 @@ def _check_otter_keys(written: dict[str, Any]) -> None:
     with suppress(msgspec.ValidationError):
         msgspec.convert(written, _UsualKeys)
         return
-    from otter.run import AutograderConfig
+    from autograder.formats.otter.private_api import config_types
 
     if misplaced := set(written) & {*Settings.__struct_fields__, *Limits.__struct_fields__}:
         raise Problem(f"'{misplaced.pop()}' belongs in the \"plugins\" entry for {PLUGIN}.")
-    types = AutograderConfig.__annotations__
+    types = config_types()
     check_keys(written, types)
     for key, value in written.items():
         try:

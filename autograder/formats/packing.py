@@ -4,25 +4,33 @@ import ast
 import io
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from importlib import metadata
 from pathlib import Path, PurePosixPath
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
 from autograder.formats.native.course import PUBLIC, NativeAssignment
 
 HOME = Path(__file__).parents[2]
 REQUIREMENTS = "requirements.txt"
+PIP_ONLY = re.compile(
+    r"\s+(#|--).*|\s*\\$"
+)  # after a requirement: a comment, an option, a backslash
 IMPORTED = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., ]+))", re.M)
 
 
-def own_source(*modules: str) -> dict[str, bytes]:
+def own_source(*modules: str, without: Collection[str] = ()) -> dict[str, bytes]:
     """These modules of ours and all of ours that they import, by path. No course is among them."""
     found: dict[str, bytes] = {}
     waiting = list(modules)
     while waiting:
-        parts = waiting.pop().split(".")
+        if (module := waiting.pop()) in without:
+            continue
+        parts = module.split(".")
         for path in (f"{'/'.join(parts)}.py", f"{'/'.join(parts)}/__init__.py"):
             if parts[0] == "autograder" and path not in found and (HOME / path).is_file():
                 found[path] = (HOME / path).read_bytes()
@@ -71,7 +79,7 @@ def requirements(package: NativeAssignment, wanted: Iterable[str]) -> list[str]:
 
 def library_names(lines: Iterable[str]) -> list[str]:
     """What these requirements name. An option, a path or an address names nothing."""
-    return sorted({name for name in map(_library, lines) if re.fullmatch(r"\w[\w-]*", name)})
+    return sorted(set(filter(None, map(_library, lines))))
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
@@ -86,8 +94,11 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 
 def _library(line: str) -> str:
-    named = re.match(r"\w[\w.-]*(?![\w.+:-])", line)
-    return re.sub(r"[-_.]+", "-", named[0]).lower() if named else line
+    """Empty for a line that only pip understands."""
+    try:
+        return canonicalize_name(Requirement(PIP_ONLY.sub("", line)).name)
+    except InvalidRequirement:
+        return ""
 
 
 _providers = cache(metadata.packages_distributions)

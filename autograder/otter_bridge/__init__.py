@@ -1,1 +1,1 @@
-"""Where our results and otter's classes meet."""
+"""Our assignments under stock otter and Gradescope: the bundle, and the plugin that it holds."""

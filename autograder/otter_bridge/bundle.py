@@ -14,6 +14,7 @@ from autograder.formats import packing
 from autograder.formats.config import FILE_NAME, PLUGIN, Config
 from autograder.formats.native.course import NativeAssignment
 from autograder.formats.otter.autograder_zip import OUR_PACKAGE
+from autograder.formats.otter.private_api import CONDA_ENVIRONMENT
 from autograder.model.errors import Problem
 
 # `otter grade` puts nothing but files/ and tests/ in its image, and only after setup.sh has run.
@@ -21,6 +22,7 @@ from autograder.model.errors import Problem
 LIBRARY = "autograder-library"
 ENTRY = "autograder.otter_bridge.container"
 STARTED_BY_NAME = ("autograder.service.workers.process", "autograder.sandbox.guest.parent_process")
+NEVER_CALLED = ("autograder.service.workers.cluster", "autograder.formats.native.handout")
 NEEDED = """
     ipython landlockpy markdown-it-py matplotlib matplotlib-inline msgspec numpy pandas psutil
     pyseccomp pytest python-dateutil pyyaml scikit-learn scipy tzdata
@@ -47,7 +49,7 @@ apt-get install -y libseccomp2
 chmod o+x /root
 
 # Fill matplotlib's font cache now, and not once a submission.
-mamba run -n {generate.OTTER_ENV_NAME} python -c "import matplotlib.pyplot"
+mamba run -n {CONDA_ENVIRONMENT} python -c "import matplotlib.pyplot"
 """
 STAND_IN = b"# Otter takes this where it finds no notebook. The plugin then looks further.\n"
 NO_TESTS = b"Otter needs this folder. The checks are run by the plugin in otter_config.json.\n"
@@ -65,7 +67,9 @@ def make_bundle(package: NativeAssignment, config: Config) -> bytes:
     files["files/no_notebook.py"] = STAND_IN
     files[f"files/{OUR_PACKAGE}"] = msgpack.encode(package, order="deterministic")
     ours = [module for source in code for module in packing.modules_imported(source)]
-    for path, content in packing.own_source(ENTRY, *STARTED_BY_NAME, *ours).items():
+    for path, content in packing.own_source(
+        ENTRY, *STARTED_BY_NAME, *ours, without=NEVER_CALLED
+    ).items():
         files[f"files/{LIBRARY}/{path}"] = content
     return packing.zipped(files)
 

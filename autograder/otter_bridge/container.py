@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import nbformat
-from otter.run import AutograderConfig, run_autograder
-from otter.run.run_autograder.runners.python_runner import PythonRunner
+from otter.run import run_autograder
 
+from autograder.formats.otter.private_api import validate_submission
 from autograder.model.errors import Problem
 from autograder.otter_bridge.plugin import HANDED_IN, copy_for_otter, move_all
 
@@ -39,7 +39,7 @@ def main(home: Path) -> None:
 def _otter_can_read(notebook: Path) -> bool:
     with suppress(Exception):  # whatever it raises would end the run
         if notebook.is_file() and notebook.stat().st_size <= LARGEST_FOR_OTTER:
-            PythonRunner(AutograderConfig()).validate_submission(str(notebook))
+            validate_submission(notebook)
             nbformat.read(notebook, as_version=4)
             return True
     return False

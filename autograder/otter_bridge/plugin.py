@@ -19,6 +19,7 @@ from otter.test_files import ExceptionTestFile, GradingResults
 
 from autograder.formats.native.course import NativeAssignment
 from autograder.formats.otter.autograder_zip import OUR_PACKAGE
+from autograder.formats.otter.finished_tests import from_outcomes
 from autograder.formats.otter.gradescope_results import Results, grading_results
 from autograder.formats.protocol import Job
 from autograder.intake.fit import Judge
@@ -84,8 +85,8 @@ class _Reported(Results):
         stock = GradingResults([]) if self.was_graded else self._failed()
         for name, file in self.results.items():
             if file.scored:
-                stock.results[name] = twin = ExceptionTestFile(name, name, file.test_cases, False)
-                twin.test_case_results = file.test_case_results
+                twin = from_outcomes(ExceptionTestFile, name, file.test_case_results)
+                stock.results[name] = twin
                 twin.update_score(file.score)
         kept = ("output", "all_hidden", "pdf_error", "_plugin_data")
         return GradingResults, ([],), vars(stock) | {name: vars(self)[name] for name in kept}

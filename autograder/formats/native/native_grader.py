@@ -32,7 +32,7 @@ from autograder.sandbox.messages import SandboxError
 T = TypeVar("T")
 
 
-def with_grader(package: NativeAssignment, folder: Path, use: Callable[["Grader"], T]) -> T:
+def with_grader(package: NativeAssignment, folder: Path, use: Callable[["NativeGrader"], T]) -> T:
     """Unpacks the package in `folder`. The grader works only until `use` returns."""
     data = {f"data/{path}": content for path, content in package.data.items()}
     for path, content in (package.files | data).items():
@@ -43,7 +43,7 @@ def with_grader(package: NativeAssignment, folder: Path, use: Callable[["Grader"
 
     def start(suite: Suite) -> T:
         _check_points(package.assignment, suite)
-        return use(Grader(package, suite, run_solution(package)))
+        return use(NativeGrader(package, suite, run_solution(package)))
 
     with chdir(folder / "data"):
         return with_suite(folder, checks, start)
@@ -59,7 +59,7 @@ def run_solution(package: NativeAssignment) -> Reference:
     return Reference(package.assignment.questions, package.master.steps, package.answers, misplaced)
 
 
-class Grader:
+class NativeGrader:
     def __init__(self, package: NativeAssignment, suite: Suite, reference: Reference) -> None:
         self._package = package
         self._suite = suite

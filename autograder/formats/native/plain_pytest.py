@@ -19,7 +19,7 @@ from autograder.formats.native.course import (
     load_native,
     shipped_secrets,
 )
-from autograder.formats.native.native_grader import Grader, run_solution
+from autograder.formats.native.native_grader import NativeGrader, run_solution
 from autograder.grading.reference import Reference
 from autograder.grading.seeds import scoring_seed
 from autograder.model.errors import Problem
@@ -97,7 +97,7 @@ class CheckTarget:
         questions = [question for question in package.assignment.questions if not question.manual]
 
         def score(suite: Suite) -> dict[str, int]:
-            grader = Grader(package, suite, self._assignment(root, name)[1])
+            grader = NativeGrader(package, suite, self._assignment(root, name)[1])
             with self._session(root, name) as session:
                 attempts, _ = grader.score(notebook, questions, session, package.seed)
             return {question: attempt.place for question, attempt in attempts.items()}

@@ -7,9 +7,8 @@ import warnings
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher, get_close_matches
 
-from otter.assign.solutions import remove_ignored_lines, replace_solutions
-
 from autograder.formats.native.master import BOUNDARY, PlacedCell
+from autograder.formats.otter.private_api import student_lines
 from autograder.model.errors import Problem
 from autograder.notebooks.magics import to_python
 
@@ -62,7 +61,7 @@ def _check_code(placed: PlacedCell, lines: list[str], is_answer: bool) -> None:
     for number, marker in found.items():
         if marker in ON_A_LINE and any(len(span) > 1 and number in span for span in spans):
             raise _problem(placed, number, f"`{marker}` hides one line of several. {advice}")
-    left = _parse(replace_solutions(remove_ignored_lines(lines), "python"))
+    left = _parse(student_lines(lines))
     if isinstance(left, SyntaxError):
         cause = f"without its solution this cell is not Python ({left.msg})."
         raise _problem(placed, min(found), f"{cause} {advice}")

@@ -4,14 +4,10 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
 import nbformat
-from otter.assign.assignment import Assignment
-from otter.assign.notebook_transformer import NotebookTransformer
-from otter.assign.tests_manager import AssignmentTestsManager
 
 from autograder.formats import packing
 from autograder.formats.native.course import PUBLIC, NativeAssignment, load_native, starter_path
@@ -23,6 +19,7 @@ from autograder.formats.native.master import (
     master_cells,
 )
 from autograder.formats.native.solution_markers import check_markers
+from autograder.formats.otter.private_api import student_notebook
 from autograder.model.files import write_whole
 from autograder.model.limits import MAX_FILE_BYTES, MAX_FILES, SET_ASIDE
 from autograder.model.records import Cell, Notebook, Question
@@ -63,13 +60,6 @@ def _find_checks():
 _find_checks()"""
 FINDER_METADATA = {"tags": ["otter_ignore"], "jupyter": {"source_hidden": True}}
 GO_ON = "raises-exception"  # with this tag Run All goes on after an error, as grading does
-
-
-class _PytestChecks(AssignmentTestsManager):  # type: ignore[misc]
-    """Our checks are files, not cells of the master. Every automatic question has some."""
-
-    def has_tests(self, question: Any) -> bool:
-        return not question.manual
 
 
 def refresh_starter(root: Path, name: str) -> None:
@@ -127,14 +117,7 @@ def make_starter(root: Path, name: str) -> bytes:
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook = nbformat.v4.new_notebook(metadata={"kernelspec": kernel})
     notebook.cells = cells
-    assignment = Assignment({"name": name, "init_cell": False, "export_cell": False})
-    assignment.lang = "python"
-    assignment.master = Path(f"{name}.ipynb")
-    transformed = NotebookTransformer(assignment, _PytestChecks(assignment))
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "starter.ipynb")
-        transformed.transform_notebook(notebook).write_transformed_nb(path, sanitize=True)
-        starter = nbformat.read(path, as_version=4)
+    starter = student_notebook(name, notebook)
     for number, cell in enumerate(starter.cells, start=1):
         cell.id = f"cell-{number}"
     code_cells = [cell for cell in starter.cells if cell.cell_type == "code"]

@@ -1,51 +1,47 @@
 """A run as otter sees it: each question a `TestFile`, each check one of its cases."""
 
 import json
+from collections.abc import Sequence
 from functools import lru_cache
 from math import fsum
 from textwrap import indent
 from typing import Any, NoReturn
 
 from otter.run import AutograderConfig
-from otter.test_files import GradingResults, TestCase, TestCaseResult, TestFile
+from otter.test_files import GradingResults, TestFile
 
+from autograder.formats.otter.finished_tests import finished_test
 from autograder.formats.otter.scaling import scaled
+from autograder.model import failure_text
 from autograder.model.points import number
 from autograder.model.records import Assignment, CheckResult, Question, QuestionResult, Run
 
 VERDICTS = {"passed": "Passed", "failed": "Failed", "skipped": "Not tried"}
 
 
-class Checks(TestFile):  # type: ignore[misc]
-    """Checks that have already run, for otter to score."""
+class QuestionFile(TestFile):  # type: ignore[misc]
+    """A question's checks, worth what the assignment says, with feedback in our words."""
 
-    def __init__(self, result: QuestionResult) -> None:
-        cases = [TestCase(c.title, "", c.hidden, c.points, None, None) for c in result.checks]
-        super().__init__(result.id, result.id, cases, result.all_or_nothing)
-        self.test_case_results = [
-            TestCaseResult(case, _explain(check), check.outcome == "passed")
-            for case, check in zip(cases, result.checks, strict=True)
-        ]
+    points: float
+    manual: bool
+    scored: bool
+    remarks: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, question: Question, result: QuestionResult) -> "QuestionFile":
+        file: QuestionFile = finished_test(result, _explain, cls)
+        file.points, file.manual = question.points, question.manual
+        file.scored = bool(result.checks)
+        return file
 
     @property
     def score(self) -> float:
-        return round(float(super().score), 9)  # ten checks of 0.1 add up to 1
+        return _rounded(super().score)
 
     def run(self, *_: object) -> NoReturn:
         raise TypeError("These checks ran outside otter, and only their outcomes are here.")
 
     from_file = from_metadata = run
-
-
-class QuestionFile(Checks):
-    """A question's checks, worth what the assignment says, with feedback in our words."""
-
-    def __init__(self, question: Question, result: QuestionResult) -> None:
-        super().__init__(result)
-        self.points = question.points
-        self.manual = question.manual
-        self.scored = bool(result.checks)
-        self.remarks: list[str] = []
 
     @property
     def possible(self) -> float:
@@ -66,7 +62,7 @@ class QuestionFile(Checks):
             return f"{self.name}:\n" + indent("\n".join(lines), "  ")
         if self.manual and not self.scored:
             lines.append("This written answer has not been marked yet.")
-        return "\n".join(lines + self.remarks)
+        return "\n".join([*lines, *self.remarks])
 
 
 class Results(GradingResults):  # type: ignore[misc]
@@ -96,12 +92,18 @@ class Results(GradingResults):  # type: ignore[misc]
 
 def question_scores(run: Run) -> dict[str, float]:
     """The machine's score for each question that has checks."""
-    return {result.id: Checks(result).score for result in run.questions if result.checks}
+    return {
+        result.id: _rounded(finished_test(result).score)
+        for result in run.questions
+        if result.checks
+    }
 
 
 def grading_results(assignment: Assignment, run: Run) -> Results:
     found = {result.id: result for result in run.questions}
-    files = [QuestionFile(q, found.get(q.id, QuestionResult(q.id))) for q in assignment.questions]
+    files = [
+        QuestionFile.of(q, found.get(q.id, QuestionResult(q.id))) for q in assignment.questions
+    ]
     results = Results(assignment, files)
     results.set_output("\n".join(run.notes))
     return results
@@ -141,17 +143,11 @@ def _config(settings: str) -> AutograderConfig:
     return AutograderConfig(json.loads(settings))
 
 
+def _rounded(score: float) -> float:
+    return round(float(score), 9)  # ten checks of 0.1 add up to 1
+
+
 def _explain(check: CheckResult) -> str:
-    lines = []
-    if failure := check.failure:
-        lines += [line for line in failure.message.splitlines() if not line.startswith("```")]
-        if example := failure.example:
-            lines += [f"Input:    {example.call}", f"Yours:    {example.yours}"]
-            lines += [f"Expected: {example.expected}"] if example.expected else []
-        if failure.hint:
-            lines.append(f"Hint: {failure.hint}")
-        if failure.cell:
-            line = f", line {failure.line}" if failure.line else ""
-            lines.append(f"See cell {failure.cell}{line}.")
+    lines = failure_text.lines(check.failure) if check.failure else []
     headline = f"{VERDICTS[check.outcome]}: {check.title}"
     return f"{headline}\n" + indent("\n".join(lines), "  ") if lines else headline

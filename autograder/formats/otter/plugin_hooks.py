@@ -7,9 +7,10 @@ import nbformat
 from msgspec.structs import replace
 from otter.plugins import PluginCollection
 from otter.run import AutograderConfig
-from otter.test_files import GradingResults, OKTestFile, TestCase, TestCaseResult
+from otter.test_files import GradingResults
 
 from autograder.formats.otter.autograder_zip import OtterAssignment
+from autograder.formats.otter.finished_tests import finished_test
 from autograder.formats.otter.otter_grader import grade
 from autograder.formats.protocol import Job
 from autograder.model.errors import Problem
@@ -49,7 +50,7 @@ def with_plugins(package: OtterAssignment, job: Job, session: Session) -> Run:
     # Otter has no test for a manual question, so a plugin meets none.
     tests = len(package.assignment.questions)
     tested, manual = run.questions[:tests], run.questions[tests:]
-    results = GradingResults([_test_file(result) for result in tested], prepared)
+    results = GradingResults([finished_test(result, _otters_text) for result in tested], prepared)
     plugins.run("after_grading", results)
     plugins.generate_report()
     if added := set(results.results) - {result.id for result in tested}:
@@ -60,18 +61,12 @@ def with_plugins(package: OtterAssignment, job: Job, session: Session) -> Run:
     return replace(run, questions=(*questions, *manual), notes=notes)
 
 
-def _test_file(result: QuestionResult) -> OKTestFile:
-    cases = [TestCase(c.title, "", c.hidden, c.points, None, None) for c in result.checks]
-    test = OKTestFile(result.id, result.id, cases, result.all_or_nothing)
-    test.test_case_results = [
-        TestCaseResult(case, check.failure.staff if check.failure else "", not check.failure)
-        for case, check in zip(cases, result.checks, strict=True)
-    ]
-    return test
+def _otters_text(check: CheckResult) -> str:
+    return check.failure.staff if check.failure else ""
 
 
 def _adjusted(result: QuestionResult, score: float) -> QuestionResult:
-    if score == _test_file(result).score:
+    if score == finished_test(result).score:
         return result
     passed = sum(check.points for check in result.checks if check.outcome == "passed")
     change = CheckResult("plugin", "Adjusted by the course", float(score - passed), "passed")

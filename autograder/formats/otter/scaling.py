@@ -4,7 +4,7 @@ from functools import lru_cache
 from math import fsum
 
 from autograder.model.points import DIGITS
-from autograder.model.records import Assignment
+from autograder.model.records import Assignment, CheckResult, QuestionResult
 
 
 def scaled(assignment: Assignment, earned: float, *, auto_only: bool = False) -> float:
@@ -24,9 +24,11 @@ def _otter_score(
     earned: float, possible: float, target: float | None, threshold: float | None
 ) -> float:
     from otter.run import AutograderConfig
-    from otter.test_files import GradingResults, OKTestFile, TestCase
+    from otter.test_files import GradingResults
 
-    whole = OKTestFile("all", "", [TestCase("all", "", False, possible, None, None)], False)
+    from autograder.formats.otter.finished_tests import finished_test
+
+    whole = finished_test(QuestionResult("all", (CheckResult("all", "all", possible, "passed"),)))
     whole.update_score(earned)
     if threshold is not None:
         threshold -= 1e-9  # 4.8 of 6 meets 0.8, though not in floating point

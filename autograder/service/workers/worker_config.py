@@ -35,8 +35,9 @@ class WorkerConfig:
 
     @classmethod
     def from_packed(cls, packed: bytes) -> Self:
-        loaded, *rest = msgpack.decode(packed, type=tuple[bytes, Protection, tuple[str, ...]])
-        return cls(unpack(loaded), *rest)
+        shape = tuple[bytes, Protection, tuple[str, ...]]
+        loaded, protection, secrets = msgpack.decode(packed, type=shape)
+        return cls(unpack(loaded), protection, secrets)
 
 
 def held(reason: str) -> Run:
