@@ -7,9 +7,11 @@ from pathlib import Path
 from autograder.cli.printing import named, say
 from autograder.gradebook import assignments
 from autograder.gradebook.database import FILE_NAME, open_gradebook, transaction
-from autograder.lms import download_names, export, feedback_zip
+from autograder.lms import export, feedback_zip
+from autograder.lms.attempts import FEEDBACK_ZIP
+from autograder.lms.canvas import is_test_student
 from autograder.lms.group_work import is_group_work
-from autograder.lms.matching import is_test_student
+from autograder.lms.registry import IMPORTERS
 from autograder.model.errors import Problem, WrongCall
 from autograder.model.files import write_whole
 from autograder.model.records import Status, Why
@@ -23,7 +25,7 @@ def export_and_sum_up(
 ) -> None:
     if to.suffix.lower() in (".xlsx", ".zip", ".ipynb") or to.name.startswith(FILE_NAME):
         raise WrongCall(f"{to}: the grades are written as CSV, so name the file .csv.")
-    zip_path, written = to.with_name(to.stem + download_names.FEEDBACK_ZIP), None
+    zip_path, written = to.with_name(to.stem + FEEDBACK_ZIP), None
     with open_gradebook(out) as book:
         publish(book, out, name)
         with transaction(book):  # so that the grades and the feedback are of one moment
@@ -43,7 +45,7 @@ def export_and_sum_up(
             write_whole(to, result.content, private=True)
             ledger.note_sent(book, name, result.sent)
             try:
-                if lms in feedback_zip.TAKEN_BY:
+                if IMPORTERS[lms].takes_feedback:
                     publish(book, out, name)  # whatever has changed since the call above
                     written = feedback_zip.write(
                         book, out, name, lms, standings, result.sent, zip_path

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from autograder.intake.lookalikes import name_several_people
-from autograder.lms.group_work import group_key, named_group, unconfirmed_groups
-from autograder.lms.matching import is_test_student, match, squashed
+from autograder.lms.canvas import is_test_student, name_several_people
+from autograder.lms.group_work import group_key, named_group
+from autograder.lms.matching import match, squashed
+from autograder.lms.moodle import unconfirmed_groups
 from autograder.lms.personal_names import Vocabulary
 from autograder.model.records import Doubt, Why
 from autograder.model.students import Entry, Student, Submission

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from autograder.intake import downloads, helper_notebooks, sources
+from autograder.intake import helper_notebooks, sources
 from autograder.intake.work import MAX_NOTEBOOKS
-from autograder.lms import download_names
-from autograder.lms.attempts import CLUTTER, Attempt, File, Folder, Found, text_name
+from autograder.lms import registry
+from autograder.lms.attempts import CLUTTER, FEEDBACK_ZIP, Attempt, File, Folder, Found, text_name
 from autograder.lms.personal_names import Vocabulary, is_notebook, stem, suggests_many_students
 from autograder.model.errors import WrongCall
 from autograder.model.students import Stray, Student
@@ -26,7 +26,7 @@ NOT_STUDENTS = {"data", "images", "figures", "tests", "feedback", "results"}
 class Finder:
     words: Vocabulary
     scripts: bool
-    # Among the files that were given one by one, the names that only look like Canvas's.
+    # Among the files that were given one by one, the names that only look like an LMS's.
     lookalikes: set[str] = field(default_factory=set)
 
     def find(self, path: Path, *, one_of_many: bool = False) -> Iterator[Found]:
@@ -42,8 +42,8 @@ class Finder:
             return
         files = list(sources.list_folder(path))
         folder = Folder(f"{parent.place}/{name}", text_name(str(path)), files)
-        named = download_names.parse(name)
-        if (named and not named.rest) or parent.name == downloads.SUBMITTED:
+        named = registry.parse(name)
+        if (named and not named.rest) or parent.name in registry.CLASS_FOLDERS:
             yield from self._sort(parent.holding(name, files), alone=False)
         elif self._is_given_student(folder, one_of_many):
             yield _student(folder, name)
@@ -51,11 +51,11 @@ class Finder:
             yield from self._sort(folder, alone=True)
 
     def _given_file(self, parent: Folder, file: File, one_of_many: bool) -> Iterator[Found]:
-        named = download_names.parse(parent.name)
+        named = registry.parse(parent.name)
         if named and not named.rest:
             above = Folder(parent.place.rpartition("/")[0], parent.shown.rpartition("/")[0])
             yield from self._sort(above.holding(parent.name, [file]), alone=False)
-        elif self._is_work(file) or download_names.parse(file.name):
+        elif self._is_work(file) or registry.parse(file.name):
             folder = Folder(parent.place, parent.shown, [file])
             yield from self._sort(folder, not one_of_many, self.lookalikes)
         else:
@@ -82,7 +82,7 @@ class Finder:
         for file in folder.files:
             if not CLUTTER.fullmatch(file.parts[0]):
                 children[file.parts[0]].append(file)
-        yield from downloads.take(folder, children, self.words, lookalikes)
+        yield from registry.take_attempts(folder, children, self.words, lookalikes)
 
         with_work = {name for name, files in children.items() if any(map(self._is_work, files))}
         loose = sum(len(children[name][0].parts) == 1 for name in with_work)
@@ -125,7 +125,7 @@ class Finder:
         """Whether a folder or zip holds several people's work, rather than one student's."""
         if any(file.path in (OTTER_EXPORT_MARK, MAIN_NOTEBOOK) for file in folder.files):
             return False
-        if downloads.is_inside(folder):
+        if registry.holds_download(folder):
             return True
         return self._names_a_class(folder, alone) and not self._one_runs_the_rest(folder)
 
@@ -136,7 +136,7 @@ class Finder:
             return False
         notebooks = [file for file in work if is_notebook(file.name)]
         mains = helper_notebooks.without_helpers(notebooks)
-        if len(mains) == len(notebooks) or downloads.is_inside(folder):
+        if len(mains) == len(notebooks) or registry.holds_download(folder):
             return False
         # Further in, they are the work of a student whom that inner folder names.
         at_top = all(len(file.parts) == 1 for file in mains)
@@ -164,7 +164,7 @@ class Finder:
     def _is_work(self, file: File) -> bool:
         script = self.scripts and file.name.lower().endswith(".py")
         wanted = is_notebook(file.name) or file.is_zip or script
-        exported = len(file.parts) == 1 and file.name.endswith(download_names.FEEDBACK_ZIP)
+        exported = len(file.parts) == 1 and file.name.endswith(FEEDBACK_ZIP)
         return wanted and not (exported or file.is_clutter or file.refusal == sources.ESCAPES)
 
 

@@ -10,13 +10,13 @@ from autograder.gradebook.database import Gradebook, transaction
 from autograder.intake.enrolment import few, noting_groups, settle
 from autograder.intake.fit import Judge
 from autograder.intake.layout import Finder, clashing
-from autograder.intake.lookalikes import not_from_canvas
 from autograder.intake.sources import CLUTTER_REASON
 from autograder.intake.store import Store
 from autograder.lms.attempts import text_name
-from autograder.lms.group_work import unconfirmed_groups
 from autograder.lms.matching import match
+from autograder.lms.moodle import unconfirmed_groups
 from autograder.lms.personal_names import Vocabulary
+from autograder.lms.registry import lookalikes
 from autograder.lms.roster import read_roster
 from autograder.model import late_policy
 from autograder.model.errors import WrongCall
@@ -49,7 +49,7 @@ def take_in(
     listed = read_roster(roster).distinct if roster else None
     words = Vocabulary(assignment.name, [other.name for other in others])
     store = Store(book, Judge(assignment, others), words, clashing(paths), scripts)
-    finder = Finder(words, scripts, not_from_canvas((text_name(p.name) for p in paths), words))
+    finder = Finder(words, scripts, lookalikes((text_name(p.name) for p in paths), words))
     found = 0
     strays: dict[str, list[Stray]] = {}
     for path in paths:

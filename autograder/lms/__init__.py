@@ -1,1 +1,4 @@
-"""What each LMS writes and reads: file names in downloads, class lists and grade imports."""
+"""Downloads, class lists and grade imports. All that is particular to an LMS is in its module.
+
+`protocol` says what such a module provides, and `registry` lists them.
+"""

@@ -18,6 +18,7 @@ CLUTTER = re.compile(
     r"__MACOSX|__pycache__|\.ipynb_checkpoints|\.DS_Store|\._.*|\.git|\.?venv|\.idea|\.vscode"
     r"|\.virtual_documents|Thumbs\.db|desktop\.ini|\.OTTER_LOG|submission_secret\.txt"
 )
+FEEDBACK_ZIP = "-feedback.zip"  # ours, though its entries are named as in a download
 DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError),
     *(NotImplementedError, RuntimeError, ValueError, OverflowError),

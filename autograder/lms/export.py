@@ -3,33 +3,27 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from autograder.lms import group_work, template_columns
 from autograder.lms.matching import match
-from autograder.lms.roster import read_roster
-from autograder.lms.sheet import csv_line, letters
-from autograder.lms.template_columns import FORMATS
+from autograder.lms.protocol import GradeImporter
+from autograder.lms.registry import IMPORTERS
+from autograder.lms.roster import ID_KINDS, NAME_KINDS, Roster, read_roster
+from autograder.lms.sheet import NUMBER, csv_line, letters
 from autograder.model import late_policy
 from autograder.model.errors import WrongCall
 from autograder.model.points import number
 from autograder.model.records import Assignment
 from autograder.model.students import Student
-from autograder.reports.grades_csv import as_text
 from autograder.scoring import late_penalty
 from autograder.scoring.standing import Standing
 
-MOODLE_STEPS = (
-    "In Moodle, upload the grades first and the feedback zip second. If these students have had a "
-    "grade or feedback since the worksheet was saved, tick 'Allow updating records that have been "
-    "modified more recently in Moodle than in the spreadsheet', or no grade is updated."
-)
-GROUP = "may be a group, not a participant: give Moodle's worksheet to `grade --roster`"
+NO_GRADE = {"", "needsgrading", "inprogress"}
 
 
 class Template(NamedTuple):
@@ -47,82 +41,25 @@ class Import:
 
 def write_new(lms: str, title: str, standings: Sequence[Standing]) -> Import:
     possible = number(standings[0].possible)
-    header, row_for = NEW_FILES[lms]
-    rows = [[cell.format(title=title, possible=possible) for cell in row] for row in header]
-    result = Import()
-    students = [standing.entry.student for standing in standings]
-    suspects = group_work.unconfirmed_groups(students) if lms == "moodle" else set()
+    form, result = IMPORTERS[lms], Import()
+    rows = [
+        [cell.format(title=title, possible=possible) for cell in row] for row in form.new_header
+    ]
+    refused = form.refused([standing.entry.student for standing in standings])
     for standing in standings:
         if not standing.final:
             continue
-        if standing.entry.student.id in suspects:
-            result.unplaced.append((standing, GROUP))
-        elif row := row_for(standing.entry.student, number(standing.total)):
+        if why := refused.get(standing.entry.student.id):
+            result.unplaced.append((standing, why))
+        elif row := form.new_row(standing.entry.student, number(standing.total)):
             rows.append(row)
             result.sent.append(standing)
         else:
-            needed = f"their {FORMATS[lms].key_name} is not known: give --template"
+            needed = f"their {form.key_name} is not known: give --template"
             result.unplaced.append((standing, needed))
-    result.content = "".join(csv_line(r, quote_all=lms == "blackboard") for r in rows).encode()
-    if lms == "blackboard":
-        result.notices.append("Without --template, Blackboard makes a new text column of this.")
-    elif lms == "moodle":
-        result.notices.append(MOODLE_STEPS)
-        if any(standing.entry.student.draft is None for standing in result.sent):
-            result.notices.append(
-                "If this was group work, upload nothing: the numbers would be the groups'. "
-                "Give Moodle's worksheet to `grade --roster`, and export again."
-            )
-    else:
-        result.notices.append(f"{FORMATS[lms].title} will look for an item named '{title}'.")
+    result.content = "".join(csv_line(row, quote_all=form.quote_all) for row in rows).encode()
+    result.notices = form.new_file_notices(title, [each.entry.student for each in result.sent])
     return result
-
-
-def _canvas_row(student: Student, total: str) -> list[str]:
-    ids, other = student.ids, student.ids.get("id", "")
-    is_number = re.fullmatch(r"[1-9][0-9]*", other)
-    canvas = ids.get("canvas", other if is_number else "")
-    login = ids.get("username") or student.email or ("" if is_number else other)
-    if canvas.startswith("anon_"):
-        return []
-    cells = (student.name or student.id, canvas, ids.get("sis", ""), login, "")
-    return [*map(as_text, cells), total]
-
-
-def _moodle_row(student: Student, total: str) -> list[str]:
-    participant = student.ids.get("moodle", "")
-    row = [f"Participant {participant}", as_text(student.name), total, "-"]
-    return row if participant.isdigit() else []
-
-
-def _blackboard_row(student: Student, total: str) -> list[str]:
-    username = student.ids.get("username") or student.ids.get("id")
-    return [as_text(username), total] if username else []
-
-
-def _brightspace_row(student: Student, total: str) -> list[str]:
-    number_, username = student.ids.get("sis", ""), student.ids.get("username", "")
-    other = student.ids.get("id", "")
-    if not (number_ or username) and other != student.ids.get("brightspace"):
-        number_, username = (other, "") if other.isdigit() else ("", other)
-    return [as_text(number_), as_text(username), total, "#"] if number_ or username else []
-
-
-NEW_FILES: dict[str, tuple[list[list[str]], Callable[[Student, str], list[str]]]] = {
-    "canvas": (
-        [
-            ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "{title}"],
-            ["    Points Possible", "", "", "", "", "{possible}"],
-        ],
-        _canvas_row,
-    ),
-    "moodle": ([["Identifier", "Full name", "Grade", "Last modified (grade)"]], _moodle_row),
-    "blackboard": ([["Username", "{title} [Total Pts: {possible} Score]"]], _blackboard_row),
-    "brightspace": (
-        [["OrgDefinedId", "Username", "{title} Points Grade", "End-of-Line Indicator"]],
-        _brightspace_row,
-    ),
-}
 
 
 def fill_template(
@@ -133,19 +70,19 @@ def fill_template(
     column_name: str | None,
 ) -> Import:
     """Only our column, for those who get a grade: the rest of a template may be out of date."""
-    path, scale = template
+    form, (path, scale) = IMPORTERS[lms], template
     policy = late_policy.read_policy(assignment.late)
-    roster = read_roster(path, people_only=not (lms == "moodle" and policy.due))
-    sheet, form = roster.sheet, FORMATS[lms]
-    if not roster.columns.keys() & (form.keys | ({"id"} if lms == "canvas" else set())):
+    roster = read_roster(path, people_only=not (form.lists_times and policy.due))
+    sheet = roster.sheet
+    if not roster.columns.keys() & form.keys:
         raise WrongCall(f"{path} is not from {form.title}: it has no {form.key_name} column.")
-    column = template_columns.grade_column(roster, form, assignment, column_name)
+    column = _grade_column(roster, form, assignment, column_name)
     heading = sheet.cell(sheet.header_at, column)
     result = Import(notices=[f"Filled the column '{heading}'."])
-    possible, (most, decimal) = (
-        standings[0].possible,
-        template_columns.maximum(roster, form, column),
-    )
+    possible = standings[0].possible
+    stated = NUMBER.search(form.maximum(sheet, column, roster.students))
+    most = _read_number(stated[0]) if stated else None
+    decimal = "," if stated and "," in stated[0] else "."
     factor = 1.0
     if most and possible and not math.isclose(most, possible, abs_tol=0.006):
         if scale is None:
@@ -168,8 +105,8 @@ def fill_template(
         found, student = matches.get(place), standing.entry.student
         if standing.total is None or not standing.final:
             continue
-        if lms == "moodle" and found is None and group_work.named_group(student.name, group_names):
-            result.unplaced.append((standing, GROUP))
+        if found is None and (why := form.why_unmatched(student, group_names)):
+            result.unplaced.append((standing, why))
             continue
         if found is None or claims[found.row] > 1:
             why = "shares a row with another submission" if found else "has no row of their own"
@@ -187,7 +124,7 @@ def fill_template(
         values |= dict.fromkeys(own_rows, points.replace(".", decimal))
         result.sent.append(standing)
         by_name += found.by_name
-        replaced += template_columns.read_number(before) not in (None, float(points))
+        replaced += _read_number(before) not in (None, float(points))
     counts = {
         "{} matched by name alone.": by_name,
         "{} had another grade there, which is replaced.": replaced,
@@ -195,10 +132,11 @@ def fill_template(
         - len({found.row for found in matches.values()}),
     }
     result.notices += [text.format(count) for text, count in counts.items() if count]
-    result.notices += [MOODLE_STEPS] * (lms == "moodle")
-    kept = [sheet.header_at, *template_columns.points_possible_rows(sheet), *sorted(values)]
+    result.notices += form.upload_steps
+    people = {kind: c for kind, c in roster.columns.items() if kind in ID_KINDS + NAME_KINDS}
+    columns = sorted(form.upload_columns(sheet, people, column))
     result.content = sheet.extract(
-        kept, template_columns.to_upload(lms, roster, column), column, values
+        [*form.header_rows(sheet), *sorted(values)], columns, column, values
     )
     return result
 
@@ -220,3 +158,47 @@ def _news(standing: Standing, row: Student, policy: late_policy.LatePolicy) -> s
         late_penalty.penalty(policy, who, submission, 100, 100) for who in (student, updated)
     )
     return "" if then.points == now.points else "has another time or due date"
+
+
+def _grade_column(
+    roster: Roster, form: GradeImporter, assignment: Assignment, wanted: str | None
+) -> int:
+    sheet = roster.sheet
+    headings = {
+        column: heading
+        for column in range(len(sheet.header))
+        if column not in roster.columns.values()
+        and (heading := sheet.cell(sheet.header_at, column))
+    }
+    titles = {
+        column: found["title"]
+        for column, heading in headings.items()
+        if (found := re.fullmatch(form.grade_heading, heading, re.IGNORECASE))
+    }
+    names = {
+        letters(name) for name in ([wanted] if wanted else [assignment.name, assignment.title])
+    }
+    fits = [
+        c for c in headings if names & {letters(headings[c]), letters(titles.get(c, ""))} - {""}
+    ]
+    if not fits and not wanted:
+        # A column under another name is taken only while it is empty: it may be other work's.
+        free = [c for c in titles if form.one_grade_column or _is_empty(roster, c)]
+        alike = [c for c in titles if any(name in letters(titles[c]) for name in names if name)]
+        fits = alike or list(titles)
+        fits = fits if len(fits) == 1 and fits[0] in free else []
+    if len(fits) == 1:
+        return fits[0]
+    offered = "; ".join(f"'{headings[column]}'" for column in list(titles or headings)[:30])
+    raise WrongCall(
+        f"{sheet.path}: no single column is clearly for '{wanted or assignment.title}'. "
+        f"Name it with --column. There are: {offered or 'none for grades'}."
+    )
+
+
+def _is_empty(roster: Roster, column: int) -> bool:
+    return all(letters(roster.sheet.cell(row, column)) in NO_GRADE for row in roster.students)
+
+
+def _read_number(text: str) -> float | None:
+    return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else None

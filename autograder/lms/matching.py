@@ -68,11 +68,6 @@ def may_be_group(name: str) -> bool:
     return bool(GROUP_WORD.search(name) or (name and spaced and len(words) < 2))
 
 
-def is_test_student(student: Student) -> bool:
-    """Whether this is the made-up user behind Canvas's Student View."""
-    return "canvas" in student.ids and squashed(student.name) in ("studenttest", "teststudent")
-
-
 def _may_be(student: Student, row: Student, by_name: bool) -> bool:
     """Ids of one kind settle it. Otherwise the names must have a word in common."""
     kinds = student.ids.keys() & row.ids.keys()

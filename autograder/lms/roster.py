@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from autograder.lms.registry import IMPORTERS
 from autograder.lms.sheet import Sheet, letters, read_sheet
 from autograder.model.errors import WrongCall
 from autograder.model.late_policy import read_extension
@@ -36,10 +37,6 @@ ID_KINDS = tuple(HEADINGS)[:7]
 NAME_KINDS = ("name", "student", "first", "last")
 TIME_KINDS = ("extension", "handed_in", "due")
 HEADING = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in HEADINGS.items()))
-PARTICIPANT = re.compile(r"(partici?p|partecip|teilnehm|deelnem|delta[gk])\D*\d+", re.IGNORECASE)
-DRAFT = re.compile(
-    r"(draft|entwurf|brouillon|borrador|bozza|concept|rascunho|utkast|kladde)\b", re.IGNORECASE
-)
 NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "null", "nan", "nat"}
 NO_EXTENSION = {"no", "none", "na", "0"}
 NOT_A_STUDENT = re.compile(r"points possible|student, test|(grand )?totals?:?|average|#\s.*")
@@ -74,7 +71,8 @@ def read_roster(path: Path, *, people_only: bool = False) -> Roster:
         raise WrongCall(f"{path} lists no students.")
     _check_distinct(sheet, students)
     if "due" in columns:
-        students = _with_usual_due_date(students, blank_means_none="moodle" in columns)
+        listed = any(lms.lists_every_due_date for name, lms in IMPORTERS.items() if name in columns)
+        students = _with_usual_due_date(students, blank_means_none=listed)
     return Roster(sheet, columns, students)
 
 
@@ -105,17 +103,10 @@ def _columns(sheet: Sheet) -> dict[str, int]:
             first = columns.setdefault(kind, column)
             if first != column and letters(sheet.header[first]) == letters(heading):
                 raise sheet.fault(sheet.header_at, f"two columns are headed '{heading}'.")
-    headings = set(map(letters, sheet.header))
-    if "id" in columns and "canvas" not in columns:
-        below = range(sheet.header_at + 1, len(sheet.rows))
-        ids = [text for row in below if (text := sheet.cell(row, columns["id"]))]
-        if headings & {"sisuserid", "sisloginid"} or {"student", "section"} <= headings:
-            columns["canvas"] = columns.pop("id")
-        elif ids and PARTICIPANT.fullmatch(ids[0]):
-            columns["moodle"] = columns.pop("id")
-            beside = columns["moodle"] + 1
-            if len(headings) > 6 and beside not in columns.values():  # a translated worksheet
-                columns.setdefault("name", beside)
+    if "id" in columns:
+        for lms in sorted(IMPORTERS):  # Canvas's headings are a surer sign than Moodle's cells
+            if IMPORTERS[lms].claim_columns(sheet, columns):
+                break
     if "student" in columns:
         # Canvas's heading for names is grades.csv's for ids.
         named = columns.keys() & {"name", "last"}
@@ -142,6 +133,8 @@ def _student(sheet: Sheet, row: int, columns: dict[str, int], people_only: bool)
     # Beside a surname alone, "Name" holds the first name.
     parts = ("name", "last") if "first" not in columns else ("first", "last")
     name = " ".join(cells[part] for part in parts if part in cells) or cells.get("name", "")
+    status = cells.get("status")
+    drafts = (lms.is_draft(status) for name, lms in IMPORTERS.items() if status and name in cells)
     return Student(
         next(iter(ids.values()), name),
         name,
@@ -150,7 +143,7 @@ def _student(sheet: Sheet, row: int, columns: dict[str, int], people_only: bool)
         extension="" if people_only else _extension(sheet, cells, columns),
         handed_in=read_time(cells["handed_in"]) if "handed_in" in cells else None,
         due=DueDate(read_time(cells["due"]), None) if "due" in cells else None,
-        draft=bool(DRAFT.match(cells["status"])) if {"moodle", "status"} <= cells.keys() else None,
+        draft=next((draft for draft in drafts if draft is not None), None),
     )
 
 
@@ -163,20 +156,24 @@ def _is_remark(row: list[str], person: dict[str, str]) -> bool:
     """A sentence or a rule, alone in its row, where an id should be."""
     (kind, text), *_ = person.items()
     alone = sum(bool(cell.strip()) for cell in row) == 1
-    return alone and (not letters(text) or (kind in ID_KINDS and kind != "moodle" and " " in text))
+    return alone and (not letters(text) or (kind in ID_KINDS and " " in _bare(kind, text)))
 
 
 def _id(kind: str, text: str) -> str:
-    """Without what Brightspace, Moodle or a spreadsheet put around it."""
+    """An id without what an LMS or a spreadsheet put around it."""
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text, re.IGNORECASE):
         raise ValueError(f"a spreadsheet has rounded an id to {text}. Format the column as text.")
     text = re.sub(r'^[#\']|^="(.*)"$|^(\d+)\.0+$', r"\1\2", text)
-    return re.sub(r"^\D+", "", text) or text if kind == "moodle" else text
+    return _bare(kind, text)
+
+
+def _bare(kind: str, text: str) -> str:
+    return IMPORTERS[kind].bare_id(text) if kind in IMPORTERS else text
 
 
 def _extension(sheet: Sheet, cells: dict[str, str], columns: dict[str, int]) -> str:
-    granted = re.search(r"Extension granted until: (.+?)(?: - |$)", cells.get("status", ""))
-    text = cells.get("extension", granted[1] if granted else "")
+    granted = (lms.extension_in(cells.get("status", "")) for lms in IMPORTERS.values())
+    text = cells.get("extension", "".join(granted))
     if not text or text.casefold() in NO_EXTENSION:
         return ""
     in_hours = "extension" in cells and "hours" in letters(sheet.header[columns["extension"]])

@@ -12,8 +12,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from autograder.model.errors import WrongCall
 
 MAX_BYTES = 20 * 2**20
@@ -21,7 +19,8 @@ MAX_ROWS = 50_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 2_000_000
 HEADER_WITHIN = 30
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf-8", "windows-1252"]  # for a file without a byte order mark
+NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[Ee][+-]?[0-9]{1,2})?")
 
 Rows = list[list[str]]
 HeaderScore = Callable[[Sequence[str]], int]
@@ -35,6 +34,7 @@ class Sheet:
     delimiter: str = ","
     encoding: str = "utf-8"
     written: list[str] = field(default_factory=list)  # each row as the CSV file spells it
+    byte_order_mark: bool = False
 
     @property
     def header(self) -> list[str]:
@@ -44,6 +44,9 @@ class Sheet:
         cells = self.rows[row]
         return " ".join(cells[column].split()) if column < len(cells) else ""
 
+    def columns_headed(self, *headings: str) -> list[int]:
+        return [c for c, heading in enumerate(self.header) if letters(heading) in headings]
+
     def fault(self, row: int, cause: str) -> WrongCall:
         return WrongCall(f"{self.path}, row {row + 1}: {cause}")
 
@@ -52,7 +55,7 @@ class Sheet:
     ) -> bytes:
         """Only these rows and columns, spelt as in the file, with `values` by row in `column`."""
         written = self.written or [csv_line(row) for row in self.rows]
-        lines = []
+        lines = ["\ufeff"] * self.byte_order_mark
         for row in rows:
             body = written[row].rstrip("\r\n")
             cells = _spelt_cells(body, self.delimiter) + [""] * len(self.header)
@@ -92,11 +95,17 @@ def _header(rows: Rows, score: HeaderScore) -> tuple[int, int]:
 
 
 def _read_csv(path: Path, content: bytes, score: HeaderScore) -> Sheet:
-    found = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
-    match = min(found, key=lambda each: ENCODINGS.index(each.encoding), default=None)
-    if match is None or "\0" in str(match):
+    from bs4.dammit import UnicodeDammit
+
+    decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
+    encoding, marked = decoded.original_encoding or "utf-8", decoded.detector.sniffed_encoding
+    text = (decoded.unicode_markup or "").lstrip("\ufeff")
+    if (
+        encoding not in (marked, *ENCODINGS)
+        or decoded.contains_replacement_characters
+        or "\0" in text
+    ):
         raise WrongCall(f"{path} is neither CSV text nor xlsx. Save it as CSV UTF-8.")
-    text = str(match).lstrip("\ufeff")
     lines = list(islice(io.StringIO(text, newline=""), MAX_ROWS + 1))
     _check_size(path, len(lines), max(map(text.count, ",;\t|")))
 
@@ -116,8 +125,9 @@ def _read_csv(path: Path, content: bytes, score: HeaderScore) -> Sheet:
                 raise csv.Error("a quotation mark is never closed")
     except csv.Error as error:
         raise WrongCall(f"{path}, row {len(rows)}: {error}.") from error
-    encoding = "utf-8-sig" if match.bom and match.encoding == "utf_8" else match.encoding
-    return Sheet(path, rows or [[]], _header(rows, score)[1], delimiter, encoding, written)
+    return Sheet(
+        path, rows or [[]], _header(rows, score)[1], delimiter, encoding, written, bool(marked)
+    )
 
 
 def _parse(lines: list[str], delimiter: str) -> Any:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.lms.download_names import parse
+from autograder.lms.registry import parse
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 people = st.from_regex(r"[A-ZÉ][a-zéñ']{1,8}([ -][A-ZÖ][a-zü]{1,8}){1,2}", fullmatch=True)

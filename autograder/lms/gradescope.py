@@ -1,47 +1,67 @@
-"""The files in a download that describe submissions: who made them, and when."""
+"""Gradescope: the metadata file in its export, which says who made each folder, and when."""
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
+from autograder.lms.attempts import Attempt, Folder
+from autograder.lms.protocol import (
+    Children,
+    Lms,
+    Named,
+    order_of,
+)
+from autograder.model.errors import Problem
 from autograder.model.students import Student
 from autograder.model.times import read_time
+from autograder.notebooks.reader import Unreadable
 
+METADATA = "submission_metadata.yml"
 # Earlier results are nearly all of the file, and slow to parse.
-GRADESCOPE_BULK = re.compile(
-    rb"^  :(?:results|history):.*\n(?:(?!(?:  )?[:\w]).*\n)*", re.MULTILINE
-)
+BULK = re.compile(rb"^  :(?:results|history):.*\n(?:(?!(?:  )?[:\w]).*\n)*", re.MULTILINE)
 YAML_NULLS = ("", "~", "null")
 
 
-class Receipt(NamedTuple):
-    name: str
-    username: str
-    original_names: dict[str, str]  # by the name in the download
-
-
-class Handed(NamedTuple):
+class Listing(NamedTuple):
     submitters: list[Student]
     time: datetime | None
 
 
-def blackboard_receipt(content: bytes) -> Receipt:
-    text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    person = re.match(r"[^:\n]*:(.*)\(([^()\n]+)\)[ \t]*$", text, re.MULTILINE)
-    files = re.findall(r"^[ \t]+Original filename: (.+)\n[ \t]+Filename: (.+)", text, re.MULTILINE)
-    originals = {stored.strip(): original.strip() for original, stored in files}
-    return Receipt(person[1].strip(), person[2], originals) if person else Receipt("", "", {})
+class Gradescope(Lms):
+    name = "gradescope"
+
+    def made_download(self, folder: Folder, named: Mapping[str, Named]) -> bool:
+        return any(METADATA in file.parts and not file.is_clutter for file in folder.files)
+
+    def take_listed(self, folder: Folder, children: Children) -> Iterator[Attempt]:
+        if METADATA not in children:
+            return
+        file = children.pop(METADATA)[0]
+        try:
+            described = _read_metadata(file.read())
+        except (ValueError, Unreadable) as error:
+            raise Problem(
+                f"{folder.show(file.path)} cannot be read, so nobody can be named: {error} "
+                "Export the submissions again."
+            ) from error
+        for name, (submitters, time) in described.items():
+            files = children.pop(name, [])
+            inside = folder.child(name, files, levels=int(any(len(f.parts) > 1 for f in files)))
+            yield Attempt(
+                inside, submitters or [Student(name)], self.name, time, order=order_of(time)
+            )
 
 
-def gradescope_metadata(content: bytes) -> dict[str, Handed]:
+def _read_metadata(content: bytes) -> dict[str, Listing]:
     """By folder name. Raises ValueError if this is not Gradescope's file."""
     import yaml
 
     # The base loader leaves every value as text, so an id keeps its leading zeros.
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        written = yaml.load(GRADESCOPE_BULK.sub(b"", content), loader)
+        written = yaml.load(BULK.sub(b"", content), loader)
         people = {
             folder: [
                 {key.lstrip(":"): text.strip() for key, text in person.items() if _given(text)}
@@ -54,7 +74,7 @@ def gradescope_metadata(content: bytes) -> dict[str, Handed]:
             emails[person.get("sid")].add(person.get("email"))
         shared = {sid for sid, addresses in emails.items() if len(addresses) > 1}
         return {
-            folder: Handed(
+            folder: Listing(
                 [_submitter(p, f"{folder}-{n}", shared) for n, p in enumerate(people[folder], 1)],
                 read_time(details[":created_at"]) if details.get(":created_at") else None,
             )
