@@ -97,7 +97,7 @@ def _header(rows: Rows, score: HeaderScore) -> tuple[int, int]:
 def _read_csv(path: Path, content: bytes, score: HeaderScore) -> Sheet:
     from bs4.dammit import UnicodeDammit
 
-    decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
+    decoded = UnicodeDammit(content or b"\n", user_encodings=ENCODINGS)
     encoding, marked = decoded.original_encoding or "utf-8", decoded.detector.sniffed_encoding
     text = (decoded.unicode_markup or "").lstrip("\ufeff")
     if (
