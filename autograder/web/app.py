@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from flask import Flask, Response, abort, g, render_template, request, send_file, session
+from flask import Flask, Response, abort, g, render_template, request, send_file
 from jinja2 import FileSystemLoader
 from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
@@ -21,6 +21,7 @@ from autograder.web import (
     pages,
     request_context,
 )
+from autograder.web.access import ta_name
 from autograder.web.report_writer import ReportWriter
 
 # A TA who opens one of these has left the group that they were on.
@@ -29,7 +30,7 @@ ELSEWHERE = ("pages.home", "pages.overview", "pages.question", "not_final.doubts
 
 def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
     app = Flask(__name__)
-    app.extensions["office"] = request_context.Office(writer)
+    app.extensions.update(presence=request_context.Presence(), report_writer=writer)
     app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), TEMPLATES])
     add_filters(app.jinja_env)
     app.jinja_env.globals.update(
@@ -44,7 +45,7 @@ def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
         return send_file(TEMPLATES / "base.css")
 
     @app.before_request
-    def open_desk() -> None:
+    def open_book() -> None:
         if not request.blueprint:
             return
         g.closing = ExitStack()
@@ -54,21 +55,21 @@ def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
                 abort(404, "The gradebook has no such assignment.")
             g.assignment = assignments.load(g.book, name)
         if request.endpoint in ELSEWHERE:
-            request_context.office().leave()
+            request_context.presence().leave()
 
     @app.teardown_request
-    def close_desk(_: BaseException | None) -> None:
+    def close_book(_: BaseException | None) -> None:
         if "closing" in g:
             g.closing.close()
 
     @app.context_processor
-    def surroundings() -> dict[str, Any]:
+    def for_every_page() -> dict[str, Any]:
         if "assignment" not in g:
             return {}
         return {
             "assignment": g.assignment,
-            "last_change": changes.last_to_undo(g.book, g.assignment, session["ta"]),
-            "others": request_context.office().others(),
+            "last_change": changes.last_to_undo(g.book, g.assignment, ta_name()),
+            "others": request_context.presence().others(),
             "writer": writer,
         }
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from flask import Blueprint, abort, render_template, request, session
+from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
 
@@ -14,6 +14,7 @@ from autograder.model.errors import Problem
 from autograder.model.records import Question
 from autograder.scoring import ledger
 from autograder.web import edits, groups, request_context
+from autograder.web.access import ta_name
 from autograder.web.not_final import VERDICTS
 from autograder.web.request_context import Page, assignment, book, link
 
@@ -67,7 +68,7 @@ def undo() -> ResponseReturnValue:
             what = edit.summary.removeprefix("Undid: ").removeprefix("Redid: ")
             reverse = replace(reverse, summary=f"{'Redid' if made.is_undo else 'Undid'}: {what}")
             reason = request_context.field("reason") or "Taken back"
-            ledger.make_edit(book(), assignment(), reverse, session["ta"], reason, undoes=made)
+            ledger.make_edit(book(), assignment(), reverse, ta_name(), reason, undoes=made)
     except Problem as problem:
         abort(409, f"Nothing was undone. {problem} Undo any later change first, under History.")
     asked = _question(reverse.question)
@@ -95,7 +96,7 @@ def _as_things_stand(reverse: Edit) -> Edit:
             now.group and not restored.group and restored.given_to in ("", member.answer.group.id)
         )
         if returns and home and home.mark != restored.decision:
-            pairs[member.student] = now, edits.returning(member, home, session["ta"])
+            pairs[member.student] = now, edits.returning(member, home, ta_name())
     return replace(reverse, marks=pairs)
 
 

@@ -16,6 +16,7 @@ from autograder.model.records import Question
 from autograder.reports import student_report
 from autograder.scoring import ledger
 from autograder.web import edits, groups, request_context
+from autograder.web.access import ta_name
 from autograder.web.groups import Group, handle, version
 from autograder.web.request_context import Page, assignment, book, field, link
 
@@ -97,7 +98,7 @@ class GroupPage:
         After a save, groups that another TA is on are left to them. Asked outright, they come last.
         """
         start = self.groups.index(after) + 1 if after else 0
-        taken = set(request_context.office().others().values())
+        taken = set(request_context.presence().others().values())
         left = [g for g in self.groups[start:] + self.groups[: max(0, start - 1)] if g.left]
         free = [group for group in left if (self.question.id, group.key) not in taken]
         for group in free if after else free + left:
@@ -121,7 +122,7 @@ class GroupPage:
         if group is None:
             gone = "That group is no longer there: its students were moved or graded again."
             abort(409 if problem else 404, gone)
-        request_context.office().arrive(asked.id, group.key)
+        request_context.presence().arrive(asked.id, group.key)
         variants = group.variants()
         for members in variants:
             members.sort(key=lambda member: handle(member.student) != self.focus)
@@ -170,7 +171,7 @@ def change_group() -> ResponseReturnValue:
             edit, reason, then = action(view)
             if view.group and edit.marks:
                 edit = replace(edit, group=view.group.title(assignment(), view.question))
-            ledger.make_edit(book(), assignment(), edit, session["ta"], reason)
+            ledger.make_edit(book(), assignment(), edit, ta_name(), reason)
     except Problem as problem:
         return GroupPage().show(problem)
     return request_context.saved(edit, then)
@@ -178,9 +179,7 @@ def change_group() -> ResponseReturnValue:
 
 def _mark(view: GroupPage) -> tuple[Edit, str, str]:
     group = view.as_seen()
-    edit, reason = edits.mark(
-        view.question, view.rubric, group, view.home, _entered(), session["ta"]
-    )
+    edit, reason = edits.mark(view.question, view.rubric, group, view.home, _entered(), ta_name())
     return edit, reason, view.next_left(after=group)
 
 
@@ -193,7 +192,7 @@ def _take_out(view: GroupPage) -> tuple[Edit, str, str]:
         abort(400)
     if how == groups.VARIANT:
         members = [each for each in group.members if each.answer.key == members[0].answer.key]
-    edit = edits.take_out(view.question, members, how, session["ta"])
+    edit = edits.take_out(view.question, members, how, ta_name())
     return edit, "To be marked apart", _group_link(view.question, student=chosen)
 
 
@@ -201,7 +200,7 @@ def _put_back(view: GroupPage) -> tuple[Edit, str, str]:
     group = view.as_seen()
     if view.has_changed("home"):
         raise Conflict("The group’s mark changed while you had this open. Look it over again.")
-    edit = edits.put_back(view.question, group, view.home, session["ta"])
+    edit = edits.put_back(view.question, group, view.home, ta_name())
     return (
         edit,
         "To be marked together",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from flask import Blueprint, abort, render_template, request, session
+from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
 from autograder.gradebook import found_questions, marks
@@ -15,6 +15,7 @@ from autograder.model.records import Why
 from autograder.scoring import carrying, finality, ledger, scorer
 from autograder.scoring.standing import Reason, Standing
 from autograder.web import edits, request_context
+from autograder.web.access import ta_name
 from autograder.web.groups import version
 from autograder.web.request_context import assignment, book, field, link
 
@@ -62,7 +63,7 @@ def settle() -> ResponseReturnValue:
     try:
         with transaction(book()):
             edit = action()
-            ledger.make_edit(book(), assignment(), edit, session["ta"], field("reason") or "Review")
+            ledger.make_edit(book(), assignment(), edit, ta_name(), field("reason") or "Review")
     except Problem as problem:
         return doubts(problem)
     return request_context.saved(edit, link(".doubts"))

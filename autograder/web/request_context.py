@@ -1,6 +1,5 @@
 """What every view works with: the gradebook, the assignment in the address, and who else is in."""
 
-import dataclasses
 import time
 from collections.abc import Sequence
 from typing import Generic, TypeVar
@@ -13,6 +12,7 @@ from autograder.gradebook import people
 from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import Gradebook
 from autograder.model.records import Assignment, Question
+from autograder.web.access import ta_name
 from autograder.web.groups import handle
 from autograder.web.report_writer import ReportWriter
 
@@ -20,18 +20,17 @@ T = TypeVar("T")
 PRESENT_SECONDS = 300
 
 
-@dataclasses.dataclass
-class Office:
-    """Shared by all requests."""
+class Presence:
+    """Which group each TA has open. All requests share it."""
 
-    writer: ReportWriter
-    places: dict[str, tuple[float, str, str, str]] = dataclasses.field(default_factory=dict)
+    def __init__(self) -> None:
+        self.places: dict[str, tuple[float, str, str, str]] = {}
 
     def arrive(self, question: str, group: str) -> None:
-        self.places[session["ta"]] = (time.monotonic(), assignment().name, question, group)
+        self.places[ta_name()] = (time.monotonic(), assignment().name, question, group)
 
     def leave(self) -> None:
-        self.places.pop(session["ta"], None)
+        self.places.pop(ta_name(), None)
 
     def others(self) -> dict[str, tuple[str, str]]:
         """The question and group that each other TA opened last, if that was lately."""
@@ -39,7 +38,7 @@ class Office:
         return {
             ta: (question, group)
             for ta, (seen, name, question, group) in list(self.places.items())
-            if ta != session["ta"] and name == assignment().name and seen > since
+            if ta != ta_name() and name == assignment().name and seen > since
         }
 
 
@@ -55,8 +54,13 @@ class Page(Generic[T]):
         return f"{quote(request.path)}?{urlencode({**request.args.to_dict(), 'page': number})}"
 
 
-def office() -> Office:
-    found: Office = current_app.extensions["office"]
+def presence() -> Presence:
+    found: Presence = current_app.extensions["presence"]
+    return found
+
+
+def report_writer() -> ReportWriter:
+    found: ReportWriter = current_app.extensions["report_writer"]
     return found
 
 
@@ -99,8 +103,8 @@ def saved(edit: Edit, then: str) -> ResponseReturnValue:
     whom = f" for {count:,} student{'s' * (count > 1)}" if count else ""
     flash(f"Saved{whom}: {edit.summary[:200]}")
     try:
-        office().writer.refresh(book(), assignment().name)
+        report_writer().refresh(book(), assignment().name)
     except OSError as error:
-        office().writer.failed.add(assignment().name)
+        report_writer().failed.add(assignment().name)
         flash(f"{error.filename or 'A report'}: {error.strerror}")
     return redirect(then, 303)

@@ -1,4 +1,5 @@
 import re
+import time
 from html import unescape
 
 import pytest
@@ -45,6 +46,23 @@ def test_every_page_works_signed_in_and_gives_nothing_otherwise(app, ana, book):
             assert (response.status_code, response.text) == (401, refusal)
     assert "Avery" not in refusal
     assert stranger.get("/static/../app.py").status_code == 404
+
+
+def test_a_new_route_needs_a_sign_in_and_a_form_of_ours(app):
+    app.add_url_rule("/new", "new", lambda: "", methods=["GET", "POST", "DELETE"])
+    assert app.test_client().get("/new").status_code == 401
+    ana = signed_in(app, "token-a")
+    assert [each("/new").status_code for each in (ana.get, ana.post, ana.delete)] == [200, 403, 403]
+
+
+def test_a_form_saves_hours_later_but_not_as_another_ta(ana, monkeypatch):
+    fields, later = form(ana, MISTAKE) | {"comment": "Noted"}, time.time() + 30 * 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    ana.get("/sign-in?token=token-a")
+    assert ana.post(MISTAKE, data=fields).status_code == 303
+    fields = form(ana, MISTAKE) | {"comment": "Again"}
+    ana.get("/sign-in?token=token-b")
+    assert ana.post(MISTAKE, data=fields).status_code == 403
 
 
 def test_another_host_name_or_a_form_from_elsewhere_is_refused(app, ana, book):
@@ -146,7 +164,7 @@ def test_a_large_change_is_finished_in_the_background(app, ana, out, monkeypatch
     monkeypatch.setattr(report_writer, "WHILE_YOU_WAIT", 2)
     send(ana, MISTAKE, score="1", comment="Shared")
     assert grades(out)["s1"]["solve"] == "1"
-    app.extensions["office"].writer.finish()
+    app.extensions["report_writer"].finish()
     assert "Shared" in report(out, "s1")
 
 
