@@ -21,6 +21,7 @@ MAX_ZIPS = 10
 # A damaged or misplaced notebook says more than the blank one beside it.
 BLANK, MISPLACED, DAMAGED, ANSWERED = range(4)
 OTTERS_OWN = re.compile(rf"__zip_filename__|{MAIN_NOTEBOOK}|.*\.otter")
+COPY_SUFFIX = re.compile(r"-\d{1,2}(?=\.\w+$)")  # Canvas renames a second helpers.py helpers-1.py
 SAFE_NAME = re.compile(r"[^.\\:][^\\:]*")
 
 
@@ -52,7 +53,7 @@ class Candidate(NamedTuple):
 
 
 def choose_work(files: Sequence[File], judge: Judge, *, scripts: bool) -> Work:
-    with _unpacked(files) as (unpacked, faults):
+    with _unpacked(files, judge) as (unpacked, faults):
         own = [f for f in unpacked if not f.is_clutter and not OTTERS_OWN.fullmatch(f.name)]
         found = [file for file in own if is_notebook(file.name)]
         found = found or [file for file in own if scripts and file.name.lower().endswith(".py")]
@@ -102,32 +103,78 @@ def verdict(file_name: str, fit: Fit, fault: str = "") -> tuple[Status | None, s
 
 
 @contextmanager
-def _unpacked(files: Sequence[File]) -> Iterator[tuple[list[File], list[Candidate]]]:
-    """The files with each zip's contents in its place, and the zips that were refused."""
+def _unpacked(files: Sequence[File], judge: Judge) -> Iterator[tuple[list[File], list[Candidate]]]:
+    """The files with the contents of each zip of work in its place, and the zips that were refused.
+
+    A zip of data stays a file, for the notebook to open.
+    """
     waiting, plain, faults, opened = list(files), [], [], 0
     with ExitStack() as stack:
         while waiting:
-            file = waiting.pop()
-            if not file.is_zip or file.is_clutter or opened == MAX_ZIPS:
-                plain.append(file)
-                continue
-            opened += 1
-            try:
-                check_size(file.size, file.name)
-                members = stack.enter_context(sources.open_zip(file))
-                if bad := next((m for m in members if m.refusal and not m.is_clutter), None):
-                    raise Unreadable(file.name, f"was refused: {bad.path} in it {bad.refusal}")
-            except Unreadable as error:
-                faults.append(Candidate(file, fault=str(error)))
-                continue
-            if not any(is_notebook(m.name) or m.is_zip or m.name.endswith(".py") for m in members):
-                plain.append(file)  # data, which the notebook may open as a zip
-                continue
-            waiting += [
-                replace(m, parts=file.parts + m.parts, order=file.order, lms_name=file.lms_name)
-                for m in members
-            ]
+            zips = [file for file in waiting if file.is_zip and not file.is_clutter]
+            plain += [file for file in waiting if not file.is_zip or file.is_clutter]
+            waiting, outside = [], list(plain)
+            for file in zips:
+                if opened == MAX_ZIPS or _is_in_export(file, outside):
+                    plain.append(file)
+                    continue
+                opened += 1
+                try:
+                    check_size(file.size, file.name)
+                    members = stack.enter_context(sources.open_zip(file))
+                    if _is_data(file, members, outside, judge):
+                        plain.append(file)
+                    else:
+                        waiting += _contents(file, members)
+                except Unreadable as error:
+                    faults.append(Candidate(file, fault=str(error)))
         yield sorted(plain, key=lambda file: file.parts), faults
+
+
+def _contents(file: File, members: Sequence[File]) -> list[File]:
+    if bad := next((m for m in members if m.refusal and not m.is_clutter), None):
+        raise Unreadable(file.name, f"was refused: {bad.path} in it {bad.refusal}")
+    return [
+        replace(m, parts=file.parts + m.parts, order=file.order, lms_name=file.lms_name)
+        for m in members
+    ]
+
+
+def _is_in_export(file: File, others: Sequence[File]) -> bool:
+    """Whether an export of ours packed this zip along with its notebook."""
+    homes = {other.parts[:-1] for other in others if other.name == MAIN_NOTEBOOK}
+    homes &= {other.parts[:-1] for other in others if is_notebook(other.name)}
+    return any(file.parts[: len(home)] == home for home in homes)
+
+
+def _is_data(file: File, members: Sequence[File], outside: Sequence[File], judge: Judge) -> bool:
+    """Whether a zip is something for the work to open, rather than more of the work."""
+    names = [member.name for member in members if not member.is_clutter]
+    notebooks = {stem(name) for name in names if is_notebook(name)}
+    programs = [f for f in outside if _is_program(f.name) and not f.is_clutter][:MAX_NOTEBOOKS]
+    may_hold_notebook = notebooks or any(member.is_zip or member.refusal for member in members)
+    may_be_script = any(map(_is_program, names)) and not any(is_notebook(f.name) for f in programs)
+    if not (may_hold_notebook or may_be_script):
+        return True
+    # `!zip lab.zip lab.ipynb` names a zip too, which may then hold the newer work.
+    if any(map(OTTERS_OWN.fullmatch, names)) or notebooks & {stem(f.name) for f in programs}:
+        return False
+    return any(_names_zip(program, file, judge) for program in programs)
+
+
+def _is_program(name: str) -> bool:
+    return is_notebook(name) or name.lower().endswith(".py")
+
+
+def _names_zip(program: File, file: File, judge: Judge) -> bool:
+    try:
+        notebook = read_notebook(program.read(), program.name)
+    except Unreadable:
+        return False
+    spellings = {file.name, COPY_SUFFIX.sub("", file.name) if file.order else file.name}
+    named = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, spellings))})(?!\w)")
+    code = (cell.source for cell in notebook.cells if cell.kind == "code")
+    return any(map(named.search, code)) and Candidate(program, judge.fit(notebook)).tier == ANSWERED
 
 
 def _packed_along(files: Sequence[File], notebooks: Sequence[File]) -> list[File]:
@@ -224,8 +271,8 @@ def _attachments(
                 notes.append(str(error))
                 continue
             room -= file.size
-            if file.order:  # Canvas renames a second upload of helpers.py to helpers-1.py
-                kept.setdefault(re.sub(r"-\d{1,2}(\.\w+)$", r"\1", "/".join(parts)), content)
+            if file.order:
+                kept.setdefault(COPY_SUFFIX.sub("", "/".join(parts)), content)
             if file not in spare:
                 data_paths.update(kept)
     folders = {str(parent) for path in kept for parent in PurePosixPath(path).parents}
