@@ -1,6 +1,6 @@
 """What an author imports to write checks."""
 
-from autograder.checks.check_mark import check
+from autograder.checks.fixtures import check
 from autograder.checks.observed import Mismatch
 from autograder.checks.plots import Plot
 from autograder.checks.samples import expect_samples

@@ -1,7 +1,7 @@
-"""The fixtures that checks use. What they point at is set by whoever runs the check."""
+"""The `check` mark, and the fixtures that checks use. Whoever runs a check aims them."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from autograder.checks.nb_fixture import Conversation, NotebookNames
 from autograder.checks.observed import observations
 from autograder.probe.seeding import seed_everything
 
+Test = Callable[..., None]
+
 
 class Subject(NamedTuple):
     conversation: Conversation
@@ -25,6 +27,18 @@ SUBJECT = pytest.StashKey[Subject]()
 
 
 PUBLIC_SEED = 0  # public checks draw in grading what they drew for the student
+
+
+def check(
+    question: str, *, points: float, needs: Test | Sequence[Test] = ()
+) -> pytest.MarkDecorator:
+    """The first line of the function's docstring is the title that students read.
+
+    The points are split evenly over a parametrized function's cases. The check is tried only if
+    those it `needs`, which stand above it and belong to the same question, have passed.
+    """
+    needed = (needs,) if callable(needs) else tuple(needs)
+    return pytest.mark.check(question=question, points=points, needs=needed)
 
 
 def seed_from(*parts: object) -> int:

@@ -1,12 +1,15 @@
 """Slips that can be recognised in any question. No hint holds a number from the answer."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar
 
 import numpy as np
 
 from autograder.checks.arrays import Floats, Shape, fit_shape, read_numbers
+from autograder.checks.observed import Mismatch
 
+T = TypeVar("T")
 Closeness = Callable[[Floats, Floats], bool]
 
 HINTS = {
@@ -121,6 +124,28 @@ ERROR_HINTS = {
     "name '.*' is not defined": "Check the spelling of that name, and that it is imported or "
     "defined in a cell above. It may have survived only from a cell that you have since changed.",
 }
+
+
+class Slips:
+    """Makes the Mismatch for a general slip, or for the known wrong answer that stands for it."""
+
+    def __init__(self, hints: Mapping[str, str], known: Mapping[str, str] | None):
+        self._hints = hints
+        self._known = known or {}
+        if unknown := self._known.keys() - hints.keys():
+            raise ValueError(f"No slip is called {min(unknown)!r}: choose from {', '.join(hints)}")
+
+    def __call__(self, slip: str, message: str) -> Mismatch:
+        if slip in self._known:
+            return Mismatch(message, mistake=self._known[slip])
+        return Mismatch(message, mistake=slip, hint=self._hints[slip])
+
+
+def name_known(message: str, mistakes: Mapping[str, T] | None, fits: Callable[[T], object]) -> None:
+    """Fails with the first known mistake whose alternative fits, if any does."""
+    for mistake, alternative in (mistakes or {}).items():
+        if fits(alternative):
+            raise Mismatch(message, mistake=mistake)
 
 
 def explain_error(message: str) -> str:

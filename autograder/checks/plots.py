@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from autograder.checks import geometry
 from autograder.checks.drawn import Array, Panel, read_panels
+from autograder.checks.general_hints import Slips, name_known
 from autograder.checks.geometry import Curve, Surface, longest, pooled
-from autograder.checks.mistake_names import Slips, name_known
 from autograder.checks.observed import Mismatch
 
 HINTS = {

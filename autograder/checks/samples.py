@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from autograder.checks import chance
 from autograder.checks.arrays import Floats
-from autograder.checks.mistake_names import Slips, name_known
+from autograder.checks.general_hints import Slips, name_known
 from autograder.checks.shown import quote
 from autograder.checks.values import as_array
 

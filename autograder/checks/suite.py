@@ -13,9 +13,8 @@ from typing import Any, Generic, TypeVar
 from unittest.mock import patch
 
 import pytest
-from _pytest.runner import runtestprotocol
 
-from autograder.checks import fixtures
+from autograder.checks import fixtures, pytest_internals
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.observed import Mismatch
 from autograder.model.errors import Problem
@@ -70,7 +69,6 @@ class Trial:
 
 class Suite:
     def __init__(self, session: pytest.Session, errors: list[BaseException]) -> None:
-        self._session = session
         self._errors = errors
         self.checks = list(_checks(session.items))
 
@@ -117,8 +115,7 @@ class Suite:
         solved = partial(solution, check.question) if solution and check.hidden else None
         self._errors.clear()
         with fixtures.aimed(check.item, fixtures.Subject(conversation, seed, solved)):
-            # With the session as the next item, only session-scoped fixtures live on.
-            runtestprotocol(check.item, log=False, nextitem=self._session)  # type: ignore[arg-type]
+            pytest_internals.run_again(check.item)
         # A run with no solution is the student's own, and has nothing to keep from them.
         if solution and self._errors and not conversation.drew_inputs:
             conversation.drew_inputs = fixtures.drew_unseeded(check.item)
@@ -150,9 +147,7 @@ class _Driver(Generic[T]):
         self.check_errors: list[BaseException] = []
 
     def pytest_addoption(self, parser: pytest.Parser) -> None:
-        # Assertion rewriting reads this option, which belongs to the terminal plugin.
-        parser.addoption("--verbose", type=int, default=0)
-        pytest.Config._add_verbosity_ini(parser, "test_cases", "")
+        pytest_internals.add_terminal_options(parser)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed and not self.error:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+LONGEST_MAGIC = 100  # in lines
 MAY_BE_MAGIC = re.compile(r"^\s*[%!?]|=\s*[%!]|\?\s*$")
 TIMED = re.compile(r"^([ \t]*)%time[ \t]+")  # what follows runs in the notebook's own namespace
 
@@ -23,7 +24,9 @@ def to_python(source: str) -> str:
             start += 1
             continue
         lines[start] = TIMED.sub(r"\1", lines[start])
-        end = next((n for n in range(start, len(lines)) if not lines[n].endswith("\\\n")), last) + 1
+        end = start + 1
+        while lines[end - 1].endswith("\\\n") and end < min(len(lines), start + LONGEST_MAGIC):
+            end += 1
         if MAY_BE_MAGIC.search(lines[start]) and (call := _transformed(*lines[start:end])):
             more = end - start - 1  # the call spans as many lines as the magic did
             lines[start:end] = [call.removesuffix(")\n") + "\n" * more + ")\n", *[""] * more]

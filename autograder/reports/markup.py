@@ -1,19 +1,31 @@
 """Untrusted text, Markdown, HTML and pictures, made safe to put in a page."""
 
-import keyword
 import re
 from base64 import b64encode
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from html import unescape
+from itertools import groupby
+from typing import Any
 from urllib.parse import unquote
 
 import nh3
 from markupsafe import Markup, escape
+from pygments.token import Comment, Keyword, Number, Operator, String
 
 from autograder.model.records import PICTURES, CellResult, Output
 from autograder.reports.dialect import to_html
 
 LONGEST_TEXT = 50_000
+LONGEST_HIGHLIGHTED = 2000  # of one line or string. Some of the lexer's patterns are quadratic
+
+_STYLES = {  # the classes in base.css
+    Comment: "comment",
+    String: "string",
+    Number: "number",
+    Keyword: "keyword",
+    Operator.Word: "keyword",
+}
 
 _MATH_TAGS = """math menclose mfrac mi mn mo mover mpadded mphantom mroot mrow mspace msqrt mstyle
     msub msubsup msup mtable mtd mtext mtr munder munderover"""
@@ -122,21 +134,43 @@ def html(text: str) -> Markup:
     return Markup(_HTML.clean(clip(text)))
 
 
-# Pygments would take longer over a notebook than all the rest of its report.
-_TOKEN = re.compile(
-    r"(?P<comment>#.*)"
-    r"""|(?P<string>(?P<quotes>"{3}|'{3})[\s\S]*?(?P=quotes)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?)"""
-    rf"|\b(?:(?P<keyword>{'|'.join(keyword.kwlist)})|(?P<number>\d[\d_.]*(?:e-?\d+)?))\b"
-)
-
-
 @lru_cache(maxsize=4096)
 def code(source: str) -> Markup:
-    source, parts, end = clip(source).strip("\n"), [], 0
-    for token in _TOKEN.finditer(source):
-        before, end = source[end : token.start()], token.end()
-        parts.append(f'{escape(before)}<span class="{token.lastgroup}">{escape(token[0])}</span>')
-    return Markup(f'<pre class="code">{"".join(parts)}{escape(source[end:])}</pre>')
+    source = clip(source).strip("\n")
+    return Markup(f'<pre class="code">{"".join(map(_highlighted, _lexed_apart(source)))}</pre>')
+
+
+def _lexed_apart(source: str) -> Iterator[str]:
+    """Each line, or the lines of one long string. Lexing is slow, and a class shares many."""
+    piece = ""
+    for line in source.splitlines(keepends=True):
+        piece += line
+        if not (piece.count('"""') % 2 or piece.count("'''") % 2 or line.endswith("\\\n")):
+            yield piece
+            piece = ""
+    yield piece
+
+
+@lru_cache(maxsize=16384)
+def _highlighted(source: str) -> str:
+    if len(source) > LONGEST_HIGHLIGHTED:
+        return escape(source)
+    tokens = _lexer().get_tokens_unprocessed(source)
+    runs = groupby(tokens, key=lambda token: _style(token[1]))
+    texts = ((style, escape("".join(token[2] for token in run))) for style, run in runs)
+    return "".join(f'<span class="{s}">{text}</span>' if s else text for s, text in texts)
+
+
+@cache
+def _lexer() -> Any:
+    from pygments.lexers.python import PythonLexer  # slow to load
+
+    return PythonLexer()
+
+
+@cache
+def _style(token: Any) -> str:
+    return next((style for kind, style in _STYLES.items() if token in kind), "")
 
 
 def picture(output: Output) -> tuple[str, bytes]:

@@ -163,3 +163,10 @@ def test_the_report_shows_each_cell_of_a_written_answer(book, tmp_path):
     answer = report(tmp_path, "a").partition('class="written"')[2].partition("</section>")[0]
     assert answer.count("data:image/png;base64,iVBOR") == 1
     assert "&lt;printed&gt;" in answer
+
+
+def test_code_is_highlighted_across_the_lines_of_a_string():
+    page = markup.code('if x < 1:  # so\n    s = """a\nfor"""')
+    assert '<span class="keyword">if</span> x &lt; <span class="number">1</span>' in page
+    assert '<span class="comment"># so</span>' in page
+    assert '<span class="string">&#34;&#34;&#34;a\nfor&#34;&#34;&#34;</span>' in page

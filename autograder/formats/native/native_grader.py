@@ -16,8 +16,8 @@ from autograder.formats.native.course import HIDDEN, PUBLIC, NativeAssignment
 from autograder.formats.protocol import Job
 from autograder.grading.feedback import attribution
 from autograder.grading.feedback.attribution import Executed
-from autograder.grading.feedback.diagnosis import diagnosed
 from autograder.grading.feedback.examples import Examples
+from autograder.grading.feedback.hint_from_wrong_answers import diagnosed
 from autograder.grading.missing import with_missing_answers
 from autograder.grading.reference import Reference
 from autograder.grading.seeds import example_seed, scoring_seed

@@ -1,14 +1,13 @@
 """Ties results to the student's own cells: which hold each answer, and which caused a failure."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 
 from msgspec.structs import replace
 
-from autograder.checks.general_hints import ERROR_HINTS, HINTS, explain_error
+from autograder.checks.general_hints import explain_error
 from autograder.checks.shown import quoted
-from autograder.grading.feedback import code_smells
+from autograder.grading.feedback.hint_from_code import with_hint_from_code
 from autograder.model.records import (
     PICTURES,
     UNANSWERED,
@@ -21,11 +20,8 @@ from autograder.model.records import (
     Question,
     QuestionResult,
 )
-from autograder.notebooks.code import Segment, Statement, equivalence_key, needed_for, statements
+from autograder.notebooks.code import Segment, equivalence_key, needed_for
 from autograder.sandbox.host.session import Ran
-
-# Of something other than a plain number, which is more likely a constant than data.
-ASSIGNMENT = re.compile(r"[\w, ]{1,200}=(?!\s*(?:lambda\b|[-\d.e]+\s*$))")
 
 Executed = Sequence[tuple[Segment, Ran]]
 
@@ -92,49 +88,10 @@ def attributed(
             else check
             for check in checks
         ]
-        checks = _read_from_code(question, checks, answer, above)
+        checks = with_hint_from_code(question, checks, answer, above)
     cells = sorted({*(segment.cell for segment in holding), *shown})
     key = equivalence_key(answer) if answer else ""
     return QuestionResult(question.id, tuple(checks), answer, key, tuple(cells))
-
-
-def _read_from_code(
-    question: Question, checks: Sequence[CheckResult], answer: str, above: Sequence[Statement]
-) -> Sequence[CheckResult]:
-    """Names the first failure after a slip in the answer's code, unless a check has said more."""
-    failures = [check.failure for check in checks if check.failure]
-    if any(failure.kind in UNANSWERED and not failure.line for failure in failures):
-        return checks
-    named, names = [failure for failure in failures if failure.hint], question.defines
-    intended = {
-        *code_smells.faults(question.solution),
-        *code_smells.doubts(question.solution, names),
-    }
-    found = [habit for habit in code_smells.faults(answer) if habit not in intended]
-    if all(_is_general(failure) for failure in named):
-        found += code_smells.outside_data(answer, names, _example_data(question, above))
-    else:  # the author's own hint stands, with the fault beside it
-        beside = found[0].hint if found and found[0].mistake != named[0].mistake else ""
-        return _amended(
-            checks, named[0], replace(named[0], message=f"{named[0].message} {beside}".strip())
-        )
-    if not any(failure.hint or failure.mistake for failure in failures):
-        found += [habit for habit in code_smells.doubts(answer, names) if habit not in intended]
-    return _amended(checks, failures[0], failures[0].recognised_as(*found[0])) if found else checks
-
-
-def _is_general(failure: Failure) -> bool:
-    return failure.hint in (*HINTS.values(), *ERROR_HINTS.values())
-
-
-def _example_data(question: Question, above: Sequence[Statement]) -> set[str]:
-    """Names that were assigned outside the answer, and that the solution does without."""
-    own = {name for statement in statements(question.solution) for name in statement.uses}
-    return {name for s in above if ASSIGNMENT.match(s.source) for name in s.binds} - own
-
-
-def _amended(checks: Sequence[CheckResult], old: Failure, new: Failure) -> list[CheckResult]:
-    return [replace(check, failure=new) if check.failure is old else check for check in checks]
 
 
 def _defining(names: Collection[str], executed: Executed) -> Executed:

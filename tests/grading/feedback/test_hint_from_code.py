@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from autograder.checks.general_hints import explain_error
-from autograder.grading.feedback import code_smells
+from autograder.grading.feedback import hint_from_code
 
 
 def function(*lines):
@@ -10,7 +10,7 @@ def function(*lines):
 
 
 def mistakes(found):
-    return [habit.mistake for habit in found]
+    return [smell.mistake for smell in found]
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def mistakes(found):
     ],
 )
 def test_faults_are_named(lines, mistake):
-    assert mistakes(code_smells.faults(function(*lines))) == [mistake]
+    assert mistakes(hint_from_code.faults(function(*lines))) == [mistake]
 
 
 @pytest.mark.parametrize(
@@ -49,17 +49,17 @@ def test_faults_are_named(lines, mistake):
     ],
 )
 def test_other_code_has_no_faults(lines):
-    assert not list(code_smells.faults(function(*lines)))
+    assert not list(hint_from_code.faults(function(*lines)))
 
 
 def test_only_data_from_outside_is_named():
     source = function("z = 1", "return x + z + example + helper(y)")
-    [found] = code_smells.outside_data(source, ["f"], {"x", "z", "example"})
+    [found] = hint_from_code.outside_data(source, ["f"], {"x", "z", "example"})
     assert "`example`" in found.hint
 
 
 def test_doubts():
-    found = code_smells.doubts(function("half = x / 2", "return x ^ 2"), ["f"])
+    found = hint_from_code.doubts(function("half = x / 2", "return x ^ 2"), ["f"])
     assert mistakes(found) == ["unused_argument", "unused_value", "caret"]
 
 

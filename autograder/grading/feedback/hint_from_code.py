@@ -1,27 +1,72 @@
-"""Slips that show in the code itself. They explain a failure, and never decide a score."""
+"""Hints for slips that show in the code. They explain a failure, and never decide a score."""
 
 import ast
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from autograder.checks.general_hints import ERROR_HINTS, HINTS
 from autograder.checks.shown import quoted
-from autograder.notebooks.code import parse
+from autograder.model.records import UNANSWERED, CheckResult, Failure, Question
+from autograder.notebooks.code import Statement, parse, statements
 
 MOST_NODES = 2000  # loops are searched once for each loop around them
 METHODS = {"all", "any", "copy", "flatten", "max", "mean", "min", "std", "sum", "transpose"}
 COPYING = {"astype", "flatten", "hstack", "ravel", "reshape", "round", "transpose", "vstack"}
+# Of something other than a plain number, which is more likely a constant than data.
+ASSIGNMENT = re.compile(r"[\w, ]{1,200}=(?!\s*(?:lambda\b|[-\d.e]+\s*$))")
 LABELLERS = {"xlabel", "ylabel", "set_xlabel", "set_ylabel"}
 
 
-class Habit(NamedTuple):
+class Smell(NamedTuple):
     mistake: str
     hint: str
 
 
-FLOOR_DIVISION = Habit("floor_division", "`//` rounds down. Ordinary division is `/`.")
+FLOOR_DIVISION = Smell("floor_division", "`//` rounds down. Ordinary division is `/`.")
 
 
-def faults(source: str) -> Iterator[Habit]:
+def with_hint_from_code(
+    question: Question, checks: Sequence[CheckResult], answer: str, above: Sequence[Statement]
+) -> Sequence[CheckResult]:
+    """Names the first failure after a slip in the answer's code, unless a check has said more."""
+    failures = [check.failure for check in checks if check.failure]
+    if any(failure.kind in UNANSWERED and not failure.line for failure in failures):
+        return checks
+    named, names = [failure for failure in failures if failure.hint], question.defines
+    intended = {
+        *faults(question.solution),
+        *doubts(question.solution, names),
+    }
+    found = [smell for smell in faults(answer) if smell not in intended]
+    if all(_is_general(failure) for failure in named):
+        found += outside_data(answer, names, _example_data(question, above))
+    else:  # the author's own hint stands, with the fault beside it
+        beside = found[0].hint if found and found[0].mistake != named[0].mistake else ""
+        message = f"{named[0].message} {beside}".strip()
+        return _amended(checks, named[0], replace(named[0], message=message))
+    if not any(failure.hint or failure.mistake for failure in failures):
+        found += [smell for smell in doubts(answer, names) if smell not in intended]
+    return _amended(checks, failures[0], failures[0].recognised_as(*found[0])) if found else checks
+
+
+def _is_general(failure: Failure) -> bool:
+    return failure.hint in (*HINTS.values(), *ERROR_HINTS.values())
+
+
+def _example_data(question: Question, above: Sequence[Statement]) -> set[str]:
+    """Names that were assigned outside the answer, and that the solution does without."""
+    own = {name for statement in statements(question.solution) for name in statement.uses}
+    return {name for s in above if ASSIGNMENT.match(s.source) for name in s.binds} - own
+
+
+def _amended(checks: Sequence[CheckResult], old: Failure, new: Failure) -> list[CheckResult]:
+    return [replace(check, failure=new) if check.failure is old else check for check in checks]
+
+
+def faults(source: str) -> Iterator[Smell]:
     """Code that is hardly ever what its writer meant."""
     for node in _nodes(source):
         yield from _misread_operators(node)
@@ -32,79 +77,79 @@ def faults(source: str) -> Iterator[Habit]:
             yield from _stale_state(node)
 
 
-def outside_data(source: str, names: Collection[str], data: Collection[str]) -> Iterator[Habit]:
+def outside_data(source: str, names: Collection[str], data: Collection[str]) -> Iterator[Smell]:
     """The functions called `names` read some of the notebook's `data`."""
     for function in _functions(source, names):
         for name in sorted(_read(function).intersection(data) - _local(function)):
             hint = f"Your function reads {quoted(name)} from outside itself. It is tried on other "
-            yield Habit("outside_data", hint + "inputs too, so work from its arguments.")
+            yield Smell("outside_data", hint + "inputs too, so work from its arguments.")
 
 
-def doubts(source: str, names: Collection[str]) -> Iterator[Habit]:
+def doubts(source: str, names: Collection[str]) -> Iterator[Smell]:
     """Code that may be harmless, but is worth a look when nothing else explains a failure."""
     for function in _functions(source, names):
         read = _read(function)
         for name in (each.arg for each in function.args.args if each.arg not in read):
-            yield Habit("unused_argument", f"Your function never uses its argument {quoted(name)}.")
+            yield Smell("unused_argument", f"Your function never uses its argument {quoted(name)}.")
         for name in (n for n, _ in _assignments(function) if n not in read and n != "_"):
-            yield Habit("unused_value", f"You work out {quoted(name)}, but never use it.")
+            yield Smell("unused_value", f"You work out {quoted(name)}, but never use it.")
     for node in _nodes(source):
         match node:
             case ast.BinOp(op=ast.FloorDiv()):
                 yield FLOOR_DIVISION
             case ast.BinOp(op=ast.BitXor()):
-                yield Habit("caret", "Python writes a power as `**`. `^` means something else.")
+                yield Smell("caret", "Python writes a power as `**`. `^` means something else.")
 
 
-def _misread_operators(node: ast.AST) -> Iterator[Habit]:
+def _misread_operators(node: ast.AST) -> Iterator[Smell]:
     match node:
         case ast.BinOp(ast.BinOp(_, ast.Pow(), ast.Constant(1)), ast.Div()):
             hint = "`a ** 1/2` is half of `a`, because the power comes first. Write `a ** (1/2)`."
-            yield Habit("power_before_division", hint)
+            yield Smell("power_before_division", hint)
         case ast.Return(ast.BinOp(op=ast.FloorDiv())):
             yield FLOOR_DIVISION
         case ast.Compare(ops=[ast.Gt() | ast.GtE() | ast.Lt() | ast.LtE(), ast.Eq() | ast.NotEq()]):
             hint = "Python reads `a > b == c` as `a > b and b == c`. Put brackets round `a > b`."
-            yield Habit("chained_comparison", hint)
+            yield Smell("chained_comparison", hint)
         case ast.Compare(
             ast.Call(ast.Attribute(attr="all" | "any"), []),
             [ast.Eq()],
             [ast.Call(ast.Attribute(attr="all" | "any"), [])],
         ):
             hint = "`a.all() == b.all()` compares two truth values, not the entries. Use "
-            yield Habit("reduced_too_soon", hint + "`np.allclose(a, b)`.")
+            yield Smell("reduced_too_soon", hint + "`np.allclose(a, b)`.")
 
 
-def _misused_calls(node: ast.AST) -> Iterator[Habit]:
+def _misused_calls(node: ast.AST) -> Iterator[Smell]:
     match node:
         case ast.Assign([ast.Attribute(attr=name)]) if name in LABELLERS:
             hint = f'`{name}` is a function: write `{name}("...")`, with no `=`. Then restart the '
-            yield Habit("label_assigned", hint + "kernel, as the `=` has replaced the function.")
+            yield Smell("label_assigned", hint + "kernel, as the `=` has replaced the function.")
         case ast.Expr(ast.Call(ast.Attribute(owner, name))) if name in COPYING or (
             _is_numpy(owner) and name in ("append", "insert", "concatenate")
         ):
             hint = (
                 f"`{name}` returns a new array and leaves the old one as it was. Keep its result."
             )
-            yield Habit("result_dropped", hint)
+            yield Smell("result_dropped", hint)
     for operand in _operands(node):
         match operand:
             case ast.Attribute(ast.Name() as owner, name) if name in METHODS:
                 if not _is_numpy(owner):
-                    yield Habit("method_not_called", f"`.{name}` needs its brackets: `.{name}()`.")
+                    yield Smell("method_not_called", f"`.{name}` needs its brackets: `.{name}()`.")
 
 
-def _loop_faults(loop: ast.For) -> Iterator[Habit]:
+def _loop_faults(loop: ast.For) -> Iterator[Smell]:
     inside = list(ast.walk(loop))
     if any(isinstance(node, ast.Continue) for node in inside):
         return
     match loop.body[-1]:
         case ast.Return() | ast.If(body=[*_, ast.Return()], orelse=[*_, ast.Return()]):
             hint = "Your loop returns on its first pass. Check the indentation of `return`."
-            yield Habit("returns_in_loop", hint)
+            yield Smell("returns_in_loop", hint)
 
 
-def _stale_state(function: ast.FunctionDef) -> Iterator[Habit]:
+def _stale_state(function: ast.FunctionDef) -> Iterator[Smell]:
     local = _local(function)
     starts = dict(reversed(list(_assignments(function))))
     for node in ast.walk(function):
@@ -112,12 +157,12 @@ def _stale_state(function: ast.FunctionDef) -> Iterator[Habit]:
             case ast.Call(ast.Attribute(ast.Name(name) as owner, "append")):
                 if name not in local and not _is_numpy(owner):
                     hint = f"{quoted(name)} is made outside your function, so it keeps what "
-                    yield Habit("list_outside", hint + "earlier calls added. Start it inside.")
+                    yield Smell("list_outside", hint + "earlier calls added. Start it inside.")
             case ast.For():
                 yield from _not_carried(node, starts)
 
 
-def _not_carried(loop: ast.For, starts: dict[str, ast.expr]) -> Iterator[Habit]:
+def _not_carried(loop: ast.For, starts: dict[str, ast.expr]) -> Iterator[Smell]:
     """A running total or record that the loop does not carry from one pass to the next."""
     changed, read = _names(loop, ast.Store), _read(loop)
     for statement in loop.body:
@@ -126,13 +171,13 @@ def _not_carried(loop: ast.For, starts: dict[str, ast.expr]) -> Iterator[Habit]:
                 match starts.get(name):
                     case ast.Constant(0) | ast.List([]) as start if start is not value:
                         hint = f"Each pass of your loop replaces {quoted(name)}, so only the last "
-                        yield Habit("overwritten_in_loop", hint + "one counts. Add to it instead.")
+                        yield Smell("overwritten_in_loop", hint + "one counts. Add to it instead.")
             case ast.If(ast.Compare() as test):
                 for name in sorted(_read(test) - changed):
                     match starts.get(name):
                         case ast.Attribute(attr="inf") | ast.Call(args=[ast.Constant("inf")]):
                             hint = f"Your loop compares with {quoted(name)}, but never updates it."
-                            yield Habit("record_not_updated", hint)
+                            yield Smell("record_not_updated", hint)
 
 
 def _nodes(source: str) -> list[ast.AST]:

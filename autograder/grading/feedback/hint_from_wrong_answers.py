@@ -1,4 +1,4 @@
-"""Names a mistake by finding a known wrong answer that behaves just as the student's did."""
+"""Gives a failure the hint of a known wrong answer that behaves just as the student's did."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
