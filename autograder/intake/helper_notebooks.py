@@ -1,4 +1,4 @@
-"""Which of a student's notebooks are run by another, as with `%run helpers.ipynb`."""
+"""Which of a student's files a notebook uses, as with `%run helpers.ipynb`."""
 
 import re
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from autograder.notebooks.reader import Unreadable, read_notebook
 RUN = re.compile(r"^[ \t]*%run[ \t]+(?:-\w+[ \t]+)*(?:[\"']([^\"'\n]+)|(\S+))", re.MULTILINE)
 # With import_ipynb, ipynb.fs or importnb, a notebook is imported like a module.
 IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(?:\w+\.)*(\w+)", re.MULTILINE)
+COPY_SUFFIX = re.compile(r"-\d{1,2}(?=(\.\w+)?$)")  # an LMS renames a second a.py to a-1.py
 SIGN = re.compile(rb"%run|import_ipynb|ipynb\.fs|importnb")
 
 
@@ -24,9 +25,9 @@ def stems_run_by(notebook: Notebook) -> frozenset[str]:
 
 
 def is_among(file: File, stems: frozenset[str]) -> bool:
-    """Whether `stems` names the file, which Canvas may have given a suffix such as `-1`."""
+    """Whether `stems` names the file, which an LMS may have given a suffix such as `-1`."""
     name = stem(file.name)
-    return name in stems or (bool(file.order) and re.sub(r"-\d{1,2}$", "", name) in stems)
+    return name in stems or (bool(file.order) and COPY_SUFFIX.sub("", name) in stems)
 
 
 def without_helpers(notebooks: Sequence[File]) -> list[File]:
@@ -36,3 +37,10 @@ def without_helpers(notebooks: Sequence[File]) -> list[File]:
             if SIGN.search(content := file.read()):
                 stems |= stems_run_by(read_notebook(content, file.name)) - {stem(file.name)}
     return [file for file in notebooks if not is_among(file, stems)]
+
+
+def is_named_by(notebook: Notebook, file: File) -> bool:
+    """Whether the notebook's code spells out the file's name."""
+    spellings = {file.name, COPY_SUFFIX.sub("", file.name) if file.order else file.name}
+    named = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, spellings))})(?!\w)")
+    return any(named.search(cell.source) for cell in notebook.cells if cell.kind == "code")

@@ -13,7 +13,7 @@ from autograder.lms.attempts import CLUTTER, FEEDBACK_ZIP, Attempt, File, Folder
 from autograder.lms.personal_names import Vocabulary, is_notebook, stem, suggests_many_students
 from autograder.model.errors import WrongCall
 from autograder.model.students import Stray, Student
-from autograder.notebooks.reader import Unreadable
+from autograder.notebooks.reader import Unreadable, read_notebook
 from autograder.selfcheck.outline import MAIN_NOTEBOOK
 
 MAX_NESTED_ZIPS = 2
@@ -66,6 +66,10 @@ class Finder:
         work = [file for file in folder.files if self._is_work(file)]
         if not work or suggests_many_students(folder.name) or not self.words.personal(folder.name):
             return False
+        if any(file.path == MAIN_NOTEBOOK for file in folder.files):
+            return True  # an export of ours, unpacked
+        if len(loose := [file for file in work if not file.is_zip]) == 1:
+            work = [file for file in work if not (file.is_zip and _is_data_of(loose[0], file))]
         return self._one_runs_the_rest(folder) or (
             (one_of_many or len(work) == 1)
             and any(len(f.parts) == 1 and self.words.is_assignment(f.name) for f in work)
@@ -166,6 +170,18 @@ class Finder:
         wanted = is_notebook(file.name) or file.is_zip or script
         exported = len(file.parts) == 1 and file.name.endswith(FEEDBACK_ZIP)
         return wanted and not (exported or file.is_clutter or file.refusal == sources.ESCAPES)
+
+
+def _is_data_of(notebook: File, file: File) -> bool:
+    """Whether a zip beside a notebook is its data, rather than a classmate's work."""
+    try:
+        if helper_notebooks.is_named_by(read_notebook(notebook.read(), notebook.name), file):
+            return True
+        with sources.open_zip(file) as members:
+            may_be_work = (is_notebook(member.name) or member.is_zip for member in members)
+            return is_notebook(notebook.name) and not any(may_be_work)
+    except Unreadable:
+        return False
 
 
 def _student(folder: Folder, name: str) -> Attempt:

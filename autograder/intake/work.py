@@ -21,7 +21,6 @@ MAX_ZIPS = 10
 # A damaged or misplaced notebook says more than the blank one beside it.
 BLANK, MISPLACED, DAMAGED, ANSWERED = range(4)
 OTTERS_OWN = re.compile(rf"__zip_filename__|{MAIN_NOTEBOOK}|.*\.otter")
-COPY_SUFFIX = re.compile(r"-\d{1,2}(?=\.\w+$)")  # Canvas renames a second helpers.py helpers-1.py
 SAFE_NAME = re.compile(r"[^.\\:][^\\:]*")
 
 
@@ -171,10 +170,10 @@ def _names_zip(program: File, file: File, judge: Judge) -> bool:
         notebook = read_notebook(program.read(), program.name)
     except Unreadable:
         return False
-    spellings = {file.name, COPY_SUFFIX.sub("", file.name) if file.order else file.name}
-    named = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, spellings))})(?!\w)")
-    code = (cell.source for cell in notebook.cells if cell.kind == "code")
-    return any(map(named.search, code)) and Candidate(program, judge.fit(notebook)).tier == ANSWERED
+    return (
+        helper_notebooks.is_named_by(notebook, file)
+        and Candidate(program, judge.fit(notebook)).tier == ANSWERED
+    )
 
 
 def _packed_along(files: Sequence[File], notebooks: Sequence[File]) -> list[File]:
@@ -272,7 +271,7 @@ def _attachments(
                 continue
             room -= file.size
             if file.order:
-                kept.setdefault(COPY_SUFFIX.sub("", "/".join(parts)), content)
+                kept.setdefault(helper_notebooks.COPY_SUFFIX.sub("", "/".join(parts)), content)
             if file not in spare:
                 data_paths.update(kept)
     folders = {str(parent) for path in kept for parent in PurePosixPath(path).parents}

@@ -19,9 +19,11 @@ HOLDING = {
     [{"systems.ipynb": OPENS}, {"systems.ipynb": answer(1), MAIN_NOTEBOOK: b"systems.ipynb"}],
     ids=["named", "exported"],
 )
-def test_a_data_zip_stays_a_file(course, holding, packed, work):
+@pytest.mark.parametrize("given", ["subs", "subs/ann"])
+def test_a_data_zip_stays_a_file(course, holding, packed, work, given):
     data = {"data.zip": zipped(HOLDING[holding])}
-    course.hand_in({"work.zip": zipped(work | data)} if packed else work | data, "subs/ann")
+    course.write({"systems.zip": zipped(work | data)} if packed else work | data, "subs/ann")
+    course.take(given)
     assert (course.answers, course.files("ann")) == ({"ann": 1}, data)
     assert course.entries["ann"].submission.doubts == ()
 
@@ -35,5 +37,6 @@ def test_a_zip_of_modules_stays_a_file_whatever_the_notebook_calls_it(course):
 def test_a_starter_that_names_the_zip_of_the_work_does_not_hide_it(course):
     starter = notebook("x_2x2 = ...", "!zip work.zip *.ipynb")
     files = {"systems.ipynb": starter, "work.zip": zipped({"mine.ipynb": answer(2)})}
-    course.hand_in(files, "subs/ann")
+    course.write(files, "subs/ann")
+    course.take("subs")
     assert course.answers == {"ann": 2}
