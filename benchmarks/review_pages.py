@@ -97,9 +97,9 @@ def measure(book: Gradebook, assignment: Assignment, browser: Browser) -> bool:
     code = max((q for q in found if not q.manual), key=lambda q: len(found[q][0].members))
     drawn = max(found, key=lambda q: len({m.answer.figures for g in found[q] for m in g.members}))
     student = {"student": groups.handle("0000000")}
-    mistake = {"question": code.id, "group": found[code][0].key}
+    mistake = {"question": code.id, "group": found[code][0].key.id}
     passed = {"question": code.id, "group": PASSED.id}
-    answer = {"question": written.id, "group": found[written][0].key}
+    answer = {"question": written.id, "group": found[written][0].key.id}
     pages = {
         "Questions": ("", {}),
         "A question's groups": ("question", {"question": code.id}),

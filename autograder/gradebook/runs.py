@@ -213,12 +213,28 @@ def ungraded_first(book: Gradebook, assignment: str) -> list[tuple[str, str, boo
     ).fetchall()
 
 
-def answers(book: Gradebook, assignment: str, question: Question) -> list[Answered]:
+def answers(
+    book: Gradebook, assignment: str, question: Question, like: str | None = None
+) -> list[Answered]:
+    """Everyone's answer to a question, or only those in one group with the student `like`."""
+    if like is None:
+        return _answers(book, assignment, question)
+    for own in _answers(book, assignment, question, " AND student = ?", like):
+        # SQLite passes over the other groups, so that they are never decoded.
+        holds = " AND coalesce(instr(answer, ?), 1)"
+        near = _answers(book, assignment, question, holds, msgpack.encode(own.answer.group))
+        return [row for row in near if row.answer.group == own.answer.group]
+    return []
+
+
+def _answers(
+    book: Gradebook, assignment: str, question: Question, only: str = "", *values: object
+) -> list[Answered]:
     rows = book.execute(
         "SELECT student, name, shown_runs.run, answer FROM shown_runs "
         "LEFT JOIN answers ON answers.run = shown_runs.run AND question = ? "
-        "WHERE assignment = ? AND shown_runs.run IS NOT NULL",
-        (question.id, assignment),
+        f"WHERE assignment = ? AND shown_runs.run IS NOT NULL{only}",
+        (question.id, assignment, *values),
     )
     return [
         Answered(student, name, run, _ANSWER.decode(encoded) if encoded else NO_ANSWER)

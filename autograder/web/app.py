@@ -30,7 +30,7 @@ ELSEWHERE = ("pages.home", "pages.overview", "pages.question", "not_final.doubts
 
 def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
     app = Flask(__name__)
-    app.extensions.update(presence=request_context.Presence(), report_writer=writer)
+    app.extensions.update(presence=request_context.Presence(), report_writer=writer, handles={})
     app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), TEMPLATES])
     add_filters(app.jinja_env)
     app.jinja_env.globals.update(

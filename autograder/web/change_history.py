@@ -88,7 +88,7 @@ def _as_things_stand(reverse: Edit) -> Edit:
         given = marks.of_question(book(), name, asked.id)
         return replace(reverse, holders=edits.holders(*reverse.rubric, given))
     pairs = dict(reverse.marks)
-    found = {group.key: group for group in groups.of_question(book(), name, asked)}
+    found = {group.key.id: group for group in groups.of_question(book(), name, asked)}
     for member in (member for group in found.values() for member in group.members):
         now, restored = pairs.get(member.student, (member.mark, member.mark))
         home = found.get(member.answer.group.id)

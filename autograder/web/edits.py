@@ -64,7 +64,7 @@ def mark(
         raise Problem("Say why you change the score, in the comment or the reason.")
     given = Mark(None, score, entered.comment, items if entered.items else None)
     rejoins = home is None or home is group or home.mark == given
-    given = replace(given, author=author, given_to=group.home if rejoins else group.key)
+    given = replace(given, author=author, given_to=(group.home if rejoins else group.key).id)
     pairs = {
         member.student: (
             member.mark,
@@ -92,7 +92,7 @@ def put_back(question: Question, group: Group, home: Group | None, author: str) 
 def returning(member: Member, home: Group | None, author: str) -> Mark:
     if home is None or not home.authors:
         return _without_mark(member, author)
-    return replace(home.mark, basis=member.answer.basis, author=author, given_to=home.key)
+    return replace(home.mark, basis=member.answer.basis, author=author, given_to=home.key.id)
 
 
 def _without_mark(member: Member, author: str, group: str = "") -> Mark:

@@ -1,7 +1,9 @@
 """A question's answers, gathered so that each mistake is handled once."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from typing import NamedTuple
@@ -12,13 +14,38 @@ from autograder.gradebook import marks, runs
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import UNMARKED, Mark
 from autograder.model.answer_groups import BLANK, PASSED, GroupKey
-from autograder.model.records import Assignment, Question
+from autograder.model.records import Assignment, Question, Record
 from autograder.reports.overview import is_suspect
 
 # Values of `Mark.group`: taken out by themselves, or with all who gave an equivalent answer.
 ALONE, VARIANT = "alone", "variant"
-# Set apart by a mark: one for an answer that has changed since, or one given in another group.
-CHANGED, KEPT = "changed", "kept"
+
+
+class ByMark(StrEnum):
+    """Why a mark sets answers apart from the rest of their group."""
+
+    CHANGED = "changed"  # it is for an answer that has changed since
+    KEPT = "kept"  # it was given in another group
+
+
+class ReviewKey(Record, frozen=True, gc=False):
+    """What the answers that a TA marks together have in common."""
+
+    home: GroupKey  # where the machine put them
+    alone: str = ""  # the handle of one who was taken out
+    variant: str = ""  # the answers' key, for those who were taken out together
+    by_mark: ByMark | None = None
+    mark: str = ""  # the version of that mark
+
+    @property
+    def id(self) -> str:
+        """Stands for the group in links. It is compared, and never taken apart."""
+        text = f"{VARIANT}:{self.variant}:{self.home.id}" if self.variant else self.home.id
+        text = f"{ALONE}:{self.alone}" if self.alone else text
+        return f"{self.by_mark}:{self.mark}:{text}" if self.by_mark else text
+
+
+ALL_PASSED = ReviewKey(PASSED)
 
 
 @lru_cache(maxsize=65536)
@@ -45,7 +72,7 @@ class Member(NamedTuple):
 
 @dataclass
 class Group:
-    key: str
+    key: ReviewKey
     members: list[Member]
     number: int = 0  # among the groups that would otherwise have one title
 
@@ -55,13 +82,13 @@ class Group:
         return sorted({m.answer.score for m in self.members if m.answer.score is not None})
 
     @property
-    def home(self) -> str:
+    def home(self) -> ReviewKey:
         """Where the machine put these answers."""
-        return self.members[0].answer.group.id
+        return ReviewKey(self.key.home)
 
     @property
     def taken_out(self) -> bool:
-        return self.key != self.home and not self.key.startswith(CHANGED)
+        return self.key != self.home and self.key.by_mark != ByMark.CHANGED
 
     @property
     def flagged(self) -> int:
@@ -70,7 +97,7 @@ class Group:
     @property
     def left(self) -> int:
         """How many need a TA. An answer that passed does not, unless its mark is in doubt."""
-        if self.key == PASSED.id:
+        if self.key == ALL_PASSED:
             return self.differing
         return sum(not member.reviewed for member in self.members) or self.differing
 
@@ -84,7 +111,7 @@ class Group:
     def offered(self) -> Mark:
         """What the form starts with. An old mark is not offered for an answer that now beats it."""
         beaten = self.mark.score is not None and any(s > self.mark.score for s in self.scores)
-        return UNMARKED if self.flagged and (beaten or self.home == PASSED.id) else self.mark
+        return UNMARKED if self.flagged and (beaten or self.key.home == PASSED) else self.mark
 
     @cached_property
     def differing(self) -> int:
@@ -103,10 +130,10 @@ class Group:
         return sorted({m.mark.author for m in self.members if m.mark.basis is not None})
 
     def title(self, assignment: Assignment, question: Question) -> str:
-        written = question.manual and self.home != BLANK.id
+        written = question.manual and self.key.home != BLANK
         if written:
             return "Written answer"
-        title = self.members[0].answer.group.title(assignment)
+        title = self.key.home.title(assignment)
         return f"{title} {self.number}" if self.number else title
 
     def variants(self) -> list[list[Member]]:
@@ -123,8 +150,8 @@ class Progress:
     graded: int
     answers: int = 0  # written, or failed
     flagged: int = 0
-    groups: set[str] = field(default_factory=set)
-    left: set[str] = field(default_factory=set)
+    groups: set[ReviewKey] = field(default_factory=set)
+    left: set[ReviewKey] = field(default_factory=set)
 
     @property
     def suspect(self) -> bool:
@@ -134,14 +161,27 @@ class Progress:
 def of_question(book: Gradebook, assignment: str, question: Question) -> list[Group]:
     """Largest first and the right answers last, in an order that does not follow names."""
     marked = marks.of_question(book, assignment, question.id)
-    gathered: dict[str, list[Member]] = {}
-    for row in sorted(runs.answers(book, assignment, question), key=lambda row: handle(row[0])):
+    groups = _gathered(runs.answers(book, assignment, question), marked)
+    numbers = _numbered(Counter(m.answer.group for group in groups for m in group.members))
+    for group in groups:
+        group.number = numbers[group.key.home]
+    return sorted(groups, key=lambda group: (group.key == ALL_PASSED, -len(group.members)))
+
+
+def around(book: Gradebook, assignment: str, question: Question, student: str) -> list[Group]:
+    """Only the groups of those whom the machine put with this student. They are not numbered."""
+    rows = runs.answers(book, assignment, question, like=student)
+    marked = marks.load(book, assignment, [row.student for row in rows])
+    return _gathered(rows, {each: own.get(question.id, UNMARKED) for each, own in marked.items()})
+
+
+def _gathered(rows: Iterable[runs.Answered], marked: Mapping[str, Mark]) -> list[Group]:
+    gathered: dict[ReviewKey, list[Member]] = {}
+    for row in sorted(rows, key=lambda row: handle(row.student)):
         mark, answer = marked.get(row.student, UNMARKED), row.answer
-        key = _key(row.student, answer.group.id, answer.key, answer.basis, mark)
+        key = _key(row.student, answer.group, answer.key, answer.basis, mark)
         gathered.setdefault(key, []).append(Member(*row, mark))
-    numbers = _numbered(Counter(m.answer.group for each in gathered.values() for m in each))
-    groups = [Group(key, each, numbers[each[0].answer.group]) for key, each in gathered.items()]
-    return sorted(groups, key=lambda group: (group.key == PASSED.id, -len(group.members)))
+    return [Group(key, members) for key, members in gathered.items()]
 
 
 def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
@@ -152,32 +192,32 @@ def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
     blank = {question.id: BLANK for question in assignment.questions if question.manual}
     # Pairs of question and group. Most answers are unmarked, and are taken in bulk.
     unmarked: Counter[tuple[str, GroupKey]] = Counter()
-    decisions: dict[tuple[str, str], tuple[object, ...]] = {}
+    decisions: dict[tuple[str, ReviewKey], tuple[object, ...]] = {}
     for student, run, outline in graded:
         homes, own = blank | outline.groups(), marked.get(student, {})
         bases = dict.fromkeys(blank, runs.NO_ANSWER.basis) | outline.bases() if own else {}
         for question in own.keys() & bases.keys() & rows.keys():
             row, mark, basis = rows[question], own[question], bases[question]
-            home = homes.pop(question, PASSED).id
+            home = homes.pop(question, PASSED)
             variant = runs.answer(book, run, question).key if mark.group == VARIANT else ""
             key = _key(student, home, variant, basis, mark)
-            row.answers += home != PASSED.id
+            row.answers += home != PASSED
             row.flagged += mark.basis not in (None, basis)
             decision = mark.score, mark.comment, mark.items
             if mark.basis == basis:
                 is_left = decisions.setdefault((question, key), decision) != decision
             else:
-                is_left = key != PASSED.id
+                is_left = key != ALL_PASSED
             if is_left:
                 row.left.add(key)
-            if is_left or key != PASSED.id:
+            if is_left or key != ALL_PASSED:
                 row.groups.add(key)
         unmarked.update(homes.items())
     for (question, group), count in unmarked.items():
         if question in rows:
             rows[question].answers += count
-            rows[question].groups.add(group.id)
-            rows[question].left.add(group.id)
+            rows[question].groups.add(ReviewKey(group))
+            rows[question].left.add(ReviewKey(group))
     return list(rows.values())
 
 
@@ -198,17 +238,14 @@ def _numbered(sizes: Counter[GroupKey]) -> dict[GroupKey, int]:
     }
 
 
-def _key(student: str, home: str, answer_key: str, basis: int, mark: Mark) -> str:
+def _key(student: str, home: GroupKey, answer_key: str, basis: int, mark: Mark) -> ReviewKey:
     """A mark must not be offered to a group that it was not given for."""
-    key = home
-    if mark.group:
-        key = f"{ALONE}:{handle(student)}"
-        key = key if mark.group == ALONE else f"{VARIANT}:{answer_key}:{home}"
-    if mark.basis is None:
-        return key
-    if mark.basis != basis:
-        return f"{CHANGED}:{version(mark.decision)}:{key}"
-    overrides_a_pass = key == PASSED.id and mark.score is not None
-    if key == home and (overrides_a_pass or mark.given_to not in ("", home)):
-        return f"{KEPT}:{version(mark.decision)}:{key}"
-    return key
+    alone = handle(student) if mark.group == ALONE else ""
+    variant = answer_key if mark.group == VARIANT else ""
+    if mark.basis not in (None, basis):
+        return ReviewKey(home, alone, variant, ByMark.CHANGED, version(mark.decision))
+    if mark.basis is not None and not mark.group:
+        overrides_a_pass = home == PASSED and mark.score is not None
+        if overrides_a_pass or (mark.given_to and mark.given_to != home.id):
+            return ReviewKey(home, by_mark=ByMark.KEPT, mark=version(mark.decision))
+    return ReviewKey(home, alone, variant)

@@ -1,7 +1,8 @@
 """A group's page, and the forms on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import chain, islice
 
 from flask import Blueprint, abort, redirect, render_template, request, session
 from flask.typing import ResponseReturnValue
@@ -22,21 +23,31 @@ from autograder.web.request_context import Page, assignment, book, field, link
 
 views = Blueprint("marking", __name__, url_prefix="/a/<name>")
 
+LOOK_AHEAD = 5  # groups that a form names, so that saving finds the next without reading the class
+
 
 class GroupPage:
     """The question and group that the address names, as they are now."""
 
-    def __init__(self) -> None:
+    def __init__(self, near: str | None = None) -> None:
+        """With `near`, a student's handle, only the groups around that student are loaded."""
         self.question = request_context.question()
         self.rubric = marks.rubrics(book(), assignment()).get(self.question.id, ())
-        self.groups = groups.of_question(book(), assignment().name, self.question)
+        if near is None:
+            self.groups = groups.of_question(book(), assignment().name, self.question)
+        else:
+            self.groups = self._around(near)
         self.focus = request.args.get("student")
         self.group = next(filter(self._is_named, self.groups), None)
 
+    def _around(self, near: str) -> list[Group]:
+        student = request_context.student_for(near)
+        return groups.around(book(), assignment().name, self.question, student)
+
     def _is_named(self, group: Group) -> bool:
         if "group" in request.args:
-            return group.key == request.args["group"]
-        return any(handle(member.student) == self.focus for member in group.members)
+            return group.key.id == request.args["group"]
+        return _holds(group, self.focus)
 
     @property
     def home(self) -> Group | None:
@@ -92,17 +103,36 @@ class GroupPage:
             )
         return self.group
 
-    def next_left(self, after: Group | None = None) -> str:
-        """The next group that needs a TA, or else the question's page.
+    def first_left(self) -> str:
+        """The link to a group that needs a TA. Those that another TA is on come last."""
+        left = [group for group in self.groups if group.left]
+        return self._link_to_first(chain(self._free(left), left))
 
-        After a save, groups that another TA is on are left to them. Asked outright, they come last.
-        """
-        start = self.groups.index(after) + 1 if after else 0
+    def upcoming(self, after: Group) -> str:
+        """For the form: a member of each of the next groups that need a TA."""
+        place = self.groups.index(after)
+        left = (group for group in self.groups[place + 1 :] + self.groups[:place] if group.left)
+        return " ".join(handle(group.members[0].student) for group in islice(left, LOOK_AHEAD))
+
+    def next_left(self, after: Group) -> str:
+        """The link to the first upcoming group that still needs a TA, and has none on it."""
+        named = field("upcoming").split()[:LOOK_AHEAD]
+
+        def later() -> Iterator[Group]:
+            for near in named:
+                yield from (group for group in self._around(near) if _holds(group, near))
+            if len(named) == LOOK_AHEAD:  # other TAs have all of those, and there may be more
+                yield from groups.of_question(book(), assignment().name, self.question)
+
+        return self._link_to_first(self._free(g for g in later() if g.left and g.key != after.key))
+
+    def _free(self, among: Iterable[Group]) -> Iterator[Group]:
         taken = set(request_context.presence().others().values())
-        left = [g for g in self.groups[start:] + self.groups[: max(0, start - 1)] if g.left]
-        free = [group for group in left if (self.question.id, group.key) not in taken]
-        for group in free if after else free + left:
-            return _group_link(self.question, group=group.key)
+        return (group for group in among if (self.question.id, group.key.id) not in taken)
+
+    def _link_to_first(self, among: Iterator[Group]) -> str:
+        if group := next(among, None):
+            return _group_link(self.question, group=group.key.id)
         return link("pages.question", question=self.question.id)
 
     def typed(self) -> edits.Entered:
@@ -116,13 +146,13 @@ class GroupPage:
         if self.group is None:
             # A regrade or another TA has moved them. What was typed follows the first.
             first = request.form.get("first")
-            homes = (g for g in self.groups if any(handle(m.student) == first for m in g.members))
+            homes = (g for g in self.groups if _holds(g, first))
             self.group = next(homes, None)
         group, asked = self.group, self.question
         if group is None:
             gone = "That group is no longer there: its students were moved or graded again."
             abort(409 if problem else 404, gone)
-        request_context.presence().arrive(asked.id, group.key)
+        request_context.presence().arrive(asked.id, group.key.id)
         variants = group.variants()
         for members in variants:
             members.sort(key=lambda member: handle(member.student) != self.focus)
@@ -142,6 +172,7 @@ class GroupPage:
             checks=student_report.checks(results[0], {}, show_hidden=True),
             failure=results[0].failure,
             place=place,
+            upcoming=self.upcoming(group),
             left=sum(bool(each.left) for each in self.groups),
             entered=self.typed() if typed else edits.Entered.showing(group.offered),
             typed=typed,
@@ -154,7 +185,7 @@ class GroupPage:
 
 @views.get("/next")
 def start() -> ResponseReturnValue:
-    return redirect(GroupPage().next_left())
+    return redirect(GroupPage().first_left())
 
 
 @views.get("/group")
@@ -167,9 +198,10 @@ def change_group() -> ResponseReturnValue:
     action = ACTIONS.get(request.form.get("action", "")) or abort(400)
     try:
         with transaction(book()):
-            view = GroupPage()
+            view = GroupPage(near=field("first"))
             edit, reason, then = action(view)
             if view.group and edit.marks:
+                view.group.number = request.form.get("number", 0, int)
                 edit = replace(edit, group=view.group.title(assignment(), view.question))
             ledger.make_edit(book(), assignment(), edit, ta_name(), reason)
     except Problem as problem:
@@ -234,6 +266,10 @@ def toggle_names() -> ResponseReturnValue:
     session["hide_names"] = not session.get("hide_names")
     back = request.referrer or ""
     return redirect(back if back.startswith(request.host_url) else link("pages.overview"), 303)
+
+
+def _holds(group: Group, wanted: str | None) -> bool:
+    return any(handle(member.student) == wanted for member in group.members)
 
 
 def _entered() -> edits.Entered:

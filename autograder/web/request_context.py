@@ -80,9 +80,17 @@ def question() -> Question:
 
 
 def student() -> str:
-    wanted = request.args.get("student")
-    found = (each for each in people.ids(book(), assignment().name) if handle(each) == wanted)
-    return next(found, None) or abort(404, "This class has no such student.")
+    found = student_for(request.args.get("student", ""))
+    in_class = found and people.entry(book(), assignment().name, found)
+    return found if in_class else abort(404, "This class has no such student.")
+
+
+def student_for(wanted: str) -> str:
+    """The id that a handle stands for, or "". The class is read only for a handle that is new."""
+    known: dict[str, str] = current_app.extensions["handles"]
+    if wanted not in known:
+        known.update({handle(each): each for each in people.ids(book(), assignment().name)})
+    return known.get(wanted, "")
 
 
 def link(endpoint: str, **values: object) -> str:

@@ -128,7 +128,7 @@ def test_the_overview_agrees_with_each_questions_groups(ana, book):
     for row in groups.progress(book, assignments.load(book, "quiz")):
         found = groups.of_question(book, "quiz", asked(book, row.question.id))
         assert row.left == {group.key for group in found if group.left}
-        assert row.answers == sum(len(g.members) for g in found if g.home != PASSED.id)
+        assert row.answers == sum(len(g.members) for g in found if g.key.home != PASSED)
         assert row.flagged == sum(group.flagged for group in found) == (row.question.id == "solve")
 
 
