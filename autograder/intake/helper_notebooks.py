@@ -7,20 +7,23 @@ from contextlib import suppress
 from autograder.lms.attempts import File
 from autograder.lms.personal_names import stem
 from autograder.model.records import Notebook
+from autograder.notebooks import code
 from autograder.notebooks.reader import Unreadable, read_notebook
 
-RUN = re.compile(r"^[ \t]*%run[ \t]+(?:-\w+[ \t]+)*(?:[\"']([^\"'\n]+)|(\S+))", re.MULTILINE)
-# With import_ipynb, ipynb.fs or importnb, a notebook is imported like a module.
-IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(?:\w+\.)*(\w+)", re.MULTILINE)
+RUN_TARGET = re.compile(r"(?:-\w+\s+)*(?:[\"']([^\"']+)|(\S+))")  # in the line after %run
 COPY_SUFFIX = re.compile(r"-\d{1,2}(?=(\.\w+)?$)")  # an LMS renames a second a.py to a-1.py
 SIGN = re.compile(rb"%run|import_ipynb|ipynb\.fs|importnb")
 
 
 def stems_run_by(notebook: Notebook) -> frozenset[str]:
-    code = "\n".join(cell.source for cell in notebook.cells if cell.kind == "code")
-    if not SIGN.search(code.encode(errors="replace")):
+    sources = [cell.source for cell in notebook.cells if cell.kind == "code"]
+    if not SIGN.search("\n".join(sources).encode(errors="replace")):
         return frozenset()
-    paths = ["".join(spellings) for spellings in RUN.findall(code)] + IMPORT.findall(code)
+    lines = (rest for source in sources for name, rest in code.magics(source) if name == "run")
+    paths = [found[1] or found[2] for line in lines if (found := RUN_TARGET.match(line.strip()))]
+    # With import_ipynb, ipynb.fs or importnb, a notebook is imported like a module.
+    modules = (each.module for source in sources for each in code.imports(source))
+    paths += [part for module in modules for part in module.split(".")[-2:]]
     return frozenset(stem(re.split(r"[/\\]", path)[-1]) for path in paths)
 
 

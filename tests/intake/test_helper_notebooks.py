@@ -25,7 +25,13 @@ def test_other_notebooks_and_pictures_are_kept_as_one_students(course, given, na
 
 
 @pytest.mark.parametrize(
-    "line", ["%run -i 'tools.ipynb'", "%run tools", "import import_ipynb\nfrom tools import *"]
+    "line",
+    [
+        "%run -i 'tools.ipynb'",
+        "%run tools",
+        "%%capture\n%run tools",
+        "import import_ipynb\nfrom tools import *",
+    ],
 )
 def test_a_helper_with_more_answers_is_not_graded_in_its_mains_place(course, line):
     tools = notebook("x_2x2 = 2", "is_inverse = 3")

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from autograder.formats.otter.gradescope_results import question_scores
-from autograder.gradebook import assignments, changes, runs
+from autograder.gradebook import assignments, changes, marks, runs
 from autograder.gradebook.assignments import Fingerprint
 from autograder.model.records import Failure
 from autograder.scoring import scorer
@@ -209,3 +209,14 @@ def test_no_sequence_changes_a_student_whom_the_form_did_not_show(ana, bo, book,
             found = groups.of_question(book, "quiz", asked(book, row.question.id))
             assert row.left == {group.key for group in found if group.left}
     assert saves > 5
+
+
+def test_saving_reads_only_its_group_and_goes_on_to_the_next(ana, monkeypatch):
+    first = ana.get("/a/quiz/next?question=why").location
+    fields = form(ana, first) | {"item": "none"}
+    with monkeypatch.context() as patch:
+        patch.setattr(groups, "of_question", None)
+        patch.setattr(marks, "of_question", None)
+        saved = ana.post(first, data=fields)
+    assert saved.location == ana.get("/a/quiz/next?question=why").location != first
+    assert "/group?" in saved.location
