@@ -1,4 +1,4 @@
 """Downloads, class lists and grade imports. All that is particular to an LMS is in its module.
 
-`protocol` says what such a module provides, and `registry` lists them.
+`lms_protocol` says what such a module provides, and `registry` lists them.
 """

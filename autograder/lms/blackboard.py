@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from autograder.lms.attempts import Attempt, File, Folder
-from autograder.lms.protocol import (
+from autograder.lms.lms_protocol import (
     GradeImporter,
     Named,
     NamedFiles,

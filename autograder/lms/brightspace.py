@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from autograder.lms.protocol import (
+from autograder.lms.lms_protocol import (
     GradeImporter,
     Named,
     time_or_none,

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import msgspec
 
 from autograder.lms.attempts import Folder
-from autograder.lms.matching import squashed
-from autograder.lms.personal_names import Vocabulary, is_notebook, stem
-from autograder.lms.protocol import (
+from autograder.lms.lms_protocol import (
     GradeImporter,
     Named,
 )
+from autograder.lms.matching import squashed
+from autograder.lms.personal_names import Vocabulary, is_notebook, stem
 from autograder.lms.sheet import Sheet, letters
 from autograder.model.points import number
 from autograder.model.students import Student

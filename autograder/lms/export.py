@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from autograder.lms.lms_protocol import GradeImporter
 from autograder.lms.matching import match
-from autograder.lms.protocol import GradeImporter
 from autograder.lms.registry import IMPORTERS
 from autograder.lms.roster import ID_KINDS, NAME_KINDS, Roster, read_roster
 from autograder.lms.sheet import NUMBER, csv_line, letters
@@ -32,16 +32,16 @@ class Template(NamedTuple):
 
 
 @dataclass
-class Import:
+class GradeFile:
     content: bytes = b""
     sent: list[Standing] = field(default_factory=list)
     unplaced: list[tuple[Standing, str]] = field(default_factory=list)  # final, but left out
     notices: list[str] = field(default_factory=list)
 
 
-def write_new(lms: str, title: str, standings: Sequence[Standing]) -> Import:
+def write_new(lms: str, title: str, standings: Sequence[Standing]) -> GradeFile:
     possible = number(standings[0].possible)
-    form, result = IMPORTERS[lms], Import()
+    form, result = IMPORTERS[lms], GradeFile()
     rows = [
         [cell.format(title=title, possible=possible) for cell in row] for row in form.new_header
     ]
@@ -68,7 +68,7 @@ def fill_template(
     standings: Sequence[Standing],
     template: Template,
     column_name: str | None,
-) -> Import:
+) -> GradeFile:
     """Only our column, for those who get a grade: the rest of a template may be out of date."""
     form, (path, scale) = IMPORTERS[lms], template
     policy = late_policy.read_policy(assignment.late)
@@ -78,7 +78,7 @@ def fill_template(
         raise WrongCall(f"{path} is not from {form.title}: it has no {form.key_name} column.")
     column = _grade_column(roster, form, assignment, column_name)
     heading = sheet.cell(sheet.header_at, column)
-    result = Import(notices=[f"Filled the column '{heading}'."])
+    result = GradeFile(notices=[f"Filled the column '{heading}'."])
     possible = standings[0].possible
     stated = NUMBER.search(form.maximum(sheet, column, roster.students))
     most = _read_number(stated[0]) if stated else None

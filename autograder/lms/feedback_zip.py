@@ -20,7 +20,7 @@ from autograder.reports.publish import feedback_pages, publish
 from autograder.scoring.standing import Standing
 
 
-class Written(NamedTuple):
+class FeedbackZip(NamedTuple):
     files: int
     without: list[Standing]  # their grade was sent, but no file for them can be
 
@@ -33,13 +33,13 @@ def write(
     standings: Sequence[Standing],
     sent: Sequence[Standing],
     path: Path,
-) -> Written:
+) -> FeedbackZip:
     """Write the zip for those of the class, `standings`, whose grades were sent."""
     entries = recipients(lms, standings, sent)
     served = {member.entry.student.id for members in entries.values() for member in members}
     if not entries:
         path.unlink(missing_ok=True)  # an earlier export's would no longer agree with the grades
-        return Written(0, list(sent))
+        return FeedbackZip(0, list(sent))
     pages = feedback_pages(book, out, name)
     # A page that exists is current, so this is needed only after an interrupted command.
     if not all(pages[student].exists() for student in served):
@@ -55,7 +55,7 @@ def write(
             else:
                 page = pages[first.entry.student.id].read_bytes()
             archive.writestr(entry, IMPORTERS[lms].feedback_file(entry, page, first))
-    return Written(len(entries), [each for each in sent if each.entry.student.id not in served])
+    return FeedbackZip(len(entries), [each for each in sent if each.entry.student.id not in served])
 
 
 def recipients(

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from autograder.lms.attempts import Attempt, Folder
-from autograder.lms.protocol import (
+from autograder.lms.lms_protocol import (
     Children,
     Lms,
     Named,

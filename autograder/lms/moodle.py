@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from autograder.lms.attempts import File
 from autograder.lms.group_work import is_group_work, named_group
-from autograder.lms.matching import may_be_group
-from autograder.lms.protocol import (
+from autograder.lms.lms_protocol import (
     GradeImporter,
     Named,
 )
+from autograder.lms.matching import may_be_group
 from autograder.lms.sheet import NUMBER, Sheet, letters
 from autograder.model.students import Student
 from autograder.reports.grades_csv import as_text

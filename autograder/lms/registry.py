@@ -8,16 +8,16 @@ from autograder.lms.blackboard import Blackboard
 from autograder.lms.brightspace import Brightspace
 from autograder.lms.canvas import Canvas
 from autograder.lms.gradescope import Gradescope
-from autograder.lms.moodle import Moodle
-from autograder.lms.nbgrader import Nbgrader
-from autograder.lms.personal_names import Vocabulary
-from autograder.lms.protocol import (
+from autograder.lms.lms_protocol import (
     Children,
     GradeImporter,
     Lms,
     Named,
     NamedFiles,
 )
+from autograder.lms.moodle import Moodle
+from autograder.lms.nbgrader import Nbgrader
+from autograder.lms.personal_names import Vocabulary
 
 # In the order in which a name is tried. Canvas's pattern is the loosest.
 ALL: tuple[Lms, ...] = (Blackboard(), Moodle(), Brightspace(), Gradescope(), Nbgrader(), Canvas())
