@@ -24,7 +24,7 @@ IMPORTED = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+
 
 
 def own_source(*modules: str, without: Collection[str] = ()) -> dict[str, bytes]:
-    """These modules of ours and all of ours that they import, by path. No course is among them."""
+    """These modules of ours and all of ours that they import, each with its template, by path."""
     found: dict[str, bytes] = {}
     waiting = list(modules)
     while waiting:
@@ -34,6 +34,8 @@ def own_source(*modules: str, without: Collection[str] = ()) -> dict[str, bytes]
         for path in (f"{'/'.join(parts)}.py", f"{'/'.join(parts)}/__init__.py"):
             if parts[0] == "autograder" and path not in found and (HOME / path).is_file():
                 found[path] = (HOME / path).read_bytes()
+                if (template := (HOME / path).with_suffix(".html")).is_file():
+                    found[template.relative_to(HOME).as_posix()] = template.read_bytes()
                 waiting += [".".join(parts[:-1]), *modules_imported(found[path])]
     return found
 

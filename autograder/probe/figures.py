@@ -3,8 +3,9 @@
 `checks.drawn` describes what each key holds.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -23,10 +24,26 @@ from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import Transform
 from numpy.typing import NDArray
 
+from autograder.probe.matplotlib_internals import drawing_unseen, is_colour_bar
+
 Array = NDArray[np.float64]
 
 IMAGE_SIDE = 200  # a larger image is thinned to at most this many rows and columns
 NO_STYLE = ("None", "none", "", " ")
+
+
+def record_drawing(draw: Callable[[], object]) -> list[dict[str, Any]]:
+    """The axes of every figure that this function makes, even of one that it closes."""
+    figures: list[Figure] = []
+    create = Figure.__init__
+
+    def create_and_note(figure: Figure, *args: Any, **kwargs: Any) -> None:
+        create(figure, *args, **kwargs)
+        figures.append(figure)
+
+    with drawing_unseen(), patch.object(Figure, "__init__", create_and_note):
+        draw()
+    return [axes for figure in figures for axes in read_figure(figure)]
 
 
 def read_figure(figure: Figure) -> list[dict[str, Any]]:
@@ -35,7 +52,7 @@ def read_figure(figure: Figure) -> list[dict[str, Any]]:
     return [
         _read_axes(axes)
         for axes in every
-        if isinstance(axes, Axes) and axes.get_visible() and not hasattr(axes, "_colorbar")
+        if isinstance(axes, Axes) and axes.get_visible() and not is_colour_bar(axes)
     ]
 
 

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from autograder.probe.wire import Packed
 
 MAX_MESSAGE_LENGTH = 2000
+MAX_NAME_LENGTH = 200
 Text = Annotated[str, Meta(max_length=MAX_MESSAGE_LENGTH)]
 Texts = Annotated[tuple[Text, ...], Meta(max_length=20)]
 

@@ -1,39 +1,44 @@
-"""Catches the figures that a function draws, without rendering or showing them."""
+"""Every use of matplotlib's private names. pyproject.toml bounds the version that has them."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
 from matplotlib import pyplot
 from matplotlib._pylab_helpers import Gcf
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from autograder.probe.figures import read_figure
 
-
-def figures_set_aside() -> AbstractContextManager[object]:
+@contextmanager
+def figures_set_aside() -> Iterator[None]:
     """Inside, no figure is open. After, the same ones are open as before."""
-    kept: AbstractContextManager[object] = patch.dict(Gcf.figs, clear=True)
-    return kept
+    with patch.dict(Gcf.figs, clear=True):
+        yield
 
 
-def record_drawing(draw: Callable[[], object]) -> list[dict[str, Any]]:
-    figures: list[Figure] = []
-    create = Figure.__init__
-
-    def create_and_note(figure: Figure, *args: Any, **kwargs: Any) -> None:
-        create(figure, *args, **kwargs)
-        figures.append(figure)
+@contextmanager
+def drawing_unseen() -> Iterator[None]:
+    """What is drawn inside is never shown, and leaves open figures and settings as they were."""
 
     def show(*_args: object, **_kwargs: object) -> None:
         Gcf.figs.clear()  # as in a notebook, the next plot starts a new figure
 
     with (
         figures_set_aside(),
-        patch.object(Figure, "__init__", create_and_note),
+        # Loading the backend changes the settings, so it comes before they are saved.
         patch.object(pyplot._get_backend_mod(), "show", show),
         pyplot.rc_context({"interactive": False}),
     ):
-        draw()
-    return [axes for figure in figures for axes in read_figure(figure)]
+        yield
+
+
+def is_colour_bar(axes: Axes) -> bool:
+    return hasattr(axes, "_colorbar")
+
+
+def rendered_size(figure: Figure) -> tuple[int, int]:
+    """The width and height, in pixels, of the picture that was last made of it."""
+    canvas: Any = figure.canvas
+    return int(canvas.renderer.width), int(canvas.renderer.height)

@@ -17,6 +17,7 @@ from numpy import errstate
 
 from autograder.probe.link import (
     MAX_MESSAGE_LENGTH,
+    MAX_NAME_LENGTH,
     Call,
     Callback,
     OnCallback,
@@ -29,7 +30,6 @@ from autograder.probe.link import (
 from autograder.probe.side_effects import leaves_no_trace, reaches_workers
 from autograder.probe.wire import TooLarge, pack, unpack
 
-MAX_NAME_LENGTH = 200
 CELL_FILE = re.compile(r"<cell (\d+)\+(\d+)>")
 
 
@@ -146,7 +146,7 @@ class Answers:
         with _noting_calls(request.forbidden, forbidden_calls):
             if not request.draw:
                 return function(*args, **kwargs)
-            from autograder.probe.matplotlib_internals import record_drawing
+            from autograder.probe.figures import record_drawing
 
             return record_drawing(lambda: function(*args, **kwargs))
 

@@ -60,7 +60,7 @@ def leaves_no_trace(
             is_routine and is_library(value.__module__ or "") and value.__name__ not in BACK_DOORS
         )
     codes = list(_with_inner(value.__code__))
-    names = {name for code in codes for name in code.co_names}
+    names = names_in(value)
     if value.__closure__ or vars(value) or names & BACK_DOORS:
         return False
     if not all(map(is_library, _imports(codes))):
@@ -88,11 +88,15 @@ def reaches_workers(roots: Iterable[object]) -> bool:
         elif isinstance(value, FunctionType):
             waiting += [value.__closure__, value.__defaults__, value.__kwdefaults__]
             if _is_students(value.__globals__):
-                names = (name for code in _with_inner(value.__code__) for name in code.co_names)
-                waiting += map(value.__globals__.get, names)
+                waiting += map(value.__globals__.get, names_in(value))
         elif not isinstance(value, type) or _is_students(_names_around(value)):
             waiting += gc.get_referents(value)
     return False
+
+
+def names_in(function: FunctionType) -> set[str]:
+    """The globals and attributes that it names, also in the functions that it defines."""
+    return {name for code in _with_inner(function.__code__) for name in code.co_names}
 
 
 def _names_around(kind: type) -> dict[str, Any]:

@@ -13,6 +13,9 @@ SYSTEM = (
     *("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system/cpu", "/sys/fs/cgroup"),
     *("/dev/random", "/dev/urandom", "/dev/zero"),
 )
+# Where the course lies beside Python or this package, what may be read includes files that come
+# and go during a batch, such as an editor's. One that is gone must not stop the sandbox.
+GONE = (FileNotFoundError, NotADirectoryError)
 ELF = b"\x7fELF"
 
 

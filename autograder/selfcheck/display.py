@@ -3,14 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from html import escape
+from functools import cache
 from math import fsum
+from pathlib import Path
 from textwrap import indent
-from urllib.parse import quote
+from typing import Any
 
-import mistune
+from jinja2 import Environment, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from autograder.checks.shown import quoted
+from autograder.model.failure_text import example_rows, example_text, plain
 from autograder.model.records import CheckResult, Failure
 from autograder.selfcheck.dry_run_findings import Findings
 from autograder.selfcheck.public_results import Checked
@@ -26,41 +31,34 @@ FIRST_STEPS = {
 }
 SINCE_SAVED = "Anything typed since then is not in it."
 MAX_NAMES = 12
-CELL = "text-align:left;vertical-align:top;padding:.15em 1.2em .15em 0;border:0;background:none"
-
-_markdown = mistune.create_markdown(escape=True, plugins=["math", "table"])
 
 
 @dataclass(frozen=True, repr=False)
 class Display:
     text: str
-    html: str
+    html: Markup
 
     def __repr__(self) -> str:
         return self.text
 
     def _repr_html_(self) -> str:
-        return self.html
+        return str(self.html)
 
 
 def of_question(checked: Checked) -> Display:
-    text = [f"{checked.question.id}: {checked.tally}"]
-    html = [f"<div><strong>{_code(checked.question.id)}: {checked.tally}</strong></div>"]
+    name = checked.question.id
+    parts = [Display(f"{name}: {checked.tally}", _html().headline(checked.tally, name))]
     told: set[tuple[str, str]] = set()
     for check in checked.checks:
-        parts = list(_explanation(check, told))
-        text.append(f"  {SIGNS[check.outcome][0]} {check.title}")
-        text += [indent(part.text, "      ") for part in parts]
-        body = _prose(check.title).html + "".join(part.html for part in parts)
-        html.append(
-            f'<div style="display:flex;gap:.6em;margin-top:.4em">{_sign(check.outcome)}'
-            f'<div style="min-width:0">{body}</div></div>'
-        )
+        reasons = list(_explanation(check, told))
+        text = [f"  {SIGNS[check.outcome][0]} {check.title}"]
+        text += [indent(reason.text, "      ") for reason in reasons]
+        body = [_html().prose(check.title), *(reason.html for reason in reasons)]
+        parts.append(Display("\n".join(text), _html().check(_sign(check.outcome), body)))
     if checked.unchecked:
-        note = _prose(f"{_still_unchecked([checked])} Grading decides those.", "opacity:.7")
-        text.append(note.text)
-        html.append(f'<div style="margin-top:.4em">{note.html}</div>')
-    return Display("\n".join(text), _card(SIGNS[checked.outcome][1], html))
+        note = f"{_still_unchecked([checked])} Grading decides those."
+        parts.append(Display(note, _html().footnote(note)))
+    return _joined(SIGNS[checked.outcome][1], parts)
 
 
 def of_all(results: Sequence[Checked]) -> Display:
@@ -72,23 +70,21 @@ def of_all(results: Sequence[Checked]) -> Display:
 
 
 def of_export(export: Export, findings: Findings) -> Display:
-    name = export.path.name
-    link = f'<a href="{quote(name)}" download="{escape(name)}">{escape(name)}</a>'
     failing = [each for each in findings.results if each.outcome == "failed"]
     warnings = [*export.warnings, *findings.warnings]
-    lead = "Made {}, but see below." if warnings or failing else "Hand in {}."
+    before, after = ("Made ", ", but see below.") if warnings or failing else ("Hand in ", ".")
     notebook, *others = map(quoted, export.names[:MAX_NAMES])
     more = [f"{len(export.names) - MAX_NAMES} more"] * (len(export.names) > MAX_NAMES)
     also = f", and {', '.join(others + more)}" if others else ""
     saved = f"{datetime.fromtimestamp(export.saved.time):%d %b at %H:%M:%S}"
     parts = [
-        Display(lead.format(export.path), f"<div><strong>{lead.format(link)}</strong></div>"),
+        Display(f"{before}{export.path}{after}", _html().download(before, export.path.name, after)),
         _prose(f"It holds {notebook} as saved on {saved}{also}. {SINCE_SAVED}"),
         *(_labelled("Warning", warning, AMBER) for warning in warnings),
         *(_labelled("Note", note, GREY) for note in (*export.notes, *findings.notes)),
     ]
     if findings.results:
-        parts.append(Display("", '<div style="height:.6em"></div>'))
+        parts.append(Display("", _html().gap()))
         parts += _overview(findings.results, "Run from the top, as in grading, ")
     parts += [of_question(each) for each in failing if each.question.id not in findings.unanswered]
     return _joined(RED if failing else AMBER if warnings else GREEN, parts)
@@ -104,20 +100,20 @@ def _overview(results: Sequence[Checked], opening: str) -> list[Display]:
         left = f"{each.unchecked:g} of {each.question.points:g} points unchecked"
         sign = SIGNS[each.outcome][0]
         text.append(f"  {sign} {each.question.id:{width}}  {each.tally}; {left}")
-        rows.append([_sign(each.outcome), _code(each.question.id), each.tally, left])
+        rows.append([_sign(each.outcome), _html().code(each.question.id), each.tally, left])
     written = fsum(each.unchecked for each in results if each.question.manual)
     hidden = fsum(each.unchecked for each in results if not each.question.manual)
     shares = {"hidden checks decide": hidden, "staff mark": written}
     said = " and ".join(f"{who} {points:g}" for who, points in shares.items() if points)
     return [
-        Display(headline, f"<div><strong>{headline}</strong></div>"),
-        Display("\n".join(text), _table(rows)),
+        Display(headline, _html().headline(headline)),
+        Display("\n".join(text), _html().table(rows)),
         *([_prose(f"{_still_unchecked(results)[:-1]}: {said}.")] if said else []),
     ]
 
 
 def _joined(colour: str, parts: Sequence[Display]) -> Display:
-    return Display("\n".join(p.text for p in parts), _card(colour, [p.html for p in parts]))
+    return Display("\n".join(p.text for p in parts), _html().card(colour, [p.html for p in parts]))
 
 
 def _explanation(check: CheckResult, told: set[tuple[str, str]]) -> Iterator[Display]:
@@ -125,12 +121,10 @@ def _explanation(check: CheckResult, told: set[tuple[str, str]]) -> Iterator[Dis
     if check.outcome == "passed":
         return
     failure = check.failure or Failure(NEEDS_MORE)
-    yield _prose(failure.message, "opacity:.85")
+    yield Display(plain(failure.message), _html().message(failure.message))
     if example := failure.example:
-        values = {"Input": example.call, "Yours": example.yours, "Expected": example.expected}
-        shown = {label: value for label, value in values.items() if value}
-        lines = [f"{f'{label}:':10}{indent(v, ' ' * 10).lstrip()}" for label, v in shown.items()]
-        yield Display("\n".join(lines), _table([[k, _code(v)] for k, v in shown.items()]))
+        rows = [[label, _html().code(value)] for label, value in example_rows(example).items()]
+        yield Display(example_text(example), _html().table(rows))
     hint = failure.hint or FIRST_STEPS.get(failure.mistake, "")
     if hint and (failure.mistake, hint) not in told:
         told.add((failure.mistake, hint))
@@ -143,32 +137,33 @@ def _still_unchecked(results: Sequence[Checked]) -> str:
     return f"{left:g} of {total:g} point{'s' * (total != 1)} still unchecked."
 
 
-def _prose(text: str, style: str = "") -> Display:
-    html = str(_markdown(text)).replace("<p>", '<p style="margin:0">')
-    plain = "\n".join(line for line in text.splitlines() if not line.startswith("```"))
-    return Display(plain, f'<div style="{style}">{html}</div>')
+def _prose(text: str) -> Display:
+    return Display(plain(text), _html().prose(text))
 
 
 def _labelled(label: str, text: str, colour: str) -> Display:
-    style = f"margin-top:.4em;padding:.3em .7em;border-radius:4px;background:{colour}22"
-    return Display(f"{label}: {text}", _prose(f"**{label}:** {text}", style).html)
+    return Display(f"{label}: {text}", _html().labelled(label, text, colour))
 
 
-def _sign(outcome: str) -> str:
-    sign, colour = SIGNS[outcome]
-    return f'<strong style="color:{colour}" title="{outcome}">{sign}</strong>'
+def _sign(outcome: str) -> Any:
+    return _html().sign(outcome, *SIGNS[outcome])
 
 
-def _code(text: str) -> str:
-    return f'<code style="white-space:pre-wrap;background:none;padding:0">{escape(text)}</code>'
+@cache
+def _html() -> Any:
+    """The macros of display.html."""
+    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+    markdown.use(dollarmath_plugin, allow_labels=False, double_inline=True, renderer=_for_mathjax)
+    markdown.add_render_rule("paragraph_open", _without_margin)
+    environment = Environment(autoescape=True, undefined=StrictUndefined)
+    environment.filters["markdown"] = lambda text: Markup(markdown.render(text))
+    return environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8")).module
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    cells = ("".join(f'<td style="{CELL}">{cell}</td>' for cell in row) for row in rows)
-    body = "".join(f'<tr style="background:none">{row}</tr>' for row in cells)
-    return f'<table style="margin:.3em 0;font-size:1em;table-layout:auto;border:0">{body}</table>'
+def _for_mathjax(latex: str, options: dict[str, Any]) -> str:
+    return escape(f"$${latex}$$" if options["display_mode"] else rf"\({latex}\)")
 
 
-def _card(colour: str, parts: Sequence[str]) -> str:
-    style = f"border-left:4px solid {colour};padding:.5em 1em;max-width:52em;line-height:1.5"
-    return f'<div style="{style};margin:.3em 0;background:{colour}10">{"".join(parts)}</div>'
+def _without_margin(renderer: Any, tokens: Any, position: int, *rest: Any) -> Any:
+    tokens[position].attrSet("style", "margin:0")
+    return renderer.renderToken(tokens, position, *rest)

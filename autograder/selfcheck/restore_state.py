@@ -8,17 +8,17 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, chdir, contextmanager, suppress
 from enum import Enum
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 from IPython.utils.capture import capture_output
-from matplotlib import pyplot, rc_context
-from matplotlib._pylab_helpers import Gcf
 
+from autograder.probe.matplotlib_internals import drawing_unseen
 from autograder.probe.namespace import Answers
 from autograder.probe.seeding import randomness_kept, seed_everything
+from autograder.probe.side_effects import names_in
 
 Namespace = dict[str, Any]
 
@@ -53,26 +53,13 @@ def link_to(namespace: Namespace, seed: int) -> Iterator[Answers]:
     functions = list(_functions(namespace))
     with (
         chdir(Path.cwd()),
-        _own_figures(),
+        drawing_unseen(),
         _own_randomness(namespace, functions, seed),
         _own_variables(namespace, functions),
         np.printoptions(),
         capture_output(stdout=False, stderr=False),
     ):
         yield Answers(namespace)
-
-
-@contextmanager
-def _own_figures() -> Iterator[None]:
-    # Loading the backend changes the settings, so it comes before they are saved.
-    backend = pyplot._get_backend_mod()
-    with (
-        rc_context(),
-        pyplot.ioff(),
-        patch.object(backend, "show", lambda *_args, **_kwargs: pyplot.close("all")),
-        patch.dict(Gcf.figs, clear=True),
-    ):
-        yield
 
 
 @contextmanager
@@ -111,7 +98,7 @@ def _rewinding(value: object) -> Callable[[], None] | None:
 def _own_variables(namespace: Namespace, functions: list[FunctionType]) -> Iterator[None]:
     """The student's functions get copies of the data that they name, to change as they like."""
     before = dict(namespace)
-    named = {name for function in functions for name in _names(function.__code__)}
+    named = {name for function in functions for name in names_in(function)}
     pandas = sys.modules.get("pandas")
     kinds = (*DATA, pandas.DataFrame, pandas.Series) if pandas else DATA
     # An object stays itself, as methods may be bound to it, and gets copies of its attributes.
@@ -160,10 +147,3 @@ def _functions(namespace: Namespace) -> Iterator[FunctionType]:
         for member in vars(value).values() if isinstance(value, type) else (value,):
             if isinstance(member, FunctionType) and member.__globals__ is namespace:
                 yield member
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names(inner)

@@ -146,7 +146,15 @@ def test_it_carries_our_package_and_names_only_what_grading_needs(tmp_path):
     listed = {re.split(r"[\[=]", line)[0] for line in pinned}
     code = [archive.read(name).decode() for name in archive.namelist() if name.endswith(".py")]
     imported = {library.lower() for library in packing.libraries(package, code)}
-    with_others = {"nbformat", "traitlets", "fica", "mistune", "pillow"}
+    with_others = {
+        "nbformat",
+        "traitlets",
+        "fica",
+        "jinja2",
+        "markupsafe",
+        "mdit-py-plugins",
+        "pillow",
+    }
     assert imported - with_others <= listed | {"protobuf"}
     assert not listed & {"autograder", "notebook-autograder", "flask"}
     with pytest.raises(Problem, match=r"otter_config\.json: No module named 'absent'"):

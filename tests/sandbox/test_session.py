@@ -13,7 +13,8 @@ from autograder.notebooks.code import Segment
 from autograder.sandbox.host import protection
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.host.warm_parent import WarmParent
-from autograder.sandbox.messages import RunOtterCase, Setup
+from autograder.sandbox.messages import RunOtterCase, SandboxError, Setup
+from tests.sandbox.test_machines import needs_root
 
 TEST = """
 OK_FORMAT = True
@@ -82,3 +83,45 @@ def test_a_threads_wait_for_a_cpu_is_not_counted(session):
             rivals.callback(rival.kill)
             os.sched_setaffinity(rival.pid, core)
         assert session.run_cell(Segment(1, 1, work)).error is None
+
+
+@pytest.mark.parametrize(
+    ("source", "missing"),
+    [
+        ("nowhere + 1", "nowhere"),
+        ("import no_such_library.part", "no_such_library"),
+        ("def f():\n    a += 1\nf()", ""),
+        ("raise NameError('x', name=5)", ""),
+    ],
+)
+def test_an_error_names_what_is_missing(parent, source, missing):
+    with closing(Session(parent, {}, pass_over=False)) as session:
+        assert session.run_cell(Segment(1, 1, source)).error.missing == missing
+
+
+@needs_root
+def test_a_private_root_outlasts_a_file_that_goes_during_the_batch(tmp_path, monkeypatch):
+    course = tmp_path / "course"
+    (course / "solutions").mkdir(parents=True)
+    (course / "notes.txt.swp").touch()
+    (course / "link").symlink_to("notes.txt.swp")
+    (tmp_path / "scratch/worker").mkdir(parents=True)
+    monkeypatch.syspath_prepend(course)
+    with closing(WarmParent(tmp_path / "scratch/worker")) as parent:
+        parent.set_up(Setup(Limits(), "user", (str(course / "solutions"),)))
+        parent.settle()
+        for name in ("notes.txt.swp", "link"):
+            (course / name).unlink()
+        with closing(Session(parent, {})) as session:
+            assert session.run_cell(Segment(1, 1, "print(1)")).outputs[0].text == "1\n"
+
+
+def test_a_failed_set_up_is_told_without_a_traceback(tmp_path, capfd):
+    (tmp_path / "scratch/notebook").mkdir(parents=True)
+    with closing(WarmParent(tmp_path / "scratch")) as parent:
+        parent.set_up(Setup(Limits(), protection.choose(), ()))
+        parent.preload(["json"])
+        with pytest.raises(SandboxError, match="could not be set up"):
+            parent.settle()
+        parent.settle()
+    assert "Traceback" not in capfd.readouterr().err

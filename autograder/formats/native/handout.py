@@ -8,7 +8,8 @@ from autograder.formats.native.starter import rules, starter_files
 from autograder.selfcheck.outline import PARTS
 
 NEEDED = (
-    *("jupyterlab>=4", "matplotlib>=3.10", "mistune>=3"),
+    *("jupyterlab>=4", "jinja2>=3.1", "markdown-it-py>=3", "mdit-py-plugins>=0.4"),
+    "matplotlib>=3.10,<3.12",
     *("msgspec>=0.19", "numpy>=2", "packaging", "pytest>=9"),
 )
 STARTED_BY_NAME = "autograder.selfcheck.dry_run_process"

@@ -40,7 +40,7 @@ from autograder.sandbox.messages import (
 from autograder.sandbox.shell.cell_output import Capture
 from autograder.sandbox.shell.interpreter import Shell
 from autograder.sandbox.shell.obstacles import obstacle_in_call
-from autograder.sandbox.shell.stand_ins import Grader
+from autograder.sandbox.shell.stand_ins import GraderStandIn
 
 MEMORY_TO_GO_ON = 48 * MB
 LEAST_RECURSION_LIMIT = 1000
@@ -63,7 +63,7 @@ class _Server:
         self.answers = Answers(shell.user_ns, lambda: self.is_interrupted, obstacle_in_call)
         self.is_interrupted = False
         self.asking: tuple[int, int] | None = None  # the process and thread that may ask for checks
-        Grader.on_check = self.ask_for_check
+        GraderStandIn.on_check = self.ask_for_check
         self.fork = 0
         self.is_expendable = False  # it is thrown away after the check
         self.lost_workers = False  # it is a fork of a kernel that has threads or processes

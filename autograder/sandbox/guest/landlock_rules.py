@@ -3,12 +3,14 @@
 import os
 import resource
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 from landlockpy import AccessFS, Ruleset
 
 from autograder.sandbox.landlock import new_ruleset
+from autograder.sandbox.readable_files import GONE
 
 READ = AccessFS.READ_FILE | AccessFS.EXECUTE
 WRITE = AccessFS.WRITE_FILE | AccessFS.TRUNCATE
@@ -21,7 +23,8 @@ def build_ruleset(version: int, folder: Path, readable: dict[Path, bool]) -> Rul
     ruleset = new_ruleset(version)
     for path, whole in readable.items():
         listing = AccessFS.READ_DIR if path.is_dir() else AccessFS.NONE
-        ruleset.allow_path(path, listing | READ if whole else listing)
+        with suppress(*GONE):
+            ruleset.allow_path(path, listing | READ if whole else listing)
     ruleset.allow_path(os.devnull, AccessFS.READ_FILE | WRITE)
     ruleset.allow_path(folder, OWN)
     return ruleset
@@ -37,4 +40,4 @@ def hold_open(paths: Iterable[Path]) -> list[int]:
     if fleeting:
         ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (ceiling, ceiling))
-    return [os.open(path, os.O_PATH) for path in fleeting]
+    return [os.open(path, os.O_PATH) for path in fleeting if path.exists()]

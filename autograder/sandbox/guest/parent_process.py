@@ -26,7 +26,6 @@ from autograder.sandbox import linux
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.guest.kernel_process import RunCase, serve
 from autograder.sandbox.guest.lockdown import Lockdown
-from autograder.sandbox.guest.signal_relay import SignalRelay
 from autograder.sandbox.guest.warm_up import warm_shell
 from autograder.sandbox.messages import (
     Done,
@@ -54,17 +53,14 @@ class Parent:
         self.busy_branch: Channel | None = None
 
     def serve(self) -> None:
-        relay: SignalRelay | None = None
         while True:
-            if relay and self.kernel:
-                relay.pass_on_until_readable(self.channel.connection, self.kernel)
+            if self.kernel and self.lockdown.relay:
+                self.lockdown.relay.pass_on_until_readable(self.channel.connection, self.kernel)
             request = self.channel.receive(ParentRequest)
             try:
                 done = Done(self.handle(request))
             except (OSError, SandboxError) as error:
                 done = Done(text=f"The sandbox could not be set up: {error}", failed=True)
-            else:
-                relay = self.lockdown.relay
             self.channel.send(done)
 
     def handle(self, request: ParentRequest) -> int:

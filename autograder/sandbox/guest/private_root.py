@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from autograder.sandbox import linux
-from autograder.sandbox.readable_files import SYSTEM, shared_libraries
+from autograder.sandbox.readable_files import GONE, SYSTEM, shared_libraries
 
 
 class PrivateRoot:
@@ -23,7 +23,10 @@ class PrivateRoot:
         named = (*SYSTEM, sys.executable, sys.prefix, sys.base_prefix, *sys.path)
         ways = [*map(Path, named), *shared_libraries(secrets), folder]
         ways += [child for path in split for child in path.iterdir()]
-        self._links = {link for way in filter(os.path.exists, ways) for link in _links(way)}
+        self._links: dict[Path, Path] = {}
+        for way in filter(os.path.exists, ways):
+            with suppress(*GONE):
+                self._links.update(_links(way))
 
     def enter_as_root(self) -> None:
         """The caller goes on to become a user who owns none of what is shown."""
@@ -48,13 +51,14 @@ class PrivateRoot:
                 self._inside(path).mkdir(exist_ok=True)
             else:
                 self._inside(path).touch()
-        for link in self._links:
+        for link, target in self._links.items():
             self._inside(link.parent).mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError):
-                self._inside(link).symlink_to(link.readlink())
+                self._inside(link).symlink_to(target)
         os.umask(umask)
         for path in self._shown:
-            linux.mount(str(path), self._inside(path), flags=linux.MS_BIND | linux.MS_REC)
+            with suppress(*GONE):
+                linux.mount(str(path), self._inside(path), flags=linux.MS_BIND | linux.MS_REC)
 
     def _move_in(self) -> None:
         linux.mount(str(self._folder), self._inside(self._folder), flags=linux.MS_BIND)
@@ -65,10 +69,10 @@ class PrivateRoot:
         return self._root / path.relative_to("/")
 
 
-def _links(path: Path) -> Iterator[Path]:
-    """Each symbolic link that is followed on the way to `path`."""
+def _links(path: Path) -> Iterator[tuple[Path, Path]]:
+    """Each symbolic link that is followed on the way to `path`, with where it points."""
     for step in (path, *path.parents):
         if step.is_symlink():
             link = step.parent.resolve() / step.name
-            yield link
+            yield link, link.readlink()
             yield from _links(link.parent / link.readlink())

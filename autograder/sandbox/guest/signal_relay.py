@@ -24,8 +24,10 @@ class SignalRelay:
         os.write(self._asking, REQUEST.pack(pid, signal))
 
     def pass_on_until_readable(self, connection: socket.socket, group: int) -> None:
-        watched = [connection.fileno(), self._requests]
-        while select.select(watched, [], [])[0] == [self._requests]:
+        watched = select.poll()  # `select` takes no descriptor above 1,023
+        for descriptor in (connection.fileno(), self._requests):
+            watched.register(descriptor, select.POLLIN)
+        while connection.fileno() not in dict(watched.poll()):
             self._pass_on(group)
 
     def _pass_on(self, group: int) -> None:

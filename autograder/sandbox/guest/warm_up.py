@@ -12,7 +12,7 @@ from autograder.sandbox.guest import semaphores
 from autograder.sandbox.messages import RunCell, SandboxError
 from autograder.sandbox.shell.cosmetic_libraries import nothing
 from autograder.sandbox.shell.interpreter import Shell, new_shell
-from autograder.sandbox.shell.stand_ins import Grader
+from autograder.sandbox.shell.stand_ins import GraderStandIn
 
 # Jupyter has imported these, so there `import logging` is enough to use `logging.handlers`.
 AS_IN_JUPYTER = """
@@ -51,7 +51,7 @@ def warm_shell(scratch: Path) -> Shell:
     for request in (Read("draw"), Call(0, empty, draw=True)):
         answers.ask(request, lambda _: empty)
     shell.reset()  # type: ignore[no-untyped-call]
-    shell.user_ns["grader"] = Grader()
+    shell.user_ns["grader"] = GraderStandIn()
     for module in AS_IN_JUPYTER.split():
         with suppress(ImportError):
             import_module(module)

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 
 from autograder.model.records import CellError, Output
 from autograder.notebooks.code import Segment
-from autograder.probe.link import MAX_MESSAGE_LENGTH, Stopped
-from autograder.probe.namespace import MAX_NAME_LENGTH
+from autograder.probe.link import MAX_MESSAGE_LENGTH, MAX_NAME_LENGTH, Stopped
 from autograder.sandbox.host.enforce_limits import out_of_memory
 from autograder.sandbox.host.kernel import Kernel, crash, receive, send
 from autograder.sandbox.host.warm_parent import WarmParent

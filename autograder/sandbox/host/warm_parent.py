@@ -47,6 +47,11 @@ def start_module(
     return process, Channel(ours)
 
 
+def _absolute(folder: str) -> str:
+    """The loader itself expands one that starts with `$ORIGIN`."""
+    return folder if folder.startswith(("$ORIGIN", "${ORIGIN}")) else str(Path(folder).absolute())
+
+
 class WarmParent:
     def __init__(self, scratch: Path) -> None:
         """Returns at once, while the parent warms up. It removes `scratch` when it ends."""
@@ -63,7 +68,7 @@ class WarmParent:
         if libraries := environment.get("LD_LIBRARY_PATH"):
             # The parent and its kernels each work in another folder.
             folders = filter(None, libraries.split(os.pathsep))
-            environment["LD_LIBRARY_PATH"] = os.pathsep.join(map(os.path.abspath, folders))
+            environment["LD_LIBRARY_PATH"] = os.pathsep.join(map(_absolute, folders))
         self._process, self._channel = start_module(
             "autograder.sandbox.guest.parent_process", environment, str(scratch)
         )

@@ -11,6 +11,8 @@ from matplotlib.transforms import Bbox
 from matplotlib_inline.backend_inline import configure_inline_support
 from PIL import Image, ImageChops
 
+from autograder.probe.matplotlib_internals import rendered_size
+
 DPI = 80
 MAX_PIXELS_A_SIDE = 1600
 MARGIN_INCHES = 0.5  # room for labels that reach past the figure's edge
@@ -37,8 +39,7 @@ def render(figure: Figure) -> bytes | None:
     dpi = min(DPI, MAX_PIXELS_A_SIDE / max(box.size))
     pixels = io.BytesIO()
     figure.savefig(pixels, format="rgba", dpi=dpi, bbox_inches=box, transparent=False)
-    renderer = figure.canvas.renderer  # type: ignore[attr-defined]
-    size = (int(renderer.width), int(renderer.height))
+    size = rendered_size(figure)
     image = Image.frombuffer("RGBA", size, pixels.getvalue()).convert("RGB")
     background = Image.new("RGB", size, image.getpixel((0, 0)))
     if drawn := ImageChops.difference(image, background).getbbox():

@@ -29,7 +29,7 @@ MAX_REFUSALS = 500
 _refusals = count(1)
 
 
-class Grader:
+class GraderStandIn:
     """The student's `grader`. Here the checks run outside, and there is nothing to hand in."""
 
     on_check: Callable[[str, Any], None] = nothing
@@ -38,7 +38,7 @@ class Grader:
         pass
 
     def check(self, question: object = "", global_env: object = None, **_kwargs: object) -> None:
-        Grader.on_check(str(question), global_env)
+        GraderStandIn.on_check(str(question), global_env)
 
     def __getattr__(self, name: str) -> Callable[..., None]:
         if name.startswith("_"):
@@ -82,19 +82,19 @@ def install(shell: Any) -> None:
     os.environ["PIP_NO_INDEX"] = "1"  # however it is started, pip gives up at once
 
     _colab(shell)
-    vars(import_module("autograder"))["Notebook"] = Grader
-    shell.user_ns["grader"] = Grader()
+    vars(import_module("autograder"))["Notebook"] = GraderStandIn
+    shell.user_ns["grader"] = GraderStandIn()
 
 
 def install_otter(*, real: bool) -> None:
     """Otter takes a second to import, so a notebook gets all of it only where its tests need it."""
     if real:
-        vars(import_module("otter"))["Notebook"] = Grader
+        vars(import_module("otter"))["Notebook"] = GraderStandIn
         return
     spec = None if "otter" in sys.modules else find_spec("otter")
     folders = spec.submodule_search_locations if spec else []
     export = module("otter.export", export_notebook=nothing)
-    module("otter", __path__=folders, Notebook=Grader, export=export)
+    module("otter", __path__=folders, Notebook=GraderStandIn, export=export)
 
 
 def _refuse(call: str, *_args: object, **_kwargs: object) -> NoReturn:

@@ -60,7 +60,14 @@ def secrets():
 def test_a_handout_holds_nothing_from_solutions(name, secrets):
     files = handout(REPOSITORY, name)
     assert len(secrets) > 500
-    assert {Path(path).suffix for path in files} <= {".py", ".ipynb", ".txt", ".md", ".json"}
+    assert {Path(path).suffix for path in files} <= {
+        ".py",
+        ".ipynb",
+        ".txt",
+        ".md",
+        ".json",
+        ".html",
+    }
     assert not [path for path in files if re.search("hidden|solutions|shipped|answers.md", path)]
     for path, content in files.items():
         if path.startswith("autograder/"):  # the package, which knows nothing of any assignment
@@ -78,9 +85,18 @@ def test_its_code_needs_only_its_requirements(tiny_course):
         for module in packing.modules_imported(re.sub(r"(?m)^( +)import .*", r"\1pass", source))
     }
     assert imported - sys.stdlib_module_names <= {
-        *("autograder", "IPython", "matplotlib", "mistune", "msgspec", "numpy"),
+        *(
+            "autograder",
+            "IPython",
+            "matplotlib",
+            "jinja2",
+            "markdown_it",
+            "mdit_py_plugins",
+            "msgspec",
+            "numpy",
+        ),
         *("pytest", "_pytest", "packaging"),
-        *("PIL", "matplotlib_inline", "traitlets"),  # which come with matplotlib and IPython
+        *("PIL", "matplotlib_inline", "traitlets", "markupsafe"),  # which come with those
     }
     assert not imported & {"fcntl", "grp", "pwd", "resource", "termios"}
 
