@@ -16,7 +16,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from autograder.checks.shown import quoted
 from autograder.model.failure_text import example_rows, example_text, plain
-from autograder.model.records import CheckResult, Failure
+from autograder.model.records import CheckResult, Failure, FailureKind
 from autograder.selfcheck.dry_run_findings import Findings
 from autograder.selfcheck.public_results import Checked
 from autograder.selfcheck.submission_zip import Export
@@ -26,8 +26,10 @@ GREEN, RED, AMBER, GREY = "#2e9e5b", "#e0524d", "#c98a00", "#888888"
 SIGNS = {"passed": ("✓", GREEN), "failed": ("✗", RED), "skipped": ("–", GREY)}
 NEEDS_MORE = "Not tried, as it needs a check above to pass."
 FIRST_STEPS = {
-    "not_defined": "Run the cell that holds your answer, and see that it ends without an error.",
-    "placeholder": "Put your answer in place of the `...`, and run that cell again.",
+    FailureKind.NOT_DEFINED: (
+        "Run the cell that holds your answer, and see that it ends without an error."
+    ),
+    FailureKind.PLACEHOLDER: "Put your answer in place of the `...`, and run that cell again.",
 }
 SINCE_SAVED = "Anything typed since then is not in it."
 MAX_NAMES = 12
@@ -125,7 +127,7 @@ def _explanation(check: CheckResult, told: set[tuple[str, str]]) -> Iterator[Dis
     if example := failure.example:
         rows = [[label, _html().code(value)] for label, value in example_rows(example).items()]
         yield Display(example_text(example), _html().table(rows))
-    hint = failure.hint or FIRST_STEPS.get(failure.mistake, "")
+    hint = failure.hint or FIRST_STEPS.get(failure.kind, "")
     if hint and (failure.mistake, hint) not in told:
         told.add((failure.mistake, hint))
         yield _labelled("Hint", hint, AMBER)

@@ -1,13 +1,12 @@
 """What a dry run means for the student: the result, and where it differs from what they saw."""
 
-import ast
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from autograder.checks.shown import quoted
 from autograder.model.errors import Problem
 from autograder.model.records import UNANSWERED, CellError, Notebook
-from autograder.notebooks.code import Segment, Statement, needed_for, parse, segments
+from autograder.notebooks.code import Segment, needed_for, segments
 from autograder.sandbox.messages import ANY_NAME
 from autograder.selfcheck.dry_run import DryRun, dry_run
 from autograder.selfcheck.outline import Outline
@@ -103,28 +102,13 @@ def _blank_names(pieces: Sequence[Segment], results: Sequence[Checked]) -> froze
     """The answers' names that are still `...`. Where a check has met one, that decides."""
     blank = set()
     for checked in results:
-        mistakes = [check.failure.mistake for check in checked.checks if check.failure]
+        kinds = {check.failure.kind for check in checked.checks if check.failure}
         for name in checked.question.defines if checked.outcome != "passed" else ():
             versions = [s for piece in pieces for s in piece.statements if name in s.binds]
-            left = [*map(_is_placeholder, versions)]
-            if left and (all(left) or (left[-1] and set(mistakes) & set(UNANSWERED))):
+            left = [each.is_placeholder for each in versions]
+            if left and (all(left) or (left[-1] and kinds.intersection(UNANSWERED))):
                 blank.add(name)
     return frozenset(blank)
-
-
-def _is_placeholder(statement: Statement) -> bool:
-    def is_dots(node: ast.AST) -> bool:
-        value = getattr(node, "value", None) if isinstance(node, ast.stmt) else None
-        return isinstance(value, ast.Constant) and value.value is ...
-
-    for node in ast.walk(parse(statement.source) or ast.Module([], [])):
-        # A `...` that was left above the student's own lines does nothing.
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and is_dots(node.body[-1]):
-            if not any(isinstance(inner, ast.Return) for inner in ast.walk(node)):
-                return True
-        elif is_dots(node) and not isinstance(node, ast.Expr):
-            return True
-    return False
 
 
 def _passed_over(

@@ -4,7 +4,6 @@ import ast
 import os
 import re
 import sys
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib import metadata
@@ -12,11 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from IPython.core.inputtransformer2 import TransformerManager
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from autograder.model.records import Notebook
+from autograder.notebooks.code import imports, parse
 from autograder.notebooks.reader import Unreadable, read_notebook
 
 STOOD_IN_FOR = ("autograder", "otter", "google.colab", "__main__")
@@ -47,9 +46,8 @@ def needs_of(notebook: Notebook, home: Path, named: Iterable[Path]) -> Needs:
         read |= files
         if not sources:
             break
-        for tree in filter(None, map(_tree, sources)):
-            words.update(_words(tree))
-            modules.update(_imports(tree))
+        words.update(word for tree in filter(None, map(parse, sources)) for word in _words(tree))
+        modules.update(each.module for source in sources for each in imports(source))
         sources = []
         # The code may change into any folder that it names, or import from it.
         folders = {home, *(p for word in words for p in _matches(home, word) if p.is_dir())}
@@ -107,14 +105,6 @@ def _sources_in(path: Path) -> list[str]:
     return []
 
 
-def _tree(source: str) -> ast.Module | None:
-    """IPython turns `%run a.ipynb` and `!cat a.txt` into calls with the line as a string."""
-    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.parse(TransformerManager().transform_cell(source))
-    return None
-
-
 def _words(tree: ast.AST) -> Iterator[str]:
     """Each string that may be a path, with `*` for the fields of an f-string."""
     match tree:
@@ -131,30 +121,8 @@ def _words(tree: ast.AST) -> Iterator[str]:
         case ast.Constant(value=str(text)):
             yield re.sub(r"\{[^{}]*\}|%\d*[ds]", "*", text)
             yield text
-    for child in _children(tree):
+    for child in ast.iter_child_nodes(tree):
         yield from _words(child)
-
-
-def _children(tree: ast.AST) -> Iterator[ast.AST]:
-    """The body of a cell magic such as `%%time` counts as code."""
-    match tree:
-        case ast.Call(
-            func=ast.Attribute(attr="run_cell_magic"), args=[_, _, ast.Constant(value=str(body))]
-        ):
-            yield from filter(None, [_tree(body)])
-        case _:
-            yield from ast.iter_child_nodes(tree)
-
-
-def _imports(tree: ast.AST) -> Iterator[str]:
-    match tree:
-        case ast.Import():
-            yield from (alias.name for alias in tree.names)
-        case ast.ImportFrom():
-            above = [tree.module] if tree.module else []
-            yield from (".".join([*above, alias.name]) for alias in tree.names)
-    for child in _children(tree):
-        yield from _imports(child)
 
 
 def _module_files(module: str) -> Iterator[str]:

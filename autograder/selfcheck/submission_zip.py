@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from autograder.checks.shown import quoted
 from autograder.model.errors import Problem
@@ -73,11 +73,11 @@ def export(
             f"import, and keep to the standard library and {listed(outline.libraries)}."
         )
     unused = re.compile(outline.room.unused if outline.room else "(?!)", re.IGNORECASE)
-    seen = {n: path for n, path in packed.items() if not (unused.search(n) or _is_unpacked(path))}
+    seen = {n: path for n, path in packed.items() if not unused.search(n)}
     if aside := sorted(packed.keys() - seen.keys()):
         notes.append(
             f"Your code will not find {listed(aside)} in grading, which sets aside documents, "
-            "hidden files, names with a colon, and zips that hold code."
+            "hidden files and names with a colon."
         )
     names = [f"{saved.path.stem}.ipynb", *packed]
     originals = (str(handout), str(saved.path.parent))
@@ -99,17 +99,6 @@ def _write(target: Path, saved: Saved, packed: dict[str, Path]) -> None:
         if any(path.suffix.lower() in (".ipynb", ".zip") for path in packed.values()):
             archive.writestr(MAIN_NOTEBOOK, name)
     write_whole(target, buffer.getvalue())
-
-
-def _is_unpacked(path: Path) -> bool:
-    """Grading takes a zip that holds code for more of the submission, and not for data."""
-    if path.suffix.lower() != ".zip":
-        return False
-    try:
-        with ZipFile(path) as archive:
-            return any(n.lower().endswith((".py", ".ipynb", ".zip")) for n in archive.namelist())
-    except BadZipFile:
-        return True
 
 
 def _within(room: FileLimits | None, files: dict[str, Path]) -> tuple[dict[str, Path], list[str]]:
