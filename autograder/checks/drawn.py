@@ -1,4 +1,4 @@
-"""What a figure holds, as `sandbox.guest.figures` reads it. It comes from the student's process."""
+"""What a figure holds, as `probe.figures` reads it. It comes from the student's process."""
 
 import re
 from collections.abc import Iterator

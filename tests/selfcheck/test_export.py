@@ -242,7 +242,7 @@ def test_the_students_environment_variables_are_not_there(kernel, monkeypatch):
     assert FAILS in exported(kernel)
 
 
-@pytest.mark.parametrize("name", ["run 12:00.txt", "in/.two", "set.zip"])
+@pytest.mark.parametrize("name", ["run 12:00.txt", "in/.two"])
 def test_a_file_that_grading_sets_aside_is_not_there(kernel, tmp_path, name):
     (kernel.folder / "in").mkdir()
     with ZipFile(kernel.folder / name, "w") as archive:
@@ -252,6 +252,16 @@ def test_a_file_that_grading_sets_aside_is_not_there(kernel, tmp_path, name):
     assert FAILS in said and f"will not find `{name}`" in said
     (kernel.folder / name).unlink()  # or it would be one of the course's files
     assert graded(kernel, tmp_path) == ["1"]
+
+
+def test_a_data_zip_that_holds_code_is_there_as_in_grading(kernel, tmp_path):
+    with ZipFile(kernel.folder / "set.zip", "w") as archive:
+        archive.writestr("load.py", "")
+    kernel.save(VALUE, "def double(n):\n    open('set.zip').close()\n    return 2 * n")
+    said = exported(kernel)
+    assert FAILS not in said and "will not find" not in said
+    (kernel.folder / "set.zip").unlink()
+    assert graded(kernel, tmp_path) == ["3"]
 
 
 def test_a_backup_in_a_packed_zip_is_not_graded(kernel, tmp_path, untried):
