@@ -22,12 +22,12 @@ from urllib.request import HTTPCookieProcessor, build_opener
 from msgspec.structs import replace
 
 from autograder.formats.otter.gradescope_results import question_scores
-from autograder.gradebook import assignments, changes, marks, people, runs
+from autograder.gradebook import assignments, changes, marks, people, runs, submissions
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.model.answer_groups import PASSED
 from autograder.model.records import Assignment, Status
-from autograder.model.students import Student
+from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
 from autograder.web import groups
 
@@ -48,7 +48,9 @@ def replicate(graded: Path, book: Gradebook, students: int) -> Assignment:
                 for q in run.questions
             )
             student = Student(f"{number:07}", f"Synthetic {number}")
-            submission = people.add(book, assignment.name, student, b"")
+            digest, work = submissions.keep(book, b""), Submission("lab.ipynb")
+            submission = submissions.store(book, assignment.name, student.id, digest, work)
+            people.enrol(book, assignment.name, student, submission)
             copy = replace(run, questions=questions)
             runs.save(book, submission, Fingerprint("benchmark"), copy, question_scores(run))
     return assignment

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from msgspec.structs import replace
 
 from autograder.formats.otter.gradescope_results import question_scores
-from autograder.gradebook import assignments, changes, marks, people, runs
+from autograder.gradebook import assignments, changes, marks, people, runs, submissions
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import open_gradebook
 from autograder.model.records import (
@@ -24,7 +24,7 @@ from autograder.model.records import (
     Run,
     Status,
 )
-from autograder.model.students import Student
+from autograder.model.students import Student, Submission
 from autograder.scoring import ledger
 
 SECRET = "STAFF-ONLY"
@@ -96,7 +96,12 @@ def hand_in(book, student, run=None, name="", submission=None, fingerprint="firs
     """Store a submission, graded if there is a run. Returns its id."""
     content = repr(run).encode()
     enrolled = Student(student, name, {"username": student})
-    submission_id = people.add(book, "quiz", enrolled, content, submission)
+    digest, submission = (
+        submissions.keep(book, content),
+        submission or Submission(f"{student}.ipynb"),
+    )
+    submission_id = submissions.store(book, "quiz", student, digest, submission)
+    people.enrol(book, "quiz", enrolled, submission_id)
     if run:
         runs.save(book, submission_id, Fingerprint(fingerprint, "tools"), run, question_scores(run))
     return submission_id

@@ -24,6 +24,12 @@ def save(book: Gradebook, assignment: Assignment, fingerprint: Fingerprint) -> N
     )
 
 
+def fingerprint(book: Gradebook, name: str) -> Fingerprint | None:
+    query = "SELECT fingerprint, tools FROM assignments WHERE name = ?"
+    row = book.execute(query, (name,)).fetchone()
+    return Fingerprint(*row) if row else None
+
+
 def names(book: Gradebook) -> list[str]:
     return [name for (name,) in book.execute("SELECT name FROM assignments ORDER BY name")]
 

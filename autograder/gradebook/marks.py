@@ -71,6 +71,6 @@ def stored_rubrics(book: Gradebook, assignment: str) -> dict[str, Rubric]:
 
 def store_rubric(book: Gradebook, assignment: str, question: str, rubric: Rubric) -> None:
     book.execute(
-        "INSERT OR REPLACE INTO rubrics VALUES (?, ?, ?)",
+        "INSERT INTO rubrics VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET items = excluded.items",
         (assignment, question, msgpack.encode(rubric)),
     )

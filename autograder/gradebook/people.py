@@ -1,12 +1,11 @@
 """Who is in the course, and which submission counts for each student in each assignment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from msgspec import json, msgpack
 from msgspec.structs import replace
 
-from autograder.gradebook import submissions
-from autograder.gradebook.database import Gradebook, transaction
+from autograder.gradebook.database import Gradebook
 from autograder.model.students import Entry, Student, Submission
 
 _ENTRIES = (
@@ -26,6 +25,15 @@ def entry(book: Gradebook, assignment_name: str, student_id: str) -> Entry | Non
     return _entry(*row) if row else None
 
 
+def mentioning(book: Gradebook, assignment_name: str, text: str) -> list[Student]:
+    """The students whose record holds this text anywhere: a quick sieve for one of their ids."""
+    rows = book.execute(
+        "SELECT details FROM students WHERE assignment = ? AND instr(details, ?)",
+        (assignment_name, msgpack.encode(text)),
+    )
+    return [msgpack.decode(details, type=Student) for (details,) in rows]
+
+
 def _entry(student_details: bytes, submission_id: int | None, details: bytes | None) -> Entry:
     student = msgpack.decode(student_details, type=Student)
     if details is None:
@@ -34,29 +42,6 @@ def _entry(student_details: bytes, submission_id: int | None, details: bytes | N
     if student.notes:
         submission = replace(submission, notes=student.notes + submission.notes)
     return Entry(student, submission_id, submission)
-
-
-def add(
-    book: Gradebook,
-    assignment_name: str,
-    student: Student,
-    content: bytes | None = None,
-    submission: Submission | None = None,
-    files: Mapping[str, bytes] | None = None,
-) -> int | None:
-    """Enrol a student with this notebook as the one that counts, or as missing without one."""
-    with transaction(book):
-        submission_id = None
-        if content is not None:
-            submission = replace(
-                submission or Submission(f"{student.id}.ipynb"),
-                files={path: submissions.keep(book, each) for path, each in (files or {}).items()},
-            )
-            submission_id = submissions.store(
-                book, assignment_name, student.id, submissions.keep(book, content), submission
-            )
-        enrol(book, assignment_name, student, submission_id)
-        return submission_id
 
 
 def enrol(
@@ -91,10 +76,19 @@ def set_class(book: Gradebook, assignment_name: str, members: Sequence[Entry]) -
     return changed
 
 
-def save_roster(book: Gradebook, assignment_name: str, students: Sequence[Student]) -> None:
+def save_roster(
+    book: Gradebook, assignment_name: str, students: Sequence[Student], *, inherited: bool = False
+) -> None:
     book.execute(
-        "INSERT OR REPLACE INTO rosters VALUES (?, ?)", (assignment_name, msgpack.encode(students))
+        "INSERT OR REPLACE INTO rosters VALUES (?, ?, ?)",
+        (assignment_name, msgpack.encode(students), inherited),
     )
+
+
+def given_a_roster(book: Gradebook) -> list[str]:
+    """The assignments that have a roster of their own, the one that got it last first."""
+    rows = book.execute("SELECT assignment FROM rosters WHERE NOT inherited ORDER BY rowid DESC")
+    return [name for (name,) in rows]
 
 
 def roster(book: Gradebook, assignment_name: str) -> list[Student]:
@@ -120,3 +114,8 @@ def ids(book: Gradebook, assignment: str) -> tuple[str, ...]:
         "SELECT json_group_array(id) FROM students WHERE assignment = ?", (assignment,)
     ).fetchone()
     return json.decode(ids, type=tuple[str, ...])
+
+
+def has_roster(book: Gradebook, assignment_name: str) -> bool:
+    query = "SELECT 1 FROM rosters WHERE assignment = ?"
+    return book.execute(query, (assignment_name,)).fetchone() is not None

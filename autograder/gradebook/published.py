@@ -1,8 +1,46 @@
-"""What each student's files hold, so that only those out of date are written again."""
+"""What the published files hold, so that only what is out of date is worked out again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+
+from msgspec import msgpack
 
 from autograder.gradebook.database import Gradebook
+from autograder.model.records import Record, Status, Why
+
+
+class ClassRow(Record, frozen=True, array_like=True, gc=False):
+    """One student's part of grades.csv and index.html."""
+
+    stem: str  # of the student's files
+    csv: str
+    link: str  # this, `table_row` and the values of `waiting` are HTML
+    table_row: str
+    waiting: dict[Why, str]
+    status: Status
+    auto: float | None
+    auto_possible: float
+    total: float | None
+    possible: float
+    scores: tuple[float | None, ...]  # in the order of the questions
+    shown_run: int | None
+    mistakes: tuple[tuple[str, str, str], ...]  # each one's question, id and title
+
+
+_ROW = msgpack.Decoder(ClassRow)
+
+
+def class_rows(book: Gradebook, assignment: str) -> dict[str, ClassRow]:
+    """By student. Triggers have deleted each row that is out of date."""
+    rows = book.execute("SELECT student, row FROM class_rows WHERE assignment = ?", (assignment,))
+    return {student: _ROW.decode(row) for student, row in rows}
+
+
+def store_class_rows(book: Gradebook, assignment: str, rows: Mapping[str, ClassRow]) -> None:
+    book.executemany(
+        "INSERT INTO class_rows VALUES (?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET row = excluded.row WHERE row != excluded.row",
+        [(assignment, student, msgpack.encode(row)) for student, row in rows.items()],
+    )
 
 
 def stamps(book: Gradebook, assignment: str) -> dict[str, str]:

@@ -113,17 +113,16 @@ def save(
         book.executemany("INSERT OR IGNORE INTO figures VALUES (?, ?)", figures.items())
 
 
-def pending(book: Gradebook, assignment: str) -> list[int]:
+def pending(book: Gradebook, assignment: str, students: Sequence[str] | None = None) -> list[int]:
     """The submissions that count, can be graded, and have no good run with today's checks."""
+    only, chosen = of_students(students)
     rows = book.execute(
-        "SELECT DISTINCT submissions.id FROM current_runs "
-        "JOIN submissions ON submissions.id = current_runs.submission "
-        "LEFT JOIN runs ON runs.id = current_runs.run "
-        "WHERE current_runs.assignment = ? AND problem IS NULL "
-        "AND coalesce(runs.status, 'held') = 'held' ORDER BY 1",
-        (assignment,),
+        "SELECT DISTINCT submission FROM current_runs WHERE assignment = ? "
+        "AND EXISTS (SELECT 1 FROM submissions WHERE id = submission AND problem IS NULL) "
+        f"AND coalesce((SELECT status FROM runs WHERE id = run), 'held') = 'held'{only}",
+        (assignment, *chosen),
     )
-    return [submission for (submission,) in rows]
+    return sorted(submission for (submission,) in rows)
 
 
 def with_other_tools(book: Gradebook, assignment: str) -> list[int]:
@@ -187,12 +186,15 @@ def summaries(
     return {student: (run, _SUMMARY.decode(summary)) for student, run, summary in rows}
 
 
-def outlines(book: Gradebook, assignment: str) -> list[tuple[str, int, Outline]]:
+def outlines(
+    book: Gradebook, assignment: str, students: Sequence[str] | None = None
+) -> list[tuple[str, int, Outline]]:
     """Each graded student, with the id and outline of their run."""
+    only, chosen = of_students(students)
     rows = book.execute(
         "SELECT student, runs.id, summary FROM shown_runs JOIN runs ON runs.id = run "
-        "WHERE assignment = ?",
-        (assignment,),
+        f"WHERE assignment = ?{only}",
+        (assignment, *chosen),
     )
     return [(student, run, _OUTLINE.decode(summary)) for student, run, summary in rows]
 

@@ -1,12 +1,12 @@
 """Every piece of work that was handed in, stored once, and the files that belong to nobody."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from typing import cast
 
 from msgspec import msgpack
 
-from autograder.gradebook.database import Gradebook
+from autograder.gradebook.database import Gradebook, of_students
 from autograder.model.records import Notebook
 from autograder.model.students import Stray, Submission
 from autograder.notebooks.reader import read_notebook
@@ -93,11 +93,14 @@ def identify(book: Gradebook, submission_id: int, digest: str | None, work: Subm
     )
 
 
-def handed_in(book: Gradebook, assignment_name: str) -> dict[str, dict[int, Submission]]:
-    """Every stored submission, oldest first, by the id that it was handed in under."""
+def handed_in(
+    book: Gradebook, assignment_name: str, owners: Sequence[str] | None = None
+) -> dict[str, dict[int, Submission]]:
+    """The stored submissions, oldest first, by the id that each was handed in under."""
+    only, chosen = of_students(owners)
     rows = book.execute(
-        "SELECT student, id, details FROM submissions WHERE assignment = ? ORDER BY id",
-        (assignment_name,),
+        f"SELECT student, id, details FROM submissions WHERE assignment = ?{only} ORDER BY id",
+        (assignment_name, *chosen),
     )
     found: dict[str, dict[int, Submission]] = {}
     for owner, submission_id, details in rows:

@@ -26,6 +26,7 @@ class Person:
     listed: Student | None = None
     owners: list[Student] = field(default_factory=list)  # as each download describes them
     rows: dict[int, Submission] = field(default_factory=dict)
+    handed_in_as: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
 
@@ -44,6 +45,7 @@ def settle(
             people.append(Person(notes=[NOT_LISTED] if roster else []))
         person = people[matches[place].row if place in matches else -1]
         person.owners.append(owner)
+        person.handed_in_as.append(owner.id)
         person.rows.update(handed_in[owner.id])
         person.doubts += _may_be_several(handed_in[owner.id], only_canvas_id, words)
 
@@ -129,6 +131,7 @@ def _credit_groups(
             continue
         for person in groups[group]:
             person.rows.update(handed_in[owner.id])
+            person.handed_in_as.append(owner.id)
             person.notes.append(f"Group work: {owner.name or owner.id}.")
     return others
 
@@ -146,22 +149,38 @@ def _entry(person: Person, taken: set[str]) -> Entry:
         while student.id in taken:  # an LMS's own number, borne by somebody else
             student = replace(student, id=f"{student.id} (roster)")
         taken.add(student.id)
-    attempts = _latest_first(person.rows)
-    if not attempts:
+    if not person.rows:
         return Entry(student)
-    row = next((row for row in attempts if not person.rows[row].problem), attempts[0])
-    chosen, latest = person.rows[row], person.rows[attempts[0]]
-    notes, doubts = person.notes, person.doubts
-    if student.draft:
+    student = replace(
+        student,
+        notes=tuple(person.notes),
+        doubts=tuple(person.doubts),
+        handed_in_as=tuple(person.handed_in_as),
+    )
+    return choose_attempt(student, person.rows)
+
+
+def choose_attempt(student: Student, rows: Rows) -> Entry:
+    """The student with the one of their attempts that counts, in place of any earlier choice."""
+    attempts = _latest_first(rows)
+    row = next((row for row in attempts if not rows[row].problem), attempts[0])
+    chosen, latest = rows[row], rows[attempts[0]]
+    notes = [note for note in student.notes if note != student.which_attempt]
+    doubts = [doubt for doubt in student.doubts if doubt.text != student.which_attempt]
+    if student.draft and DRAFT not in doubts:
         notes, doubts = [*notes, DRAFT_NOTE], [*doubts, DRAFT]
+    which = ""
     if len(attempts) > 1:
         when = f", handed in {chosen.time:%Y-%m-%d %H:%M %Z}".rstrip() if chosen.time else ""
         if chosen is latest:
-            notes = [f"The latest of {len(attempts)} attempts counts{when}.", *notes]
+            which = f"The latest of {len(attempts)} attempts counts{when}."
         else:
-            why = f"An earlier attempt counts{when}, as the latest cannot be graded: {latest.cause}"
-            notes, doubts = [why, *notes], [Doubt(Why.WHICH_WORK, why), *doubts]
-    return Entry(replace(student, notes=tuple(notes), doubts=tuple(doubts)), row, chosen)
+            which = f"An earlier attempt counts{when}, as the latest cannot be graded: "
+            which += latest.cause
+            doubts.insert(0, Doubt(Why.WHICH_WORK, which))
+        notes.insert(0, which)
+    student = replace(student, notes=tuple(notes), doubts=tuple(doubts), which_attempt=which)
+    return Entry(student, row, chosen)
 
 
 def _latest_first(rows: Rows) -> list[int]:

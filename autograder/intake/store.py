@@ -1,6 +1,7 @@
 """Putting attempts in the gradebook: under the right id, and each piece of work only once."""
 
 import re
+from collections.abc import Sequence
 from hashlib import sha256
 from os.path import lexists
 from pathlib import Path
@@ -15,7 +16,7 @@ from autograder.intake.work import Work, choose_work, verdict
 from autograder.lms.attempts import Attempt
 from autograder.lms.personal_names import Vocabulary
 from autograder.model.records import Doubt, Status, Why
-from autograder.model.students import Sighting, Student, Submission
+from autograder.model.students import UPLOAD, Sighting, Student, Submission
 from autograder.notebooks.reader import Unreadable
 
 
@@ -23,12 +24,19 @@ class Store:
     """One call's view of what has been handed in for one assignment."""
 
     def __init__(
-        self, book: Gradebook, judge: Judge, words: Vocabulary, clashing: set[str], scripts: bool
+        self,
+        book: Gradebook,
+        judge: Judge,
+        words: Vocabulary,
+        clashing: set[str],
+        scripts: bool,
+        owners: Sequence[str] | None = None,
     ) -> None:
+        """With `owners`, only the work under those ids is read."""
         self.book, self.judge, self.words = book, judge, words
         self.clashing, self.scripts = clashing, scripts
         self.assignment = judge.assignment.name
-        self.rows = submissions.handed_in(book, self.assignment)
+        self.rows = submissions.handed_in(book, self.assignment, owners)
         self.seen: dict[str, dict[str, Sighting]] = {}  # by place, then by owner
         self.batch = 1
         for owner, rows in self.rows.items():
@@ -222,7 +230,7 @@ class Store:
                 overwritten = True
                 self._forget(owner.id, other, sighting)
         before = rows.get(row)
-        if before and before.sightings and not overwritten:
+        if before and before.sightings and not overwritten and fresh.lms != UPLOAD:
             # Old work keeps its turn, unless `count_returns` finds that it was handed in anew.
             here = [each for each in before.sightings if each.place == sighting.place]
             sighting = replace(sighting, batch=min(e.batch for e in here or before.sightings))

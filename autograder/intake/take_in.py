@@ -5,8 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from autograder.gradebook import people, submissions
+from autograder.gradebook import assignments, people, submissions
 from autograder.gradebook.database import Gradebook, transaction
+from autograder.intake import course_roster
 from autograder.intake.enrolment import few, noting_groups, settle
 from autograder.intake.fit import Judge
 from autograder.intake.layout import Finder, clashing
@@ -30,6 +31,7 @@ class Intake(Record, frozen=True):
     changed: int = 0  # students for whom another submission now counts
     strays: tuple[Stray, ...] = ()  # in the given paths
     notices: tuple[str, ...] = ()  # sentences for staff, the strays among them
+    also_enrolled: tuple[str, ...] = ()  # the other assignments that the roster now serves
 
 
 def take_in(
@@ -43,11 +45,13 @@ def take_in(
 ) -> Intake:
     """Add the submissions in `paths` to the class. The assignment must be in the gradebook.
 
-    A roster is remembered until another is given. With `scripts`, `.py` files are submissions.
+    A roster is remembered until another is given, and serves each assignment that has none of its
+    own. With `scripts`, `.py` files are submissions.
     """
     policy = late_policy.read_policy(assignment.late)
     listed = read_roster(roster).distinct if roster else None
     words = Vocabulary(assignment.name, [other.name for other in others])
+    refusals = course_roster.inherit(book, assignment, words) if listed is None else []
     store = Store(book, Judge(assignment, others), words, clashing(paths), scripts)
     finder = Finder(words, scripts, lookalikes((text_name(p.name) for p in paths), words))
     found = 0
@@ -73,17 +77,27 @@ def take_in(
         if listed is not None:
             listed = _keeping_drafts(listed, people.roster(book, assignment.name))
             people.save_roster(book, assignment.name, listed)
-        entries, notices = settle(
-            submissions.handed_in(book, assignment.name),
-            people.roster(book, assignment.name),
-            words,
-        )
-        before = people.owners(book, assignment.name)
-        changed = people.set_class(book, assignment.name, noting_groups(entries))
-        carrying.follow_work(book, assignment.name, before, people.owners(book, assignment.name))
+        entries, notices, changed = _enrol(book, assignment.name, words)
+        names, also = assignments.names(book), []
+        for name in names if listed is not None else ():
+            before, its_words = people.roster(book, name), Vocabulary(name, names)
+            refusals += course_roster.inherit(book, assignments.as_given(book, name), its_words)
+            if people.roster(book, name) != before:
+                _enrol(book, name, its_words)
+                also.append(name)
+    notices += refusals
     notices += _about_groups(entries)
     told = [*store.notices, *notices, *_about_lateness(policy, entries), *_told(all_strays)]
-    return Intake(found, changed, all_strays, tuple(told))
+    return Intake(found, changed, all_strays, tuple(told), tuple(also))
+
+
+def _enrol(book: Gradebook, name: str, words: Vocabulary) -> tuple[list[Entry], list[str], int]:
+    """Makes the class anew. Gives it, the notices, and for how many other work now counts."""
+    entries, notices = settle(submissions.handed_in(book, name), people.roster(book, name), words)
+    before = people.owners(book, name)
+    changed = people.set_class(book, name, noting_groups(entries))
+    carrying.follow_work(book, name, before, people.owners(book, name))
+    return entries, notices, changed
 
 
 def _keeping_drafts(listed: list[Student], before: Sequence[Student]) -> list[Student]:

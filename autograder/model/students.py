@@ -6,6 +6,8 @@ from msgspec import field
 
 from autograder.model.records import Doubt, Record, Status
 
+UPLOAD = "upload"  # stands for the LMS, where work was given to `submit`
+
 
 class DueDate(Record, frozen=True):
     """What a roster with a due date in each row says of one student."""
@@ -26,6 +28,8 @@ class Student(Record, frozen=True):
     doubts: tuple[Doubt, ...] = ()  # about the work that counts for this student
     due: DueDate | None = None  # the roster's
     draft: bool | None = None  # whether Moodle's worksheet says so. None where none was given
+    handed_in_as: tuple[str, ...] = ()  # the ids that their attempts bear, a group's among them
+    which_attempt: str = ""  # the one of `notes` that says which attempt counts
 
     @property
     def email(self) -> str:
@@ -45,7 +49,7 @@ class Sighting(Record, frozen=True):
 class Submission(Record, frozen=True):
     file_name: str
     source: str = ""  # staff only: where it was found
-    lms: str = ""  # canvas, moodle, blackboard, brightspace, gradescope or nbgrader
+    lms: str = ""  # canvas, moodle, blackboard, brightspace, gradescope, nbgrader or UPLOAD
     lms_name: str = ""  # what the download called it, which feedback must repeat
     owner: Student | None = None  # as the download describes them
     time: datetime | None = None  # without a zone, it is in the late policy's

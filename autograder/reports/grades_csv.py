@@ -2,7 +2,8 @@
 
 import csv
 import io
-from functools import cache
+from collections.abc import Iterable
+from functools import lru_cache
 
 from autograder.model.points import number
 from autograder.model.records import Assignment
@@ -15,27 +16,35 @@ COLUMNS = (
 LAST = "not_final"
 
 
-def grades_csv(assignment: Assignment, standings: list[Standing]) -> bytes:
-    spell = cache(number)
-    questions = [question.id for question in assignment.questions]
-    sheet = io.StringIO()
-    writer = csv.writer(sheet)
+_spell = lru_cache(maxsize=4096)(number)
+
+
+def grades_csv(assignment: Assignment, rows: Iterable[str]) -> bytes:
+    questions = (question.id for question in assignment.questions)
     headings = (f"{q} (question)" if q in (*COLUMNS, LAST) else as_text(q) for q in questions)
-    writer.writerow([*COLUMNS, *headings, LAST])
-    writer.writerows(
+    return "".join([_line([*COLUMNS, *headings, LAST]), *rows]).encode()
+
+
+def csv_row(assignment: Assignment, standing: Standing) -> str:
+    points = (standing.auto, standing.auto_possible, standing.total, standing.possible)
+    return _line(
         [
             as_text(standing.entry.student.id),
             as_text(standing.entry.student.name),
             standing.status,
-            *map(spell, (standing.auto, standing.auto_possible, standing.total, standing.possible)),
+            *map(_spell, points),
             as_text(" ".join(standing.notes)),
-            spell(standing.penalty),
-            *map(spell, map(standing.scores.get, questions)),
+            _spell(standing.penalty),
+            *(_spell(standing.scores.get(question.id)) for question in assignment.questions),
             "withheld" if standing.withheld else " ".join(sorted({d.why for d in standing.doubts})),
         ]
-        for standing in standings
     )
-    return sheet.getvalue().encode()
+
+
+def _line(cells: list[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue()
 
 
 def as_text(cell: str) -> str:

@@ -1,6 +1,7 @@
 """The class at a glance, for staff: index.html."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from math import ceil, fsum
 from statistics import median
@@ -8,9 +9,11 @@ from typing import NamedTuple
 
 from autograder.gradebook import assignments, runs, submissions
 from autograder.gradebook.database import Gradebook
+from autograder.gradebook.published import ClassRow
 from autograder.model.answer_groups import GroupedBy
-from autograder.model.records import Assignment, Failure, Question, Status
-from autograder.reports.templating import render
+from autograder.model.records import Assignment, Failure, Question, Status, Why
+from autograder.reports.grades_csv import csv_row
+from autograder.reports.templating import macros, render
 from autograder.scoring import finality
 from autograder.scoring.standing import Standing
 
@@ -48,12 +51,49 @@ def is_suspect(question: Question, passed: int, graded: int) -> bool:
     return not question.manual and graded >= 5 and passed <= graded / 10
 
 
-def _question_rows(assignment: Assignment, standings: list[Standing]) -> list[QuestionRow]:
-    graded = [standing.scores for standing in standings if standing.scores]
+def class_rows(
+    book: Gradebook, assignment: Assignment, standings: list[Standing], stems: Mapping[str, str]
+) -> dict[str, ClassRow]:
+    """These students' parts of the class's files."""
+    html = macros("index_row.html")
+    students = [standing.entry.student.id for standing in standings]
+    shown = {
+        s: (run, own.groups()) for s, run, own in runs.outlines(book, assignment.name, students)
+    }
+    rows = {}
+    for student, standing in zip(students, standings, strict=True):
+        link = html.link(standing.entry.student, stems[student])
+        run, groups = shown.get(student, (None, {}))
+        rows[student] = ClassRow(
+            stems[student],
+            csv_row(assignment, standing),
+            str(link),
+            str(html.table_row(link, standing)),
+            {
+                why: str(html.waiting(link, reasons))
+                for why, [(_, reasons)] in finality.by_reason([standing]).items()
+            },
+            standing.status,
+            standing.auto,
+            standing.auto_possible,
+            standing.total,
+            standing.possible,
+            tuple(standing.scores.get(question.id) for question in assignment.questions),
+            run,
+            tuple(
+                (question, group.subject, group.title(assignment))
+                for question, group in groups.items()
+                if group.by == GroupedBy.MISTAKE
+            ),
+        )
+    return rows
+
+
+def _question_rows(assignment: Assignment, graded: list[ClassRow]) -> list[QuestionRow]:
+    columns = zip(*(row.scores for row in graded), strict=True)
     rows = []
     for question in assignment.questions:
-        name = question.id
-        tally = Counter([scores[name] for scores in graded])
+        tally = Counter(next(columns, ()))
         counts = {score: count for score, count in tally.items() if score is not None}
         scored = sum(counts.values())
         full = sum(count for score, count in counts.items() if score >= question.points - 1e-6)
@@ -64,32 +104,34 @@ def _question_rows(assignment: Assignment, standings: list[Standing]) -> list[Qu
     return rows
 
 
-def page(
-    book: Gradebook, assignment: Assignment, standings: list[Standing], stems: dict[str, str]
-) -> bytes:
-    graded = [standing for standing in standings if standing.status == Status.GRADED]
+def page(book: Gradebook, assignment: Assignment, rows: Sequence[ClassRow]) -> bytes:
+    graded = [row for row in rows if row.status == Status.GRADED]
     questions = _question_rows(assignment, graded)
+    waiting: dict[Why, list[str]] = {why: [] for why in finality.TITLES}
+    for row in rows:
+        for why, text in row.waiting.items():
+            waiting[why].append(text)
     return render(
         "index.html",
         assignment=assignment,
-        standings=standings,
-        stems=stems,
+        enrolled=len(rows),
+        table="".join(row.table_row for row in rows),
         graded=len(graded),
         spread=_spread(graded) if graded else None,
         questions=questions,
-        mistakes=_mistakes(book, assignment),
-        waiting=finality.by_reason(standings),
+        mistakes=_mistakes(book, assignment, rows),
+        waiting={why: listed for why, listed in waiting.items() if listed},
         titles=finality.TITLES,
-        missing=[standing for standing in standings if standing.status == Status.MISSING],
+        missing=[row.link for row in rows if row.status == Status.MISSING],
         notices=assignments.notices(book, assignment.name),
         unmarked=sum(len(graded) - row.scored for row in questions),
         strays=submissions.strays(book, assignment.name),
     )
 
 
-def _spread(graded: list[Standing]) -> Spread:
-    final = all(standing.total is not None for standing in graded)
-    scores = [(standing.total if final else standing.auto) or 0 for standing in graded]
+def _spread(graded: list[ClassRow]) -> Spread:
+    final = all(row.total is not None for row in graded)
+    scores = [(row.total if final else row.auto) or 0 for row in graded]
     possible = graded[0].possible if final else graded[0].auto_possible
     bins = Counter(min(BINS - 1, int(score * BINS / (possible or 1) + 1e-9)) for score in scores)
     steps = (digit * 10**power for power in range(7) for digit in (1, 2, 5))
@@ -98,20 +140,16 @@ def _spread(graded: list[Standing]) -> Spread:
     return Spread(final, possible, counts, step, median(scores), fsum(scores) / len(scores))
 
 
-def _mistakes(book: Gradebook, assignment: Assignment) -> list[MistakeRow]:
+def _mistakes(
+    book: Gradebook, assignment: Assignment, rows: Sequence[ClassRow]
+) -> list[MistakeRow]:
     questions = {question.id: question for question in assignment.questions}
-    groups = [
-        (run, {q: g.family if g.variant else g for q, g in own.groups().items()})
-        for _, run, own in runs.outlines(book, assignment.name)
-    ]
-    counts = Counter(chain.from_iterable(own.items() for _, own in groups))
-    named = [
-        (q, g) for (q, g), _ in counts.most_common() if g.by == GroupedBy.MISTAKE and q in questions
-    ]
-    rows = []
-    for question, group in named[:COMMONEST]:
-        run = next(run for run, own in groups if own.get(question) == group)
+    counts = Counter(chain.from_iterable(row.mistakes for row in rows))
+    asked = [mistake for mistake, _ in counts.most_common() if mistake[0] in questions]
+    found = []
+    for mistake in asked[:COMMONEST]:
+        question, _, title = mistake
+        run = next(row.shown_run for row in rows if row.shown_run and mistake in row.mistakes)
         failure = runs.result(book, run, question).failure
-        title = group.title(assignment)
-        rows.append(MistakeRow(questions[question], title, counts[question, group], failure))
-    return rows
+        found.append(MistakeRow(questions[question], title, counts[mistake], failure))
+    return found

@@ -3,16 +3,21 @@
 Files change only under the gradebook's write lock, in two steps that may be far apart. First those
 that are out of date are removed, and a stamp of what they should hold is recorded. Then whichever
 are missing are written, unless the stamp has moved on. So a student's file that exists is current,
-however many commands run at once and wherever one is killed. A transaction around a call here
+however many commands run at once and wherever one is killed.
+
+The first step also joins grades.csv and index.html from rows that the gradebook keeps ready. It
+can share a transaction, and so one commit, with the change itself. A transaction around the second
 keeps every other command waiting while the files are written.
 """
 
 import os
 import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -42,38 +47,74 @@ class Due(NamedTuple):
 
 
 def publish(book: Gradebook, out: Path, assignment_name: str, at_most: int | None = None) -> bool:
-    """Bring every file up to date, and say whether that is done.
+    """Score the whole class afresh, bring every file up to date, and say whether that is done.
 
     With `at_most`, write only the students' files that have just gone out of date, and only if
     they are that few. The others are then missing until the next call without it.
     """
-    with transaction(book):
-        folder = _Folder(book, out, assignment_name)
-        standings = scorer.standings(book, assignment_name)
-        due = folder.due(standings)
-        stamps = published.stamps(book, assignment_name)
-        stale = {stem: each for stem, each in due.items() if stamps.get(stem) != each.stamp}
-        folder.remove(stamps.keys() - due.keys() - {SEAL})
-        folder.restamp(stale)
-        folder.write_if_changed("grades.csv", grades_csv(folder.assignment, standings))
-        index = overview.page(book, folder.assignment, standings, folder.stems)
-        folder.write_if_changed("index.html", index)
-        missing = due.keys() - folder.sweep()
-    now = missing if at_most is None else set(stale if len(stale) <= at_most else ())
-    for stem in sorted(now):
-        folder.write(stem, due[stem])
-    return missing <= now
+    return Publication.of_class(book, out, assignment_name).write(at_most)
 
 
-def publish_student(book: Gradebook, out: Path, assignment_name: str, submission_id: int) -> None:
-    """Write the files of everyone credited with a submission whose run has just been saved."""
+class Publication(NamedTuple):
+    """The students' files that the first step has left to write."""
+
+    folder: "_Folder"
+    due: dict[str, Due]  # by stem, as are the others
+    urgent: set[str]  # those that the change itself concerns
+    missing: set[str]
+
+    @classmethod
+    def of_class(cls, book: Gradebook, out: Path, name: str) -> Self:
+        with _first_step(book):
+            folder = _Folder(book, out, name)
+            due, stale = folder.join_class_files({}, scorer.standings(book, name))
+            return cls(folder, due, stale, set(folder.stems.values()) - folder.sweep())
+
+    @classmethod
+    def of_changes(cls, book: Gradebook, out: Path, name: str, students: Sequence[str]) -> Self:
+        """Scores only these students, and any others for whom something has changed."""
+        with _first_step(book):
+            folder = _Folder(book, out, name)
+            ready = published.class_rows(book, name)
+            for student in students:  # their files may be another thread's, and not written yet
+                ready.pop(student, None)
+            changed = [
+                student
+                for student, stem in folder.stems.items()
+                if student not in ready or ready[student].stem != stem
+            ]
+            due, _ = folder.join_class_files(ready, scorer.standings(book, name, changed))
+            missing = set(folder.stems.values()) - folder.sweep()
+            return cls(folder, due, missing & due.keys(), missing)
+
+    @classmethod
+    def of_students(cls, book: Gradebook, out: Path, name: str, students: Sequence[str]) -> Self:
+        """Leaves grades.csv and index.html, for a batch that ends with `publish`."""
+        with _first_step(book):
+            folder = _Folder(book, out, name)
+            due = folder.due(scorer.standings(book, name, students))
+            folder.restamp(due)
+            return cls(folder, due, set(due), set(due))
+
+    def write(self, at_most: int | None = None) -> bool:
+        """The second step. Says whether no file is missing any more."""
+        if at_most is None:
+            now = self.missing & self.due.keys()
+        else:
+            now = self.urgent if len(self.urgent) <= at_most else set()
+        for stem in sorted(now):
+            self.folder.write(stem, self.due[stem])
+        return self.missing <= now
+
+
+@contextmanager
+def _first_step(book: Gradebook) -> Iterator[None]:
     with transaction(book):
-        folder = _Folder(book, out, assignment_name)
-        students = runs.credited(book, assignment_name, submission_id)
-        due = folder.due(scorer.standings(book, assignment_name, students))
-        folder.restamp(due)
-    for stem, each in due.items():
-        folder.write(stem, each)
+        try:
+            yield
+        except OSError:
+            book.commit()  # a file that cannot be written must not cost a mark or a result
+            raise
 
 
 def feedback_pages(book: Gradebook, out: Path, assignment_name: str) -> dict[str, Path]:
@@ -128,6 +169,22 @@ class _Folder:
             ).hexdigest()
             due[self.stems[student.id]] = Due(each, said, stamp)
         return due
+
+    def join_class_files(
+        self, ready: dict[str, published.ClassRow], standings: list[Standing]
+    ) -> tuple[dict[str, Due], set[str]]:
+        """`standings` cover all who have no `ready` row. Gives their files, and the stale ones."""
+        book, name = self.book, self.assignment.name
+        due, stamps = self.due(standings), published.stamps(book, name)
+        stale = {stem: each for stem, each in due.items() if stamps.get(stem) != each.stamp}
+        self.remove(stamps.keys() - self.stems.values() - {SEAL})
+        self.restamp(stale)
+        fresh = overview.class_rows(book, self.assignment, standings, self.stems)
+        published.store_class_rows(book, name, fresh)
+        rows = [fresh.get(student) or ready[student] for student in sorted(self.stems)]
+        self.write_if_changed("grades.csv", grades_csv(self.assignment, (r.csv for r in rows)))
+        self.write_if_changed("index.html", overview.page(book, self.assignment, rows))
+        return due, set(stale)
 
     def remove(self, stems: set[str]) -> None:
         for stem in stems:

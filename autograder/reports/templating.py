@@ -2,6 +2,7 @@
 
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -32,6 +33,10 @@ def add_filters(environment: Environment) -> None:
 
 def render(template: str, **values: object) -> bytes:
     return _environment().get_template(template).render(values).encode()
+
+
+def macros(template: str) -> Any:
+    return _environment().get_template(template).module
 
 
 @cache

@@ -18,7 +18,7 @@ def test_pending_is_what_is_ungraded_held_or_graded_with_other_checks(book):
     fresh = hand_in(book, "fresh")
     held = hand_in(book, "held", Run(Status.HELD))
     hand_in(book, "broken", submission=Submission("x", problem=Status.UNREADABLE))
-    people.add(book, "quiz", Student("missing"))
+    people.enrol(book, "quiz", Student("missing"), None)
     people.enrol(book, "quiz", Student("partner"), fresh)
     assert runs.pending(book, "quiz") == [fresh, held]
     set_quiz(book, "second")

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from autograder.gradebook import people
+from autograder.gradebook import people, runs
 from autograder.gradebook.database import open_gradebook
 from autograder.model.records import Run, Status
 from autograder.model.students import Student, Submission
 from autograder.reports import student_report
 from autograder.reports.file_names import stems
-from autograder.reports.publish import SEAL, feedback_pages, publish, publish_student
+from autograder.reports.publish import SEAL, Publication, feedback_pages, publish
 from tests.classroom import MULTIPLIED, SECRET, grades, hand_in, make_run, report, set_quiz
 
 
@@ -24,7 +24,7 @@ def files(out):
 
 def test_grades_have_the_promised_columns_and_only_graded_rows_have_scores(book, tmp_path):
     hand_in(book, "007", make_run(MULTIPLIED), name="=1+1")
-    people.add(book, "quiz", Student("absent"))
+    people.enrol(book, "quiz", Student("absent"), None)
     publish(book, tmp_path, "quiz")
     assert (tmp_path / "quiz/grades.csv").read_text("utf-8").splitlines() == [
         "student,name,status,auto,auto_possible,total,possible,notes,late_penalty,solve,plot,why,"
@@ -51,7 +51,8 @@ def test_everyone_in_a_team_gets_files_as_the_result_arrives(book, tmp_path):
     submission = hand_in(book, "a", make_run())
     people.enrol(book, "quiz", Student("b"), submission)
     hand_in(book, "other", make_run())
-    publish_student(book, tmp_path, "quiz", submission)
+    credited = runs.credited(book, "quiz", submission)
+    Publication.of_students(book, tmp_path, "quiz", credited).write()
     early = files(tmp_path)
     assert set(early) == {"feedback/a.html", "feedback/b.html", "results/a.json", "results/b.json"}
     tests = json.loads((tmp_path / "quiz/results/b.json").read_bytes())["tests"]

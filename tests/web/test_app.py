@@ -30,7 +30,7 @@ def sizes(book, question="solve"):
 
 
 def test_every_page_works_signed_in_and_gives_nothing_otherwise(app, ana, book):
-    people.add(book, "quiz", Student("s6", "Finley"))
+    people.enrol(book, "quiz", Student("s6", "Finley"), None)
     send(ana, MISTAKE, comment="Noted")
     found, stranger = crawl(ana), signed_in(app, "wrong-é")
     routes = app.url_map.bind("localhost")

@@ -69,6 +69,9 @@ CREATE TABLE notices (
     texts BLOB NOT NULL     -- what the last `grade` had to say to staff
 );
 
+-- A roster that was given with another assignment, without what it said of that one alone.
+ALTER TABLE rosters ADD COLUMN inherited INTEGER NOT NULL DEFAULT 0;
+
 ALTER TABLE changes ADD COLUMN group_title TEXT NOT NULL DEFAULT '';
 ALTER TABLE changes ADD COLUMN is_undo INTEGER NOT NULL DEFAULT 0;
 

@@ -1,0 +1,96 @@
+"""Taking in one person's files, without reading the rest of the class."""
+
+import io
+import secrets
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import partial
+
+from msgspec.structs import replace
+
+from autograder.gradebook import people, submissions
+from autograder.gradebook.database import Gradebook, transaction
+from autograder.intake.enrolment import NOT_LISTED, choose_attempt
+from autograder.intake.fit import Judge
+from autograder.intake.store import Store
+from autograder.lms.attempts import Attempt, File, Folder, text_name
+from autograder.lms.matching import match
+from autograder.lms.personal_names import Vocabulary
+from autograder.model.errors import WrongCall
+from autograder.model.records import Assignment
+from autograder.model.students import UPLOAD, Entry, Student
+
+
+def take_upload(
+    book: Gradebook,
+    assignment: Assignment,
+    others: Sequence[Assignment],
+    person: Student | str,
+    files: Mapping[str, bytes],
+    time: datetime,
+    *,
+    scripts: bool = False,
+) -> tuple[Entry, int]:
+    """Gives the student's entry, and the id of this submission, which need not be what counts."""
+    if not files:
+        raise WrongCall("A submission needs at least one file.")
+    name = assignment.name
+    folder = Folder(f"{UPLOAD} {secrets.token_hex(8)}", "", [_file(*f) for f in files.items()])
+    with transaction(book):
+        student = _enrolled(book, name, person)
+        known_as = tuple(dict.fromkeys((*student.handed_in_as, student.id)))
+        words = Vocabulary(name, [other.name for other in others])
+        store = Store(book, Judge(assignment, others), words, set(), scripts, known_as)
+        owner = Student(student.id, student.name, student.ids)
+        store.put(Attempt(folder, [owner], UPLOAD, time, order=int(time.timestamp())))
+        attempts = submissions.handed_in(book, name, known_as).values()
+        rows = {row: stored for own in attempts for row, stored in own.items()}
+        entry = choose_attempt(replace(student, handed_in_as=known_as), rows)
+        people.enrol(book, name, entry.student, entry.submission_id)
+    here = (row for row in rows if any(s.place == folder.place for s in rows[row].sightings))
+    return entry, next(here)
+
+
+def _file(path: str, content: bytes) -> File:
+    parts = tuple(text_name(part) for part in path.replace("\\", "/").split("/") if part)
+    if not parts or ".." in parts:
+        raise WrongCall(f"'{text_name(path)}' is not a path inside the submission.")
+    return File(parts, len(content), open=partial(io.BytesIO, content))
+
+
+def _enrolled(book: Gradebook, name: str, person: Student | str) -> Student:
+    """The member of the class who bears the person's id, or else a new one. Names never decide."""
+    if isinstance(person, str):
+        person = Student(person)
+    if not person.id.strip():
+        raise WrongCall("A submission needs the id of its student.")
+    same_id = people.entry(book, name, person.id)
+    if same_id and not person.ids:
+        return same_id.student
+    ids = person.ids or {"id": person.id}
+    person = Student(person.id, person.name, ids)
+    bearers = {
+        each.id: each
+        for value in ids.values()
+        for each in people.mentioning(book, name, value)
+        if value in each.ids.values()
+    }
+    fits = [each for each in bearers.values() if _is_by_id(person, each)]
+    if len(fits) == 1:
+        return fits[0]
+    if same_id and (same_id.student in fits or not (fits or _differ(person, same_id.student))):
+        return same_id.student
+    if fits or same_id:
+        raise WrongCall(f"In {name}, the id '{person.id}' does not tell one student from another.")
+    return replace(person, notes=(NOT_LISTED,) if people.has_roster(book, name) else ())
+
+
+def _is_by_id(person: Student, member: Student) -> bool:
+    found = match([person], [member])
+    return bool(found) and not found[0].by_name
+
+
+def _differ(person: Student, member: Student) -> bool:
+    """Whether an equal id may be chance, as when it is an LMS's own number for the member."""
+    own = member.ids.keys() - {"id"}
+    return bool(own) and not person.ids.items() & member.ids.items()
