@@ -22,7 +22,7 @@ DEFINE_UNSEEN = ("run", "store")  # magics
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
-class Attempt(NamedTuple):
+class QuestionTry(NamedTuple):
     """One try of all of a question's checks."""
 
     trials: Sequence[Trial]
@@ -50,15 +50,15 @@ def run_and_check(
     questions: Iterable[Question],
     run: Callable[[Segment], object],
     try_checks: Callable[[Question], Sequence[Trial]],
-) -> dict[str, Attempt]:
+) -> dict[str, QuestionTry]:
     """Runs each segment, checks each question in its place, and gives the tries that count."""
     due = {question: first_place(pieces, question) for question in questions}
-    counted: dict[str, Attempt] = {}
+    counted: dict[str, QuestionTry] = {}
     for place in range(len(pieces) + 1):
         if place:
             run(pieces[place - 1])
         for question in [question for question in due if due[question] == place]:
-            attempt = Attempt(try_checks(question), place)
+            attempt = QuestionTry(try_checks(question), place)
             best = counted.setdefault(question.id, attempt)
             if attempt.merit > best.merit:
                 counted[question.id] = attempt
@@ -100,7 +100,7 @@ def changes_below(pieces: Sequence[Segment], question: Question, place: int) -> 
     return False
 
 
-def _next_place(pieces: Sequence[Segment], question: Question, failed: Attempt) -> int:
+def _next_place(pieces: Sequence[Segment], question: Question, failed: QuestionTry) -> int:
     """The failed try's own place, if there is no reason to try again."""
     for place in range(len(pieces), failed.place, -1):
         if any(each.binds.intersection(question.defines) for each in pieces[place - 1].statements):

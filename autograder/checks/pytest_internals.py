@@ -1,4 +1,6 @@
-"""All use of pytest's private API. pyproject.toml bounds its version for this file's sake."""
+"""All that relies on pytest's private API or wording, for which its version is bounded."""
+
+import re
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -14,3 +16,19 @@ def add_terminal_options(parser: pytest.Parser) -> None:
     """Assertion rewriting reads these options, which belong to the terminal plugin."""
     parser.addoption("--verbose", type=int, default=0)
     pytest.Config._add_verbosity_ini(parser, "test_cases", "")
+
+
+def did_not_raise(error: BaseException) -> bool:
+    """Whether `pytest.raises` met no exception, which only its words tell."""
+    return str(error).startswith("DID NOT RAISE")
+
+
+def authors_lines(report: list[str]) -> list[str]:
+    """Pytest's report without its frames in libraries. It marks the error's own lines with E."""
+    frames = [
+        "\n".join(report[number : number + 2])
+        for number, line in enumerate(report)
+        if re.match(r"(assignments|solutions)[/\\].*:\d+: in ", line)
+    ]
+    error = [line[4:] for line in report if line.startswith("E   ")]
+    return [*frames[-1:], *error] if error else report[-8:]

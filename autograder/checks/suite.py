@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -152,7 +151,7 @@ class _Driver(Generic[T]):
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed and not self.error:
             text = report.longreprtext.replace(f"{self.root}{os.sep}", "")
-            cause = "\n".join(_authors_lines(text.splitlines()))
+            cause = "\n".join(pytest_internals.authors_lines(text.splitlines()))
             self.error = Problem(f"{report.nodeid} could not be loaded:\n{cause}")
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
@@ -173,17 +172,6 @@ class _Driver(Generic[T]):
             self.check_errors.append(call.excinfo.value)
         outcome: Any = "failed" if call.excinfo else "passed"
         return pytest.TestReport(item.nodeid, item.location, {}, outcome, None, call.when)
-
-
-def _authors_lines(report: list[str]) -> list[str]:
-    """Pytest's report without its frames in libraries. It marks the error's own lines with E."""
-    frames = [
-        "\n".join(report[number : number + 2])
-        for number, line in enumerate(report)
-        if re.match(r"(assignments|solutions)[/\\].*:\d+: in ", line)
-    ]
-    error = [line[4:] for line in report if line.startswith("E   ")]
-    return [*frames[-1:], *error] if error else report[-8:]
 
 
 def _function(item: pytest.Item) -> object:

@@ -9,6 +9,7 @@ import pytest
 from autograder.checks.kinds import wrong_kind
 from autograder.checks.nb_fixture import Remote, StudentError
 from autograder.checks.observed import Mismatch, Observation
+from autograder.checks.pytest_internals import did_not_raise
 from autograder.checks.shown import is_pandas, quoted, show
 from autograder.checks.suite import Trial
 from autograder.model.records import CheckResult, Counterexample, Failure, FailureKind
@@ -77,7 +78,7 @@ def _unexplained(error: BaseException, seen: list[Observation]) -> Mismatch:
     if not seen:
         return Mismatch("This check did not pass.")
     name = quoted(seen[-1].name)
-    if str(error).startswith("DID NOT RAISE"):
+    if did_not_raise(error):
         return Mismatch(f"{name} should have raised an error here.")
     if seen[-1].args is None:
         return Mismatch(f"{name} is not what this check expects.")

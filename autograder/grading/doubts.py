@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from autograder.grading.feedback.attribution import MISSING_MODULE_NOTE
 from autograder.model.records import Doubt, Notebook, Run, Why
 from autograder.notebooks.code import (
     Statement,
@@ -55,7 +56,7 @@ def with_obstacles(
     """Adds a doubt if a wrong answer depends on something that the grader could not do."""
     met = [obstacle for ran in session.history for obstacle in ran.obstacles]
     modules = sorted({obstacle.module for obstacle in met if obstacle.module})
-    notes = [f"The notebook imports {m}, which the grader does not have." for m in modules]
+    notes = [MISSING_MODULE_NOTE.format(module) for module in modules]
     causes = _causes(run, met, notebook, session, names_checked, paths)
     in_calls = session.met_in_calls if lost_questions(run) else []
     doubts = run.doubts

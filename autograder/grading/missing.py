@@ -8,7 +8,7 @@ from textwrap import dedent
 from msgspec.structs import replace
 
 from autograder.checks.observed import Mismatch
-from autograder.checks.placement import Attempt
+from autograder.checks.placement import QuestionTry
 from autograder.model.records import (
     STOPPED,
     UNANSWERED,
@@ -34,7 +34,7 @@ def with_missing_answers(
     notebook: Notebook,
     assignment: Assignment,
     given_text: tuple[str, ...],
-    attempts: Mapping[str, Attempt],
+    attempts: Mapping[str, QuestionTry],
 ) -> Run:
     """Adds the notes and the doubts. `attempts` holds the questions that were checked."""
     questions = {question.id: question for question in assignment.questions}
@@ -68,7 +68,7 @@ def with_missing_answers(
     )
 
 
-def _missing_names(question: Question, attempt: Attempt) -> list[str]:
+def _missing_names(question: Question, attempt: QuestionTry) -> list[str]:
     """The names that a check found undefined or `...`, or whose function gave nothing back."""
     names = []
     for trial in attempt.trials:

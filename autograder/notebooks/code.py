@@ -34,7 +34,7 @@ class Statement(NamedTuple):
     parsed: bool = True
 
 
-class Import(NamedTuple):
+class Imported(NamedTuple):
     module: str  # in full: `a.b` for `from a import b`, as that may be a module
     name: str  # that it defines
 
@@ -87,15 +87,15 @@ def definitions(source: str) -> Iterator[tuple[frozenset[str], bool]]:
 
 
 @lru_cache(maxsize=1024)
-def imports(source: str) -> tuple[Import, ...]:
+def imports(source: str) -> tuple[Imported, ...]:
     """At any depth. Those in a cell with a syntax error count too."""
     if "import" not in source:
         return ()
     if tree := parse(source):
         return tuple(_imports_in(tree))
-    found: list[Import] = []
+    found: list[Imported] = []
     for line, module in dict.fromkeys(LOOKS_IMPORTED.findall(source)):
-        found += _imports_in(tree) if (tree := _tree(line)) else [Import(module, "")]
+        found += _imports_in(tree) if (tree := _tree(line)) else [Imported(module, "")]
     return tuple(found)
 
 
@@ -184,13 +184,13 @@ def _rough_definitions(source: str) -> Iterator[tuple[frozenset[str], bool]]:
         yield names, "..." in statement and bool(LOOKS_UNFINISHED.search(statement))
 
 
-def _imports_in(tree: ast.Module) -> Iterator[Import]:
+def _imports_in(tree: ast.Module) -> Iterator[Imported]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             package = ""
             if isinstance(node, ast.ImportFrom):
                 package = "." * node.level + (f"{node.module}." if node.module else "")
-            yield from (Import(package + alias.name, *bound_by(alias)) for alias in node.names)
+            yield from (Imported(package + alias.name, *bound_by(alias)) for alias in node.names)
 
 
 def _is_placeholder(statement: ast.stmt) -> bool:

@@ -10,10 +10,10 @@ KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 def to_file(notebook: Notebook) -> bytes:
     from nbformat import v4  # slow to load, and few commands write a notebook
 
-    new = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell, "raw": v4.new_raw_cell}
     written = v4.new_notebook(metadata={"kernelspec": KERNEL})
     for number, cell in enumerate(notebook.cells, start=1):
-        written.cells.append(new[cell.kind](cell.source, id=f"cell-{number}"))
+        new_cell = getattr(v4, f"new_{cell.kind}_cell")
+        written.cells.append(new_cell(cell.source, id=f"cell-{number}"))
         written.cells[-1].update(_extras(cell))
     return str(v4.writes(written, split_lines=False)).encode(errors="replace")
 

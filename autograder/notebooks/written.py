@@ -11,8 +11,6 @@ from autograder.model.records import Cell, CellResult, Notebook, Question, Quest
 from autograder.notebooks.blocks import blocks
 from autograder.notebooks.code import equivalence_key, imports, needed_for, statements
 from autograder.notebooks.passages import (
-    HAND_IN_HEADING,
-    PLACEHOLDER,
     Given,
     Passage,
     is_comments,
@@ -20,16 +18,6 @@ from autograder.notebooks.passages import (
     passages_or_strays,
 )
 from autograder.notebooks.pictures import Pictures
-
-__all__ = [
-    "HAND_IN_HEADING",
-    "PLACEHOLDER",
-    "Given",
-    "marked_questions",
-    "with_pictures",
-    "written_answer",
-    "written_result",
-]
 
 Files = Mapping[str, bytes]
 

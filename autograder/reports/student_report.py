@@ -48,7 +48,7 @@ class Place(NamedTuple):
     source: str
 
 
-class Check(NamedTuple):
+class CheckRow(NamedTuple):
     """The cases that share a title, and what the first to fail has to add."""
 
     title: str
@@ -64,7 +64,7 @@ class Check(NamedTuple):
     as_above: bool = False
 
 
-class Written(NamedTuple):
+class WrittenAnswer(NamedTuple):
     answer: str
     written: tuple[CellResult, ...]
 
@@ -72,13 +72,13 @@ class Written(NamedTuple):
 class Section(NamedTuple):
     title: str
     prompt: str
-    written: Written | None
+    written: WrittenAnswer | None
     score: float | None
     points: float
     answer: str
     cell: int | None
     figures: list[Output]
-    checks: tuple[Check, ...]
+    checks: tuple[CheckRow, ...]
     said: Said
 
     @property
@@ -123,7 +123,7 @@ def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, S
         Section(
             question.title,
             question.prompt or result.prompt,
-            Written(result.answer, result.written) if question.manual else None,
+            WrittenAnswer(result.answer, result.written) if question.manual else None,
             standing.scores[question.id],
             question.points,
             result.answer,
@@ -162,7 +162,7 @@ def checks(
     result: QuestionResult,
     cells: dict[int, CellResult],
     show_hidden: bool,
-) -> tuple[Check, ...]:
+) -> tuple[CheckRow, ...]:
     by_title: dict[str, list[CheckResult]] = {}
     for check in result.checks:
         title = check.title if show_hidden or not check.hidden else "Hidden checks"
@@ -172,7 +172,7 @@ def checks(
         passed = [case for case in cases if case.outcome == "passed"]
         outcome = min((c.outcome for c in cases if c.outcome != "passed"), default="passed")
         earned, points = fsum(c.points for c in passed), fsum(c.points for c in cases)
-        row = Check(title, outcome, len(passed), len(cases), earned, points)
+        row = CheckRow(title, outcome, len(passed), len(cases), earned, points)
         failures = [c.failure for c in cases if c.failure and (show_hidden or not c.hidden)]
         if failures:
             failure = headline if headline and headline in failures else failures[0]

@@ -17,7 +17,7 @@ from typing import NoReturn
 from msgspec import msgpack
 
 from autograder.checks.fixtures import PUBLIC_SEED
-from autograder.checks.placement import Attempt, run_and_check
+from autograder.checks.placement import QuestionTry, run_and_check
 from autograder.checks.suite import Suite, Trial, with_suite
 from autograder.model.records import CellError, Question
 from autograder.notebooks.code import Segment, segments
@@ -140,7 +140,7 @@ class _Run:
 
         counted = run_and_check(pieces, automatic, run, lambda each: self._try(suite, each))
 
-        def cell_of(attempt: Attempt) -> int:
+        def cell_of(attempt: QuestionTry) -> int:
             return pieces[attempt.place - 1].cell if attempt.place else 0
 
         return DryRun(

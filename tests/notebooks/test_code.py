@@ -12,7 +12,8 @@ from autograder.notebooks.code import (
     statements,
 )
 from autograder.notebooks.magics import to_python
-from autograder.notebooks.written import PLACEHOLDER, written_answer
+from autograder.notebooks.passages import PLACEHOLDER
+from autograder.notebooks.written import written_answer
 from tests.tiny import notebook
 
 PIECES = [

@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from autograder.model.records import Cell, CellResult, Notebook, Output, Question
+from autograder.notebooks.passages import PLACEHOLDER, Given
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.writer import to_file
 from autograder.notebooks.written import (
-    PLACEHOLDER,
-    Given,
     marked_questions,
     with_pictures,
     written_answer,

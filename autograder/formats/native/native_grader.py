@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from autograder.checks.observed import Observation
-from autograder.checks.placement import Attempt, changes_below, run_and_check
+from autograder.checks.placement import QuestionTry, changes_below, run_and_check
 from autograder.checks.suite import Check, Suite, Trial, with_suite
 from autograder.checks.verdicts import BrokenCheck, staff_text, verdict
 from autograder.formats.config import check_keys
@@ -24,7 +24,8 @@ from autograder.grading.seeds import example_seed, scoring_seed
 from autograder.model.errors import Problem
 from autograder.model.records import Assignment, Notebook, Question, Run, Status
 from autograder.notebooks.code import segments
-from autograder.notebooks.written import Given, with_pictures, written_result
+from autograder.notebooks.passages import Given
+from autograder.notebooks.written import with_pictures, written_result
 from autograder.sandbox.host.check_link import CheckLink
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.messages import SandboxError
@@ -108,7 +109,7 @@ class NativeGrader:
 
     def score(
         self, notebook: Notebook, questions: Sequence[Question], session: Session, seed: int
-    ) -> tuple[dict[str, Attempt], Executed]:
+    ) -> tuple[dict[str, QuestionTry], Executed]:
         """Runs the notebook, and gives the try that counts for each question."""
         executed = []
         attempts = run_and_check(

@@ -23,8 +23,9 @@ from autograder.formats.otter.private_api import student_notebook
 from autograder.model.files import write_whole
 from autograder.model.limits import MAX_FILE_BYTES, MAX_FILES, SET_ASIDE
 from autograder.model.records import Cell, Notebook, Question
+from autograder.notebooks.passages import HAND_IN_HEADING
 from autograder.notebooks.reader import read_notebook
-from autograder.notebooks.written import HAND_IN_HEADING, written_answer
+from autograder.notebooks.written import written_answer
 from autograder.selfcheck import outline
 
 HAND_IN = f"""{HAND_IN_HEADING}

@@ -23,6 +23,8 @@ from autograder.model.records import (
 from autograder.notebooks.code import Segment, equivalence_key, needed_for
 from autograder.sandbox.host.session import Ran
 
+MISSING_MODULE_NOTE = "The notebook imports {}, which the grader does not have."
+
 Executed = Sequence[tuple[Segment, Ran]]
 
 
@@ -52,8 +54,7 @@ def missing_modules(executed: Executed) -> list[str]:
 
 
 def missing_module_notes(executed: Executed) -> tuple[str, ...]:
-    modules = missing_modules(executed)
-    return tuple(f"The notebook imports {m}, which the grader does not have." for m in modules)
+    return tuple(map(MISSING_MODULE_NOTE.format, missing_modules(executed)))
 
 
 def answer_error(question: Question, executed: Executed) -> CellError | None:
