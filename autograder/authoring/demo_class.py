@@ -21,14 +21,14 @@ def write_class(name: str | None, size: int, out: Path) -> tuple[Path, str, Path
     """Gives the course folder, the assignment's name, and the folder of submissions."""
     root = Path() if assignment_names(Path()) else shipped_course()
     name = name or max(assignment_names(root), key=lambda n: len(read_master(root, n).questions))
-    package = load_native(root, name)
+    loaded = load_native(root, name)
     _keep_out_of_a_real_class(name, out)
     mishaps = {
-        "crash": with_cell(solved(package), 2, "import ctypes\nctypes.string_at(0)"),
-        "hang": with_cell(solved(package), 2, "while True:\n    pass"),
+        "crash": with_cell(solved(loaded), 2, "import ctypes\nctypes.string_at(0)"),
+        "hang": with_cell(solved(loaded), 2, "while True:\n    pass"),
         "blank": Notebook(()),
     }
-    ordinary = islice(synthetic_class(package), size - len(mishaps))
+    ordinary = islice(synthetic_class(loaded), size - len(mishaps))
     notebooks = {f"{number:03}": notebook for number, notebook in enumerate(ordinary, 1)} | mishaps
     folder = out / f"{PREFIX}{name}"
     for label, notebook in notebooks.items():

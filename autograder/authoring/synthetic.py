@@ -13,12 +13,12 @@ SHARE_UNANSWERED = 0.03
 SHARE_LIKE_THE_SOLUTION = 0.4
 
 
-def solved(package: NativeAssignment, answers: Mapping[str, str] | None = None) -> Notebook:
+def solved(loaded: NativeAssignment, answers: Mapping[str, str] | None = None) -> Notebook:
     """The notebook of a student who wrote the solution, but for these answers by question."""
     unused = dict(answers or {})
-    questions = {question.id: question for question in package.assignment.questions}
-    steps = package.master.steps
-    cells = [Cell("markdown", f"# {package.assignment.title}\n\nA synthetic submission.")]
+    questions = {question.id: question for question in loaded.assignment.questions}
+    steps = loaded.master.steps
+    cells = [Cell("markdown", f"# {loaded.assignment.title}\n\nA synthetic submission.")]
     for step, following in zip(steps, [*steps[1:], None], strict=True):
         if step.question and all(cell.source != questions[step.question].prompt for cell in cells):
             cells.append(Cell("markdown", questions[step.question].prompt))
@@ -32,24 +32,24 @@ def solved(package: NativeAssignment, answers: Mapping[str, str] | None = None) 
         if question.manual:
             answer = unused.get(question.id, question.solution)
             cells += [Cell("markdown", question.prompt), Cell("markdown", answer)]
-    return Notebook(tuple(cells), package.assignment.name)
+    return Notebook(tuple(cells), loaded.assignment.name)
 
 
-def synthetic_class(package: NativeAssignment, seed: int = 0) -> Iterator[Notebook]:
+def synthetic_class(loaded: NativeAssignment, seed: int = 0) -> Iterator[Notebook]:
     """Distinct notebooks without end, each a mix of right and wrong answers."""
     chance = random.Random(seed)
     for number in count(1):
         skill = min(1, chance.gauss(SHARE_RIGHT, 0.18))
         answers = {}
-        for question in package.assignment.questions:
-            known = [answer for answer in package.answers if answer.question == question.id]
+        for question in loaded.assignment.questions:
+            known = [answer for answer in loaded.answers if answer.question == question.id]
             if chance.random() < SHARE_UNANSWERED:
                 answers[question.id] = "\n".join(f"{name} = ..." for name in question.defines)
             elif chance.random() > skill:
                 answers |= _pick(chance, [a for a in known if a.kind == "wrong"])
             elif chance.random() > SHARE_LIKE_THE_SOLUTION:
                 answers |= _pick(chance, [a for a in known if a.kind == "right"])
-        notebook = solved(package, answers)
+        notebook = solved(loaded, answers)
         yield with_cell(notebook, 1, f"student = 'synthetic {seed}-{number}'")
 
 

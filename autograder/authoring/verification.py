@@ -86,30 +86,30 @@ def verify(
         raise Problem(" ".join(faults))
 
 
-def cases(package: NativeAssignment, starter: Notebook, seeds: int) -> Iterator[Case]:
-    questions = [question for question in package.assignment.questions if not question.manual]
-    known = [a for a in package.answers if a.question in {question.id for question in questions}]
-    own = [answer for answer in known if f"/{package.assignment.name}/answers.md" in answer.place]
+def cases(loaded: NativeAssignment, starter: Notebook, seeds: int) -> Iterator[Case]:
+    questions = [question for question in loaded.assignment.questions if not question.manual]
+    known = [a for a in loaded.answers if a.question in {question.id for question in questions}]
+    own = [answer for answer in known if f"/{loaded.assignment.name}/answers.md" in answer.place]
     right = [[a for a in known if a.kind == "right" and a.question == q.id] for q in questions]
     whole: dict[str, KnownAnswer | str] = {question.id: "solution" for question in questions}
-    for seed in range(package.seed, package.seed + seeds):
-        yield Case("solution", Job(solved(package), seed=seed), whole)
+    for seed in range(loaded.seed, loaded.seed + seeds):
+        yield Case("solution", Job(solved(loaded), seed=seed), whole)
         yield Case("starter", Job(starter, seed=seed), dict.fromkeys(whole, "starter"))
         # Right answers must also work together, so each notebook holds one for every question.
         for row in zip_longest(*right):
             answers = {answer.question: answer for answer in row if answer}
-            notebook = solved(package, {name: answer.source for name, answer in answers.items()})
+            notebook = solved(loaded, {name: answer.source for name, answer in answers.items()})
             yield Case("right answers", Job(notebook, seed=seed), whole | answers)
         # An included assignment's wrong answers get the other seeds when it is verified itself.
-        for answer in known if seed == package.seed else own:
+        for answer in known if seed == loaded.seed else own:
             if answer.kind != "right":
-                notebook = _just_enough_for(answer, package)
+                notebook = _just_enough_for(answer, loaded)
                 job = Job(notebook, seed=seed, only=answer.question)
                 yield Case(_label(answer), job, {answer.question: answer})
 
 
-def slips(package: NativeAssignment, results: Tried) -> list[Slip]:
-    questions = {question.id: question for question in package.assignment.questions}
+def slips(loaded: NativeAssignment, results: Tried) -> list[Slip]:
+    questions = {question.id: question for question in loaded.assignment.questions}
     found: dict[tuple[str, str], Slip] = {}
     for case, run in results:
         if run.status != Status.GRADED:
@@ -149,14 +149,13 @@ def _typo(expected: KnownAnswer | str, result: QuestionResult, run: Run) -> str:
     if isinstance(expected, str) or expected.kind == "right":
         return ""
     error = run.cells[-1].error
-    crashes = [f"{error.kind}: {error.message}"] if error else []
+    crashes = [(error.kind, f"{error.kind}: {error.message}")] if error else []
     crashes += [
-        check.failure.message.partition(" raised ")[2].strip("`.")
+        (failure.exception, failure.message.partition(" raised ")[2].strip("`."))
         for check in result.checks
-        if check.failure
+        if (failure := check.failure)
     ]
-    for crash in crashes:
-        kind = crash.partition(":")[0]
+    for kind, crash in crashes:
         if kind in TYPOS and kind not in expected.hint:
             return (
                 f"only crashes, with {crash.removesuffix('.')}. Mend the typo. "
@@ -165,10 +164,10 @@ def _typo(expected: KnownAnswer | str, result: QuestionResult, run: Run) -> str:
     return ""
 
 
-def _just_enough_for(answer: KnownAnswer, package: NativeAssignment) -> Notebook:
+def _just_enough_for(answer: KnownAnswer, loaded: NativeAssignment) -> Notebook:
     """The answer and the cells that it draws on. There are hundreds, so the rest is left out."""
     above = takewhile(
-        lambda step: not (step.is_answer and step.question == answer.question), package.master.steps
+        lambda step: not (step.is_answer and step.question == answer.question), loaded.master.steps
     )
     cells = {step.source: statements(step.source) for step in above}
     names = {name for statement in statements(answer.source) for name in statement.uses}

@@ -1,6 +1,5 @@
 """What the handout and the bundle share: our own source, requirements, and a repeatable zip."""
 
-import ast
 import io
 import re
 import sys
@@ -14,13 +13,11 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from autograder.formats.native.course import PUBLIC, NativeAssignment
+from autograder.notebooks.code import imports, libraries_imported
 
 HOME = Path(__file__).parents[2]
 REQUIREMENTS = "requirements.txt"
-PIP_ONLY = re.compile(
-    r"\s+(#|--).*|\s*\\$"
-)  # after a requirement: a comment, an option, a backslash
-IMPORTED = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., ]+))", re.M)
+PIP_ONLY = re.compile(r"\s+(#|--).*|\s*\\$")  # a comment, an option or a backslash at the end
 
 
 def own_source(*modules: str, without: Collection[str] = ()) -> dict[str, bytes]:
@@ -31,44 +28,39 @@ def own_source(*modules: str, without: Collection[str] = ()) -> dict[str, bytes]
         if (module := waiting.pop()) in without:
             continue
         parts = module.split(".")
+        if parts[0] != "autograder":
+            continue
+        waiting.append(".".join(parts[:-1]))
         for path in (f"{'/'.join(parts)}.py", f"{'/'.join(parts)}/__init__.py"):
-            if parts[0] == "autograder" and path not in found and (HOME / path).is_file():
+            if path not in found and (HOME / path).is_file():
                 found[path] = (HOME / path).read_bytes()
                 if (template := (HOME / path).with_suffix(".html")).is_file():
                     found[template.relative_to(HOME).as_posix()] = template.read_bytes()
-                waiting += [".".join(parts[:-1]), *modules_imported(found[path])]
+                waiting += modules_imported(found[path].decode())
     return found
 
 
-def modules_imported(source: str | bytes) -> list[str]:
+def modules_imported(source: str) -> list[str]:
     """With `a.b` for each `from a import b`, as that may be a module."""
-    names = []
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return names
+    return [each.module for each in imports(source) if each.module]
 
 
 def python_files(files: Mapping[str, bytes]) -> list[str]:
     return [text.decode("utf-8-sig", "replace") for p, text in files.items() if p.endswith(".py")]
 
 
-def libraries(package: NativeAssignment, sources: Iterable[str]) -> list[str]:
+def libraries(loaded: NativeAssignment, sources: Iterable[str]) -> list[str]:
     """The distributions installed here that provide what this code imports."""
-    local = {PurePosixPath(path).parts[0].removesuffix(".py") for path in package.data}
-    found = (pair for source in sources for pair in IMPORTED.findall(source))
-    names = {n.split()[0] for pair in found for n in "".join(pair).split(",") if n.strip()}
-    tops = {name.partition(".")[0] for name in names} - sys.stdlib_module_names - local
+    local = {PurePosixPath(path).parts[0].removesuffix(".py") for path in loaded.data}
+    tops = libraries_imported(sources) - sys.stdlib_module_names - local
     return sorted({each for top in tops - {"autograder"} for each in _providers().get(top, ())})
 
 
-def requirements(package: NativeAssignment, wanted: Iterable[str]) -> list[str]:
+def requirements(loaded: NativeAssignment, wanted: Iterable[str]) -> list[str]:
     """The author's own lines, and then each wanted library that they do not name."""
     lines = [
         line.strip()
-        for path, content in package.files.items()
+        for path, content in loaded.files.items()
         if PurePosixPath(path).parts[::2] == (PUBLIC, REQUIREMENTS)
         for line in content.decode("utf-8-sig").splitlines()
         if line.strip() and not line.strip().startswith("#")

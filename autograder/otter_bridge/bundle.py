@@ -55,17 +55,17 @@ STAND_IN = b"# Otter takes this where it finds no notebook. The plugin then look
 NO_TESTS = b"Otter needs this folder. The checks are run by the plugin in otter_config.json.\n"
 
 
-def make_bundle(package: NativeAssignment, config: Config) -> bytes:
-    code = packing.python_files(package.files)
+def make_bundle(loaded: NativeAssignment, config: Config) -> bytes:
+    code = packing.python_files(loaded.files)
     try:
-        files = _generated(package, config, code)
+        files = _generated(loaded, config, code)
     except (ImportError, AttributeError, ValueError) as error:  # mostly a plugin that is not here
         raise Problem(f"Otter Generate cannot work with {FILE_NAME}: {error}") from error
     files["setup.sh"] += MORE_SETUP.encode()
     files["run_otter.py"] = RUN_OTTER.encode()
     files["tests/README.txt"] = NO_TESTS
     files["files/no_notebook.py"] = STAND_IN
-    files[f"files/{OUR_PACKAGE}"] = msgpack.encode(package, order="deterministic")
+    files[f"files/{OUR_PACKAGE}"] = msgpack.encode(loaded, order="deterministic")
     ours = [module for source in code for module in packing.modules_imported(source)]
     for path, content in packing.own_source(
         ENTRY, *STARTED_BY_NAME, *ours, without=NEVER_CALLED
@@ -74,17 +74,17 @@ def make_bundle(package: NativeAssignment, config: Config) -> bytes:
     return packing.zipped(files)
 
 
-def _generated(package: NativeAssignment, config: Config, code: list[str]) -> dict[str, bytes]:
+def _generated(loaded: NativeAssignment, config: Config, code: list[str]) -> dict[str, bytes]:
     settings = {key: value for key, value in config.otter.items() if key not in LEFT_OUT}
     # Ours goes first, so that no other meets the student's files, and each sees the real scores.
     settings["plugins"] = [PLUGIN, *config.other_plugins]
-    cells = [*package.sources, *(answer.source for answer in package.answers)]
+    cells = [*loaded.sources, *(answer.source for answer in loaded.answers)]
     # The versions that `verify` has just passed with.
-    needed = (*NEEDED.split(), *packing.libraries(package, code + cells))
+    needed = (*NEEDED.split(), *packing.libraries(loaded, code + cells))
     wanted = [f"{library}=={version(library)}" for library in needed]
     with TemporaryDirectory() as name:
         folder = Path(name)
-        lines = packing.requirements(package, wanted)
+        lines = packing.requirements(loaded, wanted)
         (folder / packing.REQUIREMENTS).write_text("\n".join(lines), "utf-8")
         (folder / FILE_NAME).write_text(json.dumps(settings), "utf-8")
         generate.main(

@@ -48,10 +48,10 @@ class Sandbox(AbstractOtterPlugin):  # type: ignore[misc]
             # Otter would unpickle a log among these files, and put them on its kernel's path.
             move_all(notebook.parent, home / HANDED_IN)
             copy_for_otter(home, notebook.name)
-        package = _bundled(home)
+        loaded = _bundled(home)
         if not config.otter_run:
-            package = _fitted(package, on_gradescope=bool(self.submission_metadata))
-        self._assignment, self._run = package.assignment, _grade(package, home)
+            loaded = _fitted(loaded, on_gradescope=bool(self.submission_metadata))
+        self._assignment, self._run = loaded.assignment, _grade(loaded, home)
         if self._run.status == Status.HELD:
             raise Problem(
                 "This submission has no score, through a fault of the grader and not of the "
@@ -125,22 +125,22 @@ def _bundled(home: Path) -> NativeAssignment:
         ) from error
 
 
-def _fitted(package: NativeAssignment, *, on_gradescope: bool) -> NativeAssignment:
+def _fitted(loaded: NativeAssignment, *, on_gradescope: bool) -> NativeAssignment:
     """With a memory limit that stops one cell before the container's stops everything."""
     limits = memory_limits_mb() or [GRADESCOPE_MB] * on_gradescope
     room = [max(LEAST_MB, limit - OURS_MB) for limit in limits]
-    memory = min([package.limits.memory_mb, *room])
-    return replace(package, limits=replace(package.limits, memory_mb=memory))
+    memory = min([loaded.limits.memory_mb, *room])
+    return replace(loaded, limits=replace(loaded.limits, memory_mb=memory))
 
 
-def _grade(package: NativeAssignment, home: Path) -> Run:
+def _grade(loaded: NativeAssignment, home: Path) -> Run:
     ours = {"tests", "__init__.py", *(path.name for path in (home / "source" / "files").iterdir())}
     files = [file for file in list_folder(home / HANDED_IN) if file.parts[0] not in ours]
-    work = choose_work(files, Judge(package.assignment, ()), scripts=False)
+    work = choose_work(files, Judge(loaded.assignment, ()), scripts=False)
     if work.problem or work.content is None:
         return Run(work.problem or Status.UNREADABLE, notes=(f"Not graded: {work.cause}",))
     job = Job(read_notebook(work.content, work.file_name), work.files)
-    config = WorkerConfig(package, protection.choose(), (str(home.resolve()),))
+    config = WorkerConfig(loaded, protection.choose(), (str(home.resolve()),))
     # A notebook may read what is on the path, and `python -m otter` starts it with the folder that
     # it was run in: often the course, or the one that holds the bundle.
     library = Path(__file__).parents[2]

@@ -39,20 +39,20 @@ in a new first cell. Hand in the file that File > Download > Download .ipynb giv
 """
 
 
-def make_handout(root: Path, package: NativeAssignment) -> bytes:
-    name = package.assignment.name
-    files = dict(package.data)
-    for path, content in package.files.items():
+def make_handout(root: Path, loaded: NativeAssignment) -> bytes:
+    name = loaded.assignment.name
+    files = dict(loaded.data)
+    for path, content in loaded.files.items():
         side, part, *inner = PurePosixPath(path).parts
         if side == PUBLIC:
             files["/".join(inner if part == name else [PARTS, part, *inner])] = content
     code = packing.python_files(files)
     ours = [module for source in code for module in packing.modules_imported(source)]
-    imported = packing.libraries(package, [*code, *package.sources])
-    lines = packing.requirements(package, [*NEEDED, *imported])
+    imported = packing.libraries(loaded, [*code, *loaded.sources])
+    lines = packing.requirements(loaded, [*NEEDED, *imported])
     on_colab = " ".join(f'"{line}"' for line in lines if not line.startswith("jupyterlab"))
     readme = README.format(
-        title=package.assignment.title, name=name, on_colab=on_colab, rules=rules(package)
+        title=loaded.assignment.title, name=name, on_colab=on_colab, rules=rules(loaded)
     )
     files.setdefault("README.md", readme.encode())
     files[packing.REQUIREMENTS] = "".join(f"{line}\n" for line in lines).encode()

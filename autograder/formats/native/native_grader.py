@@ -33,47 +33,47 @@ from autograder.sandbox.messages import SandboxError
 T = TypeVar("T")
 
 
-def with_grader(package: NativeAssignment, folder: Path, use: Callable[["NativeGrader"], T]) -> T:
-    """Unpacks the package in `folder`. The grader works only until `use` returns."""
-    data = {f"data/{path}": content for path, content in package.data.items()}
-    for path, content in (package.files | data).items():
+def with_grader(loaded: NativeAssignment, folder: Path, use: Callable[["NativeGrader"], T]) -> T:
+    """Unpacks the assignment in `folder`. The grader works only until `use` returns."""
+    data = {f"data/{path}": content for path, content in loaded.data.items()}
+    for path, content in (loaded.files | data).items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
     (folder / "data").mkdir(parents=True, exist_ok=True)
-    checks = [folder / path for path in package.check_files] or [folder / "data"]
+    checks = [folder / path for path in loaded.check_files] or [folder / "data"]
 
     def start(suite: Suite) -> T:
-        _check_points(package.assignment, suite)
-        return use(NativeGrader(package, suite, run_solution(package)))
+        _check_points(loaded.assignment, suite)
+        return use(NativeGrader(loaded, suite, run_solution(loaded)))
 
     with chdir(folder / "data"):
         return with_suite(folder, checks, start)
 
 
-def run_solution(package: NativeAssignment) -> Reference:
+def run_solution(loaded: NativeAssignment) -> Reference:
     """Runs the master, which expects its data in the current folder."""
     misplaced = {
         name: f"Move {HIDDEN}/{part}/{name} to {PUBLIC}/{part}/, where data belongs."
-        for side, part, *inner in (PurePosixPath(path).parts for path in package.files)
+        for side, part, *inner in (PurePosixPath(path).parts for path in loaded.files)
         if side == HIDDEN and (name := "/".join(inner))
     }
-    return Reference(package.assignment.questions, package.master.steps, package.answers, misplaced)
+    return Reference(loaded.assignment.questions, loaded.master.steps, loaded.answers, misplaced)
 
 
 class NativeGrader:
-    def __init__(self, package: NativeAssignment, suite: Suite, reference: Reference) -> None:
-        self._package = package
+    def __init__(self, loaded: NativeAssignment, suite: Suite, reference: Reference) -> None:
+        self._loaded = loaded
         self._suite = suite
-        self._questions = {q.id: q for q in package.assignment.questions if not q.manual}
+        self._questions = {q.id: q for q in loaded.assignment.questions if not q.manual}
         self._reference = reference
         self._names = frozenset(name for q in self._questions.values() for name in q.defines)
-        self._given = Given(package.master.given_text, package.master.given_code, self._names)
+        self._given = Given(loaded.master.given_text, loaded.master.given_code, self._names)
         self._seen_of_solution: dict[Check, tuple[int, list[Observation]]] = {}
 
     def grade(self, job: Job, session: Session) -> Run:
         notebook, only = job.notebook, job.only
-        seed = self._package.seed if job.seed is None else job.seed
-        questions = [q for q in self._package.assignment.questions if only in ("", q.id)]
+        seed = self._loaded.seed if job.seed is None else job.seed
+        questions = [q for q in self._loaded.assignment.questions if only in ("", q.id)]
         automatic = [question for question in questions if not question.manual]
         attempts, executed = self.score(notebook, automatic, session, seed)
         cells = with_pictures(notebook, attribution.cell_results(notebook, executed), session.files)
@@ -104,7 +104,7 @@ class NativeGrader:
                 wrong_names |= dict.fromkeys(question.defines, question.id)
         run = Run(Status.GRADED, tuple(results), cells)
         return with_missing_answers(
-            run, notebook, self._package.assignment, self._package.master.given_text, attempts
+            run, notebook, self._loaded.assignment, self._loaded.master.given_text, attempts
         )
 
     def score(

@@ -47,8 +47,8 @@ class CheckTarget:
     def aimed(self, item: pytest.Item, question: str) -> Iterator[None]:
         root, name = item.path.parents[2], item.path.parent.name
         try:
-            package, reference = self._assignment(root, name)
-            check_keys([question], [each.id for each in package.assignment.questions])
+            loaded, reference = self._assignment(root, name)
+            check_keys([question], [each.id for each in loaded.assignment.questions])
         except Problem as problem:
             raise pytest.fail.Exception(str(problem), pytrace=False) from None
         seed = notebook_seed(item)
@@ -58,16 +58,16 @@ class CheckTarget:
             else reference.link(question, seed)
         )
         hidden = item.path.parents[1].name == HIDDEN
-        drawn = scoring_seed(package.seed) if hidden else PUBLIC_SEED
+        drawn = scoring_seed(loaded.seed) if hidden else PUBLIC_SEED
         with opened as link, _beside_data(root, name):
             solution = partial(reference.solution, question) if hidden else None
             with aimed(item, Subject(Conversation(link), drawn, solution)):
                 yield
 
     def _load(self, root: Path, name: str) -> tuple[NativeAssignment, Reference]:
-        package = load_native(root, name)
+        loaded = load_native(root, name)
         with _beside_data(root, name):
-            return package, run_solution(package)
+            return loaded, run_solution(loaded)
 
     def _start_parent(self, root: Path, name: str) -> WarmParent:
         parent = WarmParent(Path(mkdtemp(prefix="autograder-")))
@@ -93,17 +93,17 @@ class CheckTarget:
 
     def _find_places(self, root: Path, name: str, notebook: Notebook) -> dict[str, int]:
         """Where a question counts depends on all of its checks, so the notebook is scored first."""
-        package = self._assignment(root, name)[0]
-        questions = [question for question in package.assignment.questions if not question.manual]
+        loaded = self._assignment(root, name)[0]
+        questions = [question for question in loaded.assignment.questions if not question.manual]
 
         def score(suite: Suite) -> dict[str, int]:
-            grader = NativeGrader(package, suite, self._assignment(root, name)[1])
+            grader = NativeGrader(loaded, suite, self._assignment(root, name)[1])
             with self._session(root, name) as session:
-                attempts, _ = grader.score(notebook, questions, session, package.seed)
+                attempts, _ = grader.score(notebook, questions, session, loaded.seed)
             return {question: attempt.place for question, attempt in attempts.items()}
 
         with _beside_data(root, name):
-            return with_suite(root, [root / path for path in package.check_files], score)
+            return with_suite(root, [root / path for path in loaded.check_files], score)
 
 
 def _beside_data(root: Path, name: str) -> AbstractContextManager[None]:

@@ -71,8 +71,8 @@ def refresh_starter(root: Path, name: str) -> None:
 
 
 def starter_files(root: Path, name: str) -> dict[Path, bytes]:
-    starter, package = make_starter(root, name), load_native(root, name)
-    master = package.master
+    starter, loaded = make_starter(root, name), load_native(root, name)
+    master = loaded.master
     questions = tuple(
         Question(q.id, q.title, q.points, q.manual, q.prompt if q.manual else "", q.defines)
         for q in master.questions
@@ -85,13 +85,13 @@ def starter_files(root: Path, name: str) -> dict[Path, bytes]:
         questions,
         tuple(headings),
         digest,
-        tuple(graders_libraries(package)),
-        {path: outline.digest(content) for path, content in package.data.items()},
-        package.limits,
+        tuple(graders_libraries(loaded)),
+        {path: outline.digest(content) for path, content in loaded.data.items()},
+        loaded.limits,
         outline.FileLimits(MAX_FILES, MAX_FILE_BYTES, SET_ASIDE),
         {
-            path.removeprefix(f"{PUBLIC}/"): outline.digest(package.files[path])
-            for path in package.check_files
+            path.removeprefix(f"{PUBLIC}/"): outline.digest(loaded.files[path])
+            for path in loaded.check_files
             if path.startswith(f"{PUBLIC}/")
         },
     )
@@ -102,16 +102,16 @@ def starter_files(root: Path, name: str) -> dict[Path, bytes]:
 
 def make_starter(root: Path, name: str) -> bytes:
     """Raises Problem where a marker would let a solution through."""
-    package = load_native(root, name)
+    loaded = load_native(root, name)
     placed = [p for p in master_cells(root, name) if not ASSIGNMENT_CONFIG.match(p.first_line)]
     check_markers(placed)
-    cells = list(_with_points(placed, package.master.questions))
+    cells = list(_with_points(placed, loaded.master.questions))
     code: Any = nbformat.v4.new_code_cell
     text: Any = nbformat.v4.new_markdown_cell
     opening = f'from autograder import Notebook\n\ngrader = Notebook("{name}")'
     cells[1:1] = [code(opening)]
     cells += [
-        text(HAND_IN.format(rules=rules(package))),
+        text(HAND_IN.format(rules=rules(loaded))),
         code("grader.check_all()"),
         code("grader.export()"),
     ]
@@ -131,15 +131,15 @@ def make_starter(root: Path, name: str) -> bytes:
     return f"{nbformat.writes(starter)}\n".encode()
 
 
-def rules(package: NativeAssignment) -> str:
+def rules(loaded: NativeAssignment) -> str:
     """What students must know of grading, as Markdown."""
-    return RULES.format(libraries=", ".join(f"`{name}`" for name in graders_libraries(package)))
+    return RULES.format(libraries=", ".join(f"`{name}`" for name in graders_libraries(loaded)))
 
 
-def graders_libraries(package: NativeAssignment) -> list[str]:
+def graders_libraries(loaded: NativeAssignment) -> list[str]:
     """Those that every grader has, and those that the assignment requires or imports."""
-    imported = packing.libraries(package, [*packing.python_files(package.data), *package.sources])
-    return packing.library_names(packing.requirements(package, [*ALWAYS_THERE, *imported]))
+    imported = packing.libraries(loaded, [*packing.python_files(loaded.data), *loaded.sources])
+    return packing.library_names(packing.requirements(loaded, [*ALWAYS_THERE, *imported]))
 
 
 def _with_points(cells: Sequence[PlacedCell], questions: Sequence[Question]) -> Iterator[Any]:

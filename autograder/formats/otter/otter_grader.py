@@ -41,9 +41,9 @@ NO_ANSWERS = (
 )
 
 
-def grade(package: OtterAssignment, notebook: Notebook, session: Session) -> Run:
-    executed, checked = _run(package, notebook, session)
-    results = tuple(_result(test, checked[name]) for name, test in package.tests.items())
+def grade(loaded: OtterAssignment, notebook: Notebook, session: Session) -> Run:
+    executed, checked = _run(loaded, notebook, session)
+    results = tuple(_result(test, checked[name]) for name, test in loaded.tests.items())
     failures = [check.failure for result in results for check in result.checks if check.failure]
     missing = {
         *attribution.missing_modules(executed),
@@ -51,28 +51,28 @@ def grade(package: OtterAssignment, notebook: Notebook, session: Session) -> Run
     }
     # A module that the notebook speaks of as a file is the student's to hand in.
     missing -= {m for m in missing if any(f"{m}.py" in cell.source for cell in notebook.cells)}
-    if failures and (needed := sorted(m for m in missing if _is_required(m, package))):
+    if failures and (needed := sorted(m for m in missing if _is_required(m, loaded))):
         wanted = ", ".join(needed)
         return Run(Status.HELD, staff=f"The assignment needs {wanted}. Install it on the grader.")
     cells = with_pictures(notebook, attribution.cell_results(notebook, executed), session.files)
-    prompts = [question.prompt for question in package.written]
+    prompts = [question.prompt for question in loaded.written]
     written = marked_questions(notebook, cells, session.files, prompts)
     notes = attribution.missing_module_notes(executed)
     doubts: tuple[Doubt, ...] = ()
-    if _answers_nothing(package, [segment for segment, _ in executed], results):
+    if _answers_nothing(loaded, [segment for segment, _ in executed], results):
         notes, doubts = (*notes, NO_ANSWERS), (Doubt(Why.NO_ANSWERS, NO_ANSWERS),)
     return Run(Status.GRADED, (*results, *written), cells, notes, doubts=doubts)
 
 
 def _run(
-    package: OtterAssignment, notebook: Notebook, session: Session
+    loaded: OtterAssignment, notebook: Notebook, session: Session
 ) -> tuple[list[tuple[Segment, Ran]], dict[str, list[Ran]]]:
     """The code that ran, and each test's cases as they came out when it was last checked."""
     executed: list[tuple[Segment, Ran]] = []
     checked: dict[str, list[Ran]] = {}
 
     def cases(name: str) -> list[RunOtterCase]:
-        if not (test := package.tests.get(name)):
+        if not (test := loaded.tests.get(name)):
             return []
         return [RunOtterCase(name, test.source, case) for case in range(len(test.cases))]
 
@@ -82,18 +82,18 @@ def _run(
 
     for number, pieces in groupby(segments(notebook), lambda segment: segment.cell):
         for segment in pieces:
-            ran = session.run_cell(segment, _seeding(package, segment), cases=cases)
+            ran = session.run_cell(segment, _seeding(loaded, segment), cases=cases)
             executed.append((segment, ran))
             checked |= {name: done for name, done in ran.checks if len(done) == len(cases(name))}
             if ran.error:  # as in otter, a check below it is left for the end
                 break
         check(notebook.cells[number - 1].tests)
-    check([name for name in package.tests if name not in checked])
+    check([name for name in loaded.tests if name not in checked])
     return executed, checked
 
 
 def _answers_nothing(
-    package: OtterAssignment, ran: list[Segment], results: Iterable[QuestionResult]
+    loaded: OtterAssignment, ran: list[Segment], results: Iterable[QuestionResult]
 ) -> bool:
     """Whether there is code, which scores nothing and defines no name that a test uses."""
     checks = [check for result in results for check in result.checks]
@@ -101,20 +101,20 @@ def _answers_nothing(
         return False
     # Last week's homework imports numpy too.
     libraries = names_imported(segment.source for segment in ran)
-    wanted = asked_by(test.source for test in package.tests.values()).names - libraries
+    wanted = asked_by(test.source for test in loaded.tests.values()).names - libraries
     code = [statement for segment in ran for statement in segment.statements]
     return bool(wanted and code) and all(wanted.isdisjoint(each.binds) for each in code)
 
 
-def _seeding(package: OtterAssignment, segment: Segment) -> str:
+def _seeding(loaded: OtterAssignment, segment: Segment) -> str:
     """Otter seeds again at the top of every cell."""
-    config = package.assignment.otter_config
+    config = loaded.assignment.otter_config
     if config.get("seed") is None or segment.first_line > 1 or segment.source.startswith("%%"):
         return ""
     if variable := config.get("seed_variable"):
-        return f"{variable} = {package.seed}"
+        return f"{variable} = {loaded.seed}"
     modules = ("__import__('numpy').random", "__import__('random')")
-    return "; ".join(f"{module}.seed({package.seed})" for module in modules)
+    return "; ".join(f"{module}.seed({loaded.seed})" for module in modules)
 
 
 def _result(test: OtterTest, cases: list[Ran]) -> QuestionResult:
@@ -142,9 +142,9 @@ def _failure(case: OtterCase, error: CellError) -> Failure:
     return Failure(message, case.failure_message, staff=text)
 
 
-def _is_required(module: str, package: OtterAssignment) -> bool:
+def _is_required(module: str, loaded: OtterAssignment) -> bool:
     top = module.partition(".")[0]
     name = re.escape(PACKAGE_OF.get(top, top)).replace("_", "[-_]")
-    listed = re.search(rf"\b(py(thon)?-?)?{name}(py)?\b", package.requirements, re.IGNORECASE)
-    tests = (line for source in package.sources for line in re.split(r">>> |\n", source))
+    listed = re.search(rf"\b(py(thon)?-?)?{name}(py)?\b", loaded.requirements, re.IGNORECASE)
+    tests = (line for source in loaded.sources for line in re.split(r">>> |\n", source))
     return bool(listed) or top in libraries_imported(tests)

@@ -23,32 +23,30 @@ SUBMISSION = Path("submission.ipynb")
 CLASS_WIDE = ("points_possible", "score_threshold")
 
 
-def load_plugins(package: OtterAssignment, metadata: dict[str, Any]) -> PluginCollection:
+def load_plugins(loaded: OtterAssignment, metadata: dict[str, Any]) -> PluginCollection:
     try:
-        return PluginCollection(list(package.plugins), str(SUBMISSION.resolve()), metadata)
+        return PluginCollection(list(loaded.plugins), str(SUBMISSION.resolve()), metadata)
     except (ImportError, AttributeError, ValueError) as error:
         raise Problem(f"An otter plugin does not load here: {error}. Install it.") from error
 
 
-def with_plugins(package: OtterAssignment, job: Job, session: Session) -> Run:
+def with_plugins(loaded: OtterAssignment, job: Job, session: Session) -> Run:
     SUBMISSION.write_bytes(to_file(job.notebook))
-    plugins = load_plugins(package, job.metadata)
-    written = package.assignment.otter_config
+    plugins = load_plugins(loaded, job.metadata)
+    written = loaded.assignment.otter_config
     config = AutograderConfig(written)
     plugins.run("before_grading", config)
     for key in CLASS_WIDE:
         if getattr(config, key) != written.get(key):
             return Run(Status.HELD, staff=f"A plugin changes {key}. Set it in otter_config.json.")
     seeds = {"seed": config.seed, "seed_variable": config.seed_variable}
-    package = replace(package, assignment=replace(package.assignment, otter_config=written | seeds))
+    loaded = replace(loaded, assignment=replace(loaded.assignment, otter_config=written | seeds))
     prepared = plugins.before_execution(nbformat.read(SUBMISSION, as_version=4))
-    run = grade(
-        package, read_notebook(nbformat.writes(prepared).encode(), SUBMISSION.name), session
-    )
+    run = grade(loaded, read_notebook(nbformat.writes(prepared).encode(), SUBMISSION.name), session)
     if run.status != Status.GRADED:
         return run
     # Otter has no test for a manual question, so a plugin meets none.
-    tests = len(package.assignment.questions)
+    tests = len(loaded.assignment.questions)
     tested, manual = run.questions[:tests], run.questions[tests:]
     results = GradingResults([finished_test(result, _otters_text) for result in tested], prepared)
     plugins.run("after_grading", results)

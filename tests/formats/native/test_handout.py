@@ -193,3 +193,9 @@ def test_it_says_where_questions_are_checked_and_which_libraries_there_are(tmp_p
     for path in ("README.md", "tiny.ipynb"):
         text = text_of(path, files[path])
         assert "last `grader.check`" in text and "`scikit-learn`, `scipy`, `sympy`." in text
+
+
+def test_requirements_name_a_library_however_pip_spells_it():
+    lines = ["Scikit_Learn>=1  # why", "dask[array]; os_name=='posix'", "rich==14 --hash=sha256:0"]
+    lines += ["mine @ file:///mine.whl", "sympy==1.13 \\", "-r more.txt", "./lib", "git+file:///a"]
+    assert packing.library_names(lines) == ["dask", "mine", "rich", "scikit-learn", "sympy"]
