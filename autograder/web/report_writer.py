@@ -5,8 +5,10 @@ import signal
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import Gradebook, open_gradebook
 from autograder.reports.publish import publish
+from autograder.service.editing import publish_edit
 
 WHILE_YOU_WAIT = 300  # students
 
@@ -18,9 +20,16 @@ class ReportWriter:
         self._queue = ThreadPoolExecutor(1)
         self._latest: dict[str, Future[None]] = {}
 
-    def refresh(self, book: Gradebook, assignment: str) -> None:
-        """On return no file is out of date, though after a large change some are yet to come."""
-        if publish(book, self.out, assignment, at_most=WHILE_YOU_WAIT):
+    def refresh(self, book: Gradebook, assignment: str, edit: Edit | None = None) -> None:
+        """On return no file is out of date, though after a large change some are yet to come.
+
+        With an edit, only its students are scored again.
+        """
+        if edit is None or assignment in self.failed:
+            written = publish(book, self.out, assignment, at_most=WHILE_YOU_WAIT)
+        else:
+            written = publish_edit(book, self.out, assignment, edit, at_most=WHILE_YOU_WAIT)
+        if written:
             self.failed.discard(assignment)
             return
         if waiting := self._latest.get(assignment):

@@ -111,7 +111,7 @@ def saved(edit: Edit, then: str) -> ResponseReturnValue:
     whom = f" for {count:,} student{'s' * (count > 1)}" if count else ""
     flash(f"Saved{whom}: {edit.summary[:200]}")
     try:
-        report_writer().refresh(book(), assignment().name)
+        report_writer().refresh(book(), assignment().name, edit)
     except OSError as error:
         report_writer().failed.add(assignment().name)
         flash(f"{error.filename or 'A report'}: {error.strerror}")
