@@ -42,7 +42,7 @@ def export(
 ) -> None:
     """Write final grades, and feedback, for upload to an LMS."""
     from autograder.cli.export_summary import export_and_sum_up
-    from autograder.lms.export import Template
+    from autograder.lms.grade_export import Template
 
     if not template and scale is not None:
         raise click.UsageError("--scale and --no-scale need --template, which gives the maximum.")

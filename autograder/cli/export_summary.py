@@ -7,7 +7,7 @@ from pathlib import Path
 from autograder.cli.printing import named, say
 from autograder.gradebook import assignments
 from autograder.gradebook.database import FILE_NAME, open_gradebook, transaction
-from autograder.lms import export, feedback_zip
+from autograder.lms import feedback_zip, grade_export
 from autograder.lms.attempts import FEEDBACK_ZIP
 from autograder.lms.canvas import is_test_student
 from autograder.lms.group_work import is_group_work
@@ -21,7 +21,12 @@ from autograder.scoring.standing import Standing
 
 
 def export_and_sum_up(
-    name: str, lms: str, out: Path, template: export.Template | None, to: Path, column: str | None
+    name: str,
+    lms: str,
+    out: Path,
+    template: grade_export.Template | None,
+    to: Path,
+    column: str | None,
 ) -> None:
     if to.suffix.lower() in (".xlsx", ".zip", ".ipynb") or to.name.startswith(FILE_NAME):
         raise WrongCall(f"{to}: the grades are written as CSV, so name the file .csv.")
@@ -39,9 +44,9 @@ def export_and_sum_up(
             if not standings:
                 return
             if template:
-                result = export.fill_template(lms, assignment, standings, template, column)
+                result = grade_export.fill_template(lms, assignment, standings, template, column)
             else:
-                result = export.write_new(lms, column or assignment.title, standings)
+                result = grade_export.write_new(lms, column or assignment.title, standings)
             write_whole(to, result.content, private=True)
             ledger.note_sent(book, name, result.sent)
             try:

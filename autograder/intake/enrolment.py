@@ -1,16 +1,17 @@
 """Making the class from all that was ever handed in and the roster: who is who, and what counts."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from autograder.lms.canvas import is_test_student, name_several_people
+from autograder.lms.canvas import is_test_student
 from autograder.lms.group_work import group_key, named_group
 from autograder.lms.matching import match, squashed
 from autograder.lms.moodle import unconfirmed_groups
 from autograder.lms.personal_names import Vocabulary
+from autograder.lms.registry import IMPORTERS
 from autograder.model.records import Doubt, Why
 from autograder.model.students import Entry, Student, Submission
 
@@ -39,7 +40,7 @@ def settle(
     people = [Person(student) for student in roster]
     owners = _credit_groups(owners, handed_in, people)
     matches = match(owners, roster) if roster else {}
-    only_canvas_id = sum("canvas" in owner.ids for owner in owners) == 1
+    kinds = Counter(kind for owner in owners for kind in owner.ids)
     for place, owner in enumerate(owners):
         if place not in matches:
             people.append(Person(notes=[NOT_LISTED] if roster else []))
@@ -47,7 +48,7 @@ def settle(
         person.owners.append(owner)
         person.handed_in_as.append(owner.id)
         person.rows.update(handed_in[owner.id])
-        person.doubts += _may_be_several(handed_in[owner.id], only_canvas_id, words)
+        person.doubts += _may_be_several(handed_in[owner.id], kinds, words)
 
     notices = []
     if by_name := [owners[place].id for place, found in matches.items() if found.by_name]:
@@ -83,18 +84,17 @@ def _owner(owner_id: str, rows: Rows) -> Student:
     return Student(owner_id, name, ids or {"id": owner_id})
 
 
-def _may_be_several(rows: Rows, only_canvas_id: bool, words: Vocabulary) -> list[Doubt]:
-    """Files named like `math_221_40117_ann`, given in separate calls, pass for one's attempts."""
-    canvas = [row for row in rows.values() if row.lms == "canvas" and row.owner and row.sightings]
-    bearers = {row.owner.name for row in canvas if row.owner}
-    file_names = [row.file_name for row in canvas]
-    if len(bearers) < 2 and not (only_canvas_id and name_several_people(file_names, words)):
-        return []
-    text = (
-        f"{few(sorted(row.lms_name for row in canvas))} are taken as one Canvas user's attempts. "
-        "If they are by different students, rename them and grade again."
-    )
-    return [Doubt(Why.WHICH_WORK, text)]
+def _may_be_several(rows: Rows, kinds: Counter[str], words: Vocabulary) -> Iterator[Doubt]:
+    """`kinds` counts the owners who have each kind of id."""
+    for name in sorted({row.lms for row in rows.values()} & IMPORTERS.keys()):
+        lms = IMPORTERS[name]
+        own = [row for row in rows.values() if row.lms == name and row.owner and row.sightings]
+        if lms.may_be_several(own, kinds[lms.id_kind] == 1, words):
+            text = (
+                f"{few(sorted(row.lms_name for row in own))} are taken as one {lms.title} user's "
+                "attempts. If they are by different students, rename them and grade again."
+            )
+            yield Doubt(Why.WHICH_WORK, text)
 
 
 def noting_groups(entries: Sequence[Entry]) -> list[Entry]:

@@ -17,7 +17,7 @@ from autograder.lms.matching import squashed
 from autograder.lms.personal_names import Vocabulary, is_notebook, stem
 from autograder.lms.sheet import Sheet, letters
 from autograder.model.points import number
-from autograder.model.students import Student
+from autograder.model.students import Student, Submission
 from autograder.reports.grades_csv import as_text
 from autograder.scoring.standing import Standing
 
@@ -78,6 +78,14 @@ class Canvas(GradeImporter):
             if _is_no_user(list(files.values()), words, among_others=len(bearers) > 1)
             for name in files
         }
+
+    def may_be_several(
+        self, work: Sequence[Submission], only_user: bool, words: Vocabulary
+    ) -> bool:
+        """Files named like `math_221_40117_ann`, given in separate calls, pass for one user's."""
+        bearers = {each.owner.name for each in work if each.owner}
+        file_names = (each.file_name for each in work)
+        return len(bearers) > 1 or (only_user and _name_several_people(file_names, words))
 
     def claim_columns(self, sheet: Sheet, columns: dict[str, int]) -> bool:
         headings = set(map(letters, sheet.header))
@@ -169,11 +177,11 @@ def _is_no_user(files: list[Named], words: Vocabulary, among_others: bool) -> bo
     heading = impersonal and not name[-1].isdigit()  # `project2` may be a group
     work = [f.rest for f in files if is_notebook(f.rest) or f.rest.lower().endswith(".zip")]
     # Canvas renames a student's second file of one name.
-    if name_several_people(work, words) or len(set(work)) < len(work):
+    if _name_several_people(work, words) or len(set(work)) < len(work):
         return short or heading or not among_others
     return heading and not among_others
 
 
-def name_several_people(file_names: Iterable[str], words: Vocabulary) -> bool:
+def _name_several_people(file_names: Iterable[str], words: Vocabulary) -> bool:
     people = {words.personal(name).rstrip("0123456789 ") for name in file_names}
     return len(people - {""}) > 1

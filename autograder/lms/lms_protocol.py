@@ -10,7 +10,7 @@ from typing import NamedTuple
 from autograder.lms.attempts import Attempt, File, Folder, Found
 from autograder.lms.personal_names import Vocabulary
 from autograder.lms.sheet import Sheet
-from autograder.model.students import Student
+from autograder.model.students import Student, Submission
 from autograder.model.times import read_time
 from autograder.scoring.standing import Standing
 
@@ -51,6 +51,15 @@ class Lms:
     def lookalikes(self, named: Mapping[str, Named], words: Vocabulary) -> set[str]:
         """Of names that parse and were found together, those that this LMS did not give."""
         return set()
+
+    def may_be_several(
+        self, work: Sequence[Submission], only_user: bool, words: Vocabulary
+    ) -> bool:
+        """Whether all that came under one id may be several students'.
+
+        `only_user` means that nobody else has an id from this LMS.
+        """
+        return False
 
     def take_listed(self, folder: Folder, children: Children) -> Iterable[Found]:
         """Remove from `children`, and yield, what is known before any name is parsed."""

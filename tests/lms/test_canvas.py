@@ -2,7 +2,7 @@ import pytest
 
 from autograder.model.records import Why
 from tests.intake.handins import TEMPLATES, answer
-from tests.lms.test_export import export, rows
+from tests.lms.test_grade_export import export, rows
 
 LOOKALIKES = [
     ["hw_3_40117_ann", "hw_3_40118_bob", "hw_3_40119_cy"],

@@ -8,7 +8,7 @@ from autograder.gradebook.marks import Mark
 from autograder.model.records import Why
 from autograder.scoring import scorer
 from tests.intake.handins import SYSTEMS, answer
-from tests.lms.test_export import export, rows
+from tests.lms.test_grade_export import export, rows
 
 LATE = {"due": "2026-12-01 23:59", "timezone": "Europe/Paris", "percent_per_day": 10}
 TEAMS = {
