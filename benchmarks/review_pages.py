@@ -35,12 +35,12 @@ AUTOGRADER = [sys.executable, "-m", "autograder"]
 TARGET_MS = 200
 
 
-def replicate(graded: Path, book: Gradebook, students: int) -> Assignment:
+def replicate(graded: Path, book: Gradebook, students: int, prints: Fingerprint) -> Assignment:
     with open_gradebook(graded) as small:
         assignment = assignments.load(small, assignments.names(small)[0])
         found = runs.summaries(small, assignment.name).values()
         originals = [runs.load(small, run) for run, of in found if of.status == Status.GRADED]
-    assignments.save(book, assignment, Fingerprint("benchmark"))
+    assignments.save(book, assignment, prints)
     with transaction(book):
         for number, run in zip(range(students), cycle(originals)):
             questions = tuple(
@@ -52,7 +52,7 @@ def replicate(graded: Path, book: Gradebook, students: int) -> Assignment:
             submission = submissions.store(book, assignment.name, student.id, digest, work)
             people.enrol(book, assignment.name, student, submission)
             copy = replace(run, questions=questions)
-            runs.save(book, submission, Fingerprint("benchmark"), copy, question_scores(run))
+            runs.save(book, submission, prints, copy, question_scores(run))
     return assignment
 
 
@@ -145,7 +145,7 @@ def main() -> None:
             demo = [*AUTOGRADER, "demo", "--out", graded]
             subprocess.run(demo, check=True, stdout=subprocess.DEVNULL)
         with open_gradebook(out, create=True) as book:
-            assignment = replicate(graded, book, options.students)
+            assignment = replicate(graded, book, options.students, Fingerprint("benchmark"))
             mark_everything(book, assignment)
             print(f"{options.students} students, {len(assignment.questions)} questions")
             for label in ("Writing every report", "Finding nothing to write"):

@@ -1,23 +1,17 @@
-"""What `export` does and prints: the grade file, the feedback zip, and who was left out."""
+"""What `export` prints: what was written, and who was left out."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from autograder.cli.printing import named, say
-from autograder.gradebook import assignments
-from autograder.gradebook.database import FILE_NAME, open_gradebook, transaction
-from autograder.lms import feedback_zip, grade_export
-from autograder.lms.attempts import FEEDBACK_ZIP
-from autograder.lms.canvas import is_test_student
+from autograder.lms import grade_export
 from autograder.lms.group_work import is_group_work
-from autograder.lms.registry import IMPORTERS
-from autograder.model.errors import Problem, WrongCall
-from autograder.model.files import write_whole
+from autograder.model.errors import Problem
 from autograder.model.records import Status, Why
-from autograder.reports.publish import publish
-from autograder.scoring import finality, ledger, scorer
+from autograder.scoring import finality
 from autograder.scoring.standing import Standing
+from autograder.service.export_grades import export_grades
 
 
 def export_and_sum_up(
@@ -28,36 +22,13 @@ def export_and_sum_up(
     to: Path,
     column: str | None,
 ) -> None:
-    if to.suffix.lower() in (".xlsx", ".zip", ".ipynb") or to.name.startswith(FILE_NAME):
-        raise WrongCall(f"{to}: the grades are written as CSV, so name the file .csv.")
-    zip_path, written = to.with_name(to.stem + FEEDBACK_ZIP), None
-    with open_gradebook(out) as book:
-        publish(book, out, name)
-        with transaction(book):  # so that the grades and the feedback are of one moment
-            assignment = assignments.load(book, name)
-            everyone = scorer.standings(book, name)
-            if not everyone:
-                raise WrongCall(f"Nobody has handed in {name} yet.")
-            standings = [each for each in everyone if not is_test_student(each.entry.student)]
-            if len(standings) < len(everyone):
-                say("Canvas's Test Student is left out.")
-            if not standings:
-                return
-            if template:
-                result = grade_export.fill_template(lms, assignment, standings, template, column)
-            else:
-                result = grade_export.write_new(lms, column or assignment.title, standings)
-            write_whole(to, result.content, private=True)
-            ledger.note_sent(book, name, result.sent)
-            try:
-                if IMPORTERS[lms].takes_feedback:
-                    publish(book, out, name)  # whatever has changed since the call above
-                    written = feedback_zip.write(
-                        book, out, name, lms, standings, result.sent, zip_path
-                    )
-            finally:
-                book.commit()  # the grade file is out, even if the zip fails
-
+    standings, had_test_student, zip_path, result, written = export_grades(
+        name, lms, out, template, to, column
+    )
+    if had_test_student:
+        say("Canvas's Test Student is left out.")
+    if result is None:
+        return
     say(f"Wrote {len(result.sent)} of {len(standings)} grades to {to}")
     for notice in result.notices:
         say(notice)

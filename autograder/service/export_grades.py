@@ -1,0 +1,62 @@
+"""`export`: the grade file, the record of what was sent, and the feedback zip."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from autograder.gradebook import assignments
+from autograder.gradebook.database import FILE_NAME, open_gradebook, transaction
+from autograder.lms import feedback_zip, grade_export
+from autograder.lms.attempts import FEEDBACK_ZIP
+from autograder.lms.canvas import is_test_student
+from autograder.lms.registry import IMPORTERS
+from autograder.model.errors import WrongCall
+from autograder.model.files import write_whole
+from autograder.reports.publish import publish
+from autograder.scoring import ledger, scorer
+from autograder.scoring.standing import Standing
+
+
+class Exported(NamedTuple):
+    standings: list[Standing]
+    had_test_student: bool  # Canvas's, who is not among `standings`
+    zip_path: Path
+    grades: grade_export.GradeFile | None = None  # None if there is nobody else
+    feedback: feedback_zip.FeedbackZip | None = None  # None if the LMS takes no zip
+
+
+def export_grades(
+    name: str,
+    lms: str,
+    out: Path,
+    template: grade_export.Template | None,
+    to: Path,
+    column: str | None,
+) -> Exported:
+    if to.suffix.lower() in (".xlsx", ".zip", ".ipynb") or to.name.startswith(FILE_NAME):
+        raise WrongCall(f"{to}: the grades are written as CSV, so name the file .csv.")
+    zip_path, written = to.with_name(to.stem + FEEDBACK_ZIP), None
+    with open_gradebook(out) as book:
+        publish(book, out, name)
+        with transaction(book):  # so that the grades and the feedback are of one moment
+            assignment = assignments.load(book, name)
+            everyone = scorer.standings(book, name)
+            if not everyone:
+                raise WrongCall(f"Nobody has handed in {name} yet.")
+            standings = [each for each in everyone if not is_test_student(each.entry.student)]
+            if not standings:
+                return Exported([], True, zip_path)
+            if template:
+                result = grade_export.fill_template(lms, assignment, standings, template, column)
+            else:
+                result = grade_export.write_new(lms, column or assignment.title, standings)
+            write_whole(to, result.content, private=True)
+            ledger.note_sent(book, name, result.sent)
+            try:
+                if IMPORTERS[lms].takes_feedback:
+                    publish(book, out, name)  # whatever has changed since the call above
+                    written = feedback_zip.write(
+                        book, out, name, lms, standings, result.sent, zip_path
+                    )
+            finally:
+                book.commit()  # the grade file is out, even if the zip fails
+    return Exported(standings, len(standings) < len(everyone), zip_path, result, written)
