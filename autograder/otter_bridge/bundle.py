@@ -24,8 +24,8 @@ ENTRY = "autograder.otter_bridge.container"
 STARTED_BY_NAME = ("autograder.service.workers.process", "autograder.sandbox.guest.parent_process")
 NEVER_CALLED = ("autograder.service.workers.cluster", "autograder.formats.native.handout")
 NEEDED = """
-    ipython landlockpy markdown-it-py matplotlib matplotlib-inline msgspec numpy pandas psutil
-    pyseccomp pytest python-dateutil pyyaml scikit-learn scipy tzdata
+    ipython landlockpy markdown-it-py matplotlib matplotlib-inline msgspec numpy packaging pandas
+    psutil pyseccomp pytest python-dateutil pyyaml scikit-learn scipy tzdata
 """
 # Otter would refuse a bare notebook for the first, and unpickle a student's file for the second.
 LEFT_OUT = ("assignment_name", "grade_from_log")
