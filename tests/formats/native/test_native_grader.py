@@ -187,3 +187,10 @@ def test_a_master_may_use_magics_and_data(tmp_path):
     master = [*MASTER, Cell("code", "%matplotlib inline\nopen('data/numbers.csv').read()")]
     with grading(make_course(tmp_path, master)) as grade:
         assert scores(grade(*RIGHT)) == FULL
+
+
+def test_a_failure_has_fields_for_what_went_wrong(grade):
+    found = failure(grade("1 / 0\ntwo = 2", "def double(n):\n    return two * n"), "double")
+    assert (found.kind, found.name) == ("raised", "double")
+    assert (found.exception, found.missing) == ("NameError", "two")
+    assert "`two` is missing because cell 1 did not finish." in found.message
