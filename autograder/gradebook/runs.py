@@ -222,9 +222,16 @@ def answers(
     if like is None:
         return _answers(book, assignment, question)
     for own in _answers(book, assignment, question, " AND student = ?", like):
-        # SQLite passes over the other groups, so that they are never decoded.
-        holds = " AND coalesce(instr(answer, ?), 1)"
-        near = _answers(book, assignment, question, holds, msgpack.encode(own.answer.group))
+        if own.answer.group == NO_ANSWER.group:  # some of these have no row to be found by
+            near = _answers(book, assignment, question)
+        else:
+            # SQLite passes over the other groups, so that they are never decoded.
+            holds = (
+                " AND student IN (SELECT id FROM students WHERE assignment = ?2 AND submission IN "
+                "(SELECT submission FROM runs CROSS JOIN answers ON run = id AND question = ?1 "
+                "WHERE instr(answer, ?3)))"
+            )
+            near = _answers(book, assignment, question, holds, msgpack.encode(own.answer.group))
         return [row for row in near if row.answer.group == own.answer.group]
     return []
 
