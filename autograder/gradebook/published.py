@@ -1,6 +1,7 @@
 """What the published files hold, so that only what is out of date is worked out again."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from msgspec import msgpack
 
@@ -11,6 +12,7 @@ from autograder.model.records import Record, Status, Why
 class ClassRow(Record, frozen=True, array_like=True, gc=False):
     """One student's part of grades.csv and index.html."""
 
+    student: str
     stem: str  # of the student's files
     csv: str
     link: str  # this, `table_row` and the values of `waiting` are HTML
@@ -21,9 +23,9 @@ class ClassRow(Record, frozen=True, array_like=True, gc=False):
     auto_possible: float
     total: float | None
     possible: float
-    scores: tuple[float | None, ...]  # in the order of the questions
-    shown_run: int | None
-    mistakes: tuple[tuple[str, str, str], ...]  # each one's question, id and title
+    # These two are compact, as each save tallies them over the whole class.
+    scores: bytes  # doubles, in the order of the questions; NaN where there is none
+    mistakes: tuple[int, ...]  # a digest of each one's question and kind
 
 
 _ROW = msgpack.Decoder(ClassRow)
@@ -31,8 +33,8 @@ _ROW = msgpack.Decoder(ClassRow)
 
 def class_rows(book: Gradebook, assignment: str) -> dict[str, ClassRow]:
     """By student. Triggers have deleted each row that is out of date."""
-    rows = book.execute("SELECT student, row FROM class_rows WHERE assignment = ?", (assignment,))
-    return {student: _ROW.decode(row) for student, row in rows}
+    stored = book.execute("SELECT row FROM class_rows WHERE assignment = ?", (assignment,))
+    return {row.student: row for row in map(_ROW.decode, chain.from_iterable(stored))}
 
 
 def store_class_rows(book: Gradebook, assignment: str, rows: Mapping[str, ClassRow]) -> None:

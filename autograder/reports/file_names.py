@@ -14,18 +14,21 @@ LONGEST = 120  # bytes
 @lru_cache(maxsize=4)
 def stems(students: tuple[str, ...]) -> dict[str, str]:
     """The id itself where that is safe on any disk, else a short form of it, "~" and a digest."""
-    folded = {student: _fold(student) for student in students}
-    sharing = Counter(folded.values())
+    traits = list(map(_traits, students))
+    sharing = Counter([fold for fold, _ in traits])
     return {
         student: student
-        if _is_ordinary(student, fold) and (sharing[fold] == 1 or student == fold)
+        if ordinary and (student == fold or sharing[fold] == 1)
         else _tamed(student)
-        for student, fold in folded.items()
+        for student, (fold, ordinary) in zip(students, traits, strict=True)
     }
 
 
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+@lru_cache(maxsize=2**16)
+def _traits(student: str) -> tuple[str, bool]:
+    """The id as a disk that ignores case sees it, and whether it is safe there."""
+    fold = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", student).casefold())
+    return fold, _is_ordinary(student, fold)
 
 
 def _is_ordinary(student: str, fold: str) -> bool:

@@ -1,16 +1,20 @@
 """The class at a glance, for staff: index.html."""
 
+from array import array
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
-from math import ceil, fsum
+from math import ceil, fsum, nan
 from statistics import median
 from typing import NamedTuple
+
+import numpy as np
 
 from autograder.gradebook import assignments, runs, submissions
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.published import ClassRow
-from autograder.model.answer_groups import GroupedBy
+from autograder.model.answer_groups import GroupedBy, GroupKey, short_digest
 from autograder.model.records import Assignment, Failure, Question, Status, Why
 from autograder.reports.grades_csv import csv_row
 from autograder.reports.templating import macros, render
@@ -57,14 +61,13 @@ def class_rows(
     """These students' parts of the class's files."""
     html = macros("index_row.html")
     students = [standing.entry.student.id for standing in standings]
-    shown = {
-        s: (run, own.groups()) for s, run, own in runs.outlines(book, assignment.name, students)
-    }
+    shown = {s: own for s, _, own in runs.outlines(book, assignment.name, students)}
     rows = {}
     for student, standing in zip(students, standings, strict=True):
         link = html.link(standing.entry.student, stems[student])
-        run, groups = shown.get(student, (None, {}))
+        scores = (standing.scores.get(question.id) for question in assignment.questions)
         rows[student] = ClassRow(
+            student,
             stems[student],
             csv_row(assignment, standing),
             str(link),
@@ -78,23 +81,34 @@ def class_rows(
             standing.auto_possible,
             standing.total,
             standing.possible,
-            tuple(standing.scores.get(question.id) for question in assignment.questions),
-            run,
-            tuple(
-                (question, group.subject, group.title(assignment))
-                for question, group in groups.items()
-                if group.by == GroupedBy.MISTAKE
-            ),
+            array("d", [nan if score is None else score for score in scores]).tobytes(),
+            tuple(_own_mistakes(assignment, shown[student])) if student in shown else (),
         )
     return rows
 
 
+def _own_mistakes(assignment: Assignment, outline: runs.Outline) -> dict[int, tuple[str, GroupKey]]:
+    """The question and kind of each recognised mistake in a run, by a digest of the two."""
+    asked = {question.id for question in assignment.questions}
+    return {
+        _digest(question, group): (question, group)
+        for question, group in outline.groups().items()
+        if group.by == GroupedBy.MISTAKE and question in asked
+    }
+
+
+@lru_cache(maxsize=4096)
+def _digest(question: str, group: GroupKey) -> int:
+    return short_digest((question, group.family))
+
+
 def _question_rows(assignment: Assignment, graded: list[ClassRow]) -> list[QuestionRow]:
-    columns = zip(*(row.scores for row in graded), strict=True)
+    table = np.frombuffer(b"".join([row.scores for row in graded]))
+    columns = table.reshape(len(graded), len(assignment.questions)).T
     rows = []
-    for question in assignment.questions:
-        tally = Counter(next(columns, ()))
-        counts = {score: count for score, count in tally.items() if score is not None}
+    for question, column in zip(assignment.questions, columns, strict=True):
+        scores, times = np.unique(column[~np.isnan(column)], return_counts=True)
+        counts = dict(zip(scores.tolist(), times.tolist(), strict=True))
         scored = sum(counts.values())
         full = sum(count for score, count in counts.items() if score >= question.points - 1e-6)
         none = counts.get(0, 0) if question.points else 0
@@ -133,7 +147,8 @@ def _spread(graded: list[ClassRow]) -> Spread:
     final = all(row.total is not None for row in graded)
     scores = [(row.total if final else row.auto) or 0 for row in graded]
     possible = graded[0].possible if final else graded[0].auto_possible
-    bins = Counter(min(BINS - 1, int(score * BINS / (possible or 1) + 1e-9)) for score in scores)
+    places = np.minimum(BINS - 1, (np.array(scores) * BINS / (possible or 1) + 1e-9).astype(int))
+    bins = Counter(places.tolist())
     steps = (digit * 10**power for power in range(7) for digit in (1, 2, 5))
     step = next(step for step in steps if ceil(max(bins.values()) / step) <= 5)
     counts = [bins[place] for place in range(BINS)]
@@ -145,11 +160,11 @@ def _mistakes(
 ) -> list[MistakeRow]:
     questions = {question.id: question for question in assignment.questions}
     counts = Counter(chain.from_iterable(row.mistakes for row in rows))
-    asked = [mistake for mistake, _ in counts.most_common() if mistake[0] in questions]
     found = []
-    for mistake in asked[:COMMONEST]:
-        question, _, title = mistake
-        run = next(row.shown_run for row in rows if row.shown_run and mistake in row.mistakes)
+    for mistake, count in counts.most_common(COMMONEST):
+        student = next(row.student for row in rows if mistake in row.mistakes)
+        [(_, run, outline)] = runs.outlines(book, assignment.name, [student])
+        question, group = _own_mistakes(assignment, outline)[mistake]
         failure = runs.result(book, run, question).failure
-        found.append(MistakeRow(questions[question], title, counts[mistake], failure))
+        found.append(MistakeRow(questions[question], group.title(assignment), count, failure))
     return found

@@ -84,8 +84,8 @@ class Publication(NamedTuple):
                 if student not in ready or ready[student].stem != stem
             ]
             due, _ = folder.join_class_files(ready, scorer.standings(book, name, changed))
-            missing = set(folder.stems.values()) - folder.sweep()
-            return cls(folder, due, missing & due.keys(), missing)
+            urgent = {stem for stem in due if not all(map(Path.exists, folder.paths(stem)))}
+            return cls(folder, due, urgent, urgent | folder.unwritten())
 
     @classmethod
     def of_students(cls, book: Gradebook, out: Path, name: str, students: Sequence[str]) -> Self:
@@ -229,6 +229,13 @@ class _Folder:
         path = self.root / name
         if not path.exists() or path.read_bytes() != content:
             write_whole(path, content, private=True)
+
+    def unwritten(self) -> set[str]:
+        """The stems that lack the file which is written last. It is quicker than `sweep`."""
+        kind, suffix = list(STUDENT_FILES.items())[-1]
+        (self.root / kind).mkdir(exist_ok=True)
+        files = set(os.listdir(self.root / kind))  # noqa: PTH208
+        return {stem for stem in self.stems.values() if stem + suffix not in files}
 
     def sweep(self) -> set[str]:
         """Delete what a killed writer left, and return the stems that have all their files."""
