@@ -1,11 +1,11 @@
 """What the published files hold, so that only what is out of date is worked out again."""
 
 from collections.abc import Iterable, Mapping
-from itertools import chain
 
-from msgspec import msgpack
+from msgspec import json, msgpack
 
 from autograder.gradebook.database import Gradebook
+from autograder.model.answer_groups import short_digest
 from autograder.model.records import Record, Status, Why
 
 
@@ -16,7 +16,7 @@ class ClassRow(Record, frozen=True, array_like=True, gc=False):
     stem: str  # of the student's files
     csv: str
     link: str  # this, `table_row` and the values of `waiting` are HTML
-    table_row: str
+    table_row: bytes
     waiting: dict[Why, str]
     status: Status
     auto: float | None
@@ -29,19 +29,31 @@ class ClassRow(Record, frozen=True, array_like=True, gc=False):
 
 
 _ROW = msgpack.Decoder(ClassRow)
+_last_read: dict[str, dict[int, ClassRow]] = {}  # by assignment, and then by digest
 
 
 def class_rows(book: Gradebook, assignment: str) -> dict[str, ClassRow]:
     """By student. Triggers have deleted each row that is out of date."""
-    stored = book.execute("SELECT row FROM class_rows WHERE assignment = ?", (assignment,))
-    return {row.student: row for row in map(_ROW.decode, chain.from_iterable(stored))}
+    (listed,) = book.execute(
+        "SELECT json_group_array(digest) FROM class_rows WHERE assignment = ?", (assignment,)
+    ).fetchone()
+
+    def read(digest: int) -> ClassRow:
+        (row,) = book.execute("SELECT row FROM class_rows WHERE digest = ?", (digest,)).fetchone()
+        return _ROW.decode(row)
+
+    known = _last_read.get(assignment, {})
+    rows = {digest: known.get(digest) or read(digest) for digest in json.decode(listed)}
+    _last_read[assignment] = rows
+    return {row.student: row for row in rows.values()}
 
 
 def store_class_rows(book: Gradebook, assignment: str, rows: Mapping[str, ClassRow]) -> None:
+    encoded = {student: msgpack.encode(row) for student, row in rows.items()}
     book.executemany(
-        "INSERT INTO class_rows VALUES (?, ?, ?) "
-        "ON CONFLICT DO UPDATE SET row = excluded.row WHERE row != excluded.row",
-        [(assignment, student, msgpack.encode(row)) for student, row in rows.items()],
+        "INSERT INTO class_rows VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+        "digest = excluded.digest, row = excluded.row WHERE digest != excluded.digest",
+        [(short_digest((assignment, row)), assignment, s, row) for s, row in encoded.items()],
     )
 
 

@@ -23,6 +23,7 @@ from autograder.scoring.standing import Standing
 
 BINS = 10
 COMMONEST = 12
+TABLE = "<!-- the students' rows -->"
 
 
 class QuestionRow(NamedTuple):
@@ -71,7 +72,7 @@ def class_rows(
             stems[student],
             csv_row(assignment, standing),
             str(link),
-            str(html.table_row(link, standing)),
+            str(html.table_row(link, standing)).encode(),
             {
                 why: str(html.waiting(link, reasons))
                 for why, [(_, reasons)] in finality.by_reason([standing]).items()
@@ -125,11 +126,11 @@ def page(book: Gradebook, assignment: Assignment, rows: Sequence[ClassRow]) -> b
     for row in rows:
         for why, text in row.waiting.items():
             waiting[why].append(text)
-    return render(
+    frame = render(
         "index.html",
         assignment=assignment,
         enrolled=len(rows),
-        table="".join(row.table_row for row in rows),
+        table=TABLE,
         graded=len(graded),
         spread=_spread(graded) if graded else None,
         questions=questions,
@@ -141,6 +142,9 @@ def page(book: Gradebook, assignment: Assignment, rows: Sequence[ClassRow]) -> b
         unmarked=sum(len(graded) - row.scored for row in questions),
         strays=submissions.strays(book, assignment.name),
     )
+    # The template would copy this, the bulk of the page, several times over.
+    before, _, after = frame.rpartition(TABLE.encode())
+    return b"".join([before, *[row.table_row for row in rows], after])
 
 
 def _spread(graded: list[ClassRow]) -> Spread:

@@ -3,10 +3,11 @@
 -- exists is current, whoever wrote and wherever they were killed.
 -- A semicolon at the end of a line ends a statement, so none may stand there inside a trigger.
 CREATE TABLE class_rows (
+    digest INTEGER PRIMARY KEY,  -- of the assignment and the row, so a process reads each once
     assignment TEXT NOT NULL REFERENCES assignments,
     student TEXT NOT NULL,
     row BLOB NOT NULL,  -- published.ClassRow
-    PRIMARY KEY (assignment, student)
+    UNIQUE (assignment, student)
 );
 
 CREATE INDEX students_by_submission ON students (submission, assignment, id);
