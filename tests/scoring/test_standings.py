@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from autograder import scoring
 from autograder.formats.otter.scaling import scaled
 from autograder.gradebook import runs
 from autograder.gradebook.assignments import Fingerprint
@@ -68,7 +67,7 @@ def test_a_mark_survives_a_regrade_and_is_flagged_only_if_its_answer_changed(boo
 def test_a_submission_that_waits_is_held_with_a_note(book):
     hand_in(book, "a")
     found = standing(book)
-    assert (found.status, found.auto, found.notes) == ("held", None, (scoring.NOT_GRADED_YET,))
+    assert (found.status, found.auto, found.notes) == ("held", None, (scorer.NOT_GRADED_YET,))
 
 
 def test_the_late_penalty_is_taken_from_the_total_alone(book):
