@@ -27,7 +27,8 @@ from review_pages import mark_everything, replicate
 from autograder.gradebook import assignments, changes, marks, people, runs, submissions
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.model.records import Run
-from autograder.service.editing import save_edit
+from autograder.scoring import ledger
+from autograder.service.editing import publish_edit
 from autograder.service.submit import GradingService
 from autograder.service.workers.pool import LocalPool
 
@@ -64,7 +65,8 @@ def save_mark(book: Gradebook, out: Path, name: str, student: str) -> None:
     question = assignment.questions[0].id
     before = marks.load(book, name, [student]).get(student, {}).get(question, marks.UNMARKED)
     edit = changes.Edit(question, "Marked", {student: (before, replace(before, score=0.25))})
-    save_edit(book, out, assignment, edit, "ta", "Timing")
+    ledger.make_edit(book, assignment, edit, "ta", "Timing")
+    publish_edit(book, out, name, edit)
 
 
 def main() -> None:

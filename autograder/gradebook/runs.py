@@ -27,7 +27,7 @@ from autograder.model.records import (
 AWAITING = "awaiting "
 
 
-class Outline(Record, frozen=True, gc=False):
+class RunOutline(Record, frozen=True, gc=False):
     """What review needs of a run. Each part is left encoded until it is asked for."""
 
     encoded_bases: Raw
@@ -41,7 +41,7 @@ class Outline(Record, frozen=True, gc=False):
         return _GROUPS.decode(self.encoded_groups)
 
 
-class Summary(Outline, frozen=True, gc=False):
+class Summary(RunOutline, frozen=True, gc=False):
     """A run without its bulk."""
 
     status: Status
@@ -66,7 +66,7 @@ class Answered(NamedTuple):
     answer: Answer
 
 
-_OUTLINE = msgpack.Decoder(Outline)
+_OUTLINE = msgpack.Decoder(RunOutline)
 _SUMMARY = msgpack.Decoder(Summary)
 _ANSWER = msgpack.Decoder(Answer)
 _BASES = msgpack.Decoder(dict[str, int])
@@ -188,7 +188,7 @@ def summaries(
 
 def outlines(
     book: Gradebook, assignment: str, students: Sequence[str] | None = None
-) -> list[tuple[str, int, Outline]]:
+) -> list[tuple[str, int, RunOutline]]:
     """Each graded student, with the id and outline of their run."""
     only, chosen = of_students(students)
     rows = book.execute(

@@ -88,7 +88,9 @@ def class_rows(
     return rows
 
 
-def _own_mistakes(assignment: Assignment, outline: runs.Outline) -> dict[int, tuple[str, GroupKey]]:
+def _own_mistakes(
+    assignment: Assignment, outline: runs.RunOutline
+) -> dict[int, tuple[str, GroupKey]]:
     """The question and kind of each recognised mistake in a run, by a digest of the two."""
     asked = {question.id for question in assignment.questions}
     return {

@@ -18,7 +18,7 @@ from autograder.service.open_assignment import OpenAssignment, choose_protection
 from autograder.service.workers.pool import open_pool
 
 
-class Receipt(NamedTuple):
+class Submitted(NamedTuple):
     submission: int
     student: str  # the person's id in this assignment
     graded: Future[Standing]  # done once the student's files are written
@@ -51,7 +51,7 @@ class GradingService:
         assignment: str,
         files: Mapping[str, bytes],
         time: datetime | None = None,
-    ) -> Receipt:
+    ) -> Submitted:
         """Returns once the files are on disk. `time`, by default now, decides what is late.
 
         `person` is any id of a student. `assignment` is a name in the course, or an otter zip.
@@ -79,7 +79,7 @@ class GradingService:
             waiting[0].add_done_callback(answer)
         else:
             answer()
-        return Receipt(submission, student, graded)
+        return Submitted(submission, student, graded)
 
     def load(self, assignment: str) -> OpenAssignment:
         """Reads the assignment afresh, and queues all that is ungraded. `submit` does it once."""

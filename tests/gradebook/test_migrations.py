@@ -30,7 +30,7 @@ def test_every_answer_of_format_1_stays_in_its_group(old, tmp_path):
         for run, question, answer in rows:
             group = runs.answer(book, run, question).group
             assert group.id == msgpack.decode(answer)[1]
-            outline = msgpack.decode(summaries[run], type=runs.Outline)
+            outline = msgpack.decode(summaries[run], type=runs.RunOutline)
             assert outline.groups().get(question, PASSED) == group
     assert len({msgpack.decode(answer)[1] for *_, answer in rows}) > 2
 

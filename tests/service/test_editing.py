@@ -7,7 +7,7 @@ from autograder.model.records import RubricItem
 from autograder.model.students import Student
 from autograder.reports.publish import SEAL, Publication, publish
 from autograder.scoring import ledger, scorer
-from autograder.service.editing import save_edit
+from autograder.service.editing import publish_edit
 from tests.classroom import (
     MULTIPLIED,
     give,
@@ -36,7 +36,8 @@ def test_a_mark_scores_one_student(book, tmp_path, monkeypatch):
 
     monkeypatch.setattr(scorer.finality, "decide", watched)
     edit = changes.Edit("why", "", {"b": (marks.UNMARKED, marks.Mark(None, None, "Fine", (1,)))})
-    assert save_edit(book, tmp_path, assignments.load(book, "quiz"), edit, "ana", "Marking")
+    ledger.make_edit(book, assignments.load(book, "quiz"), edit, "ana", "Marking")
+    assert publish_edit(book, tmp_path, "quiz", edit)
     assert scored == {"b"}
     assert (grades(tmp_path)["b"]["total"], "Fine" in report(tmp_path, "b")) == ("5", True)
 
