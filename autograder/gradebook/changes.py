@@ -5,10 +5,10 @@ from typing import NamedTuple
 from msgspec import field, msgpack
 from msgspec.structs import replace
 
-from autograder.gradebook import found_questions, marks, settlements
+from autograder.gradebook import found_questions, marks, settled_doubts
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.marks import UNMARKED, Mark, Rubric
-from autograder.gradebook.settlements import Verdict
+from autograder.gradebook.settled_doubts import Verdict
 from autograder.model.errors import Problem
 from autograder.model.records import Assignment, Record
 
@@ -107,7 +107,7 @@ def check(book: Gradebook, assignment: Assignment, edit: Edit) -> None:
     for student, (before, _) in edit.marks.items():
         if (now := marked.get(student, {}).get(question, UNMARKED)) != before:
             raise Conflict(f"{now.author or 'Someone'} has changed that mark since.")
-    settled = settlements.load(book, name, [each.student for each in edit.settled])
+    settled = settled_doubts.load(book, name, [each.student for each in edit.settled])
     for each in edit.settled:
         if settled.get(each.student, {}).get(each.doubt, Verdict.OPEN) != each.before:
             raise Conflict("Someone has settled that since.")
@@ -139,7 +139,7 @@ def _write(book: Gradebook, assignment: Assignment, edit: Edit) -> None:
     if rubric is not None and (edit.rubric or any(new.items for _, new in edit.marks.values())):
         marks.store_rubric(book, name, question, rubric)
     for each in edit.settled:
-        settlements.store(book, name, each.student, each.doubt, each.after)
+        settled_doubts.store(book, name, each.student, each.doubt, each.after)
     if edit.points:
         found_questions.set_points(book, name, question, edit.points[1])
     if edit.also:

@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from autograder.grading.feedback.attribution import MISSING_MODULE_NOTE
+from autograder.grading.feedback.locate_in_cells import MISSING_MODULE_NOTE
 from autograder.model.records import Doubt, Notebook, Run, Why
 from autograder.notebooks.code import (
     Statement,

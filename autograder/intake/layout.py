@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autograder.intake import helper_notebooks, sources
-from autograder.intake.work import MAX_NOTEBOOKS
+from autograder.intake.choose_notebook import MAX_NOTEBOOKS
 from autograder.lms import registry
 from autograder.lms.attempts import CLUTTER, FEEDBACK_ZIP, Attempt, File, Folder, Found, text_name
 from autograder.lms.personal_names import Vocabulary, is_notebook, stem, suggests_many_students

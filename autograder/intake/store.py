@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from autograder.gradebook import submissions
 from autograder.gradebook.database import Gradebook, transaction
+from autograder.intake.choose_notebook import Work, choose_work, verdict
 from autograder.intake.fit import Judge
 from autograder.intake.repeats import Repeats
-from autograder.intake.work import Work, choose_work, verdict
 from autograder.lms.attempts import Attempt
 from autograder.lms.personal_names import Vocabulary
 from autograder.model.records import Doubt, Status, Why

@@ -23,7 +23,7 @@ from autograder.model import late_policy
 from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment, Record
 from autograder.model.students import Entry, Stray, Student
-from autograder.scoring import carrying
+from autograder.scoring import keep_marks_with_work
 
 
 class Intake(Record, frozen=True):
@@ -96,7 +96,7 @@ def _enrol(book: Gradebook, name: str, words: Vocabulary) -> tuple[list[Entry], 
     entries, notices = settle(submissions.handed_in(book, name), people.roster(book, name), words)
     before = people.owners(book, name)
     changed = people.set_class(book, name, noting_groups(entries))
-    carrying.follow_work(book, name, before, people.owners(book, name))
+    keep_marks_with_work.follow_work(book, name, before, people.owners(book, name))
     return entries, notices, changed
 
 

@@ -7,11 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from autograder.lms.attempts import Attempt, File, Folder
-from autograder.lms.lms_protocol import (
-    GradeImporter,
-    Named,
-    NamedFiles,
-)
+from autograder.lms.lms_protocol import GradeImporter, Named, NamedFiles
 from autograder.model.students import Student
 from autograder.notebooks.reader import Unreadable
 from autograder.reports.grades_csv import as_text

@@ -3,11 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from autograder.lms.lms_protocol import (
-    GradeImporter,
-    Named,
-    time_or_none,
-)
+from autograder.lms.lms_protocol import GradeImporter, Named, time_or_none
 from autograder.lms.sheet import Sheet
 from autograder.model.students import Student
 from autograder.reports.grades_csv import as_text

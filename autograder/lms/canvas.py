@@ -9,10 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import msgspec
 
 from autograder.lms.attempts import Folder
-from autograder.lms.lms_protocol import (
-    GradeImporter,
-    Named,
-)
+from autograder.lms.lms_protocol import GradeImporter, Named
 from autograder.lms.matching import squashed
 from autograder.lms.personal_names import Vocabulary, is_notebook, stem
 from autograder.lms.sheet import Sheet, letters

@@ -7,12 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from autograder.lms.attempts import Attempt, Folder
-from autograder.lms.lms_protocol import (
-    Children,
-    Lms,
-    Named,
-    order_of,
-)
+from autograder.lms.lms_protocol import Children, Lms, Named, order_of
 from autograder.model.errors import Problem
 from autograder.model.students import Student
 from autograder.model.times import read_time

@@ -5,10 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from autograder.lms.attempts import File
 from autograder.lms.group_work import is_group_work, named_group
-from autograder.lms.lms_protocol import (
-    GradeImporter,
-    Named,
-)
+from autograder.lms.lms_protocol import GradeImporter, Named
 from autograder.lms.matching import may_be_group
 from autograder.lms.sheet import NUMBER, Sheet, letters
 from autograder.model.students import Student

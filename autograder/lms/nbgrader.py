@@ -5,13 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from autograder.lms.attempts import Attempt, Folder, Found
-from autograder.lms.lms_protocol import (
-    Children,
-    Lms,
-    Named,
-    order_of,
-    time_or_none,
-)
+from autograder.lms.lms_protocol import Children, Lms, Named, order_of, time_or_none
 from autograder.lms.personal_names import Vocabulary, is_notebook
 from autograder.model.students import Stray, Student
 from autograder.model.times import read_time

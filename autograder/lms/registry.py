@@ -8,13 +8,7 @@ from autograder.lms.blackboard import Blackboard
 from autograder.lms.brightspace import Brightspace
 from autograder.lms.canvas import Canvas
 from autograder.lms.gradescope import Gradescope
-from autograder.lms.lms_protocol import (
-    Children,
-    GradeImporter,
-    Lms,
-    Named,
-    NamedFiles,
-)
+from autograder.lms.lms_protocol import Children, GradeImporter, Lms, Named, NamedFiles
 from autograder.lms.moodle import Moodle
 from autograder.lms.nbgrader import Nbgrader
 from autograder.lms.personal_names import Vocabulary

@@ -10,13 +10,7 @@ from msgspec.structs import replace
 from autograder.model.records import Cell, CellResult, Notebook, Question, QuestionResult
 from autograder.notebooks.blocks import blocks
 from autograder.notebooks.code import equivalence_key, imports, needed_for, statements
-from autograder.notebooks.passages import (
-    Given,
-    Passage,
-    is_comments,
-    passages,
-    passages_or_strays,
-)
+from autograder.notebooks.passages import Given, Passage, is_comments, passages, passages_or_strays
 from autograder.notebooks.pictures import Pictures
 
 Files = Mapping[str, bytes]

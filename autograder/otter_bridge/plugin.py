@@ -18,13 +18,13 @@ from otter.run import AutograderConfig
 from otter.test_files import ExceptionTestFile, GradingResults
 
 from autograder.formats.native.course import NativeAssignment
-from autograder.formats.otter.autograder_zip import OUR_PACKAGE
+from autograder.formats.otter.AUTOGRADER_zip import OUR_PACKAGE
 from autograder.formats.otter.finished_tests import from_outcomes
 from autograder.formats.otter.gradescope_results import Results, grading_results
 from autograder.formats.protocol import Job
+from autograder.intake.choose_notebook import choose_work
 from autograder.intake.fit import Judge
 from autograder.intake.sources import list_folder
-from autograder.intake.work import choose_work
 from autograder.model.errors import Problem
 from autograder.model.records import Run, Status
 from autograder.notebooks.reader import read_notebook

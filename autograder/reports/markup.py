@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 from pygments.token import Comment, Keyword, Number, Operator, String
 
 from autograder.model.records import PICTURES, CellResult, Output
-from autograder.reports.dialect import to_html
+from autograder.reports.jupyter_markdown import to_html
 
 LONGEST_TEXT = 50_000
 LONGEST_HIGHLIGHTED = 2000  # of one line or string. Some of the lexer's patterns are quadratic

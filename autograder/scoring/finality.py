@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from autograder.gradebook.sent import Sent
-from autograder.gradebook.settlements import Verdict
+from autograder.gradebook.settled_doubts import Verdict
 from autograder.model.points import DIGITS, number
 from autograder.model.records import Doubt, Question, Status, Why
 from autograder.scoring.standing import Reason, Standing

@@ -11,7 +11,7 @@ from autograder.gradebook import (
     people,
     runs,
     sent,
-    settlements,
+    settled_doubts,
 )
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import Mark, Rubric
@@ -39,7 +39,7 @@ def standings(
     else:
         entries = list(filter(None, (people.entry(book, assignment_name, s) for s in students)))
     totals_sent = sent.load(book, assignment_name, students)
-    settled = settlements.load(book, assignment_name, students)
+    settled = settled_doubts.load(book, assignment_name, students)
     written = found_questions.load(book, assignment_name)
     unpriced = [each for each in written if each.points is None]
     unread = set()

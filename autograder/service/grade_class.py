@@ -8,11 +8,7 @@ from filelock import FileLock
 
 from autograder.formats.loading import load_assignment, private_path
 from autograder.formats.protocol import Job
-from autograder.gradebook import (
-    assignments,
-    people,
-    score_log,
-)
+from autograder.gradebook import assignments, people, score_log
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.model.records import Run
 from autograder.reports.publish import publish

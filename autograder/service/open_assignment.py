@@ -11,13 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from autograder.formats.protocol import Job, LoadedAssignment
-from autograder.gradebook import (
-    assignments,
-    found_questions,
-    people,
-    runs,
-    submissions,
-)
+from autograder.gradebook import assignments, found_questions, people, runs, submissions
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.intake.take_in import take_in
@@ -27,7 +21,7 @@ from autograder.model.students import Entry, Student
 from autograder.reports.publish import Publication, publish
 from autograder.sandbox.host import protection
 from autograder.sandbox.messages import Protection
-from autograder.scoring import carrying, ledger
+from autograder.scoring import keep_marks_with_work, ledger
 from autograder.service.fingerprint import fingerprint, what_is_scored
 from autograder.service.workers.worker_config import WorkerConfig
 
@@ -183,7 +177,7 @@ def _register(
         seconds = loaded.limits.cell_seconds
         assignments.save_cell_timeout(book, name, seconds, limits.cell_seconds)
         if before:
-            carrying.follow_renames(book, before, assignment)
+            keep_marks_with_work.follow_renames(book, before, assignment)
         for question in loaded.unpriced_questions:
             found_questions.note(book, name, question.id, question.prompt, None)
     return loaded, prints, notices

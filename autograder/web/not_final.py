@@ -8,11 +8,11 @@ from flask.typing import ResponseReturnValue
 from autograder.gradebook import found_questions, marks
 from autograder.gradebook.changes import Conflict, Edit, Settlement
 from autograder.gradebook.database import transaction
-from autograder.gradebook.settlements import Verdict
+from autograder.gradebook.settled_doubts import Verdict
 from autograder.model.errors import Problem
 from autograder.model.points import number
 from autograder.model.records import Why
-from autograder.scoring import carrying, finality, ledger, scorer
+from autograder.scoring import finality, keep_marks_with_work, ledger, scorer
 from autograder.scoring.standing import Reason, Standing
 from autograder.web import edits, request_context
 from autograder.web.access import ta_name
@@ -107,10 +107,10 @@ def _move_marks() -> Edit:
     if source in questions or _marks_version(source) != field("seen"):
         raise Conflict("Those marks have changed since. Look again.")
     if "drop" in request.form:
-        return carrying.drop_marks(book(), assignment(), source)
+        return keep_marks_with_work.drop_marks(book(), assignment(), source)
     if field("to") not in questions:
         raise Problem("Choose the question that the marks are for.")
-    return carrying.move_marks(book(), assignment(), source, questions[field("to")])
+    return keep_marks_with_work.move_marks(book(), assignment(), source, questions[field("to")])
 
 
 def _box(standing: Standing, reason: Reason) -> str:

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from autograder.gradebook import submissions
-from autograder.intake import sources, store, work
+from autograder.intake import choose_notebook, sources, store
 from autograder.model.errors import WrongCall
 from tests.intake.handins import STARTER, answer, notebook, zipped
 
@@ -172,7 +172,7 @@ def test_a_damaged_notebook_is_not_hidden_by_a_blank_one(course):
 
 
 def test_files_beside_the_notebook(course, monkeypatch):
-    monkeypatch.setattr(work, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(choose_notebook, "MAX_FILE_BYTES", 10)
     files = {"x.ipynb": A, "data/a.csv": "1", "h.py": "2", "big.npy": "3" * 11, "x.pdf": ""}
     course.hand_in({f"ann/{name}": each for name, each in files.items()} | {"ann/.OTTER_LOG": ""})
     assert course.files("ann") == {"data/a.csv": b"1", "h.py": b"2"}

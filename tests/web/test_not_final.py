@@ -17,7 +17,7 @@ from autograder.model.errors import Problem
 from autograder.model.records import CellResult, Doubt, QuestionResult, Why
 from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
-from autograder.scoring import carrying, ledger, scorer
+from autograder.scoring import keep_marks_with_work, ledger, scorer
 from autograder.web.groups import handle
 from tests.classroom import MULTIPLIED, QUIZ, give, grades, hand_in, make_run, report, set_quiz
 from tests.web.client import csrf, group_of, send, settle, undo
@@ -180,9 +180,9 @@ def test_a_new_member_gets_the_groups_marks_and_not_one_members_own(book, out):
     give(book, "b", "why", score=0, comment="You took no part.", group="alone")
     give(book, "b", "solve", score=0, group="alone")
     team = {"a": "team", "b": "team"}
-    carrying.follow_work(book, "quiz", team | {"c": None}, team | {"c": "team"})
+    keep_marks_with_work.follow_work(book, "quiz", team | {"c": None}, team | {"c": "team"})
     assert (state(book, "c"), list(marks.load(book, "quiz")["c"])) == ((6, True), ["why"])
-    carrying.follow_work(book, "quiz", team | {"b": None}, team)
+    keep_marks_with_work.follow_work(book, "quiz", team | {"b": None}, team)
     assert state(book, "b") == (1, True)
 
 
@@ -245,7 +245,7 @@ def test_a_participant_does_not_inherit_the_totals_of_the_group_with_their_numbe
     first, second = (entry.submission_id for entry in people.entries(book, "quiz"))
     people.enrol(book, "quiz", Student("a"), second)
     people.enrol(book, "quiz", Student("b"), first)
-    carrying.follow_work(book, "quiz", {"a": "a", "b": "b"}, {"a": "b", "b": "a"})
+    keep_marks_with_work.follow_work(book, "quiz", {"a": "a", "b": "b"}, {"a": "b", "b": "a"})
     ledger.note_moves(book, "quiz")
     assert (score_log.moves(book, "quiz"), sent.load(book, "quiz", None)) == ([], {})
     assert state(book) == (4.5, True)

@@ -14,10 +14,10 @@ from autograder.checks.verdicts import BrokenCheck, staff_text, verdict
 from autograder.formats.config import check_keys
 from autograder.formats.native.course import HIDDEN, PUBLIC, NativeAssignment
 from autograder.formats.protocol import Job
-from autograder.grading.feedback import attribution
-from autograder.grading.feedback.attribution import Executed
+from autograder.grading.feedback import locate_in_cells
 from autograder.grading.feedback.examples import Examples
 from autograder.grading.feedback.hint_from_wrong_answers import diagnosed
+from autograder.grading.feedback.locate_in_cells import Executed
 from autograder.grading.missing import with_missing_answers
 from autograder.grading.reference import Reference
 from autograder.grading.seeds import example_seed, scoring_seed
@@ -76,7 +76,9 @@ class NativeGrader:
         questions = [q for q in self._loaded.assignment.questions if only in ("", q.id)]
         automatic = [question for question in questions if not question.manual]
         attempts, executed = self.score(notebook, automatic, session, seed)
-        cells = with_pictures(notebook, attribution.cell_results(notebook, executed), session.files)
+        cells = with_pictures(
+            notebook, locate_in_cells.cell_results(notebook, executed), session.files
+        )
         pieces = [segment for segment, _ in executed]
         seed_of_draw = partial(example_seed, seed, notebook.code_digest)
         examples = Examples(self._suite, self._reference, session, seed_of_draw)
@@ -91,14 +93,16 @@ class NativeGrader:
             trials, place = attempts[question.id]
             checks = [verdict(t, self._pass_with_solution(t) if t.error else ()) for t in trials]
             if any(trial.error for trial in trials):
-                error = attribution.answer_error(question, executed[:place])
+                error = locate_in_cells.answer_error(question, executed[:place])
                 checks = diagnosed(self._reference, trials, checks, error)
                 unchanged = not changes_below(pieces, question, place)
                 checks = examples.fit_to_show(trials, checks, can_redraw=unchanged)
             for name in question.defines:
                 wrong_names.pop(name, None)
             results.append(
-                attribution.attributed(question, checks, executed[:place], wrong_names, self._names)
+                locate_in_cells.attributed(
+                    question, checks, executed[:place], wrong_names, self._names
+                )
             )
             if results[-1].failure:
                 wrong_names |= dict.fromkeys(question.defines, question.id)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
-from autograder.formats.otter.autograder_zip import OtterAssignment
+from autograder.formats.otter.AUTOGRADER_zip import OtterAssignment
 from autograder.formats.otter.read_tests import OtterCase, OtterTest, asked_by
-from autograder.grading.feedback import attribution
+from autograder.grading.feedback import locate_in_cells
 from autograder.model.records import (
     CellError,
     CheckResult,
@@ -46,7 +46,7 @@ def grade(loaded: OtterAssignment, notebook: Notebook, session: Session) -> Run:
     results = tuple(_result(test, checked[name]) for name, test in loaded.tests.items())
     failures = [check.failure for result in results for check in result.checks if check.failure]
     missing = {
-        *attribution.missing_modules(executed),
+        *locate_in_cells.missing_modules(executed),
         *(module for failure in failures for module in MISSING_MODULE.findall(failure.staff)),
     }
     # A module that the notebook speaks of as a file is the student's to hand in.
@@ -54,10 +54,10 @@ def grade(loaded: OtterAssignment, notebook: Notebook, session: Session) -> Run:
     if failures and (needed := sorted(m for m in missing if _is_required(m, loaded))):
         wanted = ", ".join(needed)
         return Run(Status.HELD, staff=f"The assignment needs {wanted}. Install it on the grader.")
-    cells = with_pictures(notebook, attribution.cell_results(notebook, executed), session.files)
+    cells = with_pictures(notebook, locate_in_cells.cell_results(notebook, executed), session.files)
     prompts = [question.prompt for question in loaded.written]
     written = marked_questions(notebook, cells, session.files, prompts)
-    notes = attribution.missing_module_notes(executed)
+    notes = locate_in_cells.missing_module_notes(executed)
     doubts: tuple[Doubt, ...] = ()
     if _answers_nothing(loaded, [segment for segment, _ in executed], results):
         notes, doubts = (*notes, NO_ANSWERS), (Doubt(Why.NO_ANSWERS, NO_ANSWERS),)

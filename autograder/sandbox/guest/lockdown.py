@@ -10,7 +10,7 @@ from autograder.sandbox import file_permissions, landlock, linux, readable_files
 from autograder.sandbox.guest import landlock_rules
 from autograder.sandbox.guest.private_root import PrivateRoot
 from autograder.sandbox.guest.rename_by_copy import stand_in_for_moves
-from autograder.sandbox.guest.set_limits import set_limits
+from autograder.sandbox.guest.resource_limits import set_limits
 from autograder.sandbox.guest.signal_relay import SignalRelay
 from autograder.sandbox.messages import SandboxError, Setup
 

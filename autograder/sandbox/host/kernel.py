@@ -11,8 +11,8 @@ from msgspec import DecodeError
 from autograder.probe.link import Stopped
 from autograder.probe.wire import MAX_ARRAY_BYTES, MAX_TREE_BYTES
 from autograder.sandbox.channel import Channel
-from autograder.sandbox.host.enforce_limits import Watch
 from autograder.sandbox.host.warm_parent import WarmParent
+from autograder.sandbox.host.watch_usage import Watch
 from autograder.sandbox.messages import Done, EndKernel, Fault, Fork, SandboxError, StartKernel
 
 MAX_REPLY_BYTES = MAX_ARRAY_BYTES + 2 * MAX_TREE_BYTES

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from autograder.model.records import CellError, Output
 from autograder.notebooks.code import Segment
 from autograder.probe.link import MAX_MESSAGE_LENGTH, MAX_NAME_LENGTH, Stopped
-from autograder.sandbox.host.enforce_limits import out_of_memory
 from autograder.sandbox.host.kernel import Kernel, crash, receive, send
 from autograder.sandbox.host.warm_parent import WarmParent
+from autograder.sandbox.host.watch_usage import out_of_memory
 from autograder.sandbox.messages import (
     MAX_IMAGE_BYTES,
     NOTEBOOK_SEED,

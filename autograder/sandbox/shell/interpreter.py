@@ -25,7 +25,7 @@ from autograder.sandbox.shell import figure_png, library_versions, stand_ins
 from autograder.sandbox.shell.cell_output import Capture, Stream
 from autograder.sandbox.shell.home_paths import HomePaths
 from autograder.sandbox.shell.obstacles import is_students, obstacle_in
-from autograder.sandbox.shell.passing_over import PassingOver
+from autograder.sandbox.shell.skip_home_statements import PassingOver
 
 LEADING_BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
 # Under Jupyter an event loop is always running. Here one is only for a cell that looks for it.
