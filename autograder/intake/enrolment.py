@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from autograder.lms.canvas import is_test_student
 from autograder.lms.group_work import group_key, named_group
-from autograder.lms.matching import match, squashed
+from autograder.lms.matching import Match, match, squashed
 from autograder.lms.moodle import unconfirmed_groups
 from autograder.lms.personal_names import Vocabulary
 from autograder.lms.registry import IMPORTERS
 from autograder.model.records import Doubt, Why
-from autograder.model.students import Entry, Student, Submission
+from autograder.model.students import UPLOAD, Entry, Student, Submission
 
 Rows = Mapping[int, Submission]
 NOT_LISTED = "Not on the roster."
@@ -39,7 +39,7 @@ def settle(
     owners = [_owner(owner_id, rows) for owner_id, rows in handed_in.items()]
     people = [Person(student) for student in roster]
     owners = _credit_groups(owners, handed_in, people)
-    matches = match(owners, roster) if roster else {}
+    matches = _match(owners, handed_in, roster)
     kinds = Counter(kind for owner in owners for kind in owner.ids)
     for place, owner in enumerate(owners):
         if place not in matches:
@@ -66,6 +66,22 @@ def settle(
     ]
     taken = {person.owners[0].id for person in people if person.owners}
     return [_entry(person, taken) for person in people], notices
+
+
+def _match(
+    owners: Sequence[Student], handed_in: Mapping[str, Rows], roster: Sequence[Student]
+) -> dict[int, Match]:
+    """An upload's id says who made it, so a like name does not make it a listed student's."""
+
+    def is_namesake(owner: Student, listed: Student) -> bool:
+        uploaded = all(row.lms == UPLOAD for row in handed_in[owner.id].values())
+        return uploaded and owner.id not in (listed.id, listed.name)
+
+    return {
+        place: found
+        for place, found in (match(owners, roster) if roster else {}).items()
+        if not (found.by_name and is_namesake(owners[place], roster[found.row]))
+    }
 
 
 def few(names: Sequence[str]) -> str:

@@ -89,6 +89,8 @@ def _jobs(book: Gradebook, opened: OpenAssignment, pending: list[int]) -> Iterat
     usual = wanted_by(opened.loaded.sources)
     put_off = []
     for submission in pending:
+        if submission not in entries:  # an upload has taken its place meanwhile
+            continue
         job = opened.job(book, submission, entries[submission])
         if wanted_in(job.notebook) <= usual:
             yield submission, job

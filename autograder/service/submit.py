@@ -4,12 +4,13 @@ import threading
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from autograder.formats.loading import load_assignment, private_path
 from autograder.gradebook import assignments, people, runs
-from autograder.gradebook.database import Gradebook, open_gradebook
+from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.model.students import Student
 from autograder.reports.publish import publish
 from autograder.scoring import ledger, scorer
@@ -17,11 +18,13 @@ from autograder.scoring.standing import Standing
 from autograder.service.open_assignment import OpenAssignment, choose_protection
 from autograder.service.workers.pool import open_pool
 
+Task = tuple[OpenAssignment, int]  # a submission, and the checks to grade it with
+
 
 class Submitted(NamedTuple):
     submission: int
     student: str  # the person's id in this assignment
-    graded: Future[Standing]  # done once the student's files are written
+    graded: Future[Standing]  # done once the work that counts is graded, and its files written
 
 
 class GradingService:
@@ -39,7 +42,7 @@ class GradingService:
         self.course, self.out = course.resolve(), out.resolve()
         self._sandbox = choose_protection(scheduler, no_sandbox=no_sandbox)
         self._open: dict[str, OpenAssignment] = {}
-        self._grading: dict[tuple[OpenAssignment, int], Future[None]] = {}
+        self._grading: dict[Task, Future[Task | None]] = {}
         self._loading, self._queueing = threading.RLock(), threading.Lock()
         self._pool = open_pool(jobs, scheduler)
         # A thread for each notebook in the pool, and some ahead. The rest wait as ids, on disk.
@@ -66,19 +69,10 @@ class GradingService:
         graded = Future[Standing]()
         graded.set_running_or_notify_cancel()
 
-        def answer(stored: Future[None] | None = None) -> None:
-            try:
-                if stored:
-                    stored.result()
-                with open_gradebook(self.out) as book:
-                    graded.set_result(scorer.standings(book, opened.name, [student])[0])
-            except Exception as error:
-                graded.set_exception(error)
-
         if waiting:
-            waiting[0].add_done_callback(answer)
+            waiting[0].add_done_callback(partial(self._answer, graded, assignment, student))
         else:
-            answer()
+            self._answer(graded, assignment, student)
         return Submitted(submission, student, graded)
 
     def load(self, assignment: str) -> OpenAssignment:
@@ -106,27 +100,51 @@ class GradingService:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _answer(
+        self,
+        graded: Future[Standing],
+        assignment: str,
+        student: str,
+        turn: Future[Task | None] | None = None,
+    ) -> None:
+        """The attempt that counts, or the checks, may have changed while `turn` waited."""
+        try:
+            done = turn.result() if turn else None
+            with open_gradebook(self.out) as book:
+                opened = self._current(book, assignment)
+                with transaction(book):
+                    pending = runs.pending(book, opened.name, [student])
+                    standing = scorer.standings(book, opened.name, [student])[0]
+            if pending and (opened, pending[0]) != done:
+                again = partial(self._answer, graded, assignment, student)
+                self._queue(opened, pending[0]).add_done_callback(again)
+            else:
+                graded.set_result(standing)
+        except Exception as error:
+            graded.set_exception(error)
+
     def _current(self, book: Gradebook, assignment: str) -> OpenAssignment:
-        """If a `grade` elsewhere has changed the checks, a run on the old ones would not count."""
+        """Loads it again if a `grade` elsewhere has changed its checks or hints."""
 
         def known() -> OpenAssignment | None:
             opened = self._open.get(assignment)
             stored = opened and assignments.fingerprint(book, opened.name)
-            return opened if opened and stored and stored.checks == opened.prints.checks else None
+            return opened if opened and stored == opened.prints else None
 
         if opened := known():
             return opened
         with self._loading:
             return known() or self.load(assignment)
 
-    def _queue(self, opened: OpenAssignment, submission: int) -> Future[None]:
+    def _queue(self, opened: OpenAssignment, submission: int) -> Future[Task | None]:
         with self._queueing:
             key = opened, submission
             if key not in self._grading:
                 self._grading[key] = self._threads.submit(self._grade, opened, submission)
             return self._grading[key]
 
-    def _grade(self, opened: OpenAssignment, submission: int) -> None:
+    def _grade(self, opened: OpenAssignment, submission: int) -> Task | None:
+        """Gives None if there was no need any more."""
         try:
             with open_gradebook(self.out) as book:
                 # A later attempt may have taken its place while it waited.
@@ -135,6 +153,8 @@ class GradingService:
                 if entry and runs.pending(book, opened.name, students):
                     job = opened.job(book, submission, entry)
                     opened.store(book, submission, self._pool.submit(opened.config, job).result())
+                    return opened, submission
+                return None
         finally:
             with self._queueing:
                 del self._grading[opened, submission]

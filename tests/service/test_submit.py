@@ -8,10 +8,14 @@ import pytest
 from autograder.gradebook.database import open_gradebook
 from autograder.model.errors import WrongCall
 from autograder.model.records import Status, Why
+from autograder.model.students import Student
 from autograder.notebooks.writer import to_file
 from autograder.reports.publish import publish
+from autograder.service.grade_class import Batch, grade_class
+from autograder.service.open_assignment import OpenAssignment
 from autograder.service.submit import GradingService
 from tests.tiny import (
+    ANSWERS,
     HIDDEN,
     MASTER,
     RIGHT,
@@ -88,6 +92,59 @@ def test_checks_that_another_command_changed_are_followed(service, tmp_path):
     make_course(tmp_path, AUTOMATIC, hidden=looser)
     autograder(tmp_path, "grade", "tiny")
     assert service.submit("a", "tiny", files("x = 43")).graded.result(120).total == 1
+
+
+def test_hints_that_another_command_changed_are_followed(service, tmp_path):
+    service.load("tiny")
+    make_course(tmp_path, AUTOMATIC, answers=ANSWERS.replace("by itself", "by its twin"))
+    grade_class(Batch(tmp_path, "tiny", [], service.out))
+    service.submit("a", "tiny", files("def double(n):\n    return n**2")).graded.result(120)
+    assert "by its twin" in (service.out / "tiny/feedback/a.html").read_text("utf-8")
+
+
+def test_two_assignments_share_one_worker_and_keep_their_own_checks(service, tmp_path):
+    for path in [*tmp_path.glob("*/tiny/*.*")]:
+        twin = path.parent.with_name("twin") / path.name.replace("tiny", "twin")
+        twin.parent.mkdir(exist_ok=True)
+        text = path.read_text("utf-8").replace("x = 42", "x = 7").replace("Tiny", "Twin")
+        twin.write_text(text, "utf-8")
+    receipts = [
+        service.submit(f"s{x}", name, files(f"x = {x}", *RIGHT[1:]))
+        for x in (42, 7)
+        for name in ("tiny", "twin")
+    ]
+    assert [each.graded.result(120).total for each in receipts] == [4, 3, 3, 4]
+    assert [row["total"] for row in grades(service.out, "twin").values()] == ["3", "4"]
+
+
+def test_a_receipt_waits_for_the_later_attempt_that_took_its_place(service):
+    first = service.submit("a", "tiny", files(VALUE))
+    second = service.submit("a", "tiny", files("import time; time.sleep(0.5)", *RIGHT))
+    assert [each.graded.result(120).total for each in (first, second)] == [4, 4]
+
+
+def test_grade_passes_over_work_that_an_upload_has_just_replaced(service, tmp_path, monkeypatch):
+    service.load("tiny")
+    take_in = OpenAssignment.take_in
+
+    def then_upload(*arguments):
+        pending = take_in(*arguments)
+        service.submit("a", "tiny", files(*RIGHT)).graded.result(120)
+        return pending
+
+    monkeypatch.setattr(OpenAssignment, "take_in", then_upload)
+    grade_class(Batch(tmp_path, "tiny", [hand_in(tmp_path / "in", a=[VALUE])], service.out, jobs=1))
+    assert grades(service.out)["a"]["total"] == "4"
+
+
+def test_a_namesake_does_not_become_the_listed_student_at_the_next_load(service, tmp_path):
+    (roster := tmp_path / "roster.csv").write_text("Username,Name\nann,Ann Lee\n")
+    grade_class(Batch(tmp_path, "tiny", [], service.out, roster))
+    service.submit(Student("x9", "Ann Lee"), "tiny", files(VALUE)).graded.result(120)
+    before = grades(service.out)
+    service.load("tiny")
+    assert grades(service.out) == before
+    assert service.submit("ann", "tiny", files(*RIGHT)).student == "ann"
 
 
 @pytest.mark.parametrize(
