@@ -208,5 +208,8 @@ def _latest_first(rows: Rows) -> list[int]:
     seen = {row: max((each.batch for each in rows[row].sightings), default=0) for row in live}
     order = {row: max((each.order for each in rows[row].sightings), default=0) for row in live}
     by_arrival = sorted(live, key=lambda row: (seen[row], row))
-    ordered = iter(sorted((row for row in by_arrival if order[row]), key=order.__getitem__))
-    return [next(ordered) if order[row] else row for row in by_arrival][::-1]
+    # An upload's order is its time, which says nothing beside a number such as Canvas's.
+    timed = {row: rows[row].time is not None for row in live}
+    in_order = sorted((row for row in by_arrival if order[row]), key=order.__getitem__)
+    ordered = {kind: iter([r for r in in_order if timed[r] == kind]) for kind in (True, False)}
+    return [next(ordered[timed[row]]) if order[row] else row for row in by_arrival][::-1]

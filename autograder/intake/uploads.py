@@ -75,6 +75,8 @@ def _enrolled(book: Gradebook, name: str, person: Student | str) -> Student:
         for each in people.mentioning(book, name, value)
         if value in each.ids.values()
     }
+    if not (bearers or same_id) and (listed := _as_listed(ids, people.roster(book, name))) != ids:
+        return _enrolled(book, name, replace(person, ids=listed))
     fits = [each for each in bearers.values() if _is_by_id(person, each)]
     if len(fits) == 1:
         return fits[0]
@@ -83,6 +85,18 @@ def _enrolled(book: Gradebook, name: str, person: Student | str) -> Student:
     if fits or same_id:
         raise WrongCall(f"In {name}, the id '{person.id}' does not tell one student from another.")
     return replace(person, notes=(NOT_LISTED,) if people.has_roster(book, name) else ())
+
+
+def _as_listed(ids: dict[str, str], roster: Sequence[Student]) -> dict[str, str]:
+    """The ids in the roster's letter case, where it has only one."""
+    known = {value for student in roster for value in student.ids.values()}
+
+    def spelled(value: str) -> str:
+        folded = value.casefold()
+        alike = [each for each in known if each.casefold() == folded]
+        return alike[0] if len(alike) == 1 else value
+
+    return {kind: spelled(value) for kind, value in ids.items()}
 
 
 def _is_by_id(person: Student, member: Student) -> bool:

@@ -147,6 +147,21 @@ def test_a_namesake_does_not_become_the_listed_student_at_the_next_load(service,
     assert service.submit("ann", "tiny", files(*RIGHT)).student == "ann"
 
 
+def test_an_id_in_another_letter_case_is_the_same_student(service, tmp_path):
+    (roster := tmp_path / "roster.csv").write_text("Username,Email\nann,Al@example.edu\n")
+    grade_class(Batch(tmp_path, "tiny", [], service.out, roster))
+    for person in ("ANN", "al@example.edu", Student("7", ids={"email": "AL@example.edu"})):
+        assert service.submit(person, "tiny", {"tiny.ipynb": b"{"}).student == "ann"
+
+
+def test_canvas_work_that_comes_after_an_upload_is_the_latest(service, tmp_path):
+    service.submit("40117", "tiny", files(VALUE)).graded.result(120)
+    download = hand_in(tmp_path / "in", leeann_40117_5550001_tiny=RIGHT)
+    grade_class(Batch(tmp_path, "tiny", [download], service.out, jobs=1))
+    assert grades(service.out)["40117"]["total"] == "4"
+    assert service.submit("40117", "tiny", files(*RIGHT[:2])).graded.result(120).total == 3
+
+
 @pytest.mark.parametrize(
     ("person", "work"), [("a", {}), ("a", {"../tiny.ipynb": b"{}"}), (" ", {"tiny.ipynb": b"{}"})]
 )
