@@ -1,7 +1,9 @@
 """The plain data that passes between stages: an assignment, a notebook, and what grading found."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from hashlib import sha256
+from math import fsum
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -59,6 +61,14 @@ class Question(Record, frozen=True):
     defines: tuple[str, ...] = ()
     solution: str = ""  # staff only: code, or Markdown for a written question
     rubric: tuple[RubricItem, ...] = ()  # staff only
+    extra_credit: bool = False  # its points count in a total, but not in what is possible
+    stubs: tuple[str, ...] = ()  # of code that is marked by hand: its cells in the starter
+    part_of: str = ""  # the automatic question of which this is the hand-marked part
+    heading: str = ""  # under which a written answer stands, if that is not the title
+
+
+def points_possible(questions: Iterable[Question]) -> float:
+    return fsum(question.points for question in questions if not question.extra_credit)
 
 
 class Assignment(Record, frozen=True):

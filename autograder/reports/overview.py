@@ -53,7 +53,7 @@ class Spread(NamedTuple):
 
 def is_suspect(question: Question, passed: int, graded: int) -> bool:
     """Whether so few passed that the check may be at fault."""
-    return not question.manual and graded >= 5 and passed <= graded / 10
+    return not (question.manual or question.extra_credit) and graded >= 5 and passed <= graded / 10
 
 
 def class_rows(

@@ -71,7 +71,7 @@ def floor(standing: Standing, sent: Sent | None) -> float:
 
 
 def shrinkage(standing: Standing, sent: Sent) -> float:
-    return min(1, standing.possible / sent.possible) if sent.possible else 0
+    return min(1, standing.possible / sent.possible) if sent.possible else 1
 
 
 def by_reason(standings: Sequence[Standing]) -> Waiting:

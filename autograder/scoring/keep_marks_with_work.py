@@ -25,7 +25,8 @@ def follow_renames(book: Gradebook, old: Assignment, new: Assignment) -> None:
     for question in gone:
         for trait in LIKENESSES:
             before, after = (
-                [q for q in side if trait(q) == trait(question)] for side in (gone, added)
+                [q for q in side if trait(q) == trait(question) and _same_part(q, question)]
+                for side in (gone, added)
             )
             if trait(question) and len(before) == len(after) == 1:
                 try:
@@ -34,6 +35,11 @@ def follow_renames(book: Gradebook, old: Assignment, new: Assignment) -> None:
                     break
                 changes.apply(book, new, edit, AUTHOR, "The question was renamed")
                 break
+
+
+def _same_part(one: Question, other: Question) -> bool:
+    """A question's checks and its hand-marked part are alike in all else."""
+    return bool(one.part_of) == bool(other.part_of)
 
 
 def drop_marks(book: Gradebook, assignment: Assignment, question: str) -> Edit:

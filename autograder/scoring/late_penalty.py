@@ -54,7 +54,8 @@ def penalty(
             f"(handed in {time:%Y-%m-%d %H:%M %Z}, due {due:%Y-%m-%d %H:%M %Z})"
         )
     percent = min(days * policy.percent_per_day, policy.max_percent)
-    points = round(max(0, min(earned, possible * percent / 100)), 6)
+    # Extra credit may lift `earned` above `possible`, and 100% off leaves none of that either.
+    points = round(max(0, earned if percent >= 100 else min(earned, possible * percent / 100)), 6)
     return Penalty(points, f"{note}: {percent:g}% off." if percent else f"{note}.")
 
 

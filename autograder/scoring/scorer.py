@@ -16,8 +16,9 @@ from autograder.gradebook import (
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import Mark, Rubric
 from autograder.model import late_policy
+from autograder.model.answer_groups import BLANK
 from autograder.model.points import DIGITS
-from autograder.model.records import Assignment, Question, Status
+from autograder.model.records import Assignment, Question, Status, points_possible
 from autograder.model.students import Entry
 from autograder.scoring import finality, late_penalty
 from autograder.scoring.standing import Standing
@@ -84,9 +85,10 @@ class _Scorer:
         self.unscored: dict[str, float | None] = dict.fromkeys(self.questions)
         self.policy = late_policy.read_policy(assignment.late)
         self.human_scores: dict[tuple[object, ...], float | None] = {}
-        automatic = fsum(q.points for q in assignment.questions if not q.manual)
+        automatic = points_possible(q for q in assignment.questions if not q.manual)
         self.auto_possible = scaled(assignment, automatic, auto_only=True)
-        self.possible = scaled(assignment, fsum(q.points for q in assignment.questions))
+        self.possible = scaled(assignment, points_possible(assignment.questions))
+        self.optional = [q.id for q in assignment.questions if q.manual and q.extra_credit]
 
     def standing(
         self, entry: Entry, found: tuple[int, runs.Summary] | None, own: dict[str, Mark]
@@ -104,6 +106,9 @@ class _Scorer:
             return self._ungraded(entry, summary.status, remarks, summary.staff, run)
 
         scores = self.unscored | summary.scores
+        if self.optional:  # extra credit that was left blank needs no mark
+            groups = summary.groups()
+            scores |= {each: 0 for each in self.optional if groups.get(each, BLANK) == BLANK}
         overridden, flagged, dropped = [], [], []
         bases = summary.bases() if own else {}
         for question, mark in own.items():

@@ -25,13 +25,16 @@ class QuestionFile(TestFile):  # type: ignore[misc]
     points: float
     manual: bool
     scored: bool
+    extra_credit: bool
     remarks: Sequence[str] = ()
 
     @classmethod
     def of(cls, question: Question, result: QuestionResult) -> "QuestionFile":
         file: QuestionFile = finished_test(result, _explain, cls)
         file.points, file.manual = question.points, question.manual
-        file.scored = bool(result.checks)
+        file.scored, file.extra_credit = bool(result.checks), question.extra_credit
+        if question.manual and question.extra_credit and not result.answer.strip():
+            file.update_score(0)
         return file
 
     @property
@@ -45,7 +48,7 @@ class QuestionFile(TestFile):  # type: ignore[misc]
 
     @property
     def possible(self) -> float:
-        return self.points
+        return 0 if self.extra_credit else self.points
 
     def update_score(self, new_score: float) -> None:
         super().update_score(new_score)

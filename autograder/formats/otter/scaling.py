@@ -1,10 +1,9 @@
 """Otter's `points_possible` and `score_threshold`, applied by otter itself."""
 
 from functools import lru_cache
-from math import fsum
 
 from autograder.model.points import DIGITS
-from autograder.model.records import Assignment, CheckResult, QuestionResult
+from autograder.model.records import Assignment, CheckResult, QuestionResult, points_possible
 
 
 def scaled(assignment: Assignment, earned: float, *, auto_only: bool = False) -> float:
@@ -13,9 +12,11 @@ def scaled(assignment: Assignment, earned: float, *, auto_only: bool = False) ->
     threshold = assignment.otter_config.get("score_threshold")
     if target is None and threshold is None:
         return round(earned, DIGITS)
+    possible = points_possible(assignment.questions)
+    if not possible and any(question.extra_credit for question in assignment.questions):
+        return round(earned, DIGITS)  # there is nothing to take a share of
     if auto_only and any(question.manual for question in assignment.questions):
         threshold = None  # a part of the work neither passes nor fails
-    possible = fsum(question.points for question in assignment.questions)
     return round(_otter_score(earned, possible, target, threshold), DIGITS)
 
 
