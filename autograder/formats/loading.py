@@ -6,7 +6,7 @@ from msgspec import msgpack
 
 from autograder.formats.config import FILE_NAME, read_config
 from autograder.formats.native.course import NativeAssignment, load_native
-from autograder.formats.otter.AUTOGRADER_zip import OtterAssignment, load_zip
+from autograder.formats.otter.autograder_zip import OtterAssignment, load_zip
 from autograder.formats.protocol import LoadedAssignment
 
 

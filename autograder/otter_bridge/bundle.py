@@ -13,7 +13,7 @@ from otter import generate
 from autograder.formats import packing
 from autograder.formats.config import FILE_NAME, PLUGIN, Config
 from autograder.formats.native.course import NativeAssignment
-from autograder.formats.otter.AUTOGRADER_zip import OUR_PACKAGE
+from autograder.formats.otter.autograder_zip import OUR_PACKAGE
 from autograder.formats.otter.private_api import CONDA_ENVIRONMENT
 from autograder.model.errors import Problem
 

@@ -18,7 +18,7 @@ from otter.run import AutograderConfig
 from otter.test_files import ExceptionTestFile, GradingResults
 
 from autograder.formats.native.course import NativeAssignment
-from autograder.formats.otter.AUTOGRADER_zip import OUR_PACKAGE
+from autograder.formats.otter.autograder_zip import OUR_PACKAGE
 from autograder.formats.otter.finished_tests import from_outcomes
 from autograder.formats.otter.gradescope_results import Results, grading_results
 from autograder.formats.protocol import Job

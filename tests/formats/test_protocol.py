@@ -1,9 +1,9 @@
 """What released versions stored about an assignment still holds."""
 
-from autograder.formats.otter.AUTOGRADER_zip import OUR_PACKAGE
 from msgspec import msgpack
 
 from autograder.formats.loading import load_assignment, unpack
+from autograder.formats.otter.autograder_zip import OUR_PACKAGE
 
 
 def test_an_assignment_is_packed_as_in_released_bundles(tiny_course):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
-from autograder.formats.otter.AUTOGRADER_zip import OtterAssignment
+from autograder.formats.otter.autograder_zip import OtterAssignment
 from autograder.formats.otter.read_tests import OtterCase, OtterTest, asked_by
 from autograder.grading.feedback import locate_in_cells
 from autograder.model.records import (

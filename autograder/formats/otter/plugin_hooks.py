@@ -9,7 +9,7 @@ from otter.plugins import PluginCollection
 from otter.run import AutograderConfig
 from otter.test_files import GradingResults
 
-from autograder.formats.otter.AUTOGRADER_zip import OtterAssignment
+from autograder.formats.otter.autograder_zip import OtterAssignment
 from autograder.formats.otter.finished_tests import finished_test
 from autograder.formats.otter.otter_grader import grade
 from autograder.formats.protocol import Job

@@ -1,6 +1,6 @@
 """The limits on memory and files that Linux itself holds each of a kernel's processes to.
 
-`host.enforce_limits` watches the time, and what all of its processes use together.
+`host.watch_usage` watches the time, and what all of its processes use together.
 """
 
 import resource

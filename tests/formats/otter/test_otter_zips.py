@@ -6,11 +6,11 @@ from contextlib import closing
 
 import nbformat
 import pytest
-from autograder.formats.otter.AUTOGRADER_zip import load_zip
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_cell
 from otter.api import grade_submission
 from otter.assign import main as otter_assign
 
+from autograder.formats.otter.autograder_zip import load_zip
 from autograder.formats.otter.gradescope_results import question_scores
 from autograder.formats.protocol import Job
 from autograder.model.errors import Problem, WrongCall
