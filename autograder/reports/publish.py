@@ -75,7 +75,7 @@ class Publication(NamedTuple):
         """Scores only these students, and any others for whom something has changed."""
         with _first_step(book):
             folder = _Folder(book, out, name)
-            ready = published.class_rows(book, name)
+            ready = {} if folder.cleared else published.class_rows(book, name)
             for student in students:  # their files may be another thread's, and not written yet
                 ready.pop(student, None)
             changed = [
@@ -143,7 +143,8 @@ class _Folder:
         self.stems = file_names.stems(people.ids(book, name))
         seal = self.root / SEAL
         token = seal.read_text("utf-8") if seal.exists() else None
-        if token != published.stamp(book, name, SEAL):
+        self.cleared = token != published.stamp(book, name, SEAL)
+        if self.cleared:
             self._clear()
 
     def _clear(self) -> None:
@@ -201,9 +202,8 @@ class _Folder:
             published.store(self.book, self.assignment.name, {SEAL: token})
 
     def write(self, stem: str, due: Due) -> None:
-        from autograder.formats.otter.gradescope_results import (
-            results_json,
-        )  # otter takes a second to load
+        # Otter takes a second to load.
+        from autograder.formats.otter.gradescope_results import results_json
 
         standing = due.standing
         run = run_of(self.book, self.assignment, standing)

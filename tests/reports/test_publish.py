@@ -127,7 +127,7 @@ def test_an_unchanged_class_does_not_load_otter(book, tmp_path):
     script = """
 import sys, pathlib
 from autograder.gradebook.database import open_gradebook
-from autograder.reports.publish import publish
+from autograder.reports.publish import Publication, publish
 out = pathlib.Path(sys.argv[1])
 with open_gradebook(out) as book:
     publish(book, out, "quiz")
@@ -165,3 +165,12 @@ def test_file_names_are_safe_and_distinct_on_any_disk(ids):
         assert name[0] not in ".-"
         assert name.split(".")[0].lower() not in ("nul", "con")
         assert len(name.encode()) < 200
+
+
+def test_one_students_change_restores_the_files_that_a_broken_seal_cleared(book, tmp_path):
+    for student in "ab":
+        hand_in(book, student, make_run())
+    publish(book, tmp_path, "quiz")
+    (tmp_path / "quiz/.seal").write_text("another")
+    Publication.of_changes(book, tmp_path, "quiz", ["a"]).write()
+    assert "Linear systems" in report(tmp_path, "b")
