@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 
-from autograder.formats.native.course import assignment_names
+from autograder.formats.loading import assignment_names
 from benchmarks import peers
 from benchmarks.common import COURSE, make_class, prepare, tool, watched, write_class
 

@@ -5,13 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autograder.authoring.verification import verify
-from autograder.formats.native.course import (
-    PUBLIC,
-    assignment_names,
-    load_native,
-    read_course_config,
-)
-from autograder.formats.native.starter import refresh_starter
+from autograder.formats.loading import assignment_names, load_assignment
+from autograder.formats.native.course import PUBLIC, read_course_config
 from autograder.model.errors import WrongCall
 from autograder.model.files import write_whole
 from autograder.otter_bridge.bundle import make_bundle
@@ -36,8 +31,8 @@ def build(
 
 
 def _build(root: Path, name: str, folder: Path) -> Built:
-    refresh_starter(root, name)
-    loaded = load_native(root, name)
+    load_assignment(root, name).refresh(root)
+    loaded = load_assignment(root, name)
     handout, bundle = loaded.hand_out(root), make_bundle(loaded, read_course_config(root, name))
     built = Built(folder / "handout.zip", folder / "autograder.zip")
     write_whole(built.handout, handout)

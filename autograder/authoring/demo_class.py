@@ -3,9 +3,9 @@
 from itertools import islice
 from pathlib import Path
 
-from autograder.authoring.synthetic import solved, synthetic_class, with_cell
-from autograder.formats.native.course import assignment_names, load_native, shipped_course
-from autograder.formats.native.master import read_master
+from autograder.authoring.synthetic import half_solved_class, solved, synthetic_class, with_cell
+from autograder.formats.loading import assignment_names, load_assignment
+from autograder.formats.native.course import NativeAssignment, shipped_course
 from autograder.gradebook import assignments, people
 from autograder.gradebook.database import FILE_NAME, open_gradebook
 from autograder.model.errors import WrongCall
@@ -20,15 +20,22 @@ PREFIX = "synthetic-"
 def write_class(name: str | None, size: int, out: Path) -> tuple[Path, str, Path]:
     """Gives the course folder, the assignment's name, and the folder of submissions."""
     root = Path() if assignment_names(Path()) else shipped_course()
-    name = name or max(assignment_names(root), key=lambda n: len(read_master(root, n).questions))
-    loaded = load_native(root, name)
+    every = [load_assignment(root, each) for each in ([name] if name else assignment_names(root))]
+    loaded = max(every, key=lambda each: len(each.assignment.questions))
+    name = loaded.assignment.name
     _keep_out_of_a_real_class(name, out)
+    if isinstance(loaded, NativeAssignment):
+        solution, students = solved(loaded), synthetic_class(loaded)
+    else:
+        samples = loaded.samples(root)
+        solution = samples.solution.notebook
+        students = half_solved_class(solution, samples.blank.notebook)
     mishaps = {
-        "crash": with_cell(solved(loaded), 2, "import ctypes\nctypes.string_at(0)"),
-        "hang": with_cell(solved(loaded), 2, "while True:\n    pass"),
+        "crash": with_cell(solution, 2, "import ctypes\nctypes.string_at(0)"),
+        "hang": with_cell(solution, 2, "while True:\n    pass"),
         "blank": Notebook(()),
     }
-    ordinary = islice(synthetic_class(loaded), size - len(mishaps))
+    ordinary = islice(students, size - len(mishaps))
     notebooks = {f"{number:03}": notebook for number, notebook in enumerate(ordinary, 1)} | mishaps
     folder = out / f"{PREFIX}{name}"
     for label, notebook in notebooks.items():

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
 from itertools import count
 
 from autograder.formats.native.course import NativeAssignment
@@ -51,6 +52,19 @@ def synthetic_class(loaded: NativeAssignment, seed: int = 0) -> Iterator[Noteboo
                 answers |= _pick(chance, [a for a in known if a.kind == "right"])
         notebook = solved(loaded, answers)
         yield with_cell(notebook, 1, f"student = 'synthetic {seed}-{number}'")
+
+
+def half_solved_class(solution: Notebook, blank: Notebook) -> Iterator[Notebook]:
+    """With no known wrong answers to draw on, each answer is either right or left undone."""
+    chance = random.Random(0)
+    runs = SequenceMatcher(None, blank.cells, solution.cells, autojunk=False).get_opcodes()
+    for number in count(1):
+        cells: list[Cell] = []
+        for _, start, end, first, last in runs:
+            is_right = chance.random() < SHARE_RIGHT
+            cells += solution.cells[first:last] if is_right else blank.cells[start:end]
+        notebook = Notebook(tuple(cells), solution.assignment)
+        yield with_cell(notebook, 1, f"student = 'synthetic 0-{number}'")
 
 
 def with_cell(notebook: Notebook, position: int, source: str) -> Notebook:

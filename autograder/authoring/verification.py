@@ -7,10 +7,12 @@ from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+from autograder.authoring.samples import blank_summary, shortfalls
 from autograder.authoring.synthetic import solved
-from autograder.formats.native.course import NativeAssignment, assignment_names, load_native
+from autograder.formats.loading import assignment_names, load_assignment
+from autograder.formats.native.course import NativeAssignment
 from autograder.formats.native.starter import make_starter
-from autograder.formats.protocol import Job
+from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.grading.answer_key import KnownAnswer
 from autograder.model.errors import Problem
 from autograder.model.records import Cell, Notebook, Question, QuestionResult, Run, Status
@@ -20,6 +22,7 @@ from autograder.sandbox.host import protection
 from autograder.service.workers.pool import open_pool
 from autograder.service.workers.worker_config import WorkerConfig
 
+SOLUTION, BLANK = "the solution", "the blank"  # the cases of a format with only `samples`
 HARDCODED_SHARE = 0.25
 TYPOS = ("NameError", "SyntaxError", "IndentationError", "TabError")
 CHECK_NAME = re.compile(r"\S+\.py::\w+")
@@ -45,6 +48,7 @@ class Verified(NamedTuple):
     seeds: int
     broken: list[Slip]  # checks that gave no verdict
     misjudged: list[Slip]
+    blank: str = ""  # what the blank gets, in a format that lets it get something
 
 
 Tried = Iterable[tuple[Case, Run]]
@@ -66,24 +70,39 @@ def verify(
     what was found in it.
     """
     sandbox = protection.choose(no_sandbox=no_sandbox)
-    every = [load_native(root, name) for name in names or assignment_names(root) or [""]]
+    every = [load_assignment(root, name) for name in names or assignment_names(root) or [""]]
     faults = []
     with open_pool(jobs) as pool:
         for loaded in every:
             name = loaded.assignment.name
             config = WorkerConfig(loaded, sandbox, (str(root.resolve()),))
-            to_try = list(cases(loaded, read_notebook(make_starter(root, name), name), seeds))
+            to_try = list(_to_try(root, loaded, seeds))
             tried = pool.grade(config, ((case, case.job) for case in to_try))
-            found = slips(loaded, follow(tried, len(to_try), name))
+            runs = list(follow(tried, len(to_try), name))
+            found = slips(loaded, runs)
+            blank = "".join(
+                blank_summary(loaded.assignment, run) for case, run in runs if case.name == BLANK
+            )
+            known = len(loaded.answers) if isinstance(loaded, NativeAssignment) else 0
             broken = [slip for slip in found if not slip.question]
             misjudged = [slip for slip in found if slip.question]
-            report(Verified(name, len(loaded.answers), seeds, broken, misjudged))
+            report(Verified(name, known, seeds, broken, misjudged, blank))
             if broken:
                 faults.append(f"Mend the broken check{'s' * (len(broken) > 1)} of {name}.")
             if misjudged:
                 faults.append(f"The checks of {name} misjudge the answers above.")
     if faults:
         raise Problem(" ".join(faults))
+
+
+def _to_try(root: Path, loaded: LoadedAssignment, seeds: int) -> Iterator[Case]:
+    if isinstance(loaded, NativeAssignment):
+        name = loaded.assignment.name
+        yield from cases(loaded, read_notebook(make_starter(root, name), name), seeds)
+    else:
+        samples = loaded.samples(root)
+        yield Case(SOLUTION, samples.solution, {})
+        yield Case(BLANK, samples.blank, {})
 
 
 def cases(loaded: NativeAssignment, starter: Notebook, seeds: int) -> Iterator[Case]:
@@ -108,13 +127,15 @@ def cases(loaded: NativeAssignment, starter: Notebook, seeds: int) -> Iterator[C
                 yield Case(_label(answer), job, {answer.question: answer})
 
 
-def slips(loaded: NativeAssignment, results: Tried) -> list[Slip]:
+def slips(loaded: LoadedAssignment, results: Tried) -> list[Slip]:
     questions = {question.id: question for question in loaded.assignment.questions}
     found: dict[tuple[str, str], Slip] = {}
     for case, run in results:
         if run.status != Status.GRADED:
             check = CHECK_NAME.search(run.staff)
             found.setdefault(("", check[0] if check else run.staff), Slip("", case.name, run.staff))
+        for question, what in shortfalls(run) if case.name == SOLUTION else ():
+            found[question, case.name] = Slip(question, case.name, what)
         for result in run.questions:
             if (expected := case.expected.get(result.id)) and (
                 what := _typo(expected, result, run)

@@ -8,7 +8,7 @@ import click
 def init(folder: Path) -> None:
     """Make a course folder that holds the shipped course."""
     from autograder.authoring.scaffold import make_course
-    from autograder.formats.native.course import assignment_names
+    from autograder.formats.loading import assignment_names
 
     make_course(folder)
     click.echo(f"Made {folder}, with {', '.join(assignment_names(folder))}.")

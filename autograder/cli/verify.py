@@ -40,10 +40,10 @@ def _print(found: "Verified") -> None:
 
     from autograder.cli.printing import say
 
-    name, known, seeds, broken, slips = found
+    name, known, seeds, broken, slips, blank = found
     tried = f"{known} known answer{'s' * (known != 1)}, {seeds} seed{'s' * (seeds != 1)}"
     outcome = f"{len(slips)} slipped through" if slips else "failed" if broken else "passed"
-    say(f"{name}: {outcome} ({tried})")
+    say(f"{name}: {outcome} ({blank or tried})")
     for slip in broken:
         say(f"A check is broken (tried on {slip.answer}). {slip.what}")
     if slips:

@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from autograder.formats.native.course import PUBLIC, NativeAssignment
+from autograder.formats.protocol import LoadedAssignment
 from autograder.notebooks.code import imports, libraries_imported
 
 HOME = Path(__file__).parents[2]
@@ -49,20 +49,18 @@ def python_files(files: Mapping[str, bytes]) -> list[str]:
     return [text.decode("utf-8-sig", "replace") for p, text in files.items() if p.endswith(".py")]
 
 
-def libraries(loaded: NativeAssignment, sources: Iterable[str]) -> list[str]:
+def libraries(loaded: LoadedAssignment, sources: Iterable[str]) -> list[str]:
     """The distributions installed here that provide what this code imports."""
     local = {PurePosixPath(path).parts[0].removesuffix(".py") for path in loaded.data}
     tops = libraries_imported(sources) - sys.stdlib_module_names - local
     return sorted({each for top in tops - {"autograder"} for each in _providers().get(top, ())})
 
 
-def requirements(loaded: NativeAssignment, wanted: Iterable[str]) -> list[str]:
+def requirements(loaded: LoadedAssignment, wanted: Iterable[str]) -> list[str]:
     """The author's own lines, and then each wanted library that they do not name."""
     lines = [
         line.strip()
-        for path, content in loaded.files.items()
-        if PurePosixPath(path).parts[::2] == (PUBLIC, REQUIREMENTS)
-        for line in content.decode("utf-8-sig").splitlines()
+        for line in loaded.required
         if line.strip() and not line.strip().startswith("#")
     ]
     for line in wanted:

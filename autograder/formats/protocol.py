@@ -24,6 +24,13 @@ class Job(Record, frozen=True):
     metadata: dict[str, Any] = field(default_factory=dict)  # for otter plugins, as Gradescope's
 
 
+class Samples(Record, frozen=True):
+    """The two submissions that every master gives, for `verify` and `demo`."""
+
+    solution: Job
+    blank: Job  # the handout, untouched
+
+
 Grade = Callable[[Job, "Session"], Run]
 
 
@@ -42,6 +49,7 @@ class LoadedAssignment(Record, frozen=True):
     kernel_module: ClassVar[str] = ""
     # The format's own tool ends a cell at any error, and no score may fall below that tool's.
     stops_at_errors: ClassVar[bool] = False
+    is_of_a_course: ClassVar[bool] = True  # not a file that stands alone
 
     @property
     def seed(self) -> int:
@@ -58,6 +66,17 @@ class LoadedAssignment(Record, frozen=True):
         raise NotImplementedError
 
     @property
+    def all_code(self) -> list[str]:
+        """All of the author's code that grading runs. A bundle installs what it imports."""
+        modules = (text for path, text in self.data.items() if path.endswith(".py"))
+        return [*self.sources, *(text.decode("utf-8-sig", "replace") for text in modules)]
+
+    @property
+    def required(self) -> list[str]:
+        """The lines of the author's own requirements.txt."""
+        return []
+
+    @property
     def unpriced_questions(self) -> tuple[Question, ...]:
         """Written questions whose points the format does not record. Staff give those."""
         return ()
@@ -70,6 +89,13 @@ class LoadedAssignment(Record, frozen=True):
         """The zip that students are given."""
         raise NotImplementedError
 
+    def samples(self, course: Path) -> Samples:
+        """Raises Problem where the handout would give a solution away."""
+        raise NotImplementedError
+
+    def refresh(self, course: Path) -> None:
+        """Writes what `build` keeps up to date in the course folder, if anything."""
+
     def checked_by(self) -> tuple[object, ...]:
         """The checks and data as JSON values, for the fingerprint. A new form regrades classes."""
         raise NotImplementedError
@@ -77,10 +103,6 @@ class LoadedAssignment(Record, frozen=True):
     def names_checked(self, questions: Sequence[str]) -> set[str]:
         """The names in a notebook that these questions' checks may read."""
         return {name for q in self.assignment.questions if q.id in questions for name in q.defines}
-
-    def others(self, course: Path) -> list[Assignment]:
-        """The course's other assignments, whose notebooks may be handed in by mistake."""
-        return []
 
     def refuse_namesake(self, stored: Assignment) -> None:
         """Raises WrongCall if the stored assignment of this name is a different one."""

@@ -12,9 +12,9 @@ from otter import generate
 
 from autograder.formats import packing
 from autograder.formats.config import FILE_NAME, PLUGIN, Config
-from autograder.formats.native.course import NativeAssignment
 from autograder.formats.otter.autograder_zip import OUR_PACKAGE
 from autograder.formats.otter.private_api import CONDA_ENVIRONMENT
+from autograder.formats.protocol import LoadedAssignment
 from autograder.model.errors import Problem
 
 # `otter grade` puts nothing but files/ and tests/ in its image, and only after setup.sh has run.
@@ -55,8 +55,8 @@ STAND_IN = b"# Otter takes this where it finds no notebook. The plugin then look
 NO_TESTS = b"Otter needs this folder. The checks are run by the plugin in otter_config.json.\n"
 
 
-def make_bundle(loaded: NativeAssignment, config: Config) -> bytes:
-    code = packing.python_files(loaded.files)
+def make_bundle(loaded: LoadedAssignment, config: Config) -> bytes:
+    code = loaded.all_code
     try:
         files = _generated(loaded, config, code)
     except (ImportError, AttributeError, ValueError) as error:  # mostly a plugin that is not here
@@ -68,19 +68,20 @@ def make_bundle(loaded: NativeAssignment, config: Config) -> bytes:
     files[f"files/{OUR_PACKAGE}"] = msgpack.encode(loaded, order="deterministic")
     ours = [module for source in code for module in packing.modules_imported(source)]
     for path, content in packing.own_source(
-        ENTRY, *STARTED_BY_NAME, *ours, without=NEVER_CALLED
+        ENTRY, *STARTED_BY_NAME, loaded.kernel_module, *ours, without=NEVER_CALLED
     ).items():
         files[f"files/{LIBRARY}/{path}"] = content
     return packing.zipped(files)
 
 
-def _generated(loaded: NativeAssignment, config: Config, code: list[str]) -> dict[str, bytes]:
-    settings = {key: value for key, value in config.otter.items() if key not in LEFT_OUT}
+def _generated(loaded: LoadedAssignment, config: Config, code: list[str]) -> dict[str, bytes]:
+    settings = {
+        key: value for key, value in loaded.assignment.otter_config.items() if key not in LEFT_OUT
+    }
     # Ours goes first, so that no other meets the student's files, and each sees the real scores.
     settings["plugins"] = [PLUGIN, *config.other_plugins]
-    cells = [*loaded.sources, *(answer.source for answer in loaded.answers)]
     # The versions that `verify` has just passed with.
-    needed = (*NEEDED.split(), *packing.libraries(loaded, code + cells))
+    needed = (*NEEDED.split(), *packing.libraries(loaded, code))
     wanted = [f"{library}=={version(library)}" for library in needed]
     with TemporaryDirectory() as name:
         folder = Path(name)

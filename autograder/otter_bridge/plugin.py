@@ -17,11 +17,11 @@ from otter.plugins import AbstractOtterPlugin
 from otter.run import AutograderConfig
 from otter.test_files import ExceptionTestFile, GradingResults
 
-from autograder.formats.native.course import NativeAssignment
+from autograder.formats.loading import unpack
 from autograder.formats.otter.autograder_zip import OUR_PACKAGE
 from autograder.formats.otter.finished_tests import from_outcomes
 from autograder.formats.otter.gradescope_results import Results, grading_results
-from autograder.formats.protocol import Job
+from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.intake.choose_notebook import choose_work
 from autograder.intake.fit import Judge
 from autograder.intake.sources import list_folder
@@ -114,10 +114,10 @@ def copy_for_otter(home: Path, notebook: str) -> None:
             shutil.copy(path, home / "submission")
 
 
-def _bundled(home: Path) -> NativeAssignment:
+def _bundled(home: Path) -> LoadedAssignment:
     try:
         content = (home / "source" / "files" / OUR_PACKAGE).read_bytes()
-        return msgspec.msgpack.decode(content, type=NativeAssignment)
+        return unpack(content)
     except (OSError, msgspec.DecodeError) as error:
         raise Problem(
             f"This autograder.zip holds no assignment that can be read here ({error}). "
@@ -125,7 +125,7 @@ def _bundled(home: Path) -> NativeAssignment:
         ) from error
 
 
-def _fitted(loaded: NativeAssignment, *, on_gradescope: bool) -> NativeAssignment:
+def _fitted(loaded: LoadedAssignment, *, on_gradescope: bool) -> LoadedAssignment:
     """With a memory limit that stops one cell before the container's stops everything."""
     limits = memory_limits_mb() or [GRADESCOPE_MB] * on_gradescope
     room = [max(LEAST_MB, limit - OURS_MB) for limit in limits]
@@ -133,10 +133,10 @@ def _fitted(loaded: NativeAssignment, *, on_gradescope: bool) -> NativeAssignmen
     return replace(loaded, limits=replace(loaded.limits, memory_mb=memory))
 
 
-def _grade(loaded: NativeAssignment, home: Path) -> Run:
+def _grade(loaded: LoadedAssignment, home: Path) -> Run:
     ours = {"tests", "__init__.py", *(path.name for path in (home / "source" / "files").iterdir())}
     files = [file for file in list_folder(home / HANDED_IN) if file.parts[0] not in ours]
-    work = choose_work(files, Judge(loaded.assignment, ()), scripts=False)
+    work = choose_work(files, Judge(loaded.assignment, ()), scripts=loaded.accepts_scripts)
     if work.problem or work.content is None:
         return Run(work.problem or Status.UNREADABLE, notes=(f"Not graded: {work.cause}",))
     job = Job(read_notebook(work.content, work.file_name), work.files)

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from autograder.formats.loading import others
 from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.gradebook import assignments, found_questions, people, runs, submissions
 from autograder.gradebook.assignments import Fingerprint
@@ -52,7 +53,7 @@ class OpenAssignment:
         self.out, self.name = out, loaded.assignment.name
         if takes_work and self.name in assignments.names(book):
             loaded.refuse_namesake(assignments.as_given(book, self.name))
-        self.others = loaded.others(course)
+        self.others = others(course, loaded)
         self.loaded, self.prints, self._notices = _register(
             book, loaded, cell_seconds, regrade=regrade
         )

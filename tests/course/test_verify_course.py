@@ -1,6 +1,7 @@
 import pytest
 
-from autograder.formats.native.course import assignment_names, load_native
+from autograder.formats.loading import assignment_names
+from autograder.formats.native.course import load_native
 from tests.tiny import REPOSITORY, autograder
 
 NAMES = assignment_names(REPOSITORY)

@@ -1,7 +1,6 @@
 """Our own format: a course folder, with assignments/ for students and solutions/ for staff."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from autograder.formats import config
@@ -9,7 +8,7 @@ from autograder.formats.native.known_answers import read_answers
 from autograder.formats.native.master import Master, master_path, read_master
 from autograder.formats.protocol import Grade, LoadedAssignment, file_digests
 from autograder.grading.answer_key import KnownAnswer
-from autograder.model.errors import Problem, WrongCall
+from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment
 from autograder.notebooks.reader import read_notebook
 
@@ -24,6 +23,24 @@ class NativeAssignment(LoadedAssignment, frozen=True, tag="Package"):  # the tag
     @property
     def sources(self) -> list[str]:
         return [step.source for step in self.master.steps]
+
+    @property
+    def all_code(self) -> list[str]:
+        modules = (text for path, text in self.files.items() if path.endswith(".py"))
+        return [
+            *(text.decode("utf-8-sig", "replace") for text in modules),
+            *self.sources,
+            *(answer.source for answer in self.answers),
+        ]
+
+    @property
+    def required(self) -> list[str]:
+        return [
+            line
+            for path, content in self.files.items()
+            if PurePosixPath(path).parts[::2] == (PUBLIC, "requirements.txt")
+            for line in content.decode("utf-8-sig").splitlines()
+        ]
 
     @property
     def check_files(self) -> list[str]:
@@ -54,14 +71,10 @@ class NativeAssignment(LoadedAssignment, frozen=True, tag="Package"):  # the tag
     def checked_by(self) -> tuple[object, ...]:
         return self.sources, file_digests(self.files)
 
-    def others(self, course: Path) -> list[Assignment]:
-        """Enough of each to recognise its notebooks. A half-written one is left out."""
-        others = []
-        for name in sorted(set(assignment_names(course)) - {self.assignment.name}):
-            with suppress(Problem):
-                master = read_master(course, name)
-                others.append(Assignment(name, master.title, master.questions))
-        return others
+    def refresh(self, course: Path) -> None:
+        from autograder.formats.native.starter import refresh_starter
+
+        refresh_starter(course, self.assignment.name)
 
 
 def shipped_course() -> Path:
@@ -72,12 +85,17 @@ def shipped_course() -> Path:
 
 def shipped_secrets() -> list[str]:
     """The shipped course, for the sandbox to hide. A bundle for otter comes without it."""
-    return [str(shipped_course())] if assignment_names(shipped_course()) else []
+    return [str(shipped_course())] if any((shipped_course() / HIDDEN).glob("*/*.ipynb")) else []
 
 
-def assignment_names(root: Path) -> list[str]:
-    folders = sorted((root / HIDDEN).glob("*/"))
-    return [folder.name for folder in folders if master_path(root, folder.name).exists()]
+def has_master(root: Path, name: str) -> bool:
+    return master_path(root, name).exists()
+
+
+def outline(root: Path, name: str) -> Assignment:
+    """Enough of the assignment to recognise its notebooks."""
+    master = read_master(root, name)
+    return Assignment(name, master.title, master.questions)
 
 
 def starter_path(root: Path, name: str) -> Path:
@@ -85,16 +103,8 @@ def starter_path(root: Path, name: str) -> Path:
 
 
 def load_native(root: Path, name: str) -> NativeAssignment:
-    names = assignment_names(root)
-    if not names:
-        raise WrongCall(
-            f"{root.resolve()} is not a course folder: it has no {HIDDEN}/NAME/NAME.ipynb. "
-            "Go to one, or make one with `autograder init DIR`."
-        )
-    try:
-        config.check_keys([name], names)
-    except Problem as problem:
-        raise WrongCall(f"The assignment {problem}") from problem
+    if not has_master(root, name):
+        raise WrongCall(f"There is no master {master_path(root, name)}.")
     master = read_master(root, name)
     settings = read_course_config(root, name)
     starter = starter_path(root, name)

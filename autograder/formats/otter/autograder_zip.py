@@ -14,7 +14,6 @@ from typing import Any
 import msgspec
 
 from autograder.formats.config import FILE_NAME, Settings
-from autograder.formats.native.course import NativeAssignment
 from autograder.formats.otter.manual_questions import manual_questions, without_solutions
 from autograder.formats.otter.read_tests import OtterTest, asked_by, load_tests
 from autograder.formats.protocol import Grade, LoadedAssignment, file_digests
@@ -38,6 +37,7 @@ class OtterAssignment(LoadedAssignment, frozen=True, tag=True):
     written: tuple[Question, ...] = ()  # manual questions, from the instructor's notebook
 
     accepts_scripts = needs_notebook_file = stops_at_errors = True
+    is_of_a_course = False
     kernel_module = "autograder.formats.otter.in_kernel"
 
     @property
@@ -99,12 +99,15 @@ class OtterAssignment(LoadedAssignment, frozen=True, tag=True):
         return old <= new and before.otter_config == self.assignment.otter_config
 
 
-def load_zip(path: Path, ours: Settings = DEFAULTS) -> LoadedAssignment:
+def our_package(path: Path) -> bytes | None:
+    """The packed assignment, if `build` wrote this zip."""
+    members = _members(path)
+    return next((members[n] for n in members if PurePosixPath(n).name == OUR_PACKAGE), None)
+
+
+def load_zip(path: Path, ours: Settings = DEFAULTS) -> OtterAssignment:
     """`ours` holds the limits and the late policy, which otter has no keys for."""
     members = _members(path)
-    for name, content in members.items():
-        if PurePosixPath(name).name == OUR_PACKAGE:
-            return msgspec.msgpack.decode(content, type=NativeAssignment)
     try:
         config = msgspec.convert(json.loads(members.get(FILE_NAME, b"{}")), dict[str, Any])
     except ValueError as error:

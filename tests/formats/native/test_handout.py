@@ -11,7 +11,8 @@ import pytest
 from nbclient import NotebookClient
 
 from autograder.formats import packing
-from autograder.formats.native.course import assignment_names, load_native
+from autograder.formats.loading import assignment_names
+from autograder.formats.native.course import load_native
 from autograder.formats.native.handout import make_handout
 from autograder.model.records import Cell, Notebook
 from autograder.notebooks.writer import to_file

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from autograder.formats.native.course import assignment_names, starter_path
+from autograder.formats.loading import assignment_names
+from autograder.formats.native.course import starter_path
 from autograder.formats.native.master import read_master
 from autograder.formats.native.starter import make_starter, refresh_starter, starter_files
 from autograder.model.errors import Problem
