@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 
 from autograder.model.records import Notebook
-from autograder.notebooks.code import libraries_imported
+from autograder.notebooks.code import imports
 
 # A fixed list, as these are imported outside the sandbox on a student's say-so. A family is
 # imported whole, so that few different sets of them are ever wanted.
 FAMILIES = {
     "pandas": "pandas",
-    "scipy": """scipy scipy.integrate scipy.interpolate scipy.linalg scipy.optimize scipy.signal
+    "scipy.linalg": "scipy scipy.linalg",  # a tenth of scipy, and often all that is used
+    "scipy": """scipy.integrate scipy.interpolate scipy.optimize scipy.signal
         scipy.sparse scipy.spatial scipy.special scipy.stats""",
     "sklearn": """sklearn sklearn.cluster sklearn.datasets sklearn.decomposition sklearn.ensemble
         sklearn.linear_model sklearn.metrics sklearn.model_selection sklearn.neighbors
@@ -20,13 +21,21 @@ FAMILIES = {
     "networkx": "networkx",
 }
 # What each imports anyway. Notebooks that differ only in naming these share a warm parent.
-BUILT_ON = dict.fromkeys(("sklearn", "seaborn", "statsmodels"), ("pandas", "scipy"))
+BUILT_ON = {
+    "scipy": ["scipy.linalg"],
+    **{name: ["pandas", "scipy.linalg", "scipy"] for name in ("sklearn", "seaborn", "statsmodels")},
+}
 
 
 def wanted_by(sources: Iterable[str]) -> frozenset[str]:
     """The names of the families that this code imports."""
-    named = libraries_imported(sources) & FAMILIES.keys()
+    named = FAMILIES.keys() & {_family(each.module) for text in sources for each in imports(text)}
     return frozenset(named.union(*(BUILT_ON.get(name, ()) for name in named)))
+
+
+def _family(module: str) -> str:
+    parts = module.split(".")
+    return "scipy.linalg" if parts[:2] == ["scipy", "linalg"] else parts[0]
 
 
 def wanted_in(notebook: Notebook) -> frozenset[str]:
