@@ -133,7 +133,7 @@ def test_with_no_mounts_either_root_is_told_what_to_close(site):
     # The course that ships with the package has to be closed as well, so a copy goes without it.
     with TemporaryDirectory() as copy:
         Path(copy).chmod(0o755)
-        shutil.copytree(Path(linux.__file__).parents[2], Path(copy, "autograder"))
+        shutil.copytree(Path(linux.__file__).parents[1], Path(copy, "autograder"))
         for name in ("course", "in"):
             (site / name).chmod(0o750)
         done = autograder_on(traits, site / "course", *GRADE, PYTHONPATH=copy)
