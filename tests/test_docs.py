@@ -12,7 +12,7 @@ import pytest
 
 from autograder.cli import COMMANDS, main
 from autograder.formats.config import Settings, read_config
-from autograder.formats.native.master import QuestionConfig
+from autograder.formats.native.question_config import QuestionConfig
 from autograder.model.late_policy import LatePolicy
 from autograder.model.limits import Limits
 from tests.tiny import REPOSITORY, autograder, command, grades

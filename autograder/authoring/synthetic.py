@@ -30,7 +30,7 @@ def solved(loaded: NativeAssignment, answers: Mapping[str, str] | None = None) -
         if step.question and not (following and following.question == step.question):
             cells.append(Cell("code", f'grader.check("{step.question}")'))
     for question in questions.values():
-        if question.manual:
+        if question.manual and not question.stubs:
             answer = unused.get(question.id, question.solution)
             cells += [Cell("markdown", question.prompt), Cell("markdown", answer)]
     return Notebook(tuple(cells), loaded.assignment.name)

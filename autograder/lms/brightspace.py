@@ -27,6 +27,7 @@ class Brightspace(GradeImporter):
     keys, key_name = frozenset({"username", "sis"}), "Username or OrgDefinedId"
     grade_heading = r"(?P<title>.+?) Points Grade ?(?P<most><.*>)?"
     new_header = (("OrgDefinedId", "Username", "{title} Points Grade", "End-of-Line Indicator"),)
+    above_maximum = "Before the import, tick 'Can Exceed' on the grade item."
 
     def parse(self, name: str) -> Named | None:
         if found := FILE_NAME.fullmatch(name):

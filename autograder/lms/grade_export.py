@@ -17,7 +17,7 @@ from autograder.lms.roster import ID_KINDS, NAME_KINDS, Roster, read_roster
 from autograder.lms.sheet import NUMBER, csv_line, letters
 from autograder.model import late_policy
 from autograder.model.errors import WrongCall
-from autograder.model.points import number
+from autograder.model.points import DIGITS, number
 from autograder.model.records import Assignment
 from autograder.model.students import Student
 from autograder.scoring import late_penalty
@@ -40,7 +40,8 @@ class GradeFile:
 
 
 def write_new(lms: str, title: str, standings: Sequence[Standing]) -> GradeFile:
-    possible = number(standings[0].possible)
+    most = standings[0].possible
+    possible = number(most)
     form, result = IMPORTERS[lms], GradeFile()
     rows = [
         [cell.format(title=title, possible=possible) for cell in row] for row in form.new_header
@@ -49,7 +50,8 @@ def write_new(lms: str, title: str, standings: Sequence[Standing]) -> GradeFile:
     for standing in standings:
         if not standing.final:
             continue
-        if why := refused.get(standing.entry.student.id):
+        why = refused.get(standing.entry.student.id) or _skipped(form, standing.total, most)
+        if why:
             result.unplaced.append((standing, why))
         elif row := form.new_row(standing.entry.student, number(standing.total)):
             rows.append(row)
@@ -59,6 +61,7 @@ def write_new(lms: str, title: str, standings: Sequence[Standing]) -> GradeFile:
             result.unplaced.append((standing, needed))
     result.content = "".join(csv_line(row, quote_all=form.quote_all) for row in rows).encode()
     result.notices = form.new_file_notices(title, [each.entry.student for each in result.sent])
+    result.notices += _about_excess(form, result.sent, most)
     return result
 
 
@@ -121,6 +124,9 @@ def fill_template(
         if letters(before) in ("ex", "excused", "exempt"):
             result.notices.append(f"{student.id} is excused there, and stays so.")
             continue
+        if why := _skipped(form, standing.total * factor, most or possible):
+            result.unplaced.append((standing, why))
+            continue
         values |= dict.fromkeys(own_rows, points.replace(".", decimal))
         result.sent.append(standing)
         by_name += found.by_name
@@ -132,6 +138,7 @@ def fill_template(
         - len({found.row for found in matches.values()}),
     }
     result.notices += [text.format(count) for text, count in counts.items() if count]
+    result.notices += _about_excess(form, result.sent, (most or possible) / factor)
     result.notices += form.upload_steps
     people = {kind: c for kind, c in roster.columns.items() if kind in ID_KINDS + NAME_KINDS}
     columns = sorted(form.upload_columns(sheet, people, column))
@@ -139,6 +146,23 @@ def fill_template(
         [*form.header_rows(sheet), *sorted(values)], columns, column, values
     )
     return result
+
+
+def _is_above(points: float | None, most: float) -> bool:
+    return round(points or 0, DIGITS) > round(most, DIGITS)
+
+
+def _skipped(form: GradeImporter, points: float | None, most: float) -> str:
+    """Why the LMS would pass over this grade, if it would."""
+    if form.skips_above_maximum and _is_above(points, most):
+        return f"above the maximum of {number(most)}: {form.above_maximum}"
+    return ""
+
+
+def _about_excess(form: GradeImporter, sent: Sequence[Standing], most: float) -> list[str]:
+    count = sum(_is_above(standing.total, most) for standing in sent)
+    text = f"{count} {'is' if count == 1 else 'are'} above the maximum. {form.above_maximum}"
+    return [text.strip()] if count else []
 
 
 def _news(standing: Standing, row: Student, policy: late_policy.LatePolicy) -> str:

@@ -39,6 +39,11 @@ class Moodle(GradeImporter):
     grade_heading = r"(?P<title>grade|bewertung|note|calificación|cijfer)"
     new_header = (("Identifier", "Full name", "Grade", "Last modified (grade)"),)
     upload_steps = (UPLOAD_STEPS,)
+    skips_above_maximum = True
+    above_maximum = (
+        "Moodle would skip it. Raise the assignment's maximum grade there, download its worksheet, "
+        "and export with --template and --no-scale"
+    )
     takes_feedback = one_grade_column = lists_times = lists_every_due_date = True
 
     def parse(self, name: str) -> Named | None:

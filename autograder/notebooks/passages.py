@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from autograder.model.records import Cell, Notebook, Question
 from autograder.notebooks.code import statements
 
@@ -20,7 +22,7 @@ HAND_IN_HEADING = "## Handing in"
 HAND_IN_TEXT = re.compile(r"restart the kernel|hand in|cells? below|grader\b", re.IGNORECASE)
 COMMENT = re.compile(r"<!--.{0,200}?-->")
 MARKER = re.compile(r"<!--\s{0,9}(BEGIN|END) QUESTION\s{0,9}-->")
-POINTS = re.compile(r"\*\*[\d.e+-]+ points?\*\* · `[\w.-]+`")
+POINTS = re.compile(r"\*\*[\d.e+-]+ points?[\w ,.+-]{0,60}\*\* · `[\w.-]+`")
 GRADER_CALL = re.compile(r"\w+\.(check|check_all|export)\(.*\)")
 STUB = re.compile(r"([\w, ]{1,200}= *)?\.\.\.")
 
@@ -64,7 +66,9 @@ def passages_or_strays(notebook: Notebook, question: Question, given: Given) -> 
 
 class _Search:
     def __init__(self, notebook: Notebook, question: Question, given: Given) -> None:
+        question = replace(question, title=question.heading or question.title)
         self._cells, self._question, self._given = notebook.cells, question, given
+        self._stubs = set(map(squeezed, question.stubs))
         self._title = words(question.title)
         self._headings = _headings(given.text, self._title)
         self._given_text = {squeezed(text) for text in given.text}
@@ -244,6 +248,8 @@ class _Search:
         given = self._given_code[squeezed(source)]
         if given and may_be_copy:
             return self._copies[squeezed(source)] <= given
+        if self._stubs:
+            return bool(given) or squeezed(source) in self._stubs or is_untouched(source)
         return bool(given) or is_untouched(source, self._question.solution)
 
     def _is_next_answer(self, index: int) -> bool:
@@ -262,7 +268,8 @@ class _Search:
 
     def _defined(self, cell: Cell) -> set[str]:
         found = statements(cell.source) if cell.kind == "code" else ()
-        return {name for statement in found for name in statement.binds & self._given.names}
+        others = self._given.names.difference(self._question.defines if self._stubs else ())
+        return {name for statement in found for name in statement.binds & others}
 
 
 class Prompt:

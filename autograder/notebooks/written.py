@@ -10,7 +10,16 @@ from msgspec.structs import replace
 from autograder.model.records import Cell, CellResult, Notebook, Question, QuestionResult
 from autograder.notebooks.blocks import blocks
 from autograder.notebooks.code import equivalence_key, imports, needed_for, statements
-from autograder.notebooks.passages import Given, Passage, is_comments, passages, passages_or_strays
+from autograder.notebooks.passages import (
+    MARKER,
+    Given,
+    Passage,
+    is_comments,
+    is_untouched,
+    passages,
+    passages_or_strays,
+    squeezed,
+)
 from autograder.notebooks.pictures import Pictures
 
 Files = Mapping[str, bytes]
@@ -20,16 +29,27 @@ def written_answer(
     notebook: Notebook, question: Question, given_text: Iterable[str]
 ) -> tuple[str, tuple[int, ...]]:
     """The text that the student wrote under the heading, and in which cells. Nothing is run."""
-    found = passages(notebook, question, Given(tuple(given_text)))
+    given = Given(tuple(given_text))
+    found = _with_code(passages(notebook, question, given), notebook, question, given, ())
     result = _result(question.id, found, notebook, (), {}, Pictures({}))
     return result.answer, result.cells
 
 
 def written_result(
-    notebook: Notebook, question: Question, given: Given, cells: Sequence[CellResult], files: Files
+    notebook: Notebook,
+    question: Question,
+    given: Given,
+    cells: Sequence[CellResult],
+    files: Files,
+    checked: Sequence[int] = (),
 ) -> QuestionResult:
-    """The whole answer. `cells` are from our run, and `files` lie beside the notebook."""
+    """The whole answer. `cells` are from our run, and `files` lie beside the notebook.
+
+    `checked` are the cells that the checks of the same question judged.
+    """
     found = passages_or_strays(notebook, question, given)
+    found = _with_code(found, notebook, question, given, checked)
+    found = _with_given_output(found, notebook, question, cells)
     return _result(question.id, found, notebook, cells, files, Pictures(files))
 
 
@@ -58,6 +78,54 @@ def with_pictures(
         else cell
         for cell in cells
     )
+
+
+def _with_code(
+    found: list[Passage],
+    notebook: Notebook,
+    question: Question,
+    given: Given,
+    checked: Sequence[int],
+) -> list[Passage]:
+    """Adds the cells that define the question's names, if they are not under its heading."""
+    if not question.stubs:
+        return found
+    handed_out = set(map(squeezed, (*question.stubs, *given.code)))
+    own = {
+        number: {name for statement in statements(cell.source) for name in statement.binds}
+        for number, cell in enumerate(notebook.cells, start=1)
+        if cell.kind == "code" and not cell.ignored
+        if squeezed(cell.source) not in handed_out and not is_untouched(cell.source)
+    }
+    there, wanted = {passage.number for passage in found}, own.keys() & checked
+    for name in question.defines:
+        defining = [number for number, names in own.items() if name in names]
+        if not (there | wanted).intersection(defining):
+            wanted.update(defining[-1:])
+    return _with_cells(found, notebook, wanted - there)
+
+
+def _with_given_output(
+    found: list[Passage], notebook: Notebook, question: Question, cells: Sequence[CellResult]
+) -> list[Passage]:
+    """Adds the question's given cells below the answer, where they print, draw or fail."""
+    if not (found and question.stubs):
+        return found
+    stubs, there = set(map(squeezed, question.stubs)), {passage.number for passage in found}
+    shown = set()
+    for cell in (cell for cell in cells if cell.number > found[0].number):
+        if cell.kind != "code" and MARKER.search(notebook.cells[cell.number - 1].source):
+            break
+        is_given = cell.kind == "code" and squeezed(cell.source) in stubs
+        if is_given and (cell.outputs or cell.error):
+            shown.add(cell.number)
+    return _with_cells(found, notebook, shown - there)
+
+
+def _with_cells(found: list[Passage], notebook: Notebook, numbers: set[int]) -> list[Passage]:
+    cells = {number: notebook.cells[number - 1] for number in numbers}
+    added = (Passage(number, cell, cell.source.split("\n")) for number, cell in cells.items())
+    return sorted((*found, *added), key=lambda passage: passage.number)
 
 
 def _result(

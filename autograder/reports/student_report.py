@@ -16,6 +16,7 @@ from autograder.model.records import (
     Record,
     Run,
     Status,
+    points_possible,
 )
 from autograder.reports.templating import render
 from autograder.scoring.standing import Standing
@@ -80,9 +81,18 @@ class Section(NamedTuple):
     figures: list[Output]
     checks: tuple[CheckRow, ...]
     said: Said
+    extra_credit: bool
+
+    @property
+    def failed_for_nothing(self) -> bool:
+        """Whether it is worth 0 points, so that only its checks can tell that it is wrong."""
+        failed = any(check.outcome != "passed" for check in self.checks)
+        return failed and not self.points and not self.said.adjusted
 
     @property
     def full(self) -> bool:
+        if self.failed_for_nothing:
+            return False
         return self.score is not None and self.score >= self.points - 1e-6
 
 
@@ -131,6 +141,7 @@ def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, S
             [] if result.written else _figures(result, cells),
             checks(result, cells, show_hidden),
             said.get(question.id, Said()),
+            question.extra_credit,
         )
         for question in assignment.questions
         if standing.scores and (result := results.get(question.id))
@@ -150,7 +161,7 @@ def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, S
         withheld=standing.withheld,
         auto_possible=standing.auto_possible,
         penalty=standing.penalty,
-        scaled_from=fsum(question.points for question in assignment.questions),
+        scaled_from=points_possible(assignment.questions),
         threshold=assignment.otter_config.get("score_threshold"),
         notes=standing.remarks,
         events=_events(run.cells) if sections else [],

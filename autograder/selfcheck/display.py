@@ -47,7 +47,8 @@ class Display:
         return str(self.html)
 
 
-def of_question(checked: Checked) -> Display:
+def of_question(checked: Checked, by_hand: float = 0) -> Display:
+    """`by_hand` is what the question's hand-marked part is worth."""
     name = checked.question.id
     parts = [Display(f"{name}: {checked.tally}", _html().headline(checked.tally, name))]
     told: set[tuple[str, str]] = set()
@@ -59,6 +60,9 @@ def of_question(checked: Checked) -> Display:
         parts.append(Display("\n".join(text), _html().check(_sign(check.outcome), body)))
     if checked.unchecked:
         note = f"{_still_unchecked([checked])} Grading decides those."
+        parts.append(Display(note, _html().footnote(note)))
+    if by_hand:
+        note = f"Staff mark {by_hand:g} more point{'s' * (by_hand != 1)} by hand."
         parts.append(Display(note, _html().footnote(note)))
     return _joined(SIGNS[checked.outcome][1], parts)
 
@@ -100,6 +104,7 @@ def _overview(results: Sequence[Checked], opening: str) -> list[Display]:
     text, rows = [], []
     for each in results:
         left = f"{each.unchecked:g} of {each.question.points:g} points unchecked"
+        left += " (extra credit)" * each.question.extra_credit
         sign = SIGNS[each.outcome][0]
         text.append(f"  {sign} {each.question.id:{width}}  {each.tally}; {left}")
         rows.append([_sign(each.outcome), _html().code(each.question.id), each.tally, left])

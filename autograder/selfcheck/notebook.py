@@ -58,7 +58,8 @@ class Notebook:
         known = {each.id: each for each in self._outline.questions}
         if question not in known:
             raise GraderProblem(f"There is no question {question!r}. Use: {', '.join(known)}.")
-        return display.of_question(self._check([known[question]])[0])
+        by_hand = sum(each.points for each in known.values() if each.part_of == question)
+        return display.of_question(self._check([known[question]])[0], by_hand)
 
     def check_all(self) -> Display:
         """Runs every public check, and says how many points they leave unchecked."""

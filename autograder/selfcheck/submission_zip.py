@@ -113,10 +113,14 @@ def _within(room: FileLimits | None, files: dict[str, Path]) -> tuple[dict[str, 
 
 
 def _about_writing(outline: Outline, saved: Saved) -> Iterator[str]:
-    written = [question for question in outline.questions if question.manual]
-    if empty := [
-        q.id for q in written if not written_answer(saved.notebook, q, outline.headings)[0]
-    ]:
+    required = [q for q in outline.questions if q.manual and not q.extra_credit]
+    blank = [q for q in required if not written_answer(saved.notebook, q, outline.headings)[0]]
+    if stubs := [q.part_of or q.id for q in blank if q.stubs]:
+        yield (
+            f"The saved notebook has no answer to {listed(stubs)}. Put your code in the cell "
+            "under the question's own heading, save, and export again."
+        )
+    if empty := [q.id for q in blank if not q.stubs]:
         yield (
             f"The saved notebook has no written answer to {listed(empty)}. Write it in a Markdown "
             "cell under the question's own heading, save, and export again."

@@ -23,6 +23,7 @@ from autograder.web import (
 )
 from autograder.web.access import ta_name
 from autograder.web.report_writer import ReportWriter
+from autograder.web.solutions import solution_parts
 
 # A TA who opens one of these has left the group that they were on.
 ELSEWHERE = ("pages.home", "pages.overview", "pages.question", "not_final.doubts")
@@ -34,7 +35,10 @@ def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
     app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), TEMPLATES])
     add_filters(app.jinja_env)
     app.jinja_env.globals.update(
-        link=request_context.link, shown_name=request_context.shown_name, handle=groups.handle
+        link=request_context.link,
+        shown_name=request_context.shown_name,
+        handle=groups.handle,
+        solution_parts=solution_parts,,
     )
     access.guard(app, tokens)
     for module in (pages, marking, change_history, not_final):

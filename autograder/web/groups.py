@@ -132,7 +132,7 @@ class Group:
     def title(self, assignment: Assignment, question: Question) -> str:
         written = question.manual and self.key.home != BLANK
         if written:
-            return "Written answer"
+            return "Answer" if question.stubs else "Written answer"
         title = self.key.home.title(assignment)
         return f"{title} {self.number}" if self.number else title
 

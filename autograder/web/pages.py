@@ -63,7 +63,15 @@ def gallery() -> str:
             alike.setdefault(member.answer.figures[shown - 1 : shown], []).append(member)
         tiles += [(group, *tile) for tile in sorted(alike.items(), key=lambda tile: -len(tile[1]))]
     page = Page(tiles, 36)
-    return render_template("gallery.html", question=asked, page=page, shown=shown, **_tabs(found))
+    rubric = marks.rubrics(book(), assignment()).get(asked.id, ())
+
+    def score(member: groups.Member) -> float | None:
+        given = scorer.human_score(asked, rubric, member.mark)
+        return member.answer.score if given is None else given
+
+    return render_template(
+        "gallery.html", question=asked, page=page, shown=shown, score=score, **_tabs(found)
+    )
 
 
 def _tabs(found: list[groups.Group]) -> dict[str, object]:

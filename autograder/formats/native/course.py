@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from autograder.formats import config
 from autograder.formats.native.known_answers import read_answers
 from autograder.formats.native.master import Master, master_path, read_master
+from autograder.formats.native.multiple_choice import check_files, is_made_from_master
 from autograder.formats.protocol import Grade, LoadedAssignment, file_digests
 from autograder.grading.answer_key import KnownAnswer
 from autograder.model.errors import WrongCall
@@ -127,7 +128,12 @@ def load_native(root: Path, name: str) -> NativeAssignment:
             for part in master.parts
             for answer in read_answers(root / HIDDEN / part / "answers.md", ids)
         ),
-        {path.relative_to(root).as_posix(): path.read_bytes() for path in _files(root, master)},
+        {
+            path.relative_to(root).as_posix(): path.read_bytes()
+            for path in _files(root, master)
+            if not is_made_from_master(path)
+        }
+        | check_files(master.choices),
     )
 
 
@@ -148,5 +154,6 @@ def _files(root: Path, master: Master) -> Iterator[Path]:
             for path in sorted(folder.rglob("*")):
                 inner = path.relative_to(folder)
                 clutter = any(name.startswith((".", "__pycache__")) for name in inner.parts)
+                clutter = clutter or is_made_from_master(path)
                 if path.is_file() and not clutter and str(inner) not in read_elsewhere:
                     yield path

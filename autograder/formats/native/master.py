@@ -1,26 +1,24 @@
 """The master notebook, in Otter Assign's format, as questions and the code that solves them."""
 
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import msgspec
-import yaml
+from msgspec.structs import replace
 
-from autograder.formats.config import check_keys
+from autograder.formats.native.multiple_choice import ChoiceChecks, choice_checks
+from autograder.formats.native.question_config import QuestionConfig, read_question_config
 from autograder.grading.answer_key import Step
 from autograder.model.errors import Problem
-from autograder.model.records import Cell, Question, Record, RubricItem
+from autograder.model.records import Cell, Question, Record
 from autograder.notebooks.reader import read_notebook
 
 BOUNDARY = re.compile(r"#\s*(BEGIN|END)\s+(QUESTION|SOLUTION|PROMPT)\s*$", re.IGNORECASE)
 INCLUDE = re.compile(r"#\s*INCLUDE\s+(\S+)\s*$")
 ASSIGNMENT_CONFIG = re.compile(r"#\s*ASSIGNMENT CONFIG\s*$", re.IGNORECASE)
 HEADING = re.compile(r"^#{1,6}\s+(.+?)\s*$", re.MULTILINE)
-UNQUOTED_TEXT = re.compile(r"""\btext: +[^\s"']""")
-QUOTE_IT = 'Rubric text with a comma or a colon needs quotes: {text: "Says why, in words", ...}.'
 
 
 class PlacedCell(NamedTuple):
@@ -43,14 +41,8 @@ class Master(Record, frozen=True):
     parts: tuple[str, ...]  # the assignments that it draws on, itself included
     given_text: tuple[str, ...]  # the Markdown that students are given
     given_code: tuple[str, ...] = ()  # and the code cells, those of prompts too
-
-
-class QuestionConfig(Record, frozen=True):
-    name: Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*$")]
-    points: Annotated[float, msgspec.Meta(ge=0)]
-    defines: tuple[str, ...] = ()
-    manual: bool = False
-    rubric: tuple[RubricItem, ...] = ()
+    choices: tuple[ChoiceChecks, ...] = ()
+    added_headings: dict[str, str] = msgspec.field(default_factory=dict)  # by question
 
 
 def master_path(root: Path, name: str) -> Path:
@@ -78,12 +70,23 @@ def read_master(root: Path, name: str) -> Master:
     steps: list[Step] = []
     given_text: list[str] = []
     given_code: list[str] = []
+    choices: list[ChoiceChecks] = []
+    added_headings: dict[str, str] = {}
     for opening, body in _questions(cells):
-        question = _question(opening, body) if opening else None
-        if question and opening:
-            if question.id in questions:
-                raise opening.problem(f"there is already a question '{question.id}'. Rename one.")
-            questions[question.id] = question
+        question = None
+        if opening:
+            config = _config(opening)
+            asked = _asked(opening, config, body)
+            for each in asked:
+                if each.id in questions:
+                    raise opening.problem(f"there is already a question '{each.id}'. Rename one.")
+                questions[each.id] = each
+            question = asked[0]
+            if config.options:
+                choices.append(_choice(opening, config, body))
+            if heading := _missing_heading(config, body):
+                added_headings[question.id] = heading
+                given_text.append(heading)
         for (path, number, cell), block in body:
             if cell.kind == "code" and block != "SOLUTION":
                 given_code.append(cell.source)
@@ -101,6 +104,8 @@ def read_master(root: Path, name: str) -> Master:
         tuple(dict.fromkeys([name, *(placed.path.stem for placed in cells)])),
         tuple(given_text),
         tuple(given_code),
+        tuple(choices),
+        added_headings,
     )
 
 
@@ -154,37 +159,88 @@ def _check_is_raw(placed: PlacedCell) -> None:
         )
 
 
-def _question(opening: PlacedCell, body: Body) -> Question:
+def _config(opening: PlacedCell) -> QuestionConfig:
     try:
-        written = msgspec.convert(yaml.safe_load(opening.cell.source) or {}, dict[str, object])
-        check_keys(written, QuestionConfig.__struct_fields__)
-        config = msgspec.convert(written, QuestionConfig)
-    except (yaml.YAMLError, msgspec.ValidationError, Problem) as error:
-        cut_short = isinstance(error, yaml.YAMLError) or "$.rubric" in str(error)
-        if cut_short and UNQUOTED_TEXT.search(opening.cell.source):
-            raise opening.problem(f"{error}\n{QUOTE_IT}") from error
-        raise opening.problem(error) from error
-    prompt = [p.cell.source for p, block in body if p.cell.kind == "markdown" and not block]
-    solution = [placed.cell.source for placed, block in body if block == "SOLUTION"]
-    in_rubric = math.fsum(item.points for item in config.rubric if item.points > 0)
+        return read_question_config(opening.cell.source)
+    except Problem as problem:
+        raise opening.problem(problem) from problem
+
+
+def _asked(opening: PlacedCell, config: QuestionConfig, body: Body) -> list[Question]:
+    """The question and then, if it has one, its hand-marked part."""
+    prompt = [*filter(None, [_missing_heading(config, body)]), *_prompt(body)]
+    solution = [placed.cell for placed, block in body if block == "SOLUTION"]
     if not solution:
         raise opening.problem("the question has no raw cell `# BEGIN SOLUTION`.")
-    if config.manual and not _heading(prompt):
-        raise opening.problem("a written answer is found by its heading. Add `### Its title`.")
     if not config.manual and not config.defines:
         raise opening.problem("say what the student defines, as in `defines: [answer]`.")
-    if config.rubric and not math.isclose(in_rubric, config.points):
-        raise opening.problem(f"the rubric adds up to {in_rubric:g}, not {config.points:g} points.")
-    return Question(
+    by_hand = config.manual or config.manual_points
+    title = _heading(prompt) or config.name
+    automatic = Question(
         config.name,
-        _heading(prompt) or config.name,
-        config.points,
-        config.manual,
+        title,
+        config.automatic_points,
+        False,
         "\n\n".join(prompt),
         config.defines,
-        "\n\n".join(solution),
-        config.rubric,
+        "\n\n".join(cell.source for cell in solution if cell.kind == "code" or not by_hand),
+        extra_credit=config.extra_credit,
     )
+    if not by_hand:
+        return [automatic]
+    manual = replace(
+        automatic,
+        manual=True,
+        solution="\n\n".join(map(_as_markdown, solution)),
+        rubric=config.rubric,
+        stubs=_stubs(body) if any(cell.kind == "code" for cell in solution) else (),
+    )
+    if config.manual:
+        return [manual]
+    part = replace(
+        manual,
+        id=f"{config.name}_manual",
+        title=f"{title} (marked by hand)",
+        points=config.manual_points,
+        part_of=config.name,
+        heading=title,
+    )
+    return [automatic, part]
+
+
+def _prompt(body: Body) -> list[str]:
+    return [p.cell.source for p, block in body if p.cell.kind == "markdown" and not block]
+
+
+def _missing_heading(config: QuestionConfig, body: Body) -> str:
+    """A hand-marked answer is found by its heading, so the starter adds one where there is none."""
+    is_needed = (config.manual or config.manual_points) and not _heading(_prompt(body))
+    return f"### Question {config.name}" if is_needed else ""
+
+
+def _choice(opening: PlacedCell, config: QuestionConfig, body: Body) -> ChoiceChecks:
+    code = [p.cell.source for p, block in body if block == "SOLUTION" and p.cell.kind == "code"]
+    stubs = _stubs(body)
+    try:
+        return choice_checks(opening.path.stem, config, code, stubs)
+    except Problem as problem:
+        raise opening.problem(problem) from problem
+
+
+def _stubs(body: Body) -> tuple[str, ...]:
+    """The question's code cells as the starter has them."""
+    # Otter is slow to import, and most masters can be read without it.
+    from autograder.formats.native.solution_markers import as_handed_out
+
+    return tuple(
+        as_handed_out(placed, is_answer=block == "SOLUTION")
+        for placed, block in body
+        if placed.cell.kind == "code"
+    )
+
+
+def _as_markdown(cell: Cell) -> str:
+    return f"```python\n{cell.source}\n```" if cell.kind == "code" else cell.source
 
 
 def _heading(texts: list[str]) -> str:

@@ -13,6 +13,7 @@ from autograder.checks.suite import Check, Suite, Trial, with_suite
 from autograder.checks.verdicts import BrokenCheck, staff_text, verdict
 from autograder.formats.config import check_keys
 from autograder.formats.native.course import HIDDEN, PUBLIC, NativeAssignment
+from autograder.formats.native.multiple_choice import with_steps_joined
 from autograder.formats.protocol import Job
 from autograder.grading.feedback import locate_in_cells
 from autograder.grading.feedback.examples import Examples
@@ -22,7 +23,7 @@ from autograder.grading.missing import with_missing_answers
 from autograder.grading.reference import Reference
 from autograder.grading.seeds import example_seed, scoring_seed
 from autograder.model.errors import Problem
-from autograder.model.records import Assignment, Notebook, Question, Run, Status
+from autograder.model.records import Assignment, Notebook, Question, QuestionResult, Run, Status
 from autograder.notebooks.code import segments
 from autograder.notebooks.passages import Given
 from autograder.notebooks.written import with_pictures, written_result
@@ -83,11 +84,12 @@ class NativeGrader:
         seed_of_draw = partial(example_seed, seed, notebook.code_digest)
         examples = Examples(self._suite, self._reference, session, seed_of_draw)
         wrong_names: dict[str, str] = {}
-        results = []
+        results: list[QuestionResult] = []
         for question in questions:
             if question.manual:
+                checked = next((r.cells for r in results if r.id == question.part_of), ())
                 results.append(
-                    written_result(notebook, question, self._given, cells, session.files)
+                    written_result(notebook, question, self._given, cells, session.files, checked)
                 )
                 continue
             trials, place = attempts[question.id]
@@ -97,6 +99,8 @@ class NativeGrader:
                 checks = diagnosed(self._reference, trials, checks, error)
                 unchanged = not changes_below(pieces, question, place)
                 checks = examples.fit_to_show(trials, checks, can_redraw=unchanged)
+            if any(each.question == question.id for each in self._loaded.master.choices):
+                checks = with_steps_joined(checks)
             for name in question.defines:
                 wrong_names.pop(name, None)
             results.append(

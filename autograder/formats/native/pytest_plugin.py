@@ -22,6 +22,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--no-sandbox", action="store_true", help="run it with your own rights")
 
 
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    is_master = file_path.match("solutions/*/*.ipynb") and file_path.stem == file_path.parent.name
+    if not (is_master and b"options:" in file_path.read_bytes()):
+        return None
+    from autograder.formats.native.choices_in_pytest import MasterChoices
+
+    return MasterChoices.from_parent(parent, path=file_path)
+
+
 @pytest.fixture(scope="session")
 def autograder_target(pytestconfig: pytest.Config) -> Iterator["CheckTarget"]:
     from autograder.formats.native.plain_pytest import CheckTarget

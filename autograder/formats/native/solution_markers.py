@@ -37,6 +37,13 @@ def check_markers(cells: Iterable[PlacedCell]) -> None:
                     raise _problem(placed, number, f"`{line.strip()}` hides nothing here. {advice}")
 
 
+def as_handed_out(placed: PlacedCell, *, is_answer: bool) -> str:
+    """A code cell as the starter has it."""
+    lines = placed.cell.source.split("\n")
+    _check_code(placed, lines, is_answer)
+    return "\n".join(student_lines(lines))
+
+
 def _check_code(placed: PlacedCell, lines: list[str], is_answer: bool) -> None:
     found = dict(_markers(placed, lines, is_answer))
     _check_balance(placed, found)

@@ -15,15 +15,18 @@ from autograder.formats.native.master import (
     ASSIGNMENT_CONFIG,
     BOUNDARY,
     HEADING,
+    Master,
     PlacedCell,
     master_cells,
+    read_master,
 )
+from autograder.formats.native.multiple_choice import PUBLIC_FILE, check_files
 from autograder.formats.native.solution_markers import check_markers
 from autograder.formats.otter.private_api import student_notebook
 from autograder.model.files import write_whole
 from autograder.model.limits import MAX_FILE_BYTES, MAX_FILES, SET_ASIDE
 from autograder.model.records import Cell, Notebook, Question
-from autograder.notebooks.passages import HAND_IN_HEADING
+from autograder.notebooks.passages import HAND_IN_HEADING, squeezed
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.written import written_answer
 from autograder.selfcheck import outline
@@ -65,7 +68,14 @@ GO_ON = "raises-exception"  # with this tag Run All goes on after an error, as g
 
 def refresh_starter(root: Path, name: str) -> None:
     """Writes the starter into assignments/<name>/, with the outline that `grader` reads."""
-    for path, content in starter_files(root, name).items():
+    files, master = starter_files(root, name), read_master(root, name)
+    made = check_files(master.choices)
+    for public in map(PUBLIC_FILE.format, master.parts):
+        if public in made:
+            files[root / public] = made[public]
+        else:
+            (root / public).unlink(missing_ok=True)
+    for path, content in files.items():
         if not path.exists() or path.read_bytes() != content:
             write_whole(path, content)
 
@@ -73,18 +83,15 @@ def refresh_starter(root: Path, name: str) -> None:
 def starter_files(root: Path, name: str) -> dict[Path, bytes]:
     starter, loaded = make_starter(root, name), load_native(root, name)
     master = loaded.master
-    questions = tuple(
-        Question(q.id, q.title, q.points, q.manual, q.prompt if q.manual else "", q.defines)
-        for q in master.questions
-    )
+    handed_out = read_notebook(starter, name)
+    questions = tuple(_for_students(question, handed_out) for question in master.questions)
     headings = (found[0].strip() for text in master.given_text for found in HEADING.finditer(text))
-    digest = read_notebook(starter, name).code_digest
     known = outline.Outline(
         name,
         master.parts,
         questions,
         tuple(headings),
-        digest,
+        handed_out.code_digest,
         tuple(graders_libraries(loaded)),
         {path: outline.digest(content) for path, content in loaded.data.items()},
         loaded.limits,
@@ -100,12 +107,29 @@ def starter_files(root: Path, name: str) -> dict[Path, bytes]:
     return {path: starter, path.with_name(outline.FILE_NAME): as_json + b"\n"}
 
 
+def _for_students(question: Question, starter: Notebook) -> Question:
+    """Only fields that are named here reach the handout, and only code that the starter has."""
+    shown = {squeezed(cell.source) for cell in starter.cells}
+    return Question(
+        question.id,
+        question.title,
+        question.points,
+        question.manual,
+        question.prompt if question.manual else "",
+        question.defines,
+        extra_credit=question.extra_credit,
+        stubs=tuple(stub if squeezed(stub) in shown else "" for stub in question.stubs),
+        part_of=question.part_of,
+        heading=question.heading,
+    )
+
+
 def make_starter(root: Path, name: str) -> bytes:
     """Raises Problem where a marker would let a solution through."""
     loaded = load_native(root, name)
     placed = [p for p in master_cells(root, name) if not ASSIGNMENT_CONFIG.match(p.first_line)]
     check_markers(placed)
-    cells = list(_with_points(placed, loaded.master.questions))
+    cells = list(_with_points(placed, loaded.master))
     code: Any = nbformat.v4.new_code_cell
     text: Any = nbformat.v4.new_markdown_cell
     opening = f'from autograder import Notebook\n\ngrader = Notebook("{name}")'
@@ -142,25 +166,47 @@ def graders_libraries(loaded: NativeAssignment) -> list[str]:
     return packing.library_names(packing.requirements(loaded, [*ALWAYS_THERE, *imported]))
 
 
-def _with_points(cells: Sequence[PlacedCell], questions: Sequence[Question]) -> Iterator[Any]:
+def _with_points(cells: Sequence[PlacedCell], master: Master) -> Iterator[Any]:
     """The cells as nbformat has them, with each question's points under its heading."""
     read: Any = cache(lambda path: nbformat.reads(path.read_text("utf-8-sig"), as_version=4))
-    coming, question = iter(questions), None
+    new: Any = nbformat.v4
+    parts = {question.part_of: question for question in master.questions if question.part_of}
+    coming = (question for question in master.questions if not question.part_of)
+    points, part = "", None
     for position, placed in enumerate(cells):
         cell = deepcopy(read(placed.path).cells[placed.number - 1])
         cell.id = f"master-{position}"  # two included masters may use the same ids
-        if boundary := BOUNDARY.match(placed.first_line):
-            opens = f"{boundary[1]} {boundary[2]}".upper() == "BEGIN QUESTION"
-            question = next(coming) if opens else None
-        elif question and cell.cell_type == "markdown" and (heading := HEADING.search(cell.source)):
+        boundary = BOUNDARY.match(placed.first_line)
+        marker = f"{boundary[1]} {boundary[2]}".upper() if boundary else ""
+        added = []
+        if marker == "BEGIN QUESTION":
+            question = next(coming)
+            part = parts.get(question.id)
+            points = _points(question, part)
+            if part:  # so that otter sets the answer apart, and leaves a cell for any prose
+                cell.source = f"{placed.first_line}\nname: '{question.id}'\nmanual: true"
+            if title := master.added_headings.get(question.id):
+                added, points = [new.new_markdown_cell(f"{title}\n\n{points}".strip())], ""
+        elif marker == "END QUESTION" and part:
+            added, points = [new.new_code_cell(f'grader.check("{part.part_of}")')], ""
+        elif marker:
+            points = ""
+        elif points and cell.cell_type == "markdown" and (heading := HEADING.search(cell.source)):
             above, below = cell.source[: heading.end(1)], cell.source[heading.end(1) :]
-            cell.source = "\n\n".join(filter(None, (above, _points(question), below.lstrip("\n"))))
-            question = None
-        yield cell
+            cell.source = "\n\n".join(filter(None, (above, points, below.lstrip("\n"))))
+            points = ""
+        yield from (cell, *added)
 
 
-def _points(question: Question) -> str:
-    line = f"**{question.points:g} point{'s' * (question.points != 1)}** · `{question.id}`"
-    unanswered = Notebook((Cell("markdown", f"# {question.title}\n{line}"),))
+def _points(question: Question, part: Question | None) -> str:
+    points = question.points + (part.points if part else 0)
+    worth = f"{points:g} point{'s' * (points != 1)}"
+    worth += " of extra credit" * question.extra_credit
+    worth += f", {part.points:g} marked by hand" if part else ""
+    line = f"**{worth}** · `{question.id}`"
+    unanswered, by_hand = (
+        Notebook((Cell("markdown", f"# {question.title}\n{line}"),)),
+        part or question,
+    )
     # With some ids the line would be taken for the student's written answer.
-    return "" if question.manual and written_answer(unanswered, question, ())[0] else line
+    return "" if by_hand.manual and written_answer(unanswered, by_hand, ())[0] else line
