@@ -23,6 +23,7 @@ from autograder.model.students import Student
 from autograder.scoring import late_penalty
 from autograder.scoring.standing import Standing
 
+ROUNDING = 0.006  # an LMS states a maximum to two decimals
 NO_GRADE = {"", "needsgrading", "inprogress"}
 
 
@@ -87,7 +88,7 @@ def fill_template(
     most = _read_number(stated[0]) if stated else None
     decimal = "," if stated and "," in stated[0] else "."
     factor = 1.0
-    if most and possible and not math.isclose(most, possible, abs_tol=0.006):
+    if most and possible and not math.isclose(most, possible, abs_tol=ROUNDING):
         if scale is None:
             raise WrongCall(
                 f"{path}: '{heading}' is out of {number(most)}, but {assignment.name} is out "
@@ -120,11 +121,14 @@ def fill_template(
             result.unplaced.append((standing, why))
             continue
         own_rows = rows[listed[found.row].id]
-        before, points = sheet.cell(own_rows[0], column), number(standing.total * factor)
+        grade = standing.total * factor
+        if most and form.skips_above_maximum and 0 < grade - most < ROUNDING:
+            grade = most
+        before, points = sheet.cell(own_rows[0], column), number(grade)
         if letters(before) in ("ex", "excused", "exempt"):
             result.notices.append(f"{student.id} is excused there, and stays so.")
             continue
-        if why := _skipped(form, standing.total * factor, most or possible):
+        if why := _skipped(form, grade, most or possible):
             result.unplaced.append((standing, why))
             continue
         values |= dict.fromkeys(own_rows, points.replace(".", decimal))

@@ -38,7 +38,7 @@ def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
         link=request_context.link,
         shown_name=request_context.shown_name,
         handle=groups.handle,
-        solution_parts=solution_parts,,
+        solution_parts=solution_parts,
     )
     access.guard(app, tokens)
     for module in (pages, marking, change_history, not_final):

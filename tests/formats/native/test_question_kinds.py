@@ -148,7 +148,7 @@ def test_scores_and_reports(course):
     assert autos == {"right": "5", "wrong": "1", "blank": "0", "all": "0"}
     assert [rows["right"][key] for key in ("auto_possible", "total", "possible")] == ["3", "", "6"]
     assert [rows[student]["sketch"] for student in ("right", "wrong", "all")] == ["0", "", ""]
-    report = next(course.glob("grading/kinds/**/wrong*/feedback.html")).read_text("utf-8")
+    report = next(course.glob("grading/kinds/feedback/wrong.html")).read_text("utf-8")
     assert "pulls the mean up" in report and "Is partly right" in report
     assert "not passed" in report and "Full marks" not in report
 
