@@ -61,7 +61,8 @@ def test_scaling_and_thresholds(book, ids, config, failure, expected):
 
 @pytest.mark.parametrize(("percent", "total"), [(10, 5.7), (100, 0)])
 def test_lateness_takes_a_share_of_what_is_possible(book, percent, total):
-    extra(book, "why", late={"due": "2026-12-01 23:59", "percent_per_day": percent})
+    late = {"due": "2026-12-01 23:59", "timezone": "UTC", "percent_per_day": percent}
+    extra(book, "why", late=late)
     hand_in(book, "a", make_run(), submission=Submission("a.ipynb", time=datetime(2026, 12, 2, 12)))
     give(book, "a", "why", score=3)
     assert standing(book).total == total

@@ -128,11 +128,7 @@ def load_native(root: Path, name: str) -> NativeAssignment:
             for part in master.parts
             for answer in read_answers(root / HIDDEN / part / "answers.md", ids)
         ),
-        {
-            path.relative_to(root).as_posix(): path.read_bytes()
-            for path in _files(root, master)
-            if not is_made_from_master(path)
-        }
+        {path.relative_to(root).as_posix(): path.read_bytes() for path in _files(root, master)}
         | check_files(master.choices),
     )
 

@@ -12,6 +12,7 @@ from autograder.checks.fixtures import PUBLIC_SEED, Subject, aimed, notebook_see
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.suite import Suite, with_suite
 from autograder.formats.config import check_keys
+from autograder.formats.native.choices_in_pytest import files_of_checks
 from autograder.formats.native.course import (
     HIDDEN,
     PUBLIC,
@@ -102,8 +103,8 @@ class CheckTarget:
                 attempts, _ = grader.score(notebook, questions, session, loaded.seed)
             return {question: attempt.place for question, attempt in attempts.items()}
 
-        with _beside_data(root, name):
-            return with_suite(root, [root / path for path in loaded.check_files], score)
+        with _beside_data(root, name), files_of_checks(root, loaded) as files:
+            return with_suite(root, files, score)
 
 
 def _beside_data(root: Path, name: str) -> AbstractContextManager[None]:

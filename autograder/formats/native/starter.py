@@ -204,9 +204,7 @@ def _points(question: Question, part: Question | None) -> str:
     worth += " of extra credit" * question.extra_credit
     worth += f", {part.points:g} marked by hand" if part else ""
     line = f"**{worth}** · `{question.id}`"
-    unanswered, by_hand = (
-        Notebook((Cell("markdown", f"# {question.title}\n{line}"),)),
-        part or question,
-    )
+    unanswered = Notebook((Cell("markdown", f"# {question.title}\n{line}"),))
+    by_hand = part or question
     # With some ids the line would be taken for the student's written answer.
     return "" if by_hand.manual and written_answer(unanswered, by_hand, ())[0] else line

@@ -157,7 +157,7 @@ def test_review_shows_code_figures_and_groups(ana):
     drawn = page(ana, "right", "histogram")
     assert "A figure from cell" in drawn and "xlabel" in drawn and "SOLUTION" not in drawn
     assert "A figure from cell" in page(ana, "wrong", "sketch")  # drawn by the given cell
-    assert ">bar<" in page(ana, "all", "sketch")  # defined below the question
+    assert "plt.bar(" in re.sub("<.*?>", "", page(ana, "all", "sketch"))  # defined further down
     for name in ("histogram", "middle_manual", "sketch"):
         assert "No answer found" in page(ana, "blank", name)
     assert "No answer found" not in page(ana, "wrong", "middle_manual")
