@@ -9,6 +9,7 @@ from msgspec import msgpack
 
 from autograder.formats.config import FILE_NAME, check_keys, read_config
 from autograder.formats.native import course as native
+from autograder.formats.nbgrader.folder import NbgraderAssignment, has_sources, load_sources
 from autograder.formats.otter.autograder_zip import OtterAssignment, load_zip, our_package
 from autograder.formats.protocol import LoadedAssignment
 from autograder.model.errors import Problem, WrongCall
@@ -24,8 +25,11 @@ class FolderFormat(NamedTuple):
 
 
 # The first to claim a folder reads it. Ours takes any NAME.ipynb, so it comes last.
-FOLDER_FORMATS = (FolderFormat(native.has_master, native.load_native, native.outline),)
-AnyFormat = native.NativeAssignment | OtterAssignment
+FOLDER_FORMATS = (
+    FolderFormat(has_sources, load_sources),
+    FolderFormat(native.has_master, native.load_native, native.outline),
+)
+AnyFormat = native.NativeAssignment | NbgraderAssignment | OtterAssignment
 
 
 def load_assignment(course: Path, name: str) -> LoadedAssignment:

@@ -22,6 +22,7 @@ class Job(Record, frozen=True):
     seed: int | None = None  # in place of the course's
     only: str = ""  # check just this question
     metadata: dict[str, Any] = field(default_factory=dict)  # for otter plugins, as Gradescope's
+    part: str = ""  # which of the assignment's notebooks this is, where `in_parts` says
 
 
 class Samples(Record, frozen=True):
@@ -84,6 +85,10 @@ class LoadedAssignment(Record, frozen=True):
     def with_grader(self, folder: Path, use: Callable[[Grade], None]) -> None:
         """Unpacks into `folder`, and calls `use` with a grader that works until it returns."""
         raise NotImplementedError
+
+    def in_parts(self, job: Job, grade: Callable[[Job], Run]) -> Run:
+        """The run of a whole submission. Each call of `grade` has a kernel of its own."""
+        return grade(job)
 
     def hand_out(self, course: Path) -> bytes:
         """The zip that students are given."""

@@ -76,7 +76,9 @@ def choose_work(files: Sequence[File], judge: Judge, *, scripts: bool) -> Work:
         spare = others + packed_along
         beside = [file for file in own if file is not chosen.file and file not in spare]
         kept, notebooks, notes = _attachments(chosen.file, beside, spare)
-    if others:
+    if judge.assignment.notebooks:  # the format tells them apart, and says which it took
+        answered = []
+    elif others:
         notes.insert(0, f"Chose {chosen.file.path} over {_listed(others)}.")
     notes += [fault.fault for fault in faults if fault is not chosen]
     return Work(

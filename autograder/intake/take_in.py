@@ -50,7 +50,7 @@ def take_in(
     """
     policy = late_policy.read_policy(assignment.late)
     listed = read_roster(roster).distinct if roster else None
-    words = Vocabulary(assignment.name, [other.name for other in others])
+    words = Vocabulary(assignment.name, [other.name for other in others], assignment.notebooks)
     refusals = course_roster.inherit(book, assignment, words) if listed is None else []
     store = Store(book, Judge(assignment, others), words, clashing(paths), scripts)
     finder = Finder(words, scripts, lookalikes((text_name(p.name) for p in paths), words))

@@ -39,7 +39,7 @@ def take_upload(
     with transaction(book):
         student = _enrolled(book, name, person)
         known_as = tuple(dict.fromkeys((*student.handed_in_as, student.id)))
-        words = Vocabulary(name, [other.name for other in others])
+        words = Vocabulary(name, [other.name for other in others], assignment.notebooks)
         store = Store(book, Judge(assignment, others), words, set(), scripts, known_as)
         owner = Student(student.id, student.name, student.ids)
         store.put(Attempt(folder, [owner], UPLOAD, time, order=int(time.timestamp())))

@@ -36,11 +36,15 @@ def suggests_many_students(name: str) -> bool:
 class Vocabulary:
     """The words of one course that say nothing about who handed in."""
 
-    def __init__(self, assignment: str, others: Iterable[str]) -> None:
-        names = sorted({assignment, *others}, key=len, reverse=True)
+    def __init__(
+        self, assignment: str, others: Iterable[str], notebooks: Iterable[str] = ()
+    ) -> None:
+        """`notebooks` are the assignment's own file names, where they differ from its name."""
+        own = {assignment, *map(stem, notebooks)}
+        names = sorted({*own, *others}, key=len, reverse=True)
         spelt = [r"[\W_]?".join(map(re.escape, re.split(r"[\W_]", name))) for name in names]
         self.assignment = assignment
-        self._own = re.compile(spelt[names.index(assignment)], re.IGNORECASE)
+        self._own = re.compile("|".join(spelt[names.index(name)] for name in own), re.IGNORECASE)
         self._common = re.compile(
             rf"(?<![^\W\d_])(?:{'|'.join(spelt)}|{COMMON})(?![^\W\d_])", re.IGNORECASE
         )

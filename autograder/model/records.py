@@ -78,6 +78,7 @@ class Assignment(Record, frozen=True):
     otter_config: dict[str, Any] = {}  # otter's own keys, without "plugins"
     late: dict[str, Any] = {}  # the late policy, as written in the config
     starter: str = ""  # `Notebook.code_digest` of the untouched starter
+    notebooks: tuple[str, ...] = ()  # their file names, where the format finds each by itself
 
 
 class Cell(Record, frozen=True):
@@ -86,6 +87,7 @@ class Cell(Record, frozen=True):
     ignored: bool = False  # tagged otter_ignore, or metadata.otter.ignore
     tests: tuple[str, ...] = ()  # metadata.otter.tests: otter checks these after the cell
     attachments: tuple[tuple[str, str], ...] = ()  # each pasted picture's name, and its base64
+    grade_id: str = ""  # metadata.nbgrader.grade_id
 
 
 class Notebook(Record, frozen=True):

@@ -96,6 +96,7 @@ class _Metadata(msgspec.Struct):
     kernelspec: msgspec.Raw = NULL
     language_info: msgspec.Raw = NULL
     otter: msgspec.Raw = NULL
+    nbgrader: msgspec.Raw = NULL
     tags: msgspec.Raw = NULL
 
 
@@ -206,6 +207,7 @@ def _cell(cell: _Cell) -> Cell:
         or bool(_field(metadata.otter, "ignore")),
         tests=tuple(map(str, tests)) if isinstance(tests, list) else (),
         attachments=_attachments(cell.attachments),
+        grade_id=_text(_field(metadata.nbgrader, "grade_id") or ""),
     )
 
 

@@ -22,6 +22,8 @@ def _extras(cell: Cell) -> dict[str, Any]:
     extras: dict[str, Any] = {}
     if cell.ignored or cell.tests:
         extras["metadata"] = {"otter": {"ignore": cell.ignored, "tests": list(cell.tests)}}
+    if cell.grade_id:
+        extras.setdefault("metadata", {})["nbgrader"] = {"grade_id": cell.grade_id}
     if cell.attachments:  # browsers tell a picture's kind from its content
         extras["attachments"] = {name: {"image/png": data} for name, data in cell.attachments}
     return extras

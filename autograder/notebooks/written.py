@@ -53,6 +53,19 @@ def written_result(
     return _result(question.id, found, notebook, cells, files, Pictures(files))
 
 
+def result_of_cells(
+    question: str,
+    numbers: Sequence[int],
+    notebook: Notebook,
+    cells: Sequence[CellResult],
+    files: Files,
+) -> QuestionResult:
+    """The answer that is these whole cells."""
+    chosen = [(number, notebook.cells[number - 1]) for number in numbers]
+    found = [Passage(number, cell, cell.source.split("\n")) for number, cell in chosen]
+    return _result(question, found, notebook, cells, files, Pictures(files))
+
+
 def marked_questions(
     notebook: Notebook, cells: Sequence[CellResult], files: Files, prompts: Sequence[str] = ()
 ) -> list[QuestionResult]:

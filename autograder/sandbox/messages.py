@@ -11,6 +11,8 @@ from autograder.probe.link import Call, Message, Read, Text, Texts
 
 MAX_OUTPUTS = 500
 MAX_OBSTACLES = 200
+MAX_STDERR_PIECES = 200
+MAX_TESTED_TEXT = 1000
 ANY_NAME = "*"
 # These find nothing in a folder that is not here, and raise no error.
 LOOKS_FOR_FILES = re.compile(r"\b([ir]?glob|walk|exists|is_?file|is_?dir|ismount)\b")
@@ -69,6 +71,7 @@ class RunCell(Message):
     text_allowance: int
     prelude: str = ""  # run first, unseen
     asks: bool = False  # whether `grader.check` sends a `CheckAsked`
+    is_test: bool = False  # the reply has a `Tested`, and no outputs
 
 
 class RunOtterCase(Message):
@@ -128,6 +131,18 @@ class Interrupted(Message):
     """A call gave way to an interrupt."""
 
 
+Excerpt = Annotated[str, Meta(max_length=MAX_TESTED_TEXT)]
+
+
+class Tested(Message):
+    """What a cell that is a test did, besides any error."""
+
+    stderr: Annotated[tuple[Excerpt, ...], Meta(max_length=MAX_STDERR_PIECES)] = ()
+    value: Excerpt = ""  # of its last line, as Jupyter would show it
+    line: int = 0  # the lowest of its own lines that the error passed through
+    compared: tuple[Excerpt, Excerpt, Excerpt] | None = None  # the code, its value, the right one
+
+
 class CellRan(Message):
     outputs: Annotated[tuple[Output, ...], Meta(max_length=MAX_OUTPUTS)]
     error: CellError | None
@@ -136,6 +151,7 @@ class CellRan(Message):
     left_running: bool
     out_of_memory: bool
     obstacles: Annotated[tuple[Obstacle, ...], Meta(max_length=MAX_OBSTACLES)] = ()
+    tested: Tested | None = None
 
 
 class CheckEnded(Message):

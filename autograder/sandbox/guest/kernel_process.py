@@ -36,8 +36,10 @@ from autograder.sandbox.messages import (
     RunCell,
     RunOtterCase,
     StartCheck,
+    Tested,
 )
 from autograder.sandbox.shell.cell_output import Capture
+from autograder.sandbox.shell.graded_cell import run_graded
 from autograder.sandbox.shell.interpreter import Shell
 from autograder.sandbox.shell.obstacles import obstacle_in_call
 from autograder.sandbox.shell.stand_ins import GraderStandIn
@@ -133,6 +135,8 @@ class _Server:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         if isinstance(request, RunOtterCase):
             return self.run_otter_case(request, self.shell.user_ns)
+        if request.is_test:
+            return _reply(*run_graded(self.shell, request))
         self.asking = _this_thread() if request.asks else None
         try:
             return _reply(self.shell.run(request))
@@ -194,9 +198,9 @@ class _Server:
         return result.value
 
 
-def _reply(capture: Capture) -> CellRan:
+def _reply(capture: Capture, tested: Tested | None = None) -> CellRan:
     said = capture.outputs(), capture.error, tuple(capture.notes), capture.cut
-    return CellRan(*said, _left_running(), _no_memory(), tuple(capture.obstacles))
+    return CellRan(*said, _left_running(), _no_memory(), tuple(capture.obstacles), tested)
 
 
 def _this_thread() -> tuple[int, int]:

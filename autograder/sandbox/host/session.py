@@ -23,6 +23,7 @@ from autograder.sandbox.messages import (
     RunCell,
     RunOtterCase,
     StartKernel,
+    Tested,
 )
 
 SECONDS_TO_OBEY = 0.5
@@ -50,12 +51,14 @@ class Ran:
     began: float = field(default_factory=time.monotonic)
     lost: bool = False
     obstacles: tuple[Obstacle, ...] = ()
+    tested: Tested | None = None
+    timed_out: bool = False
     cases: Cases | None = None
     # Each call of `grader.check` while it ran: the test's name, and what each case did.
     checks: list[tuple[str, list["Ran"]]] = field(default_factory=list)
 
     def lose(self, stop: Stopped, line: int | None = None) -> None:
-        self.lost = True
+        self.lost, self.timed_out = True, stop.why == "timeout"
         self.error = CellError("Stopped", f"This cell {stop}.", line)
 
     def lose_for_its_background(self, stop: Stopped) -> None:
@@ -93,6 +96,11 @@ class Session:
         ran = Ran(RunCell(*where, self._room, prelude, asks=cases is not None), cases=cases)
         does_nothing = ONLY_A_CHECK.fullmatch(segment.source) and not prelude and not cases
         return ran if does_nothing else self._step(ran)
+
+    def run_test_cell(self, segment: Segment, prelude: str = "") -> Ran:
+        """A cell that is itself a test, as nbgrader's are."""
+        where = segment.cell, segment.source, segment.first_line
+        return self._step(Ran(RunCell(*where, 0, prelude, is_test=True)))
 
     def run_otter_case(self, request: RunOtterCase) -> Ran:
         """In the kernel itself, as later tests may count on what this one does."""
@@ -289,7 +297,7 @@ class Session:
             self._images_left -= len(image)
             if text or image:
                 kept.append(Output(output.kind, text, image))
-        ran.outputs, ran.obstacles = tuple(kept), reply.obstacles
+        ran.outputs, ran.obstacles, ran.tested = tuple(kept), reply.obstacles, reply.tested
         ran.notes = (*reply.notes, CUT) if cut else reply.notes
         if error := reply.error:
             message, missing = error.message[:MAX_MESSAGE_LENGTH], error.missing[:MAX_NAME_LENGTH]

@@ -43,12 +43,12 @@ class Shell(InteractiveShell):
     passing_over: PassingOver
     home_paths: HomePaths
 
-    def run(self, request: RunCell) -> Capture:
+    def run(self, request: RunCell, into: Capture | None = None) -> Capture:
         blank = LEADING_BLANK_LINES.match(request.source)
         lines_above = request.first_line - 1 + (blank[0].count("\n") if blank else 0)
         self.cell_number, self.lines_above = request.number, lines_above
         self.code_file = cell_file(request.number, lines_above)
-        capture = self.capture = Capture(request.text_allowance)
+        capture = self.capture = into or Capture(request.text_allowance)
         exec(request.prelude, {"__import__": _as_it_was}, self.user_ns)
         result = self.run_cell(request.source, store_history=True)  # type: ignore[no-untyped-call]
         if (error := result.error_before_exec or result.error_in_exec) is not None:

@@ -44,7 +44,7 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
         gc.freeze()
         channel.send(None)
         while True:
-            channel.send(_do(channel.receive(Job), grade, loaded, parent, usual))
+            channel.send(_do_all(channel.receive(Job), grade, loaded, parent, usual))
 
     secrets = (*config.secrets, *shipped_secrets(), str(folder))
     try:
@@ -54,6 +54,21 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
         loaded.with_grader(folder, work)
     except (Problem, SandboxError, OSError) as problem:
         channel.send(str(problem))
+
+
+def _do_all(
+    job: Job, grade: Grade, loaded: LoadedAssignment, parent: WarmParent, usual: frozenset[str]
+) -> Run | str:
+    faults = []
+
+    def do_part(part: Job) -> Run:
+        if isinstance(done := _do(part, grade, loaded, parent, usual), Run):
+            return done
+        faults.append(done)
+        return held(done)
+
+    run = loaded.in_parts(job, do_part)
+    return faults[0] if faults else run
 
 
 def _do(

@@ -1,0 +1,1 @@
+"""Assignments that were written for nbgrader, read as they are."""
