@@ -115,7 +115,21 @@ def _with_code(
         defining = [number for number, names in own.items() if name in names]
         if not (there | wanted).intersection(defining):
             wanted.update(defining[-1:])
+    if not (found or wanted):
+        wanted = _filled_in(notebook, question, own)
     return _with_cells(found, notebook, wanted - there)
+
+
+def _filled_in(notebook: Notebook, question: Question, own: Iterable[int]) -> set[int]:
+    """The cells that keep all the given lines of a stub which is gone, for a lost heading."""
+    left = {squeezed(cell.source) for cell in notebook.cells}
+    frames = [
+        {line.strip() for line in stub.splitlines() if line.strip() and "..." not in line}
+        for stub in question.stubs
+        if squeezed(stub) not in left
+    ]
+    lines = {n: set(map(str.strip, notebook.cells[n - 1].source.splitlines())) for n in own}
+    return {n for n in lines if any(frame and frame <= lines[n] for frame in frames)}
 
 
 def _with_given_output(

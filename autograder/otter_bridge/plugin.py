@@ -85,7 +85,7 @@ class _Reported(Results):
         stock = GradingResults([]) if self.was_graded else self._failed()
         for name, file in self.results.items():
             if file.scored:
-                twin = from_outcomes(ExceptionTestFile, name, file.test_case_results)
+                twin = from_outcomes(ExceptionTestFile, name, file.outcomes_for_stock_otter())
                 stock.results[name] = twin
                 twin.update_score(file.score)
         kept = ("output", "all_hidden", "pdf_error", "_plugin_data")

@@ -23,6 +23,7 @@ from autograder.scoring.standing import Standing
 
 BINS = 10
 COMMONEST = 12
+FAILED = -1.0  # in a row's scores, for a question of 0 points whose checks did not pass
 TABLE = "<!-- the students' rows -->"
 
 
@@ -63,10 +64,13 @@ def class_rows(
     html = macros("index_row.html")
     students = [standing.entry.student.id for standing in standings]
     shown = {s: own for s, _, own in runs.outlines(book, assignment.name, students)}
+    pointless = {q.id for q in assignment.questions if not q.points and not q.manual}
     rows = {}
     for student, standing in zip(students, standings, strict=True):
         link = html.link(standing.entry.student, stems[student])
-        scores = (standing.scores.get(question.id) for question in assignment.questions)
+        failed = shown[student].groups() if student in shown and pointless else {}
+        own = standing.scores | dict.fromkeys(pointless & failed.keys(), FAILED)
+        scores = (own.get(question.id) for question in assignment.questions)
         rows[student] = ClassRow(
             student,
             stems[student],
@@ -114,8 +118,9 @@ def _question_rows(assignment: Assignment, graded: list[ClassRow]) -> list[Quest
         counts = dict(zip(scores.tolist(), times.tolist(), strict=True))
         scored = sum(counts.values())
         full = sum(count for score, count in counts.items() if score >= question.points - 1e-6)
-        none = counts.get(0, 0) if question.points else 0
-        mean = fsum(score * count for score, count in counts.items()) / scored if scored else None
+        none = counts.get(0 if question.points else FAILED, 0)
+        earned = fsum(max(0, score) * count for score, count in counts.items())
+        mean = earned / scored if scored else None
         suspect = is_suspect(question, full, scored)
         rows.append(QuestionRow(question, scored, full, none, mean, suspect))
     return rows

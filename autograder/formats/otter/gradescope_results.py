@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from math import fsum
 from textwrap import indent
 from typing import Any, NoReturn
 
 from otter.run import AutograderConfig
-from otter.test_files import GradingResults, TestFile
+from otter.test_files import GradingResults, TestCaseResult, TestFile
 
 from autograder.formats.otter.finished_tests import finished_test
 from autograder.formats.otter.scaling import scaled
@@ -49,6 +50,14 @@ class QuestionFile(TestFile):  # type: ignore[misc]
     @property
     def possible(self) -> float:
         return 0 if self.extra_credit else self.points
+
+    def outcomes_for_stock_otter(self) -> list[TestCaseResult]:
+        """Otter adds up the cases' points as what is possible, so extra credit has none."""
+        if not self.extra_credit:
+            return list(self.test_case_results)
+        return [
+            replace(r, test_case=replace(r.test_case, points=0)) for r in self.test_case_results
+        ]
 
     def update_score(self, new_score: float) -> None:
         super().update_score(new_score)

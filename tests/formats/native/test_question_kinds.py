@@ -1,7 +1,9 @@
 """The examples of docs/questions.md, from the starter to the export."""
 
 import json
+import pickle
 import re
+import shutil
 import subprocess
 import sys
 from zipfile import ZipFile
@@ -9,12 +11,15 @@ from zipfile import ZipFile
 import pytest
 from msgspec.structs import replace
 
+from autograder.formats.native.course import load_native
 from autograder.formats.native.master import read_master
 from autograder.formats.native.starter import make_starter
+from autograder.formats.otter.gradescope_results import grading_results
 from autograder.model.errors import Problem
-from autograder.model.records import Cell, Notebook
+from autograder.model.records import Cell, CheckResult, Notebook, QuestionResult, Run, Status
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.writer import to_file
+from autograder.otter_bridge import plugin
 from tests.tiny import REPOSITORY, autograder, grades
 from tests.web.client import app_for, group_of, send, signed_in
 
@@ -65,6 +70,13 @@ WRONG = {
     # One line of the solution, with the other `...` left in place.
     "sketch():\n    ...\n    ...": "sketch():\n    ...\n    plt.plot([1, 2])",
 }
+UNTIDY = {
+    "robust = ...": "robust = list('abcd')",
+    "### Draw the waits": "",
+    "**2 points** · `histogram`": "",
+    "Draw a histogram of `waits`.": "",
+    "21]\n...": "21]\nplt.boxplot(waits)",
+}
 
 
 def make(root, master=MASTER, **config):
@@ -96,7 +108,7 @@ def course(tmp_path_factory):
         "right": answered(starter, RIGHT),
         "wrong": answered(starter, WRONG),
         "blank": answered(starter, {}),
-        "all": answered(starter, {"robust = ...": "robust = list('abcd')"}, moved),
+        "all": answered(starter, UNTIDY, moved),
     }.items():
         (root / f"in/{student}.ipynb").write_bytes(content)
     autograder(root, "grade", "kinds", "in")
@@ -131,7 +143,7 @@ def test_the_handout_holds_no_key_and_its_check_tells_only_the_form(course, tmp_
     script = (
         "from autograder import Notebook\ngrader = Notebook('kinds')\n"
         "for typical in 'a', 'b', 'z': print(grader.check('typical'), end='\\n====')\n"
-        "print(grader.check('middle'))"
+        "print(grader.check('middle'))\nprint(grader.export('kinds.ipynb'))"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path / "kinds", capture_output=True, text=True
@@ -140,6 +152,7 @@ def test_the_handout_holds_no_key_and_its_check_tells_only_the_form(course, tmp_
     assert wrong == right and "1 of 1 public check passed" in right
     assert "not an option" in ill_formed
     assert "Staff mark 1 more point by hand" in mixed
+    assert "no answer to `histogram`, `middle`." in mixed
 
 
 def test_scores_and_reports(course):
@@ -151,6 +164,8 @@ def test_scores_and_reports(course):
     report = next(course.glob("grading/kinds/feedback/wrong.html")).read_text("utf-8")
     assert "pulls the mean up" in report and "Is partly right" in report
     assert "not passed" in report and "Full marks" not in report
+    index = (course / "grading/kinds/index.html").read_text("utf-8")
+    assert "1 full and 3 none of 4" in index.partition("<td>Warm up")[2].partition("</tr>")[0]
 
 
 def test_review_shows_code_figures_and_groups(ana):
@@ -158,6 +173,7 @@ def test_review_shows_code_figures_and_groups(ana):
     assert "A figure from cell" in drawn and "xlabel" in drawn and "SOLUTION" not in drawn
     assert "A figure from cell" in page(ana, "wrong", "sketch")  # drawn by the given cell
     assert "plt.bar(" in re.sub("<.*?>", "", page(ana, "all", "sketch"))  # defined further down
+    assert "boxplot" in page(ana, "all", "histogram")  # its heading and task were deleted
     for name in ("histogram", "middle_manual", "sketch"):
         assert "No answer found" in page(ana, "blank", name)
     assert "No answer found" not in page(ana, "wrong", "middle_manual")
@@ -179,6 +195,25 @@ def test_otter_run(course, tmp_path):
         "sketch": (0, 0),
         "warm": (0, 0),
     }
+
+
+def test_otter_grade_leaves_extra_credit_out_of_what_is_possible(course):
+    assignment = load_native(course, "kinds").assignment
+    checks = (CheckResult("a", "a", 1, "passed"), CheckResult("b", "b", 1, "failed"))
+    run = Run(Status.GRADED, tuple(QuestionResult(q, checks) for q in ("middle", "robust")))
+    results = grading_results(assignment, run)
+    results.__class__, results.was_graded = plugin._Reported, True
+    stock = pickle.loads(pickle.dumps(results))
+    assert (stock.total, stock.possible, stock.to_dict()["robust"]["score"]) == (2, 2, 1)
+
+
+def test_an_included_masters_choices_are_checked_once(course):
+    whole = [Cell("markdown", "# Whole"), Cell("raw", "# INCLUDE kinds")]
+    (course / "solutions/whole").mkdir()
+    (course / "solutions/whole/whole.ipynb").write_bytes(to_file(Notebook(tuple(whole))))
+    loaded = [load_native(course, name).check_files for name in ("whole", "kinds")]
+    shutil.rmtree(course / "solutions/whole")
+    assert loaded[0] == loaded[1] and len(loaded[0]) == 3
 
 
 def test_each_part_keeps_its_own_mark_until_the_answer_changes(course, ana):
