@@ -1,10 +1,11 @@
 """The `check` mark, and the fixtures that checks use. Whoever runs a check aims them."""
 
+import inspect
 import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy.random
 import pytest
@@ -12,6 +13,8 @@ from numpy.random import Generator, default_rng
 
 from autograder.checks.nb_fixture import Conversation, NotebookNames
 from autograder.checks.observed import observations
+from autograder.checks.remote import is_remote
+from autograder.checks.surroundings import Surroundings
 from autograder.probe.seeding import seed_everything
 
 Test = Callable[..., None]
@@ -55,12 +58,23 @@ def aimed(item: pytest.Item, subject: Subject) -> Iterator[None]:
     """Points the check's fixtures at the subject, and seeds what the check draws without `rng`."""
     item.stash[SUBJECT] = subject
     subject.conversation.check_file = item.path
+    subject.conversation.surroundings = Surroundings(item)
+    find_source = inspect.getsourcelines
+
+    def source_lines(value: Any) -> tuple[list[str], int]:
+        if not is_remote(value):
+            return find_source(value)
+        text, first_line = subject.conversation.operate("source", value)
+        return text.splitlines(keepends=True), first_line
+
+    inspect.getsourcelines = source_lines  # type: ignore[assignment]
     token = observations.set(subject.conversation.seen)
     seed_everything(seed_from(subject.seed, item.name, "unseeded"))
     try:
         yield
     finally:
         observations.reset(token)
+        inspect.getsourcelines = find_source
 
 
 def drew_unseeded(item: pytest.Item) -> bool:
@@ -68,6 +82,12 @@ def drew_unseeded(item: pytest.Item) -> bool:
     after = random.random(), numpy.random.random(), default_rng().random()
     with aimed(item, item.stash[SUBJECT]):
         return after != (random.random(), numpy.random.random(), default_rng().random())
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown(item: pytest.Item) -> None:
+    if SUBJECT in item.stash:
+        item.stash[SUBJECT].conversation.is_over = True
 
 
 def pytest_configure(config: pytest.Config) -> None:

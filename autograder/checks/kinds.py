@@ -18,6 +18,10 @@ CANNOT = {
     r"cannot unpack non-iterable (?:\w+\.)*(\w+) object": "has no items",
     r"object of type '(?:\w+\.)*(\w+)' has no len": "has no length",
 }
+UNSUPPORTED = (
+    r"(unsupported operand|bad operand|unhashable type|object of type|argument of type).*"
+    r"|'[\w<>=]+' (object (is not|does not|doesn't)|not supported between).*"
+)
 TIMES = (date, timedelta, np.datetime64, np.timedelta64)
 NUMPY_SCALAR_INDEXED = "invalid index to scalar variable"
 NEEDS_LABELS = ("columns", "index", "loc", "at", "groupby", "sort_index", "reset_index")
@@ -70,6 +74,24 @@ def wrong_kind(
     verb = "is" if last.args is None else "returned"
     message = f"{quoted(last.name)} {verb} {kind_of(last.value)}, which {complaint}."
     return Mismatch(message, mistake="wrong_type").of(last)
+
+
+def is_other_form(error: AttributeError, seen: Sequence[Observation]) -> bool:
+    """Whether the check tripped over an answer that `wrong_kind` found might be right."""
+    return any(each.value is error.obj for each in seen)
+
+
+def missing_method(error: BaseException, seen: Sequence[Observation]) -> str:
+    """Python's own words on an operation that an object lacks, which name nothing but types."""
+    names = {type(each.value).__name__ for each in seen if isinstance(each.value, Opaque)}
+    text = str(error)
+    quotes_type = any(f"'{name}'" in text for name in names)
+    is_pythons = re.fullmatch(UNSUPPORTED, text)
+    return (
+        f"Your object cannot do what this check asks: {quoted(text)}."
+        if quotes_type and is_pythons
+        else ""
+    )
 
 
 def _missing_label(

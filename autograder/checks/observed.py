@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from autograder.model.records import FailureKind
+from autograder.probe.operations import COMPARISONS
 
 
 class Mismatch(AssertionError):
@@ -55,6 +56,17 @@ class Observation:
     printed: str = ""
     raised: str = ""  # the exception's name
     drawn: bool = False  # `value` is a plot
+    subject: Any = None  # the notebook's object whose attribute or operation this is
+    attribute: str = ""
+    operation: str = ""  # such as "len", with its operands in `args`
+    given: tuple[Any, ...] = ()  # the arguments themselves, of which `args` has copies
+    changed: str = ""  # the arguments afterwards, if it changed them
+    heard: str = ""  # what it printed, if the check reads that
+    beyond_data: bool = False  # more than plain data went in and out
+
+    @property
+    def compares(self) -> bool:
+        return self.operation in COMPARISONS
 
     @property
     def root(self) -> str:

@@ -32,3 +32,9 @@ def authors_lines(report: list[str]) -> list[str]:
     ]
     error = [line[4:] for line in report if line.startswith("E   ")]
     return [*frames[-1:], *error] if error else report[-8:]
+
+
+def patched_by(monkeypatch: pytest.MonkeyPatch | None) -> list[tuple[object, str]]:
+    """Each object or mapping that it has changed, with the attribute or key."""
+    changes = (*monkeypatch._setattr, *monkeypatch._setitem) if monkeypatch else ()
+    return [(target, str(name)) for target, name, _ in changes]

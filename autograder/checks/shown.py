@@ -1,12 +1,17 @@
 """Short, readable forms of whatever a student's code produced."""
 
+import io
 import math
 import reprlib
 import sys
 from datetime import date, time, timedelta
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+
+from autograder.probe.handles import CONTAINERS
+from autograder.probe.wire import Handle
 
 LONGEST = 600  # characters
 ROWS = 8
@@ -32,6 +37,16 @@ class _Brief(reprlib.Repr):
         self.maxstring = self.maxother = 80
 
     def repr1(self, x: Any, level: int) -> str:
+        if isinstance(x, Handle) and (
+            base := next((b for b in CONTAINERS if isinstance(x, b)), None)
+        ):
+            x = dict(dict.items(x)) if base is dict else base(base.__iter__(x))  # type: ignore[arg-type, attr-defined]
+        if isinstance(x, Handle):
+            return repr(x)
+        if isinstance(x, io.IOBase):
+            return "<an open file>"
+        if isinstance(x, PurePath):
+            return f"Path({str(x)!r})"
         if isinstance(x, np.ndarray):
             return self._array(x, level)
         if is_pandas(x):

@@ -14,6 +14,7 @@ from unittest.mock import patch
 import pytest
 
 from autograder.checks import fixtures, pytest_internals
+from autograder.checks.kinds import kind_of
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.observed import Mismatch
 from autograder.model.errors import Problem
@@ -69,6 +70,8 @@ class Trial:
 class Suite:
     def __init__(self, session: pytest.Session, errors: list[BaseException]) -> None:
         self._errors = errors
+        self.to_solution: Callable[[str, int], AbstractContextManager[Link]] | None = None
+        self._trusted: dict[tuple[Check, int], set[int]] = {}
         self.checks = list(_checks(session.items))
 
     def of(self, question: str) -> list[Check]:
@@ -102,7 +105,30 @@ class Suite:
     ) -> Trial:
         with open_link(fixtures.notebook_seed(check.item)) as link:
             conversation = Conversation(link, {} if stalled is None else stalled)
-            return Trial(check, seed, conversation, self._run(check, conversation, seed, solution))
+            trial = Trial(check, seed, conversation, self._run(check, conversation, seed, solution))
+        if trial.passed and conversation.trusted:
+            trial.error = self._misplaced_trust(trial, conversation, solution)
+        return trial
+
+    def _misplaced_trust(
+        self, trial: Trial, conversation: Conversation, solution: Callable[[str], object] | None
+    ) -> Mismatch | None:
+        """An object may judge itself against plain data only where the solution's does so too."""
+        if not self.to_solution:
+            return None
+        check, key = trial.check, (trial.check, trial.seed)
+        if key not in self._trusted:
+            with self.to_solution(check.question, fixtures.notebook_seed(check.item)) as link:
+                solved = Conversation(link)
+                self._run(check, solved, trial.seed, solution)
+            self._trusted[key] = set(solved.trusted)
+        for line, seen in conversation.trusted.items():
+            if line not in self._trusted[key]:
+                found = kind_of(seen.subject)
+                return Mismatch(
+                    f"This check needs plain data, and got {found}.", mistake="wrong_type"
+                ).of(seen)
+        return None
 
     def _run(
         self,
@@ -126,6 +152,7 @@ def with_suite(root: Path, files: Sequence[Path], use: Callable[[Suite], T]) -> 
     driver = _Driver(root, use)
     options = [f"-pno:{name}" for name in (*UNUSED_PLUGINS.split(), "terminal")]
     options += ["-s", "--disable-plugin-autoload", "-c", os.devnull]
+    options += ["-otmp_path_retention_policy=failed", "-otmp_path_retention_count=0"]
     options += [f"--rootdir={root}", f"--confcutdir={root}", *map(str, files)]
     # These are set for the user's own test runs.
     with patch.dict(os.environ, PYTEST_ADDOPTS="", PYTEST_PLUGINS=""):

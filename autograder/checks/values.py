@@ -18,6 +18,7 @@ from autograder.checks.general_hints import (
 )
 from autograder.checks.kinds import as_time, kind_of
 from autograder.checks.observed import Mismatch, Opaque, source_of
+from autograder.checks.remote import plain
 from autograder.checks.shown import is_pandas, is_sparse, quote, show
 
 RTOL = 1e-5
@@ -37,6 +38,7 @@ class Expectation:
     """Each method returns if the value is right and raises Mismatch if it is not."""
 
     def __init__(self, value: Any, label: str | None) -> None:
+        value = plain(value)
         source = source_of(value)
         self._value, self._source = value, source
         self._call = source if source and source.args is not None else None

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 
 import pytest
 
-from autograder.checks.kinds import wrong_kind
-from autograder.checks.nb_fixture import Remote, StudentError
-from autograder.checks.observed import Mismatch, Observation
+from autograder.checks.counterexample import counterexample
+from autograder.checks.kinds import is_other_form, missing_method, wrong_kind
+from autograder.checks.nb_fixture import Conversation
+from autograder.checks.observed import Mismatch, Observation, Opaque
 from autograder.checks.pytest_internals import did_not_raise
-from autograder.checks.shown import is_pandas, quoted, show
+from autograder.checks.shown import quoted
+from autograder.checks.student_errors import StudentError
 from autograder.checks.suite import Trial
-from autograder.model.records import CheckResult, Counterexample, Failure, FailureKind
+from autograder.model.records import CheckResult, Failure
 
 MAX_STAFF_TEXT = 2000
-UNFINISHED = (FailureKind.TIMEOUT, FailureKind.CRASHED, FailureKind.FORBIDDEN_CALL)
 
 
 class BrokenCheck(Exception):
@@ -54,6 +55,8 @@ def _failure(
         mismatch = _unexplained(error, seen)
     elif unfit := _unfit_value(error, seen) or wrong_kind(error, seen, right):
         mismatch = unfit
+    elif trial.conversation and (tripped := _tripped(error, trial.conversation, right)):
+        mismatch = tripped
     else:
         raise BrokenCheck(staff_text(trial, error)) from error
     raised = error.reply if isinstance(error, StudentError) else None
@@ -61,7 +64,7 @@ def _failure(
         mismatch.message,
         mismatch.hint,
         mismatch.mistake,
-        _counterexample(seen[-1], mismatch) if seen else None,
+        counterexample(seen, mismatch) if seen else None,
         raised.cell if raised else None,
         raised.line if raised else None,
         staff=staff_text(trial, error),
@@ -80,6 +83,12 @@ def _unexplained(error: BaseException, seen: list[Observation]) -> Mismatch:
     name = quoted(seen[-1].name)
     if did_not_raise(error):
         return Mismatch(f"{name} should have raised an error here.")
+    if seen[-1].changed:
+        return Mismatch(f"This check did not pass after {name} changed what it was given.")
+    if seen[-1].heard:
+        return Mismatch(f"{name} did not print or give the right result.")
+    if seen[-1].operation in ("source", "signature"):
+        return Mismatch(f"{name} is not written as this check expects.")
     if seen[-1].args is None:
         return Mismatch(f"{name} is not what this check expects.")
     return Mismatch(f"{name} did not give the right result.")
@@ -94,7 +103,7 @@ def _unfit_value(error: BaseException, seen: list[Observation]) -> Mismatch | No
     not_callable = "object is not callable" in str(error)
     wanted_function = not_callable or getattr(error, "name", "") in ("draw", "without")
     wrong_type = (
-        last.value.type_name if isinstance(last.value, Remote) else type(last.value).__name__
+        last.value.type_name if isinstance(last.value, Opaque) else type(last.value).__name__
     )
     if last.args is None and wanted_function and not callable(last.value):
         message = f"{name} should be a function, but it is of type {quoted(wrong_type)}."
@@ -104,23 +113,25 @@ def _unfit_value(error: BaseException, seen: list[Observation]) -> Mismatch | No
     return None
 
 
-def _counterexample(last: Observation, mismatch: Mismatch) -> Counterexample | None:
-    if last.args is None:
+def _tripped(
+    error: BaseException, conversation: Conversation, right: Sequence[Observation] | None
+) -> Mismatch | None:
+    """The check broke on an object, a file or a changed argument, and does not on the solution's."""
+    seen = conversation.seen
+    if not seen or not isinstance(error, Exception) or isinstance(error, MemoryError | ImportError):
         return None
-    tables: list[str] = []
-
-    def inline(value: object) -> str:
-        """A table needs lines of its own, so it gets a name and follows the call."""
-        if not is_pandas(value):
-            return show(value)
-        name = f"table{len(tables) + 1 if tables else ''}"
-        tables.append(f"\n\nwhere {name} is\n{show(value)}")
-        return name
-
-    arguments = [*map(inline, last.args), *(f"{k}={inline(v)}" for k, v in last.kwargs.items())]
-    call = f"{last.name}({', '.join(arguments)}){''.join(tables)}"
-    unfinished = mismatch.kind in UNFINISHED
-    yours = (
-        f"raised {last.raised}" if last.raised else "no result" if unfinished else show(last.value)
-    )
-    return Counterexample(call, yours, mismatch.expected)
+    if isinstance(error, AttributeError) and is_other_form(error, seen):
+        return None
+    is_unsupported = isinstance(error, TypeError) and conversation.stand_ins.has_objects
+    beyond_data = any(each.beyond_data for each in (*seen, *(right or ())))
+    # A student's own run cannot tell, and a slip in the check itself is mostly a NameError.
+    if not (is_unsupported or beyond_data) or (right is None and isinstance(error, NameError)):
+        return None
+    name = quoted(seen[-1].name)
+    if isinstance(error, FileNotFoundError):
+        return Mismatch(f"After {name}, a file that this check expects is not there.")
+    if isinstance(error, StopIteration):
+        return Mismatch(f"{name} ran out of items too soon.")
+    if is_unsupported and (lacking := missing_method(error, seen)):
+        return Mismatch(lacking, mistake="wrong_type")
+    return Mismatch(f"This check could not go on with what {name} gave.")

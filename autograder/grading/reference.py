@@ -2,23 +2,27 @@
 
 import copy
 import io
+import linecache
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from difflib import get_close_matches
-from functools import cache
-from types import FunctionType, ModuleType
+from functools import cache, wraps
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from autograder.checks.fixtures import notebook_seed
 from autograder.checks.nb_fixture import Exchange
+from autograder.checks.observed import observations
 from autograder.checks.suite import Check, Trial
 from autograder.grading.answer_key import KnownAnswer, Step
 from autograder.model.errors import Problem
 from autograder.model.records import Question
 from autograder.probe.link import Reply
 from autograder.probe.namespace import Answers, describe
+from autograder.probe.own_variables import own_variables
 from autograder.probe.seeding import seed_everything
+from autograder.probe.wire import is_array_or_table
 from autograder.sandbox.messages import NOTEBOOK_SEED
 
 Namespace = dict[str, Any]
@@ -32,7 +36,7 @@ class WrongAnswer:
         self.error = _run(known.source, namespace)  # the type's name and the message
         self._replied: dict[Check, list[Exchange]] = {}
 
-    def replies(self, trial: Trial) -> Iterator[Reply]:
+    def replies(self, trial: Trial) -> Generator[Reply, None, None]:
         """Its reply to each request of the trial. A class is asked the same, so they are kept."""
         assert trial.conversation
         requests = [exchange.request for exchange in trial.conversation.exchanges]
@@ -47,12 +51,15 @@ class WrongAnswer:
             return
         # A request may use a handle from an earlier one, so all are made again.
         seed_everything(notebook_seed(trial.check.item))
-        link = Answers(self.namespace)
+        conversation = trial.conversation
         kept = self._replied[trial.check] = []
-        for request in requests:
-            kept.append(Exchange(request, link.ask(request, trial.conversation.answer_callback)))
-            if len(kept) > given:
-                yield kept[-1].reply
+        has_state = conversation.stand_ins.has_objects or any(r.context for r in requests)
+        with own_variables(self.namespace) if has_state else nullcontext():
+            with closing(Answers(self.namespace)) as link:
+                for request in requests:
+                    kept.append(Exchange(request, link.ask(request, conversation.answer_callback)))
+                    if len(kept) > given:
+                        yield kept[-1].reply
 
 
 class Solution:
@@ -68,7 +75,32 @@ class Solution:
         if name not in self.__namespace:
             raise AttributeError(f"the master notebook has no '{name}' by this question")
         value = self.__namespace[name]
+        if isinstance(value, FunctionType):
+            return _on_first_inputs(name, value)
         return value if isinstance(value, ModuleType) else copy.deepcopy(value)
+
+
+def _on_first_inputs(name: str, function: FunctionType) -> Any:
+    """The solution gets the inputs that the student's function got, even if that changed them."""
+
+    @wraps(function)
+    def solve(*args: Any, **kwargs: Any) -> Any:
+        calls = (seen for seen in reversed(observations.get([])) if seen.name == name)
+        seen = next((each for each in calls if each.args is not None), None)
+        if seen and seen.changed:
+            first = dict(
+                zip(map(id, seen.given), (*(seen.args or ()), *seen.kwargs.values()), strict=True)
+            )
+
+            def as_given(value: Any) -> Any:
+                is_data = isinstance(value, list | tuple | dict | set) or is_array_or_table(value)
+                return copy.deepcopy(first[id(value)]) if is_data and id(value) in first else value
+
+            args = tuple(map(as_given, args))
+            kwargs = {key: as_given(value) for key, value in kwargs.items()}
+        return function(*args, **kwargs)
+
+    return solve
 
 
 class Reference:
@@ -111,7 +143,9 @@ class Reference:
     def link(self, question: str, seed: int) -> Iterator[Answers]:
         """To the solution, as if it were a student's notebook."""
         seed_everything(seed)
-        yield Answers(self._after[question])
+        namespace = self._after[question]
+        with own_variables(namespace), closing(Answers(namespace)) as answers:
+            yield answers
 
     def hint(self, question: str, mistake: str) -> str:
         wrong = (a for a in self._answers if a.kind == "wrong" and a.question == question)
@@ -145,6 +179,9 @@ def _snapshot(namespace: Namespace, copied: tuple[str, ...] = ()) -> Namespace:
             code, defaults, closure = value.__code__, value.__defaults__, value.__closure__
             snapshot[name] = FunctionType(code, snapshot, name, defaults, closure)
             snapshot[name].__kwdefaults__ = value.__kwdefaults__
+            snapshot[name].__annotations__ = value.__annotations__
+            snapshot[name].__doc__ = value.__doc__
+            vars(snapshot[name]).update(vars(value))
         elif name in copied and not isinstance(value, ModuleType):
             snapshot[name] = copy.deepcopy(value)
     return snapshot
@@ -161,14 +198,21 @@ def _run(source: str, namespace: Namespace) -> tuple[str, str] | None:
         ):
             try:
                 namespace.setdefault("display", print)
-                exec(compile(source, "<master>", "exec"), namespace)
+                exec(_compiled(source), namespace)
             except SyntaxError:
-                exec(_without_magics(source, namespace), namespace)
+                exec(_compiled(_without_magics(source, namespace)), namespace)
     except Exception as error:
         return type(error).__name__, describe(error)
     finally:
         pyplot.close("all")
     return None
+
+
+def _compiled(source: str) -> CodeType:
+    """Under a name by which `inspect` finds its text."""
+    name = f"<master {hash(source):x}>"
+    linecache.cache[name] = len(source), None, f"{source}\n".splitlines(keepends=True), name
+    return compile(source, name, "exec")
 
 
 def _without_magics(source: str, namespace: Namespace) -> str:

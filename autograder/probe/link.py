@@ -11,6 +11,43 @@ MAX_MESSAGE_LENGTH = 2000
 MAX_NAME_LENGTH = 200
 Text = Annotated[str, Meta(max_length=MAX_MESSAGE_LENGTH)]
 Texts = Annotated[tuple[Text, ...], Meta(max_length=20)]
+MAX_NAMES = 200
+MAX_PRINTED = 100_000  # characters, in one call, where the check reads them
+Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
+Printed = Annotated[str, Meta(max_length=MAX_PRINTED)]
+
+
+class Context(Struct, array_like=True):
+    """What the check has changed or set up on its own side, which a request brings along."""
+
+    changed: Packed | None = None  # shared objects
+    files: dict[str, bytes | None] | None = None  # None if the check has no `tmp_path`
+    folder: str | None = None  # the working folder, if that is within `tmp_path`
+    patches: Packed | None = None  # each a module's name, an attribute and its value
+    listens: bool = False  # it reads what is printed
+    reaches_in: bool = False  # it passes or changes data that the notebook holds
+
+
+class Class(Struct, array_like=True):
+    handle: int
+    name: Name
+    module: Name
+    parents: Annotated[tuple[int, ...], Meta(max_length=MAX_NAMES)]
+    native: Name  # the built-in container or exception that it inherits from, or "object"
+    names: Annotated[tuple[Name, ...], Meta(max_length=MAX_NAMES)]  # that it adds or overrides
+    hashable: bool
+
+
+class Effects(Struct, array_like=True):
+    """What comes back besides a value."""
+
+    classes: Annotated[tuple[Class, ...], Meta(max_length=1000)] = ()  # parents first
+    typed: dict[int, int] = {}  # the class of each new handle
+    changed: Packed | None = None
+    released: tuple[int, ...] = ()  # shared objects that the notebook no longer holds
+    files: dict[str, bytes | None] = {}
+    out: Printed = ""
+    err: Printed = ""
 
 
 class Message(Struct, tag=True, array_like=True):
@@ -21,6 +58,7 @@ class Read(Message):
     name: str
     owner: int | None = None  # a handle, to read one of its attributes
     opening: bool = False  # the first request of a check, whose handles count from 0
+    context: Context | None = None
 
 
 class Call(Message):
@@ -28,6 +66,9 @@ class Call(Message):
     arguments: Packed
     forbidden: tuple[str, ...] = ()
     draw: bool = False
+    operation: str = ""  # one of `OPERATIONS`, done to the arguments in place of a call
+    handles: tuple[int, ...] = ()  # those among the arguments
+    context: Context | None = None
 
 
 class CallbackResult(Message):
@@ -37,6 +78,8 @@ class CallbackResult(Message):
 class Value(Message):
     value: Packed
     printed: Text = ""
+    effects: Effects | None = None
+    identity: int | None = None  # of a variable that crosses as a copy
 
 
 class Raised(Message):
@@ -46,6 +89,8 @@ class Raised(Message):
     line: int | None = None
     obstacle: Text = ""  # what the student's machine has and the grader lacks, if that is the cause
     missing: Text = ""  # as `CellError.missing`
+    effects: Effects | None = None
+    error: Packed | None = None  # its handle, or the arguments of a built-in exception
 
 
 class Refused(Message):
@@ -58,6 +103,7 @@ class Callback(Message):
 
     function: int
     arguments: Packed
+    effects: Effects | None = None
 
 
 Reply = Value | Raised | Refused

@@ -3,6 +3,8 @@
 Unpacking builds only the types named here, so a notebook cannot make the grader run anything.
 """
 
+import builtins
+import io
 import math
 import numbers
 import re
@@ -12,13 +14,16 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
 from itertools import islice
+from pathlib import Path, PurePath
 from types import GeneratorType
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 from zoneinfo import available_timezones
 
 from msgspec import Struct, msgpack
 from numpy import array, asarray, dtype, empty, frombuffer, generic, ma, ndarray, timedelta64
 from numpy.random import Generator, default_rng
+
+from autograder.probe.files import Folder, file_state, inside, opened
 
 MAX_TREE_BYTES = 8 * 1024 * 1024
 MAX_ARRAY_BYTES = 64 * 1024 * 1024
@@ -31,6 +36,7 @@ MOMENTS: dict[str, Any] = {"datetime": datetime, "date": date, "time": time}
 FREQUENCY = re.compile(r"\d{0,4}([YQMWDBh]|min|[mun]?s)(-[A-Z]{3})?")
 SPARSE_FORMATS = ("csr", "csc", "coo")
 MAX_SPARSE_SIDES = MAX_ARRAY_BYTES // 8  # an empty row or column takes memory too
+FOLDER = "<tmp_path>"  # stands for each side's own
 
 Keep = Callable[[object], int]  # stores an object that cannot cross, and gives its handle
 Restore = Callable[[int, str, bool], object]  # from handle, type name, and whether it is callable
@@ -41,6 +47,28 @@ class Packed(Struct, array_like=True):
     arrays: bytes
 
 
+class Handle:
+    """It stands for an object of the other side, whatever else it inherits from."""
+
+    __slots__ = ()
+
+
+class Contents(NamedTuple):
+    """What a shared object holds, without its number."""
+
+    of: Any
+
+
+class Sharing(Protocol):
+    folder: Folder | None
+    is_notebook: bool
+    adopt: Callable[[int, Any], object]  # from the handle of a container's subclass, and its items
+
+    def number(self, value: object) -> int: ...
+
+    def arrive(self, number: int, value: object) -> Any: ...
+
+
 class TooLarge(Exception):
     """The value is past the size that may cross."""
 
@@ -49,28 +77,41 @@ class Malformed(Exception):
     """The bytes are nothing that `pack` writes."""
 
 
-def pack(value: object, keep: Keep, *, use_up: bool = True) -> Packed:
+def pack(
+    value: object, keep: Keep, *, use_up: bool = True, shared: Sharing | None = None
+) -> Packed:
     """Without `use_up`, a generator is left as it is, and so cannot cross."""
-    packer = _Packer(keep, use_up)
+    packer = _Packer(keep, use_up, shared)
     tree = msgpack.encode(packer.node(value, MAX_DEPTH))
     if len(tree) > MAX_TREE_BYTES:
         raise TooLarge
     return Packed(tree, b"".join(packer.arrays))
 
 
-def unpack(packed: Packed, restore: Restore) -> Any:
+def unpack(packed: Packed, restore: Restore, shared: Sharing | None = None) -> Any:
     if len(packed.tree) > MAX_TREE_BYTES:
         raise Malformed("too large")
     try:
-        return _Unpacker(packed.arrays, restore).value(msgpack.decode(packed.tree), 2 * MAX_DEPTH)
+        return _Unpacker(packed.arrays, restore, shared).value(
+            msgpack.decode(packed.tree), 4 * MAX_DEPTH
+        )
     except (MemoryError, ImportError):
         raise  # the grader's own fault
     except Exception as error:  # libraries refuse bad parts with errors of every kind
         raise Malformed(str(error)) from error
 
 
+def is_array_or_table(value: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return issubclass(
+        type(value), (ndarray, pandas.DataFrame, pandas.Series) if pandas else ndarray
+    )
+
+
 class _Packer:
-    def __init__(self, keep: Keep, use_up: bool) -> None:
+    def __init__(self, keep: Keep, use_up: bool, shared: Sharing | None) -> None:
+        self.shared = shared
+        self.numbering = True  # not inside an array or a table, which is compared whole
         self.keep = keep
         self.use_up = use_up
         self.arrays: list[bytes] = []
@@ -84,9 +125,57 @@ class _Packer:
         if value is None or type(value) in (bool, float, bytes):
             return value
         depth -= 1
+        if issubclass(type(value), Handle):
+            return self.handle(value)
+        if type(value) is Contents:
+            return self.plain(value.of, depth)
+        if not self.shared or type(value) in (int, str, tuple):
+            return self.plain(value, depth)
+        return self.live(value, self.shared, depth)
+
+    def live(self, value: Any, shared: Sharing, depth: int) -> Any:
+        """The value with what ties it to the original: a number, or the handle of a subclass."""
+        is_file = isinstance(value, (io.StringIO, io.BytesIO) if shared.is_notebook else io.IOBase)
+        is_mutable = is_file or isinstance(value, list | dict | set) or is_array_or_table(value)
+        number = shared.number(value) if is_mutable and self.numbering else None
+        is_container = isinstance(value, list | tuple | dict | set | frozenset)
+        if is_container and shared.is_notebook and type(value).__module__ != "builtins":
+            # Its handle keeps it for good, and so would keep the arrays of each result in the table.
+            node = ["own", self.keep(value), self.plain(value, depth, copies=not is_mutable)]
+        elif isinstance(value, PurePath):
+            path = self.text(str(value))
+            crosses = path.startswith(FOLDER) or not shared.is_notebook
+            node = ["path", path] if crosses else self.handle(value)
+        elif isinstance(value, BaseException) and not shared.is_notebook:
+            kind = next(k for k in type(value).__mro__ if k.__module__ == "builtins")
+            node = ["error", kind.__name__, self.text(str(value))]
+        else:
+            node = self.plain(value, depth)
+        return node if number is None else ["shared", number, node]
+
+    def handle(self, value: Any) -> Any:
+        return ["handle", self.keep(value), type(value).__name__[:80], callable(value)]
+
+    def text(self, text: str) -> str:
+        text = str.encode(text, errors="replace").decode()
+        folder = self.shared and self.shared.folder
+        return text.replace(str(folder.path), FOLDER) if folder else text
+
+    def plain(self, value: Any, depth: int, *, copies: bool = False) -> Any:
+        if self.shared and self.numbering and (copies or is_array_or_table(value)):
+            self.numbering = False
+            node = self.plain(value, depth)
+            self.numbering = True
+            return node
         match value:
             case str():
-                return str.encode(value, errors="replace").decode()
+                return self.text(value)
+            case slice():
+                return ["slice", self.node((value.start, value.stop, value.step), depth)]
+            case io.IOBase() if self.shared and (
+                not self.shared.is_notebook or isinstance(value, io.StringIO | io.BytesIO)
+            ):
+                return ["file", *file_state(value)]
             case generic() if RAW_DTYPE.fullmatch(value.dtype.str):
                 return ["scalar", self.array(asarray(value), depth)]
             case ndarray():
@@ -103,7 +192,7 @@ class _Packer:
             case map() | GeneratorType() | Generator() if not self.use_up:
                 pass
             case range() | map() | GeneratorType() | KeysView() | ValuesView():
-                return self.node(list(islice(value, MAX_ITEMS)), depth)
+                return self.plain(list(islice(value, MAX_ITEMS)), depth)
             case Generator():
                 return ["generator", int(value.integers(2**62))]
             case _ if value is ...:
@@ -157,7 +246,7 @@ class _Packer:
                 return float(value)
         if isinstance(value, numbers.Real | Decimal):
             return float(value)
-        return ["handle", self.keep(value), type(value).__name__[:80], callable(value)]
+        return self.handle(value)
 
     def column(self, column: Any, depth: int) -> Any:
         """A Series' or an index's values, with those pandas types that numpy has no form for."""
@@ -180,7 +269,7 @@ class _Packer:
             raise TooLarge
         entries = value.tocoo()
         layout = value.format if value.format in SPARSE_FORMATS else "csr"
-        parts = self.node((entries.data, *entries.coords), depth)
+        parts = self.plain((entries.data, *entries.coords), depth, copies=True)
         return ["sparse", layout, is_matrix, [int(side) for side in value.shape], parts]
 
 
@@ -241,12 +330,16 @@ def _pandas_value(tag: str, parts: list[Any]) -> Any:
 
 
 class _Unpacker:
-    def __init__(self, arrays: bytes, restore: Restore) -> None:
+    def __init__(self, arrays: bytes, restore: Restore, shared: Sharing | None) -> None:
+        self.shared = shared
+        self.folder = shared.folder if shared else None
         self.unread = memoryview(arrays)
         self.restore = restore
         self.sides_left = MAX_SPARSE_SIDES
 
     def value(self, node: Any, depth: int) -> Any:
+        if self.folder and type(node) is str:
+            return node.replace(FOLDER, str(self.folder.path))
         if node is None or type(node) in (bool, int, float, str, bytes):
             return node
         if depth < 0:
@@ -267,6 +360,21 @@ class _Unpacker:
                 for position, item in enumerate(each(items)):
                     objects[position] = item
                 return objects.reshape(shape)
+            case ["shared", int(number), inner]:
+                value = self.value(inner, depth - 1)
+                return self.shared.arrive(number, value) if self.shared else value
+            case ["own", int(handle), inner]:
+                items = self.value(inner, depth - 1)
+                return self.shared.adopt(handle, items) if self.shared else items
+            case ["file", str() | bytes() as content, int(position), bool(closed)]:
+                return opened(content, position, closed)
+            case ["path", str(path)]:
+                return self.path(path)
+            case ["error", str(kind), str(message)] if not self.shared or self.shared.is_notebook:
+                if issubclass(error := getattr(builtins, kind), BaseException):
+                    return error.__new__(error, message)
+            case ["slice", bounds]:
+                return slice(*self.value(bounds, depth - 1))
             case ["dict", *pairs]:
                 return dict(each(pairs))
             case ["int", str(digits)]:
@@ -288,6 +396,14 @@ class _Unpacker:
             case [str(tag), *parts]:
                 return _pandas_value(tag, list(each(parts)))
         raise ValueError("unknown kind of value")
+
+    def path(self, path: str) -> PurePath:
+        """A check is given no path outside its own folder, as it may go on to open it."""
+        if self.folder and path.startswith(FOLDER):
+            return inside(self.folder.path, path.removeprefix(FOLDER).lstrip("/\\"))
+        if self.shared and not self.shared.is_notebook:
+            raise ValueError("outside the folder")
+        return Path(path)
 
     def sparse(self, layout: Any, is_matrix: bool, shape: list[Any], data: Any, *at: Any) -> Any:
         import scipy.sparse

@@ -67,6 +67,7 @@ class NativeGrader:
         self._suite = suite
         self._questions = {q.id: q for q in loaded.assignment.questions if not q.manual}
         self._reference = reference
+        suite.to_solution = reference.link
         self._names = frozenset(name for q in self._questions.values() for name in q.defines)
         self._given = Given(loaded.master.given_text, loaded.master.given_code, self._names)
         self._seen_of_solution: dict[Check, tuple[int, list[Observation]]] = {}

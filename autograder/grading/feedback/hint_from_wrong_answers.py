@@ -1,6 +1,7 @@
 """Gives a failure the hint of a known wrong answer that behaves just as the student's did."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from autograder.checks.plots import Plot
 from autograder.checks.suite import Trial
 from autograder.grading.reference import Reference, WrongAnswer
 from autograder.model.records import STOPPED, CellError, CheckResult, FailureKind
-from autograder.probe.link import Call, Raised, Refused, Reply, Value
+from autograder.probe.link import Call, Effects, Raised, Refused, Reply, Value
 from autograder.probe.wire import Malformed, unpack
 
 
@@ -90,7 +91,8 @@ def _is_telling(trial: Trial) -> bool:
 def _alike(wrong: WrongAnswer, trial: Trial) -> bool:
     assert trial.conversation
     try:
-        return all(map(_same_reply, trial.conversation.exchanges, wrong.replies(trial)))
+        with closing(wrong.replies(trial)) as replies:
+            return all(map(_same_reply, trial.conversation.exchanges, replies))
     except (Mismatch, Malformed):
         return False
 
@@ -105,10 +107,24 @@ def _same_reply(student: Exchange, known: Reply) -> bool:
             a, b = (unpack(reply.value, lambda *_: Opaque("")) for reply in (theirs, ours))
             if isinstance(student.request, Call) and student.request.draw:
                 return Plot(a).same_as(Plot(b))
-            return _same_value(a, b) and (
-                a is not None or bool(theirs.printed) == bool(ours.printed)
+            return (
+                _same_value(a, b)
+                and (a is not None or bool(theirs.printed) == bool(ours.printed))
+                and _same_effects(theirs.effects or Effects(), ours.effects or Effects(), a)
             )
     return False
+
+
+def _same_effects(theirs: Effects, ours: Effects, result: object) -> bool:
+    if (theirs.out, theirs.files) != (ours.out, ours.files):
+        return False
+    if not ours.changed and result is not None:
+        return True  # working in place on the way to the same result is the same mistake
+    a, b = (
+        [new for _, new in unpack(each.changed, lambda *_: Opaque(""))] if each.changed else []
+        for each in (theirs, ours)
+    )
+    return _same_value(a, b)
 
 
 def _same_value(a: Any, b: Any) -> bool:

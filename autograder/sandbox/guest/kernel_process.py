@@ -194,7 +194,10 @@ class _Server:
 
     def call_back(self, callback: Callback) -> Packed:
         self.channel.send(callback)
-        result: CallbackResult = self.channel.receive(CallbackResult)
+        # The check's function may itself use the notebook, as a spy on a helper does.
+        while isinstance(said := self.channel.receive(CallbackResult | Read | Call), Read | Call):
+            self.channel.send(self.answers.ask(said, self.call_back))
+        result: CallbackResult = said
         return result.value
 
 

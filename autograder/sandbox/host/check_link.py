@@ -38,6 +38,8 @@ class CheckLink:
         self._session = session
         self.stop: Stopped | None = None  # the latest
         self._seed = 0
+        self._waiting: Kernel | None = None  # for a callback's result
+        self._stopped_within: Stopped | None = None
         self._seeded: Kernel | None = None
         self._fork: tuple[Kernel, Channel] | None = None
         self._used_in_place = False
@@ -57,6 +59,8 @@ class CheckLink:
                 self._session.start_afresh()
 
     def ask(self, request: Read | Call, on_callback: OnCallback) -> Reply:
+        if self._waiting:
+            return self._ask_within(self._waiting, request, on_callback)
         session = self._session
         kernel = session.kernel()
         try:
@@ -74,6 +78,16 @@ class CheckLink:
             session.met_in_calls.append(Obstacle(reply.obstacle, reply.cell, reply.line))
         return reply
 
+    def _ask_within(self, kernel: Kernel, request: Read | Call, on_callback: OnCallback) -> Reply:
+        """For a function of the check's that the notebook has called, and on that call's time."""
+        self._used_in_place |= not self._fork
+        channel = self._fork[1] if self._fork else kernel.channel
+        try:
+            return cast(Reply, _exchange(channel, request, on_callback, Reply))
+        except Stopped as stop:
+            self._stopped_within = stop
+            raise
+
     def _ask(self, kernel: Kernel, request: Read | Call, on_callback: OnCallback) -> Reply:
         if self._seeded is not kernel:
             send(kernel.channel, StartCheck(self._seed))
@@ -83,7 +97,13 @@ class CheckLink:
         given: list[Packed] = []
 
         def noting(callback: Callback) -> Packed:
-            given.append(on_callback(callback))
+            self._waiting, self._stopped_within = kernel, None
+            try:
+                given.append(on_callback(callback))
+            finally:
+                self._waiting = None
+            if self._stopped_within:
+                raise self._stopped_within
             return given[-1]
 
         # At most: the kernel asks for a fork, the fork for the kernel, and the kernel answers.

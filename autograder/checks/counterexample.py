@@ -1,0 +1,121 @@
+"""The call on which a check failed, or the steps that led there, as a student can retype them."""
+
+import keyword
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from autograder.checks.observed import Mismatch, Observation
+from autograder.checks.remote import is_remote, ref
+from autograder.checks.shown import is_pandas, show
+from autograder.model.records import Counterexample, FailureKind
+
+UNFINISHED = (FailureKind.TIMEOUT, FailureKind.CRASHED, FailureKind.FORBIDDEN_CALL)
+MAX_STEPS = 14
+SIGNS = {
+    **{"add": "+", "sub": "-", "mul": "*", "matmul": "@", "truediv": "/", "floordiv": "//"},
+    **{"mod": "%", "pow": "**", "lshift": "<<", "rshift": ">>", "and": "&", "or": "|", "xor": "^"},
+}
+FORMS = {
+    **{name: f"{{0}} {sign} {{1}}" for name, sign in SIGNS.items()},
+    **{f"i{name}": f"{{0}} {sign}= {{1}}" for name, sign in SIGNS.items()},
+    **{"eq": "{0} == {1}", "ne": "{0} != {1}", "lt": "{0} < {1}", "le": "{0} <= {1}"},
+    **{"gt": "{0} > {1}", "ge": "{0} >= {1}", "neg": "-{0}", "pos": "+{0}", "invert": "~{0}"},
+    **{"contains": "{1} in {0}", "getitem": "{0}[{1}]", "missing": "{0}[{1}]"},
+    **{"setitem": "{0}[{1}] = {2}", "delitem": "del {0}[{1}]", "take": "list(islice({0}, {1}))"},
+    **{"setattr": "{0}.{1} = {2}", "delattr": "del {0}.{1}"},
+    **{"enter": "{0}.__enter__()", "exit": "{0}.__exit__(...)"},
+}
+
+
+def counterexample(seen: Sequence[Observation], mismatch: Mismatch) -> Counterexample | None:
+    last = seen[-1]
+    if last.operation in ("source", "signature"):
+        return None
+    uses_objects = last.subject is not None or any(map(is_remote, last.given))
+    steps = [
+        step
+        for step in seen[:-1]
+        if step.operation == "assign" or (uses_objects and _bears_on_objects(step))
+    ]
+    if last.args is None and not steps:
+        return None
+    script = _Script()
+    lines = [*(script.line(step, binds=True) for step in steps), script.line(last, binds=False)]
+    counted = [(line, len(list(run))) for line, run in groupby(lines)]
+    lines = [line if count == 1 else f"{line}  # {count} times" for line, count in counted]
+    if len(lines) > MAX_STEPS:
+        lines[3 : 4 - MAX_STEPS] = [f"# {len(lines) - MAX_STEPS + 1} more steps"]
+    call = "\n".join(lines) + "".join(script.tables)
+    return Counterexample(call, _outcome(last, mismatch), mismatch.expected)
+
+
+def _bears_on_objects(step: Observation) -> bool:
+    if step.args is None:  # an attribute matters if later steps use it
+        return False
+    objects = (step.subject, step.value, *step.given)
+    return step.operation not in ("source", "signature") and any(map(is_remote, objects))
+
+
+def _outcome(last: Observation, mismatch: Mismatch) -> str:
+    if last.raised:
+        return f"raised {last.raised}"
+    if mismatch.kind in UNFINISHED:
+        return "no result"
+    text = re.sub(r" at 0x[0-9a-f]+", "", show(last.value))
+    if last.heard:
+        text += f"\nand printed {show(last.heard)}"
+    if last.changed:
+        text += f"\nand left its arguments as\n{last.changed}"
+    return text
+
+
+class _Script:
+    def __init__(self) -> None:
+        self.tables: list[str] = []
+        self._variables: dict[int, str] = {}
+
+    def line(self, step: Observation, *, binds: bool) -> str:
+        text = self._expression(step)
+        made = step.value
+        if not binds or not is_remote(made) or ref(made).source is not step:
+            return text
+        stem = type(made).__name__.lower()
+        stem = stem if stem.isidentifier() and not keyword.iskeyword(stem) else "value"
+        taken = sum(name.rstrip("0123456789") == stem for name in self._variables.values())
+        if step.operation.removeprefix("i") in SIGNS and step.operation not in SIGNS:
+            self._variables[id(made)] = self._value(step.subject)  # `+=` binds by itself
+            return text
+        self._variables[id(made)] = f"{stem}{taken + 1}"
+        return f"{self._variables[id(made)]} = {text}"
+
+    def _expression(self, step: Observation) -> str:
+        name = f"{self._value(step.subject)}.{step.attribute}" if step.attribute else step.name
+        if step.args is None:
+            return name
+        # What an object was compared with may be the answer.
+        parts = [self._value(a) if is_remote(a) or not step.compares else "..." for a in step.args]
+        if step.operation == "assign":
+            return f"{step.args[0]} = {parts[1]}" if parts[1:] else f"del {step.args[0]}"
+        if step.operation in ("setattr", "delattr"):
+            parts[1] = step.args[1]
+        if step.operation in FORMS:
+            return FORMS[step.operation].format(*parts)
+        parts += [f"{key}={self._value(value)}" for key, value in step.kwargs.items()]
+        return f"{step.operation or name}({', '.join(parts)})"
+
+    def _value(self, value: object) -> str:
+        if id(value) in self._variables:
+            return self._variables[id(value)]
+        if is_remote(value):
+            source = ref(value).source
+            if source and source.attribute and source.args is None and source.value is value:
+                return self._expression(source)
+            is_whole = source is None or source.value is value
+            return ref(value).name if is_whole else show(value)
+        if not is_pandas(value):
+            return show(value)
+        # A table needs lines of its own, so it gets a name and follows the call.
+        name = f"table{len(self.tables) + 1 if self.tables else ''}"
+        self.tables.append(f"\n\nwhere {name} is\n{show(value)}")
+        return name

@@ -1,0 +1,92 @@
+"""The exceptions that a check meets when the notebook gives no value."""
+
+import builtins
+from pathlib import Path
+from typing import Any
+
+from autograder.checks.general_hints import explain_error
+from autograder.checks.observed import Mismatch, Observation
+from autograder.checks.shown import quoted
+from autograder.model.records import FailureKind
+from autograder.probe.link import Call, Raised, Read, Refused
+
+
+class StudentError(Mismatch):
+    """The student's code raised. It is also of the type that was raised."""
+
+    reply: Raised
+
+    # Some built-in types print only their own fields, which `raises(match=...)` must not get.
+    def __str__(self) -> str:
+        return self.message if not hasattr(self, "reply") else self.reply.message
+
+    @staticmethod
+    def blank(kind: Any) -> "StudentError":
+        # Only the built-in type that the class is laid out as can make one, as for an OSError.
+        layout = kind
+        while layout.__flags__ & DEFINED_IN_PYTHON:
+            layout = layout.__base__
+        error: StudentError = layout.__new__(kind)
+        error.message = error.hint = error.mistake = error.expected = ""
+        error.kind = FailureKind.RAISED
+        return error
+
+
+class NoValue(Mismatch):
+    """The notebook gave nothing to judge. The message is ours, and quotes no input or result."""
+
+
+class CannotCross(BaseException):
+    """The check asks what cannot be done. No `pytest.raises(Exception)` takes it for an answer."""
+
+
+DEFINED_IN_PYTHON = 1 << 9  # a class's flag
+
+
+def error_bases(kind: type) -> tuple[type, ...]:
+    """What a stand-in for an exception of this class may inherit from."""
+    is_plain = issubclass(kind, Exception) and not issubclass(kind, BaseExceptionGroup)
+    return (kind,) if is_plain and kind not in (Exception, AssertionError, StopIteration) else ()
+
+
+def builtin_error(reply: Raised, check_file: Path | None, args: object) -> StudentError:
+    candidates = (getattr(builtins, kind, None) for kind in reply.kinds)
+    kind = next(
+        (k for k in candidates if isinstance(k, type) and issubclass(k, Exception)), Exception
+    )
+    bases = error_bases(kind)
+    # It would quietly end a `map` in the check, which then passes. Few checks mean to catch it.
+    if kind is StopIteration and check_file and b"StopIteration" in check_file.read_bytes():
+        bases = (kind,)
+    error = StudentError.blank(type("StudentError", (StudentError, *bases), {}))
+    if type(args) is tuple:
+        error.args = args
+        if isinstance(error, StopIteration) and args:
+            error.value = args[0]
+    return error
+
+
+def explained(error: StudentError, seen: Observation, reply: Raised) -> StudentError:
+    text = f"{seen.raised}: {reply.message}".removesuffix(": ").rstrip().removesuffix(".")
+    if seen.compares:  # its words may quote what it was compared with
+        text = seen.raised
+    error.message = f"{quoted(seen.name)} raised {quoted(text)}."
+    error.mistake = f"raised:{seen.raised}"
+    error.hint = explain_error(reply.message)
+    error.reply = reply
+    return error
+
+
+def refusal(name: str, reply: Refused, request: Read | Call) -> NoValue:
+    if reply.why == "undefined":
+        return NoValue(f"{name} is not defined.", mistake="not_defined")
+    if reply.why == "forbidden" and isinstance(request, Call) and reply.name in request.forbidden:
+        message = f"{name} calls `{reply.name}`, which this question does not allow."
+        refused = NoValue(message, mistake=f"calls_{reply.name}")
+        refused.kind, refused.called = FailureKind.FORBIDDEN_CALL, reply.name
+        return refused
+    return too_large(name)
+
+
+def too_large(name: str) -> NoValue:
+    return NoValue(f"{name} gives a value that is far too large to check.", mistake="too_large")
