@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from traceback import walk_stack, walk_tb
+from traceback import walk_stack
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -115,13 +115,11 @@ class Conversation:
             if operation == "next" and "StopIteration" in error.reply.kinds:
                 raise StopIteration(*error.args[:1]) from None
             raise
-        if operation in JUDGING and not all(map(is_remote, operands)) and not self._depth:
-            if (
-                (operation, result) not in (("eq", False), ("ne", True))
-                if type(result) is bool
-                else True
-            ):
-                self.trusted[self._line()] = seen
+        is_unequal = (operation == "eq" and result is False) or operation == "ne"
+        if operation in JUDGING and not (
+            is_unequal or self._depth or all(map(is_remote, operands))
+        ):
+            self.trusted[self._line()] = seen
         return result
 
     def compare(self, operation: str, value: object, other: object) -> Any:
@@ -205,10 +203,10 @@ class Conversation:
         """Whether the check's function raised it on purpose, for the notebook to meet."""
         if isinstance(error, StudentError):
             return True
-        frame = list(walk_tb(error.__traceback__))[-1][0]
         trace: Any = error.__traceback__
         while trace.tb_next:
             trace = trace.tb_next
+        frame = trace.tb_frame
         is_checks = frame.f_code.co_filename == str(self.check_file)
         return (
             isinstance(error, Exception)
@@ -308,6 +306,7 @@ class Conversation:
         """The value, or the exception to raise, once the reply has had its effects here."""
         made, shared, effects = self.stand_ins, self._shared, reply.effects or Effects()
         made.source = seen
+        value: Any
         made.learn(effects)
         if isinstance(reply, Raised):
             seen.raised = reply.kinds[0] if reply.kinds else "Exception"

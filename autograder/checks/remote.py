@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # These probe any object for attributes, which is nothing that the check asked.
 PROBING = {"autograder", "_pytest", "pluggy", "numpy", "pandas", "scipy", "matplotlib", "asyncio"}
-PROBING |= {"abc", "copy", "functools", "pprint", "reprlib", "traceback", "typing"}
+PROBING |= {"abc", "collections", "copy", "functools", "pprint", "reprlib", "traceback", "typing"}
 PASSED_ON = (
     *("len", "iter", "next", "reversed", "contains", "getitem", "setitem", "delitem", "missing"),
     *("bool", "hash", "str", "repr", "format", "bytes", "int", "float", "complex", "index"),
@@ -193,9 +193,7 @@ class RemoteClass(Calls, Handle, type):
     def __getattribute__(cls, name: str) -> Any:
         if name == "__signature__" and not _is_probing(2):
             return _signature(cls)
-        is_own = name in ("__name__", "__dict__", "type_name", "draw", "without")
-        if name == "__dict__" and sys._getframe(1).f_globals.get("__name__", "").startswith("test"):
-            is_own = False
+        is_own = name in ("__name__", "type_name")
         if is_own or not _is_asked_by_check(name) or ref(cls).conversation.is_over:
             return super().__getattribute__(name)
         return ref(cls).conversation.read(name, cls)
@@ -333,11 +331,14 @@ def _reflected(operation: str) -> Callable[..., Any]:
 def _comparing(operation: str, native: Any) -> Callable[..., Any]:
     def method(self: Any, other: object) -> Any:
         conversation = ref(self).conversation
-        if native in CONTAINERS and (conversation.is_quiet() or not is_remote(other)):
-            if operation in ("eq", "ne") or conversation.is_quiet():
-                return getattr(native, f"__{operation}__")(self, other)
+        is_quiet = conversation.is_quiet()
+        # Its items decide whether it equals plain data.
+        if native in CONTAINERS and (
+            is_quiet or (operation in ("eq", "ne") and not is_remote(other))
+        ):
+            return getattr(native, f"__{operation}__")(self, other)
         # `approx` and `ANY` do the comparing themselves.
-        if conversation.is_quiet() or type(other).__module__.startswith(("_pytest", "unittest")):
+        if is_quiet or type(other).__module__.startswith(("_pytest", "unittest")):
             return NotImplemented
         return conversation.compare(operation, self, other)
 

@@ -40,7 +40,7 @@ class _Brief(reprlib.Repr):
         if isinstance(x, Handle) and (
             base := next((b for b in CONTAINERS if isinstance(x, b)), None)
         ):
-            x = dict(dict.items(x)) if base is dict else base(base.__iter__(x))  # type: ignore[arg-type, attr-defined]
+            x = dict(dict.items(x)) if base is dict else base(base.__iter__(x))  # type: ignore[arg-type]
         if isinstance(x, Handle):
             return repr(x)
         if isinstance(x, io.IOBase):

@@ -11,6 +11,7 @@ from autograder.checks.kinds import is_other_form, missing_method, wrong_kind
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.observed import Mismatch, Observation, Opaque
 from autograder.checks.pytest_internals import did_not_raise
+from autograder.checks.remote import is_remote
 from autograder.checks.shown import quoted
 from autograder.checks.student_errors import StudentError
 from autograder.checks.suite import Trial
@@ -116,14 +117,16 @@ def _unfit_value(error: BaseException, seen: list[Observation]) -> Mismatch | No
 def _tripped(
     error: BaseException, conversation: Conversation, right: Sequence[Observation] | None
 ) -> Mismatch | None:
-    """The check broke on an object, a file or a changed argument, and does not on the solution's."""
+    """The check broke on an object, a file or a changed argument, unlike on the solution's."""
     seen = conversation.seen
     if not seen or not isinstance(error, Exception) or isinstance(error, MemoryError | ImportError):
         return None
     if isinstance(error, AttributeError) and is_other_form(error, seen):
         return None
     is_unsupported = isinstance(error, TypeError) and conversation.stand_ins.has_objects
-    beyond_data = any(each.beyond_data for each in (*seen, *(right or ())))
+    beyond_data = is_remote(seen[-1].value) or any(
+        each.beyond_data for each in (*seen, *(right or ()))
+    )
     # A student's own run cannot tell, and a slip in the check itself is mostly a NameError.
     if not (is_unsupported or beyond_data) or (right is None and isinstance(error, NameError)):
         return None

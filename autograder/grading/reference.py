@@ -54,12 +54,14 @@ class WrongAnswer:
         conversation = trial.conversation
         kept = self._replied[trial.check] = []
         has_state = conversation.stand_ins.has_objects or any(r.context for r in requests)
-        with own_variables(self.namespace) if has_state else nullcontext():
-            with closing(Answers(self.namespace)) as link:
-                for request in requests:
-                    kept.append(Exchange(request, link.ask(request, conversation.answer_callback)))
-                    if len(kept) > given:
-                        yield kept[-1].reply
+        with (
+            own_variables(self.namespace) if has_state else nullcontext(),
+            closing(Answers(self.namespace)) as link,
+        ):
+            for request in requests:
+                kept.append(Exchange(request, link.ask(request, conversation.answer_callback)))
+                if len(kept) > given:
+                    yield kept[-1].reply
 
 
 class Solution:

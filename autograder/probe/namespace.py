@@ -239,7 +239,8 @@ class Answers:
         args, kwargs = unpack(request.arguments, self._restore, self._shared)
         self._shared.settle()
         if request.operation == "assign":
-            return Value(self._pack(self._assign(*args)))
+            self._assign(*args)
+            return Value(self._pack(None))
         if request.operation in ("setattr", "delattr"):
             self._undo_later(*args[:2])
         operation = request.operation

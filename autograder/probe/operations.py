@@ -7,9 +7,9 @@ import inspect
 import linecache
 import math
 import operator
-import os
 from collections.abc import Callable, Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 ARITHMETIC = (
@@ -43,14 +43,14 @@ def _source(value: Any) -> tuple[str, int]:
     if isinstance(value, type) and value.__module__ == "__main__":
         members = [inspect.unwrap(getattr(m, "fget", m)) for m in vars(value).values()]
         files = [m.__code__.co_filename for m in members if inspect.isfunction(m)]
-        cells = [name for name in linecache.cache if not os.path.exists(name)]
+        cells = [name for name in linecache.cache if not Path(name).exists()]
         for file in (*files, *reversed(cells)):
             lines = linecache.getlines(file)
             if f"class {value.__name__}" not in "".join(lines):
                 continue
             for node in reversed(list(ast.walk(ast.parse("".join(lines))))):
                 if isinstance(node, ast.ClassDef) and node.name == value.__name__:
-                    first = min(each.lineno for each in (node, *node.decorator_list))
+                    first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
                     return "".join(lines[first - 1 : node.end_lineno]), first
     lines, first = inspect.getsourcelines(value)
     return "".join(lines), first

@@ -118,7 +118,7 @@ class Shared:
             return file_state(value), []
         if isinstance(value, ndarray) and not value.dtype.hasobject:
             is_flat = value.flags.c_contiguous and value.dtype.kind not in "mM"
-            return (value.dtype, value.shape, zlib.crc32(value if is_flat else value.tobytes())), []
+            return (value.dtype, value.shape, zlib.crc32(value.data if is_flat else value.tobytes())), []
         return pack(value, self._keep, use_up=False), []
 
 

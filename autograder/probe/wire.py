@@ -140,7 +140,7 @@ class _Packer:
         number = shared.number(value) if is_mutable and self.numbering else None
         is_container = isinstance(value, list | tuple | dict | set | frozenset)
         if is_container and shared.is_notebook and type(value).__module__ != "builtins":
-            # Its handle keeps it for good, and so would keep the arrays of each result in the table.
+            # A handle lasts, and would keep the arrays of every named tuple in the table.
             node = ["own", self.keep(value), self.plain(value, depth, copies=not is_mutable)]
         elif isinstance(value, PurePath):
             path = self.text(str(value))
