@@ -1,8 +1,11 @@
 """Public checks: a shape or one small worked example for each question."""
 
 import numpy as np
+import pytest
 
 from autograder.checks import check, expect
+
+pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
 
 X = np.array([4.0, 1.0])
 MEAN = np.array([1.0, 2.0])

@@ -1,8 +1,11 @@
 """Public checks for Linear systems. Grading also tries other inputs."""
 
 import numpy as np
+import pytest
 
 from autograder.checks import as_array, check, expect
+
+pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
 
 A_2X2, B_2X2 = np.array([[2.0, 1], [1, 3]]), np.array([5.0, 6])
 A_2X3, B_2X3 = np.array([[1.0, 2, 1], [0, 1, 1]]), np.array([4.0, 2])

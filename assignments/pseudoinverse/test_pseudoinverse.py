@@ -1,8 +1,11 @@
 """Public checks for The pseudoinverse. Grading also tries other inputs."""
 
 import numpy as np
+import pytest
 
 from autograder.checks import Mismatch, as_array, check, expect
+
+pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
 
 SQUARE = np.array([[1.0, 2, 0], [0, 1, 3], [1, 0, 2]])
 WIDE = np.array([[2.0, 0, 0], [0, 1, 1]])

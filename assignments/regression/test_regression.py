@@ -1,8 +1,11 @@
 """Public checks for Linear regression. Grading also tries other inputs."""
 
 import numpy as np
+import pytest
 
 from autograder.checks import as_array, check, expect
+
+pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
 
 
 @check("likelihood", points=0.5)

@@ -87,11 +87,12 @@ def drew_unseeded(item: pytest.Item) -> bool:
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_teardown(item: pytest.Item) -> None:
     if SUBJECT in item.stash:
-        item.stash[SUBJECT].conversation.is_over = True
+        item.stash[SUBJECT].conversation.end()
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "check: a check of one question of a notebook")
+    config.addinivalue_line("markers", "copies_arguments: the notebook gets copies of arguments")
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import dis
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from traceback import walk_stack
@@ -160,6 +160,15 @@ class Conversation:
         if source and not ref(generator).taken:
             self.seen.append(replace(source, value=items))
 
+    def end(self) -> None:
+        """The check's own data is as it was, for the next notebook. What it saw stays as seen."""
+        self.is_over = True
+        if self._shared.has_changed and self.seen and not self.seen[-1].drawn:
+            with suppress(Exception, CannotCross):  # the check may have put anything in it
+                packed = pack(self.seen[-1].value, self.stand_ins.keep)
+                self.seen[-1].value = unpack(packed, self.stand_ins.to_show)
+        self._shared.undo()
+
     def is_quiet(self) -> bool:
         """Whether the check is over, or pytest is only putting its failure into words."""
         for frame, _ in walk_stack(sys._getframe()):
@@ -221,7 +230,9 @@ class Conversation:
         made = self.stand_ins
         self._find_folder()
         made.passed.clear()
-        arguments = pack((tuple(args), Contents(kwargs)), made.keep, shared=self._shared)
+        copies = bool(self.surroundings and self.surroundings.copies_arguments)
+        given = Contents((tuple(args), Contents(kwargs)), copies)
+        arguments = pack(given, made.keep, shared=self._shared)
         # Its own copy, as the check or the notebook may go on to change what was passed.
         seen.args, seen.kwargs = unpack(arguments, made.to_show)
         seen.given = (*args, *kwargs.values())

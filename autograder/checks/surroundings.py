@@ -25,6 +25,7 @@ WATCHED = (
 class Surroundings:
     def __init__(self, item: pytest.Item) -> None:
         self._item = item
+        self.copies_arguments = item.get_closest_marker("copies_arguments") is not None
         self._stdout = sys.stdout
         self._watched = {(m, name): getattr(sys.modules[m], name) for m, name in WATCHED}
 

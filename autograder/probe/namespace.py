@@ -124,6 +124,7 @@ class Answers:
 
     def close(self) -> None:
         """Undoes what the check itself assigned and changed. A fork has no need to."""
+        self._shared.undo()
         self._undo.close()
 
     def is_harmless(self, request: Read | Call) -> bool:
@@ -204,7 +205,7 @@ class Answers:
                 shared.folder = Folder(Path(self._undo.enter_context(made)).resolve())
             shared.folder.apply(context.files)
         if context.changed:
-            shared.apply(context.changed, self._undo)
+            shared.apply(context.changed)
         patches = unpack(context.patches, self._restore, shared) if context.patches else ()
         shared.settle()
         if shared.folder and context.folder is not None:

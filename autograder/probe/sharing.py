@@ -9,7 +9,7 @@ import sys
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from copy import copy
 from itertools import chain, count
 from typing import Any
@@ -41,6 +41,7 @@ class Shared:
         self.is_notebook = step > 0
         self.met_again = False  # something that was already in the table has been packed
         self._keep, self._restore = keep, restore
+        self._originals: dict[int, tuple[Any, Any]] = {}  # of this side's own, once changed
         self._numbers = count(step, step)
         self._objects: dict[int, Any] = {}
         self._by_id: dict[int, int] = {}
@@ -74,18 +75,29 @@ class Shared:
                 changed.append((number, Contents(contents(value))))
         return pack(tuple(changed), self._keep, use_up=False, shared=self) if changed else None
 
-    def apply(self, changes: Packed, undo: ExitStack | None = None) -> list[Any]:
+    def apply(self, changes: Packed) -> list[Any]:
         """Gives the objects that it changed."""
         changed = []
         for number, new in unpack(changes, self._restore, self):
             if number in self._objects:
                 old = self._objects[number]
-                if undo is not None and not isinstance(old, io.IOBase):
-                    undo.callback(_put_back, old, copy(contents(old)))
+                is_own = (number > 0) == self.is_notebook and not isinstance(old, io.IOBase)
+                if is_own and id(old) not in self._originals:
+                    self._originals[id(old)] = old, copy(contents(old))
                 overwrite(old, new)
                 self._states.pop(number, None)
                 changed.append(old)
         return changed
+
+    @property
+    def has_changed(self) -> bool:
+        return bool(self._originals)
+
+    def undo(self) -> None:
+        """Puts back what the other side changed of this side's own, such as a module's constant."""
+        while self._originals:
+            with suppress(Unfit):
+                overwrite(*self._originals.popitem()[1])
 
     def release_unused(self) -> tuple[int, ...]:
         """Forgets what only this table holds, as most arguments and results once a call is over."""
@@ -118,7 +130,11 @@ class Shared:
             return file_state(value), []
         if isinstance(value, ndarray) and not value.dtype.hasobject:
             is_flat = value.flags.c_contiguous and value.dtype.kind not in "mM"
-            return (value.dtype, value.shape, zlib.crc32(value.data if is_flat else value.tobytes())), []
+            return (
+                value.dtype,
+                value.shape,
+                zlib.crc32(value.data if is_flat else value.tobytes()),
+            ), []
         return pack(value, self._keep, use_up=False), []
 
 
@@ -152,11 +168,6 @@ def overwrite(old: Any, new: Any) -> None:
             raise TypeError("of another kind")
     except Exception as error:
         raise Unfit(str(error)) from error
-
-
-def _put_back(changed: Any, original: Any) -> None:
-    with suppress(Unfit):
-        overwrite(changed, original)
 
 
 def _refill(old: Any, base: Any, new: Any) -> None:

@@ -57,6 +57,7 @@ class Contents(NamedTuple):
     """What a shared object holds, without its number."""
 
     of: Any
+    copies: bool = False  # nor are the objects inside it shared
 
 
 class Sharing(Protocol):
@@ -128,7 +129,7 @@ class _Packer:
         if issubclass(type(value), Handle):
             return self.handle(value)
         if type(value) is Contents:
-            return self.plain(value.of, depth)
+            return self.plain(value.of, depth, copies=value.copies)
         if not self.shared or type(value) in (int, str, tuple):
             return self.plain(value, depth)
         return self.live(value, self.shared, depth)

@@ -7,6 +7,8 @@ import pytest
 
 from autograder.checks import Mismatch, as_array, check, expect, expect_samples
 
+pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
+
 # Enough to place a variance within 10%, and few enough for a sampler that loops in Python.
 DRAWS = 10_000
 

@@ -5,6 +5,8 @@ import pytest
 
 from autograder.checks import Mismatch, as_array, check, expect
 
+pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
+
 
 def matrix(rng, rows, columns, rank=None):
     """Small whole numbers, with a rank that every library reads the same way."""

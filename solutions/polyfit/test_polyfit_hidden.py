@@ -1,8 +1,11 @@
 """Hidden checks for Fitting polynomials."""
 
 import numpy as np
+import pytest
 
 from autograder.checks import as_array, check, expect
+
+pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
 
 OTHER_CRITERION = (
     "Your method is exact on points without noise, but it does not minimise the errors in the "

@@ -5,6 +5,8 @@ import pytest
 
 from autograder.checks import as_array, check, expect
 
+pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
+
 FORBIDDEN = ("pinv", "lstsq")
 
 

@@ -1,8 +1,11 @@
 """Hidden checks for Linear regression."""
 
 import numpy as np
+import pytest
 
 from autograder.checks import as_array, check, expect
+
+pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
 
 SLOPE_HINT = "Start with the slope: yours is not the least-squares slope of $y$ on $x$."
 

@@ -105,9 +105,17 @@ def test_stack(nb):
     assert stack.pop() == 5
     assert stack == [4]
 
+V = [4, 5]
+
+@pytest.mark.copies_arguments
+@check("total", points=0)
+def test_on_copies(nb):
+    assert nb.total(V) == sum(V)
+
 @check("total", points=1)
 def test_total(nb, solution):
-    v = [4, 5]
+    v = V
+    assert v == [4, 5]
     if nb.total([]) is None:
         with pytest.raises(Exception):
             nb.total(object())
@@ -147,7 +155,10 @@ def test_a_report_does_not_show_what_an_object_was_compared_with(grade_stack):
     ],
 )
 def test_an_answer_cannot_choose_what_it_is_compared_with(grade_stack, total, points):
-    assert scores(grade_stack(STACK, total)) == {"stack": 1, "total": points}
+    for _ in range(2):  # what it did to the check's constant is undone
+        run = grade_stack(STACK, total)
+        assert scores(run) == {"stack": 1, "total": points}
+        assert (run.questions[1].checks[0].outcome == "passed") == bool(points)
 
 
 def test_what_cannot_cross_holds_the_grade_even_under_raises(grade_stack):
