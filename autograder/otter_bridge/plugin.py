@@ -139,7 +139,8 @@ def _grade(loaded: LoadedAssignment, home: Path) -> Run:
     work = choose_work(files, Judge(loaded.assignment, ()), scripts=loaded.accepts_scripts)
     if work.problem or work.content is None:
         return Run(work.problem or Status.UNREADABLE, notes=(f"Not graded: {work.cause}",))
-    job = Job(read_notebook(work.content, work.file_name), work.files)
+    itself = {work.file_name: work.content} if loaded.assignment.notebooks else {}
+    job = Job(read_notebook(work.content, work.file_name), work.files | itself)
     config = WorkerConfig(loaded, protection.choose(), (str(home.resolve()),))
     # A notebook may read what is on the path, and `python -m otter` starts it with the folder that
     # it was run in: often the course, or the one that holds the bundle.

@@ -101,9 +101,10 @@ def _read(path: Path) -> tuple[Notebook, Json]:
     content = path.read_bytes()
     notebook = read_notebook(content, str(path))
     raw = json.loads(content, strict=False)
-    if "cells" not in raw:
+    if raw.get("cells") is None:
         raise Problem(f"{path} is in nbformat 3. Open it in Jupyter, and save it.")
-    language = (raw.get("metadata") or {}).get("kernelspec", {}).get("language") or "python"
+    raw["metadata"] = _object(raw.get("metadata"))
+    language = str(_object(raw["metadata"].get("kernelspec")).get("language") or "python")
     if not language.lower().startswith("python"):
         raise Problem(
             f"{path} has a kernel for {language}. Only Python is graded here: use nbgrader for it."
@@ -112,8 +113,11 @@ def _read(path: Path) -> tuple[Notebook, Json]:
 
 
 def _marks(fields: Json) -> Json:
-    marks = (fields.get("metadata") or {}).get("nbgrader")
-    return marks if isinstance(marks, dict) else {}
+    return _object(_object(fields.get("metadata")).get("nbgrader"))
+
+
+def _object(value: object) -> Json:
+    return dict(value) if isinstance(value, dict) else {}
 
 
 def _role(marks: Json) -> Role:
@@ -204,7 +208,7 @@ def _shows(text: str, attachment: str) -> bool:
 def _handed_out(cell: SourceCell, fields: Json, settings: Settings) -> Json:
     """The cell as `nbgrader generate_assignment` writes it, less a solution's pictures."""
     text = cell.given.source
-    metadata = dict(fields.get("metadata") or {})
+    metadata = _object(fields.get("metadata"))
     written = fields | {"source": text.splitlines(keepends=True), "metadata": metadata}
     if cell.given.kind == "code":
         written |= {"outputs": [], "execution_count": None}
@@ -217,8 +221,9 @@ def _handed_out(cell: SourceCell, fields: Json, settings: Settings) -> Json:
     if cell.role != Role.PLAIN or settings.lock_all:
         metadata |= {"deletable": False} | ({} if cell.role in ANSWERS else {"editable": False})
     if cell.role == Role.PLAIN:
-        if _marks(fields).get("schema_version") != SCHEMA_VERSION:
-            metadata.pop("nbgrader", None)
+        metadata.pop("nbgrader", None)
+        if (marks := _marks(fields)).get("schema_version"):
+            metadata["nbgrader"] = marks | {"schema_version": SCHEMA_VERSION}
         return written
     grade, solution = cell.role in (Role.TEST, Role.MANUAL), cell.role in ANSWERS
     summed = (text, cell.given.kind, grade, solution, not solution, cell.id, *[cell.points] * grade)
@@ -248,4 +253,6 @@ def _handout(raw: Json, cells: list[Json]) -> bytes:
             cell["id"] = own if own and own not in ids else f"given-{number}"
             ids.add(cell["id"])
     whole = raw | {"cells": cells, "metadata": metadata}
-    return f"{json.dumps(whole, indent=1, sort_keys=True, ensure_ascii=False)}\n".encode()
+    return f"{json.dumps(whole, indent=1, sort_keys=True, ensure_ascii=False)}\n".encode(
+        errors="replace"
+    )

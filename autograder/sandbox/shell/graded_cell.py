@@ -15,7 +15,11 @@ from autograder.sandbox.shell.interpreter import Shell
 T = TypeVar("T")
 
 NOTE = "__compared__"
-COMPARES = re.compile(r"(assert\w*)?(equals?|close|equiv)|eq_|assert_?is", re.IGNORECASE)
+# By their whole names, as a student's own `closest(a, b)` compares nothing.
+COMPARES = re.compile(
+    r"(all|is)close|array_equ(al|iv)|eq_|assert_?is|assert(?!\w*not)\w*(equals?|close)",
+    re.IGNORECASE,
+)
 SOUNDS_EXPECTED = re.compile(r"expect|correct|desired|true|truth|ref|sol", re.IGNORECASE)
 MAX_SHOWN = 600
 
@@ -33,9 +37,10 @@ def run_graded(shell: Shell, request: RunCell) -> tuple[Capture, Tested]:
         _forget_source(shell)
     line, compared = 0, None
     if (result := shell.last_execution_result) and (error := result.error_in_exec) is not None:
-        lines = [line for cell, line in places(error.__traceback__) if cell == request.number]
+        frames = places(error.__traceback__)
+        lines = [line for cell, line in frames if cell == request.number]
         line = max(lines, default=0)
-        if lines and isinstance(error, AssertionError):
+        if lines and frames[-1][0] == request.number and isinstance(error, AssertionError):
             compared = comparisons.at(lines[-1] - shell.lines_above)
     comparisons.values.clear()
     return capture, Tested(tuple(capture.stderr), capture.value or "", line, compared)
@@ -122,12 +127,8 @@ def _sides(test: ast.expr) -> list[ast.expr]:
             ast.Call(args=[ast.BinOp(a, ast.Sub(), b)]) as call, [ast.Lt() | ast.LtE()]
         ):
             return [a, b] if _name(call) in ("abs", "fabs") else []
-        case ast.Call(args=[a, b, *_]) if COMPARES.search(name := _name(test)):
-            return (
-                []
-                if re.search("not", name, re.IGNORECASE) or "instance" in name.lower()
-                else [a, b]
-            )
+        case ast.Call(args=[a, b, *_]) if COMPARES.fullmatch(_name(test)):
+            return [a, b]
         case ast.Call(ast.Attribute(a, "equals"), [b]):
             return [a, b]
         case ast.Call(ast.Attribute(inner, "all"), []):

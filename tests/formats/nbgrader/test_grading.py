@@ -20,7 +20,15 @@ from autograder.notebooks.reader import read_notebook
 from autograder.sandbox.host import protection
 from autograder.service.workers.worker import Worker
 from autograder.service.workers.worker_config import WorkerConfig
-from tests.formats.nbgrader.course import RIGHT, WRONG, answered, write, write_sources
+from tests.formats.nbgrader.course import (
+    RIGHT,
+    WRONG,
+    answered,
+    graded,
+    marked,
+    write,
+    write_sources,
+)
 from tests.tiny import autograder, grades
 
 NAMES = ("one.ipynb", "two.ipynb")
@@ -206,3 +214,30 @@ def test_from_copy_to_reports(course, loaded):
     report = (course / "grading/ps/feedback/ann.html").read_text("utf-8")
     assert "Hidden checks" in report
     assert not any(secret in report for secret in ("SECRET", "square(-12)", "Chose"))
+
+
+ASSERTIONS = {
+    "assert 9 == x": ("x", "6", "9"),
+    "assert abs(x - 9) < 0.1": ("x", "6", "9"),
+    "assert np.isclose(np.float64(x), 9)": ("np.float64(x)", "6.0", "9"),
+    "assert (np.array([x]) == [9]).all()": ("np.array([x])", "array([6])", "[9]"),
+    "TestCase().assertEqual(x, 9)": ("x", "6", "9"),
+    "for n in (6, 9):\n    assert x == n": ("x", "6", "9"),
+    "TestCase().assertNotEqual(x, 6)": None,
+    "assert closest(x, 9)": None,
+    "for n in (1, 0):\n    assert positive(n) == 1": None,
+}
+
+
+def test_values_are_shown_only_where_an_assertion_compared_them(tmp_path):
+    code = (
+        "import numpy as np\nfrom unittest import TestCase\nx = 6\nclosest = lambda a, b: 0\n"
+        "def positive(n):\n    assert n\n    return n"
+    )
+    tests = [graded(test, f"t{n}", 1) for n, test in enumerate(ASSERTIONS)]
+    write(tmp_path / "solutions/ps/ps.ipynb", [marked(code, "a", "solution"), *tests])
+    loaded = load_assignment(tmp_path, "ps")
+    with closing(Worker(WorkerConfig(loaded, protection.choose(no_sandbox=False)))) as worker:
+        run = worker.grade(loaded.samples(tmp_path).solution)
+    expected = [shown and Counterexample(*shown) for shown in ASSERTIONS.values()]
+    assert [each.failure.example for each in run.questions] == expected
