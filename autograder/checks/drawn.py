@@ -51,6 +51,12 @@ class Image(Struct, frozen=True):
     extent: tuple[float, float, float, float]  # x of first and last column, y of first and last row
 
 
+class BarGroup(Struct, frozen=True):
+    sides: Array  # (n, 2): where each bar begins and ends, along the axis that it stands on
+    lengths: Array  # of a stacked bar, its own part
+    horizontal: bool
+
+
 class Panel(Struct, frozen=True):
     """One axes. Each set of points, line, outline and contour curve is an (n, 2) array."""
 
@@ -64,6 +70,7 @@ class Panel(Struct, frozen=True):
     patches: tuple[Array, ...] = ()
     contours: tuple[Contours, ...] = ()
     images: tuple[Image, ...] = ()
+    bar_groups: tuple[BarGroup, ...] = ()  # the same bars, in full
 
     @property
     def labelled(self) -> bool:
@@ -90,6 +97,7 @@ class Panel(Struct, frozen=True):
         yield from self.shapes()
         yield from (contours.levels for contours in self.contours)
         yield from (image.values for image in self.images)
+        yield from (array for group in self.bar_groups for array in (group.sides, group.lengths))
 
     def counts(self) -> dict[str, int]:
         return {
@@ -114,5 +122,8 @@ def read_panels(axes: object) -> tuple[Panel, ...]:
     if any(array.dtype != np.float64 for array in arrays) or any(
         shape.shape[1:] != (2,) for panel in panels for shape in panel.shapes()
     ):
+        raise unreadable
+    groups = (group for panel in panels for group in panel.bar_groups)
+    if any(g.lengths.ndim != 1 or g.sides.shape != (len(g.lengths), 2) for g in groups):
         raise unreadable
     return panels

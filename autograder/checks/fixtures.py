@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy.random
@@ -13,8 +14,11 @@ from numpy.random import Generator, default_rng
 
 from autograder.checks.nb_fixture import Conversation, NotebookNames
 from autograder.checks.observed import observations
+from autograder.checks.plots import Plot
 from autograder.checks.remote import is_remote
 from autograder.checks.surroundings import Surroundings
+from autograder.checks.unnamed_plot import read_plot
+from autograder.notebooks.plot_cells import plot_name
 from autograder.probe.seeding import seed_everything
 
 Test = Callable[..., None]
@@ -115,6 +119,30 @@ def solution(request: pytest.FixtureRequest) -> object:
     if not (solved := _subject(request).solution):
         raise RuntimeError("A public check cannot use `solution`. Move it to the hidden checks.")
     return solved()
+
+
+@pytest.fixture
+def plot(request: pytest.FixtureRequest) -> Plot:
+    """What the student drew for a question that has `plot: true`."""
+    return read_plot(_subject(request).conversation, _question(request))
+
+
+@pytest.fixture
+def solution_plot(request: pytest.FixtureRequest, solution: object) -> Plot:
+    """What the master notebook draws for that question."""
+    return Plot(getattr(solution, plot_name(_question(request))))
+
+
+@pytest.fixture
+def hidden_data(request: pytest.FixtureRequest) -> Path:
+    """The folder solutions/NAME/. A check that reads from it shows the student no values."""
+    if not _subject(request).solution:
+        raise RuntimeError("A public check cannot use `hidden_data`. Move it to the hidden checks.")
+    return request.path.parent
+
+
+def _question(request: pytest.FixtureRequest) -> str:
+    return str(request.node.get_closest_marker("check").kwargs["question"])
 
 
 def _subject(request: pytest.FixtureRequest) -> Subject:

@@ -68,6 +68,7 @@ class Conversation:
         self.seen: list[Observation] = []
         self.exchanges: list[Exchange] = []
         self.drew_inputs = False  # so what it saw may not be shown if it decided the points
+        self.secret = False  # it can reach hidden data, so nothing that it saw may be shown
         self.check_file: Path | None = None
         self.surroundings: Surroundings | None = None
         self.is_over = False
@@ -82,20 +83,23 @@ class Conversation:
 
     def read(self, name: str, owner: object = None) -> Any:
         if owner is None:
-            value = self._ask(Read(name, opening=not self.seen), Observation(name))
+            value = self._ask(
+                Read(name, opening=not self.seen, secret=self.secret), Observation(name)
+            )
             if is_remote(value):
                 ref(value).name, ref(value).source = name, self.seen[-1]
             return value
         seen = Observation(f"{ref(owner).name}.{name}", subject=owner, attribute=name)
         return self._ask(Read(name, ref(owner).handle), seen)
 
-    def call(self, function: object, args: Any, kwargs: Any, *, draw: bool) -> Any:
+    def call(self, function: object, args: Any, kwargs: Any, *, draw: bool, budget: int = 0) -> Any:
         state = ref(function)
         seen = Observation(state.name, drawn=draw)
         if state.source and state.source.attribute:
             seen.subject, seen.attribute = state.source.subject, state.source.attribute
         request = self._call(state.handle, args, kwargs, seen)
-        return self._ask(structs.replace(request, forbidden=state.forbidden, draw=draw), seen)
+        request = structs.replace(request, forbidden=state.forbidden, draw=draw, budget=budget)
+        return self._ask(request, seen)
 
     def operate(self, operation: str, *operands: Any) -> Any:
         """Has the notebook do one of `OPERATIONS`."""

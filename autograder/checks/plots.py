@@ -1,22 +1,23 @@
-"""Checks on what a student's function drew. They compare data, never pixels or style."""
+"""Checks on what a student drew. They compare data, never pixels or style."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograder.checks import geometry
+from autograder.checks import charts, geometry
 from autograder.checks.drawn import Array, Panel, read_panels
 from autograder.checks.general_hints import Slips, name_known
 from autograder.checks.geometry import Curve, Surface, longest, pooled
 from autograder.checks.observed import Mismatch
 
 HINTS = {
-    "empty_plot": "Draw inside the function, with matplotlib, on ordinary 2D axes. Values that "
+    "empty_plot": "Draw with matplotlib, on ordinary 2D axes, in the function if there is one. "
+    "Values that "
     "are NaN show nothing, nor do contours of heights that are all equal, as in an integer array.",
     "axes_swapped": "The axes are swapped: what belongs across the plot runs up it.",
     "no_labels": "Say what each axis shows, with `plt.xlabel(...)` and `plt.ylabel(...)`.",
@@ -47,11 +48,15 @@ HINTS = {
     "curve_scaled": "The shape is right, but every height is off by the same factor.",
     "curve_cut_short": "What you drew is right, but it stops too soon. Use a wider range of x.",
     "curve_too_coarse": "The points are right, but too far apart to show the shape. Use more.",
+    "other_categories": "Check which column names the bars, and which rows you keep.",
+    "wrong_lengths": "The right bars are there. Check what their lengths measure: a count, a sum "
+    "and a mean all differ.",
+    "few_bins": "So few bins hide the shape of the data. Use more.",
 }
 
 
 class Plot:
-    """Everything that one call drew. `panels` holds each axes that has something on it.
+    """All that one call or cell drew. `panels` holds each axes that has something on it.
 
     Each `has_` method raises Mismatch, or returns the plot narrowed to the axes that passed, so
     chained calls must hold on the same axes. `mistakes` maps the id of a known wrong answer to
@@ -88,6 +93,72 @@ class Plot:
         if self._any_labelled():
             raise slip("labels_elsewhere", "The axes that you drew on have no labels.")
         raise slip("no_labels", "The axes of your plot have no labels.")
+
+    def matches(self, other: "Plot", *, slips: Mapping[str, str] | None = None) -> Self:
+        """It shows the data that the other plot does, whichever library drew it, in any style."""
+        self._begin(slips)
+        if not other.panels:
+            raise ValueError("matches() was given an empty plot to compare with")
+        found: list[Panel] = []
+        for model in other.panels:
+            kinds = [charts.difference(panel, model) for panel in self.panels]
+            if all(kinds) and kinds[0] == "bars":
+                raise self._wrong_bars(charts.bars_of(model), slips)
+            if all(kinds):
+                raise Mismatch(
+                    f"Your plot does not show the {kinds[0]} that it should. {self._seen()}"
+                )
+            found += [panel for panel, kind in zip(self.panels, kinds, strict=True) if not kind]
+        return self._where(lambda panel: any(panel is each for each in found)) or self
+
+    def has_bars(self, lengths: Any, *, slips: Mapping[str, str] | None = None) -> Self:
+        """Just these bars are drawn, in any order, upright or not.
+
+        `lengths` is a dict or a Series, from each category to its bar's length, or to a list of
+        them where it has several. A DataFrame gives a category in each row.
+        """
+        self._begin(slips)
+        pairs = lengths.iterrows() if hasattr(lengths, "iterrows") else lengths.items()
+        rows = ((label, np.ravel(np.asarray(row, dtype=float))) for label, row in pairs)
+        wanted = {charts.category(label): sorted(row[np.isfinite(row)]) for label, row in rows}
+        if not wanted:
+            raise ValueError("has_bars() was given no bars")
+        if found := self._where(lambda panel: charts.same_bars(charts.bars_of(panel), wanted)):
+            return found
+        raise self._wrong_bars(wanted, slips)
+
+    @np.errstate(all="ignore")
+    def has_histogram(
+        self, values: ArrayLike, *, bins: int | None = None, slips: Mapping[str, str] | None = None
+    ) -> Self:
+        """A histogram of all these values is drawn: of counts, shares, percentages or a density."""
+        slip = self._begin(slips)
+        data = np.sort(_drawable((values, values))[:, 0])
+        if not len(data):
+            raise ValueError("has_histogram() was given no value that can be drawn")
+
+        def bin_counts(panel: Panel) -> list[int]:
+            drawn = charts.histograms_of(panel)
+            return [len(tops) for edges, tops in drawn if charts.is_histogram(edges, tops, data)]
+
+        fewest = min(charts.FEWEST_BINS, len(np.unique(data)))
+        if found := self._where(
+            lambda panel: any(n == bins if bins else n >= fewest for n in bin_counts(panel))
+        ):
+            return found
+        if counts := [n for panel in self.panels for n in bin_counts(panel)]:
+            if bins:
+                raise Mismatch(f"Your histogram should have {bins} bins, but has {counts[0]}.")
+            raise slip("few_bins", "Your histogram has too few bins.")
+        raise Mismatch(f"Your plot is not a histogram of the right values. {self._seen()}")
+
+    def _wrong_bars(self, wanted: charts.Bars, slips: Mapping[str, str] | None) -> Mismatch:
+        slip, drawn = Slips(HINTS, slips), [charts.bars_of(panel) for panel in self.panels]
+        if not any(drawn):
+            return Mismatch(f"Your plot should have bars. {self._seen()}")
+        if any(bars.keys() == wanted.keys() for bars in drawn):
+            return slip("wrong_lengths", "The bars of your plot do not have the right lengths.")
+        return slip("other_categories", f"Your plot does not have the right bars. {self._seen()}")
 
     def reaches(
         self, x: float, y: float | None = None, *, slips: Mapping[str, str] | None = None

@@ -14,6 +14,7 @@ from unittest.mock import patch
 import pytest
 
 from autograder.checks import fixtures, pytest_internals
+from autograder.checks.hidden_data import reaching_hidden_data
 from autograder.checks.kinds import kind_of
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.observed import Mismatch
@@ -36,6 +37,7 @@ class Check:
     points: float
     needs: tuple[object, ...]
     hidden: bool
+    secret: bool = False  # it can reach hidden data
 
     @property
     def title(self) -> str:
@@ -43,14 +45,24 @@ class Check:
         title = text.partition("\n")[0]
         if case := getattr(self.item, "callspec", None):
             # An id that pytest made up from the parameters could be the expected value.
-            named = all("ids" in mark.kwargs for mark in self.item.iter_markers("parametrize"))
+            named = not self.secret and all(
+                "ids" in mark.kwargs for mark in self.item.iter_markers("parametrize")
+            )
             siblings = [i for i in self.item.session.items if _function(i) is self.item.function]
             return f"{title} ({case.id if named else f'case {siblings.index(self.item) + 1}'})"
         return title
 
     @property
+    def name(self) -> str:
+        """The pytest item's name, without the parameters that hidden data may have given it."""
+        if not self.secret or not hasattr(self.item, "callspec"):
+            return self.item.name
+        siblings = [i for i in self.item.session.items if _function(i) is self.item.function]
+        return f"{self.item.originalname}[{siblings.index(self.item) + 1}]"
+
+    @property
     def place(self) -> str:
-        return self.item.nodeid
+        return self.item.nodeid.removesuffix(self.item.name) + self.name
 
 
 @dataclass
@@ -105,6 +117,7 @@ class Suite:
     ) -> Trial:
         with open_link(fixtures.notebook_seed(check.item)) as link:
             conversation = Conversation(link, {} if stalled is None else stalled)
+            conversation.secret = check.secret
             trial = Trial(check, seed, conversation, self._run(check, conversation, seed, solution))
         if trial.passed and conversation.trusted:
             trial.error = self._misplaced_trust(trial, conversation, solution)
@@ -208,6 +221,8 @@ def _function(item: pytest.Item) -> object:
 def _checks(items: list[pytest.Item]) -> Iterator[Check]:
     cases = Counter(map(_function, items))
     above: dict[object, str] = {}
+    functions = (item for item in items if isinstance(item, pytest.Function))
+    secret = reaching_hidden_data(i for i in functions if i.nodeid.startswith("solutions/"))
     for item in items:
         mark = item.get_closest_marker("check")
         if mark is None or not isinstance(item, pytest.Function):
@@ -219,4 +234,4 @@ def _checks(items: list[pytest.Item]) -> Iterator[Check]:
             raise Problem(f"{item.nodeid} can only need checks of '{question}' that are above it.")
         above[item.function] = question
         hidden = item.nodeid.startswith("solutions/")
-        yield Check(item, question, points / cases[item.function], needs, hidden)
+        yield Check(item, question, points / cases[item.function], needs, hidden, item in secret)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import pytest
 
 from autograder.checks.counterexample import counterexample
+from autograder.checks.hidden_data import without_values
 from autograder.checks.kinds import is_other_form, missing_method, wrong_kind
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.observed import Mismatch, Observation, Opaque
@@ -28,11 +29,14 @@ def verdict(trial: Trial, right: Sequence[Observation] | None = None) -> CheckRe
     """`right` is what the check saw of the solution. A student's own run has none."""
     check = trial.check
     if trial.conversation is None:
-        return CheckResult(check.item.name, check.title, check.points, "skipped", check.hidden)
+        return CheckResult(check.name, check.title, check.points, "skipped", check.hidden)
     if trial.error is None:
-        return CheckResult(check.item.name, check.title, check.points, "passed", check.hidden)
+        return CheckResult(check.name, check.title, check.points, "passed", check.hidden)
     failure = _failure(trial, trial.error, trial.conversation.seen, right)
-    return CheckResult(check.item.name, check.title, check.points, "failed", check.hidden, failure)
+    if check.secret:
+        raised = trial.error.reply.kinds if isinstance(trial.error, StudentError) else ()
+        failure = without_values(failure, check.item.path, raised)
+    return CheckResult(check.name, check.title, check.points, "failed", check.hidden, failure)
 
 
 def staff_text(trial: Trial, error: BaseException) -> str:
@@ -40,6 +44,9 @@ def staff_text(trial: Trial, error: BaseException) -> str:
     path = str(trial.check.item.path)
     lines = [line for frame, line in frames if frame.f_code.co_filename == path]
     place = f"{trial.check.place}, line {lines[-1]}" if lines else trial.check.place
+    if trial.check.secret:  # even the name of the notebook's exception may come from the data
+        kind = "StudentError" if isinstance(error, StudentError) else type(error).__name__
+        return f"{place}: {kind}. It uses hidden data, so run it with `pytest` to see the values."
     text = f"{place}: {type(error).__name__}: {error}"
     text = re.sub(r" at 0x[0-9a-f]+", "", text)  # so that equal work gives an equal run
     return text[:MAX_STAFF_TEXT].encode(errors="replace").decode()

@@ -9,6 +9,7 @@ from msgspec import field
 
 from autograder.model.limits import Limits
 from autograder.model.records import Assignment, Notebook, Question, Record, Run
+from autograder.notebooks.plot_cells import with_plot_name
 
 if TYPE_CHECKING:
     from autograder.sandbox.host.session import Session
@@ -107,7 +108,12 @@ class LoadedAssignment(Record, frozen=True):
 
     def names_checked(self, questions: Sequence[str]) -> set[str]:
         """The names in a notebook that these questions' checks may read."""
-        return {name for q in self.assignment.questions if q.id in questions for name in q.defines}
+        return {
+            name
+            for q in map(with_plot_name, self.assignment.questions)
+            if q.id in questions
+            for name in q.defines
+        }
 
     def refuse_namesake(self, stored: Assignment) -> None:
         """Raises WrongCall if the stored assignment of this name is a different one."""

@@ -23,6 +23,7 @@ from autograder.notebooks.code import (
     segments,
     statements,
 )
+from autograder.notebooks.plot_cells import plot_name
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.messages import (
     ANY_NAME,
@@ -83,6 +84,8 @@ def _causes(
         return []
     code = [statement for segment in segments(notebook) for statement in segment.statements]
     names = names_checked(lost)
+    for drawn in [result for result in run.questions if plot_name(result.id) in names]:
+        names = (names - {plot_name(drawn.id)}).union(*(s.uses for s in statements(drawn.answer)))
     needed = needed_for(names, code)
     names = names.union(*(statement.uses for statement in needed))
     if names.difference(vars(builtins), *(statement.binds for statement in code)):

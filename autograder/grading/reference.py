@@ -18,7 +18,10 @@ from autograder.checks.suite import Check, Trial
 from autograder.grading.answer_key import KnownAnswer, Step
 from autograder.model.errors import Problem
 from autograder.model.records import Question
+from autograder.notebooks.plot_cells import plot_name
+from autograder.probe.cell_plots import CellPlots, is_drawn
 from autograder.probe.link import Reply
+from autograder.probe.matplotlib_internals import drawing_unseen
 from autograder.probe.namespace import Answers, describe
 from autograder.probe.own_variables import own_variables
 from autograder.probe.seeding import seed_everything
@@ -29,11 +32,12 @@ Namespace = dict[str, Any]
 
 
 class WrongAnswer:
-    def __init__(self, known: KnownAnswer, namespace: Namespace) -> None:
+    def __init__(self, known: KnownAnswer, namespace: Namespace, plots: Sequence[str] = ()) -> None:
         self.known = known
         self.namespace = namespace
         seed_everything(NOTEBOOK_SEED)
-        self.error = _run(known.source, namespace)  # the type's name and the message
+        with _drawing(CellPlots(), plots, namespace):
+            self.error = _run(known.source, namespace)  # the type's name and the message
         self._replied: dict[Check, list[Exchange]] = {}
 
     def replies(self, trial: Trial) -> Generator[Reply, None, None]:
@@ -124,10 +128,15 @@ class Reference:
         defines = {question.id: question.defines for question in questions}
         namespace: Namespace = {"__name__": "__main__"}
         seed_everything(NOTEBOOK_SEED)
+        self._plots = {q.id: [plot_name(q.id)] for q in questions if q.plot}
+        plots = CellPlots()
         for step in steps:
             if step.is_answer and step.question not in self._before:
                 self._before[step.question] = _snapshot(namespace)
-            if error := _run(step.source, namespace):
+            names = self._plots.get(step.question, []) if step.is_answer else []
+            with _drawing(plots, names, namespace):
+                error = _run(step.source, namespace)
+            if error:
                 cause = ": ".join(error)
                 if error[0] == "FileNotFoundError":
                     cause += next((f"\n{say}" for n, say in if_not_found.items() if n in cause), "")
@@ -137,6 +146,10 @@ class Reference:
         for question, namespace in self._after.items():
             place = next(s.place for s in reversed(steps) if s.question == question)
             _check_defined(defines[question], namespace, f"{place}: the question '{question}'")
+            if not all(is_drawn(namespace.get(name, [])) for name in self._plots.get(question, ())):
+                raise Problem(
+                    f"{place}: '{question}' has `plot: true`, but its solution draws nothing."
+                )
 
     def solution(self, question: str) -> Solution:
         return Solution(self._after[question])
@@ -160,7 +173,9 @@ class Reference:
 
     def _wrong_answers(self, question: str) -> list[WrongAnswer]:
         wrong = (a for a in self._answers if a.kind == "wrong" and a.question == question)
-        return [WrongAnswer(known, self.above(known)) for known in wrong]
+        return [
+            WrongAnswer(known, self.above(known), self._plots.get(question, ())) for known in wrong
+        ]
 
 
 def _check_defined(names: tuple[str, ...], namespace: Namespace, where: str) -> None:
@@ -187,6 +202,12 @@ def _snapshot(namespace: Namespace, copied: tuple[str, ...] = ()) -> Namespace:
         elif name in copied and not isinstance(value, ModuleType):
             snapshot[name] = copy.deepcopy(value)
     return snapshot
+
+
+@contextmanager
+def _drawing(plots: CellPlots, names: Sequence[str], namespace: Namespace) -> Iterator[None]:
+    with drawing_unseen() if names else nullcontext(), plots.recording(names, namespace):
+        yield
 
 
 def _run(source: str, namespace: Namespace) -> tuple[str, str] | None:

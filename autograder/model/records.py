@@ -65,6 +65,7 @@ class Question(Record, frozen=True):
     stubs: tuple[str, ...] = ()  # of code that is marked by hand: its cells in the starter
     part_of: str = ""  # the automatic question of which this is the hand-marked part
     heading: str = ""  # under which a written answer stands, if that is not the title
+    plot: bool = False  # its answer is, or includes, a plot that has no name
 
 
 def points_possible(questions: Iterable[Question]) -> float:

@@ -47,6 +47,7 @@ class Segment(NamedTuple):
     source: str
     checks: tuple[str, ...] = ()  # the questions to check after it
     statements: tuple[Statement, ...] = ()
+    plots: tuple[str, ...] = ()  # the names to keep what it draws under
 
 
 def segments(notebook: Notebook) -> list[Segment]:

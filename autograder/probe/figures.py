@@ -64,6 +64,7 @@ def _read_axes(axes: Axes) -> dict[str, Any]:
     }
     bars = [group for group in axes.containers if isinstance(group, BarContainer)]
     found["bars"] = [_bar_tips(group) for group in bars]
+    found["bar_groups"] = [_bar_group(group) for group in bars]
     in_bars = {bar for group in bars for bar in group}
     for artist in (*axes.lines, *axes.collections, *axes.patches, *axes.images):
         if _shows(artist) and artist not in in_bars:
@@ -142,6 +143,14 @@ def _bar_tips(bars: BarContainer) -> Array:
     tip = (1, 0.5) if bars.orientation == "horizontal" else (0.5, 1)
     tips = [bar.get_patch_transform().transform(tip) for bar in bars if _shows(bar)]
     return _floats(tips).reshape(-1, 2)
+
+
+def _bar_group(bars: BarContainer) -> dict[str, object]:
+    horizontal = bars.orientation == "horizontal"
+    boxes = _floats([bar.get_bbox().bounds for bar in bars if _shows(bar)]).reshape(-1, 4)
+    start, _, width, length = (boxes[:, [1, 0, 3, 2]] if horizontal else boxes).T
+    sides = np.column_stack([start, start + width])
+    return {"sides": sides, "lengths": length.copy(), "horizontal": horizontal}
 
 
 def _outline(path: Path) -> Array:

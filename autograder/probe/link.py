@@ -59,6 +59,7 @@ class Read(Message):
     owner: int | None = None  # a handle, to read one of its attributes
     opening: bool = False  # the first request of a check, whose handles count from 0
     context: Context | None = None
+    secret: bool = False  # the check has hidden data, of which the notebook may keep nothing
 
 
 class Call(Message):
@@ -69,6 +70,7 @@ class Call(Message):
     operation: str = ""  # one of `OPERATIONS`, done to the arguments in place of a call
     handles: tuple[int, ...] = ()  # those among the arguments
     context: Context | None = None
+    budget: int = 0  # if there is one, the call's steps are counted and given as its value
 
 
 class CallbackResult(Message):

@@ -8,6 +8,7 @@ from unittest.mock import patch
 from matplotlib import pyplot
 from matplotlib._pylab_helpers import Gcf
 from matplotlib.axes import Axes
+from matplotlib.axes._base import _AxesBase
 from matplotlib.figure import Figure
 
 
@@ -32,6 +33,21 @@ def drawing_unseen() -> Iterator[None]:
         pyplot.rc_context({"interactive": False}),
     ):
         yield
+
+
+@contextmanager
+def noting_figures() -> Iterator[list[Figure]]:
+    """Gives a list that gains each figure that is drawn on inside, whenever it was made."""
+    figures: list[Figure] = []
+    adopt = vars(_AxesBase)["_set_artist_props"]  # axes call it for all that is added to them
+
+    def adopt_and_note(axes: Any, artist: object) -> None:
+        adopt(axes, artist)
+        if (figure := axes.get_figure(root=True)) not in figures:
+            figures.append(figure)
+
+    with patch.object(_AxesBase, "_set_artist_props", adopt_and_note):
+        yield figures
 
 
 def is_colour_bar(axes: Axes) -> bool:

@@ -47,6 +47,7 @@ from autograder.probe.link import (
 from autograder.probe.operations import OPERATIONS
 from autograder.probe.sharing import Shared
 from autograder.probe.side_effects import leaves_no_trace, reaches_workers
+from autograder.probe.steps import count_steps
 from autograder.probe.surroundings import homes, surrounded
 from autograder.probe.wire import Packed, TooLarge, is_array_or_table, pack, unpack
 
@@ -132,7 +133,7 @@ class Answers:
         if context and (context.reaches_in or context.patches or context.files is not None):
             return False
         if isinstance(request, Read):
-            return request.owner is None
+            return request.owner is None and not request.secret
         return not request.operation and all(
             leaves_no_trace(self._handles[handle], self._namespace, drawing=request.draw)
             for handle in (request.function, *request.handles)
@@ -247,7 +248,9 @@ class Answers:
         operation = request.operation
         function = OPERATIONS[operation] if operation else self._handles[request.function]
         with _noting_calls(request.forbidden, forbidden_calls):
-            if not request.draw:
+            if request.budget:
+                value = count_steps(function, lambda: function(*args, **kwargs), request.budget)
+            elif not request.draw:
                 value = function(*args, **kwargs)
             else:
                 from autograder.probe.figures import record_drawing

@@ -71,6 +71,7 @@ class RunCell(Message):
     text_allowance: int
     prelude: str = ""  # run first, unseen
     asks: bool = False  # whether `grader.check` sends a `CheckAsked`
+    plots: tuple[str, ...] = ()  # as `Segment.plots`
     is_test: bool = False  # the reply has a `Tested`, and no outputs
 
 

@@ -20,7 +20,8 @@ from autograder.checks.fixtures import PUBLIC_SEED
 from autograder.checks.placement import QuestionTry, run_and_check
 from autograder.checks.suite import Suite, Trial, with_suite
 from autograder.model.records import CellError, Question
-from autograder.notebooks.code import Segment, segments
+from autograder.notebooks.code import Segment
+from autograder.notebooks.plot_cells import segments_with_plots, with_plot_name
 from autograder.probe.link import Call, Link, OnCallback, Read, Reply, Stopped
 from autograder.probe.seeding import seed_everything
 from autograder.sandbox.messages import NOTEBOOK_SEED, Obstacle, RunCell
@@ -121,7 +122,8 @@ class _Run:
         self._place = ""
 
     def grade(self, suite: Suite | None = None) -> DryRun:
-        outline, pieces = self._plan.outline, segments(self._plan.notebook)
+        outline = self._plan.outline
+        pieces = segments_with_plots(self._plan.notebook, outline.questions, outline.given_code)
         automatic = [question for question in outline.questions if not question.manual]
         names = {name for question in automatic for name in question.defines}
         # Pytest has put the checks' folders there.
@@ -138,7 +140,9 @@ class _Run:
             self._run(segment)
             defined.update(names & self._shell.user_ns.keys())
 
-        counted = run_and_check(pieces, automatic, run, lambda each: self._try(suite, each))
+        counted = run_and_check(
+            pieces, map(with_plot_name, automatic), run, lambda each: self._try(suite, each)
+        )
 
         def cell_of(attempt: QuestionTry) -> int:
             return pieces[attempt.place - 1].cell if attempt.place else 0
@@ -157,7 +161,8 @@ class _Run:
         self._place, error = f"{segment.cell}:{segment.first_line}", None
         try:
             with self._steps.timed(self._place, self._limits.cell_seconds):
-                ran = self._shell.run(RunCell(segment.cell, segment.source, segment.first_line, 0))
+                where = segment.cell, segment.source, segment.first_line
+                ran = self._shell.run(RunCell(*where, 0, plots=segment.plots))
                 error = ran.error
                 self._notes[segment.cell] = (*self._notes.get(segment.cell, ()), *ran.notes)
                 self._obstacles += ran.obstacles

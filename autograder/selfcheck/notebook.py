@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from autograder.selfcheck.cell_history import history_of
 from autograder.selfcheck.display import Display
 from autograder.selfcheck.dry_run_findings import findings_of
 from autograder.selfcheck.find_notebook import NotebookFinder
+from autograder.selfcheck.kernel_plots import watch_plots
 from autograder.selfcheck.outline import FILE_NAME, Outline
 from autograder.selfcheck.public_results import Checked, result_of
 from autograder.selfcheck.restore_state import around_pytest, link_to
@@ -51,6 +53,7 @@ class Notebook:
             freeze_imports()
         self._history = history_of(self._namespace)
         self._finder = NotebookFinder(self._namespace, self._folder)
+        self._plots = watch_plots(self._namespace, self._outline)
         self._last_seen: dict[str, Checked] = {}
 
     def check(self, question: str) -> Display:
@@ -96,9 +99,18 @@ class Notebook:
         return display.of_export(made, findings)
 
     def _check(self, questions: Sequence[Question]) -> list[Checked]:
-        results = self._run(questions)
+        with self._plots_named(questions):
+            results = self._run(questions)
         self._last_seen |= {each.question.id: each for each in results}
         return results
+
+    def _plots_named(self, questions: Sequence[Question]) -> AbstractContextManager[None]:
+        if not self._plots:
+            return nullcontext()
+        saved = None
+        with suppress(Problem, OSError):
+            saved = self._finder.in_use(self._history, self._outline.starter).notebook
+        return self._plots.named(questions, saved, self._namespace)
 
     def _run(self, questions: Sequence[Question]) -> list[Checked]:
         def run(suite: Suite) -> list[Checked]:

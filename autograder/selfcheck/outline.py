@@ -32,6 +32,9 @@ class Outline(Record, frozen=True):
     limits: Limits = Limits()
     room: FileLimits | None = None
     checks: dict[str, str] | None = None  # each public check file's `digest`, by "part/file"
+    # These two are filled only where some question's answer is a plot.
+    given_code: tuple[str, ...] = ()  # the cells that students only run
+    cell_questions: dict[str, str] = field(default_factory=dict)  # by the id of a starter's cell
 
     def folders(self, folder: Path) -> dict[str, Path]:
         """By part. Other parts lie inside a handout, and beside this one in a course."""

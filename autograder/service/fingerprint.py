@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from autograder.formats.protocol import LoadedAssignment
 from autograder.gradebook.assignments import Fingerprint
 from autograder.model.records import Assignment
+from autograder.notebooks.plot_cells import with_plot_name
 
 LIBRARIES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "matplotlib"),
@@ -34,7 +35,9 @@ def fingerprint(package: LoadedAssignment) -> Fingerprint:
 
 
 def what_is_scored(assignment: Assignment) -> object:
-    questions = [(q.id, float(q.points), q.manual, q.defines) for q in assignment.questions]
+    questions = [
+        (q.id, float(q.points), q.manual, with_plot_name(q).defines) for q in assignment.questions
+    ]
     return questions, assignment.otter_config
 
 

@@ -41,6 +41,12 @@ class Master(Record, frozen=True):
     parts: tuple[str, ...]  # the assignments that it draws on, itself included
     given_text: tuple[str, ...]  # the Markdown that students are given
     given_code: tuple[str, ...] = ()  # and the code cells, those of prompts too
+
+    @property
+    def given_steps(self) -> list[str]:
+        """The code cells that students are given to run, and not to fill in."""
+        return [step.source for step in self.steps if not step.is_answer]
+
     choices: tuple[ChoiceChecks, ...] = ()
     added_headings: dict[str, str] = msgspec.field(default_factory=dict)  # by question
 
@@ -172,8 +178,10 @@ def _asked(opening: PlacedCell, config: QuestionConfig, body: Body) -> list[Ques
     solution = [placed.cell for placed, block in body if block == "SOLUTION"]
     if not solution:
         raise opening.problem("the question has no raw cell `# BEGIN SOLUTION`.")
-    if not config.manual and not config.defines:
-        raise opening.problem("say what the student defines, as in `defines: [answer]`.")
+    if not config.manual and not config.defines and not config.plot:
+        raise opening.problem(
+            "say what the student defines, as in `defines: [answer]`, or add `plot: true`."
+        )
     by_hand = config.manual or config.manual_points
     title = _heading(prompt) or config.name
     automatic = Question(
@@ -185,12 +193,14 @@ def _asked(opening: PlacedCell, config: QuestionConfig, body: Body) -> list[Ques
         config.defines,
         "\n\n".join(cell.source for cell in solution if cell.kind == "code" or not by_hand),
         extra_credit=config.extra_credit,
+        plot=config.plot,
     )
     if not by_hand:
         return [automatic]
     manual = replace(
         automatic,
         manual=True,
+        plot=False,
         solution="\n\n".join(map(_as_markdown, solution)),
         rubric=config.rubric,
         stubs=_stubs(body) if any(cell.kind == "code" for cell in solution) else (),

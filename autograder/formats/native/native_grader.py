@@ -24,12 +24,12 @@ from autograder.grading.reference import Reference
 from autograder.grading.seeds import example_seed, scoring_seed
 from autograder.model.errors import Problem
 from autograder.model.records import Assignment, Notebook, Question, QuestionResult, Run, Status
-from autograder.notebooks.code import segments
 from autograder.notebooks.passages import Given
+from autograder.notebooks.plot_cells import segments_with_plots, with_plot_name
 from autograder.notebooks.written import with_pictures, written_result
 from autograder.sandbox.host.check_link import CheckLink
 from autograder.sandbox.host.session import Session
-from autograder.sandbox.messages import SandboxError
+from autograder.sandbox.messages import Obstacle, SandboxError
 
 T = TypeVar("T")
 
@@ -76,6 +76,7 @@ class NativeGrader:
         notebook, only = job.notebook, job.only
         seed = self._loaded.seed if job.seed is None else job.seed
         questions = [q for q in self._loaded.assignment.questions if only in ("", q.id)]
+        questions = list(map(with_plot_name, questions))
         automatic = [question for question in questions if not question.manual]
         attempts, executed = self.score(notebook, automatic, session, seed)
         cells = with_pictures(
@@ -120,9 +121,9 @@ class NativeGrader:
         self, notebook: Notebook, questions: Sequence[Question], session: Session, seed: int
     ) -> tuple[dict[str, QuestionTry], Executed]:
         """Runs the notebook, and gives the try that counts for each question."""
-        executed = []
+        executed, master = [], self._loaded.master
         attempts = run_and_check(
-            segments(notebook),
+            segments_with_plots(notebook, master.questions, master.given_steps),
             questions,
             lambda segment: executed.append((segment, session.run_cell(segment))),
             lambda question: self._try(question, session, scoring_seed(seed)),
@@ -130,9 +131,12 @@ class NativeGrader:
         return attempts, executed
 
     def _try(self, question: Question, session: Session, seed: int) -> list[Trial]:
-        link = CheckLink(session)
+        link, met = CheckLink(session), len(session.met_in_calls)
         solution = self._reference.solution
         trials = self._suite.try_question(question.id, link.for_check, seed, solution)
+        if any(trial.check.secret for trial in trials) and session.met_in_calls[met:]:
+            # The reason may quote what the function was given.
+            session.met_in_calls[met:] = [Obstacle("it needs something that the grader lacks")]
         if link.stop and session.blame_background(link.stop):
             return self._try(question, session, seed)
         for trial in trials:

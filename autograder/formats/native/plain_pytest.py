@@ -25,7 +25,7 @@ from autograder.grading.reference import Reference
 from autograder.grading.seeds import scoring_seed
 from autograder.model.errors import Problem
 from autograder.model.records import Notebook
-from autograder.notebooks.code import segments
+from autograder.notebooks.plot_cells import segments_with_plots, with_plot_name
 from autograder.notebooks.reader import read_notebook
 from autograder.probe.link import Link
 from autograder.sandbox.host import protection
@@ -83,7 +83,9 @@ class CheckTarget:
         self, root: Path, name: str, notebook: Notebook, question: str, seed: int
     ) -> Iterator[Link]:
         with self._session(root, name) as session:
-            for segment in segments(notebook)[: self._places(root, name, notebook)[question]]:
+            master = self._assignment(root, name)[0].master
+            pieces = segments_with_plots(notebook, master.questions, master.given_steps)
+            for segment in pieces[: self._places(root, name, notebook)[question]]:
                 session.run_cell(segment)
             with CheckLink(session).for_check(seed) as link:
                 yield link
@@ -95,7 +97,11 @@ class CheckTarget:
     def _find_places(self, root: Path, name: str, notebook: Notebook) -> dict[str, int]:
         """Where a question counts depends on all of its checks, so the notebook is scored first."""
         loaded = self._assignment(root, name)[0]
-        questions = [question for question in loaded.assignment.questions if not question.manual]
+        questions = [
+            with_plot_name(question)
+            for question in loaded.assignment.questions
+            if not question.manual
+        ]
 
         def score(suite: Suite) -> dict[str, int]:
             grader = NativeGrader(loaded, suite, self._assignment(root, name)[1])

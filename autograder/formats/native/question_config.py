@@ -22,6 +22,7 @@ class QuestionConfig(Record, frozen=True):
     points: Annotated[float, msgspec.Meta(ge=0)]
     defines: tuple[str, ...] = ()
     manual: bool = False
+    plot: bool = False
     rubric: tuple[RubricItem, ...] = ()
     manual_points: Annotated[float, msgspec.Meta(ge=0)] = 0  # of `points`
     extra_credit: bool = False

@@ -26,7 +26,9 @@ from autograder.formats.otter.private_api import student_notebook
 from autograder.model.files import write_whole
 from autograder.model.limits import MAX_FILE_BYTES, MAX_FILES, SET_ASIDE
 from autograder.model.records import Cell, Notebook, Question
+from autograder.notebooks.code import segments
 from autograder.notebooks.passages import HAND_IN_HEADING, squeezed
+from autograder.notebooks.plot_cells import owners_of
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.written import written_answer
 from autograder.selfcheck import outline
@@ -102,6 +104,8 @@ def starter_files(root: Path, name: str) -> dict[Path, bytes]:
             if path.startswith(f"{PUBLIC}/")
         },
     )
+    if any(question.plot for question in questions):
+        known = _with_cells(known, starter, master.given_steps)
     path = starter_path(root, name)
     as_json = msgspec.json.format(msgspec.json.encode(known), indent=1)
     return {path: starter, path.with_name(outline.FILE_NAME): as_json + b"\n"}
@@ -121,6 +125,20 @@ def _for_students(question: Question, starter: Notebook) -> Question:
         stubs=tuple(stub if squeezed(stub) in shown else "" for stub in question.stubs),
         part_of=question.part_of,
         heading=question.heading,
+        plot=question.plot,
+    )
+
+
+def _with_cells(known: outline.Outline, starter: bytes, given: Sequence[str]) -> outline.Outline:
+    """Adds what tells a student's kernel which question a cell draws for."""
+    notebook = read_notebook(starter, known.name)
+    pieces, ids = segments(notebook), [c["id"] for c in msgspec.json.decode(starter)["cells"]]
+    owners = zip(pieces, owners_of(notebook, pieces, known.questions), strict=True)
+    shown = {cell.source.strip() for cell in notebook.cells}
+    return msgspec.structs.replace(
+        known,
+        given_code=tuple(source for source in given if source.strip() in shown),
+        cell_questions={ids[piece.cell - 1]: owner for piece, owner in owners if owner},
     )
 
 

@@ -46,7 +46,7 @@ class Examples:
         """`can_redraw` says that the notebook still holds the answer that was scored."""
         return [
             replace(result, failure=self._shown(trial, result.failure, can_redraw))
-            if result.failure and _has_secret_inputs(trial)
+            if result.failure and _has_secret_inputs(trial) and not trial.check.secret
             else result
             for trial, result in zip(trials, results, strict=True)
         ]

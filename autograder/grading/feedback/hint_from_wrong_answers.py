@@ -14,7 +14,8 @@ from autograder.checks.plots import Plot
 from autograder.checks.suite import Trial
 from autograder.grading.reference import Reference, WrongAnswer
 from autograder.model.records import STOPPED, CellError, CheckResult, FailureKind
-from autograder.probe.link import Call, Effects, Raised, Refused, Reply, Value
+from autograder.notebooks.plot_cells import PREFIX
+from autograder.probe.link import Call, Effects, Raised, Read, Refused, Reply, Value
 from autograder.probe.wire import Malformed, unpack
 
 
@@ -105,7 +106,9 @@ def _same_reply(student: Exchange, known: Reply) -> bool:
             return (theirs.kinds[:1], theirs.message) == (ours.kinds[:1], ours.message)
         case Value() as theirs, Value() as ours:
             a, b = (unpack(reply.value, lambda *_: Opaque("")) for reply in (theirs, ours))
-            if isinstance(student.request, Call) and student.request.draw:
+            asked = student.request
+            is_plot = isinstance(asked, Read) and asked.name.startswith(PREFIX)
+            if is_plot or (isinstance(asked, Call) and asked.draw):
                 return Plot(a).same_as(Plot(b))
             return (
                 _same_value(a, b)

@@ -93,7 +93,9 @@ class Session:
     def run_cell(self, segment: Segment, prelude: str = "", cases: Cases | None = None) -> Ran:
         """With `cases`, each `grader.check` runs its otter test there and then."""
         where = segment.cell, segment.source, segment.first_line
-        ran = Ran(RunCell(*where, self._room, prelude, asks=cases is not None), cases=cases)
+        ran = Ran(
+            RunCell(*where, self._room, prelude, cases is not None, segment.plots), cases=cases
+        )
         does_nothing = ONLY_A_CHECK.fullmatch(segment.source) and not prelude and not cases
         return ran if does_nothing else self._step(ran)
 

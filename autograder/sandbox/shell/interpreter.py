@@ -19,6 +19,7 @@ from traitlets.config import Config
 
 from autograder.model.records import CellError
 from autograder.notebooks.code import parse
+from autograder.probe.cell_plots import CellPlots
 from autograder.probe.namespace import cell_file, describe, missing_name, places
 from autograder.sandbox.messages import ANY_NAME, RunCell
 from autograder.sandbox.shell import figure_png, library_versions, stand_ins
@@ -34,6 +35,7 @@ WANTS_A_LOOP = re.compile(r"^(?:\w+ *= *)?asyncio\.(create_task|get_running_loop
 
 class Shell(InteractiveShell):
     capture = Capture(0)
+    plots = CellPlots()
     code_file = ""
     cell_number = lines_above = 0
     statement: ast.stmt | None = None  # the one that is running
@@ -50,7 +52,8 @@ class Shell(InteractiveShell):
         self.code_file = cell_file(request.number, lines_above)
         capture = self.capture = into or Capture(request.text_allowance)
         exec(request.prelude, {"__import__": _as_it_was}, self.user_ns)
-        result = self.run_cell(request.source, store_history=True)  # type: ignore[no-untyped-call]
+        with self.plots.recording(request.plots, self.user_ns):
+            result = self.run_cell(request.source, store_history=True)  # type: ignore[no-untyped-call]
         if (error := result.error_before_exec or result.error_in_exec) is not None:
             lines = [line for cell, line in places(error.__traceback__) if cell == request.number]
             if isinstance(error, SyntaxError) and error.lineno and not lines:
