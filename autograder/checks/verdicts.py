@@ -128,11 +128,15 @@ def _tripped(
     seen = conversation.seen
     if not seen or not isinstance(error, Exception) or isinstance(error, MemoryError | ImportError):
         return None
-    if isinstance(error, AttributeError) and is_other_form(error, seen):
+    objects = {each.name for each in right or () if is_remote(each.value)}
+    lacks_object = any(each.name in objects and not is_remote(each.value) for each in seen)
+    if isinstance(error, AttributeError) and is_other_form(error, seen) and not lacks_object:
         return None
     is_unsupported = isinstance(error, TypeError) and conversation.stand_ins.has_objects
-    beyond_data = is_remote(seen[-1].value) or any(
-        each.beyond_data for each in (*seen, *(right or ()))
+    beyond_data = (
+        lacks_object
+        or is_remote(seen[-1].value)
+        or any(each.beyond_data for each in (*seen, *(right or ())))
     )
     # A student's own run cannot tell, and a slip in the check itself is mostly a NameError.
     if not (is_unsupported or beyond_data) or (right is None and isinstance(error, NameError)):

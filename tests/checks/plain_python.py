@@ -55,6 +55,8 @@ CASES = {
     "own_list": Case("class X(list):\n    def push(s, n): s.append(n)", "append(n)", "insert(0, n)", "x = nb.X([4])\nx.push(5)\nx.append(6)\nx.push(7)\nassert x == [4, 5, 6, 7] and isinstance(x, list) and isinstance(x, nb.X)"),
     "named_tuple": Case("X = collections.namedtuple('X', 'a b')", "a b", "b a", "x = nb.X(4, 5)\nassert x == (4, 5) and x.a == 4 and x._replace(a=1).a == 1"),
     "counter": Case("def X(t): return collections.Counter(t)", "collections.Counter(t)", "{c: t.count(c) for c in t}", "x = nb.X('aab')\nexpect(x).equals({'a': 2, 'b': 1})\nassert x['z'] == 0 and x.most_common(1) == [('a', 2)]"),
+    "no_counter": Case("def X(t): return collections.Counter(t)", "collections.Counter(t)", "{'a': 2}", "assert nb.X('aa').most_common() == [('a', 2)]"),
+    "no_class": Case("class X: pass", "class X: pass", "X = 3", "assert not isinstance(3, nb.X)"),
     "defaults": Case("def X(): return collections.defaultdict(list)", "list", "set", "x = nb.X()\nx['a'].append(4)\nassert x == {'a': [4]}"),
     "identity": method("def me(s): return s", "return s", "return X()", "x = nb.X()\nassert x.v is x.v and x.me() is x"),
     "not_shared": Case("class X:\n    def __init__(s, v=None): s.v = [] if v is None else v", "v=None", "v=[]", "assert nb.X().v is not nb.X().v"),
