@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from difflib import get_close_matches
 from enum import StrEnum
 from hashlib import md5
 from itertools import zip_longest
@@ -161,10 +162,27 @@ def _given(cell: Cell, role: Role, settings: Settings) -> str:
     solution = _cut(cell.source, settings.begin_solution, settings.end_solution, stub)
     if solution.found and role not in ANSWERS and settings.solutions_in_answers_only:
         raise _Mistake("holds a solution, but is no answer cell. Make it one in the toolbar.")
-    hidden = _cut(solution.left, settings.begin_hidden, settings.end_hidden)
+    markers = settings.begin_hidden, settings.end_hidden
+    text = _respelt(solution.left, markers) if role == Role.TEST else solution.left
+    hidden = _cut(text, *markers)
     if hidden.found and role not in GRADED and settings.hidden_in_tests_only:
         raise _Mistake("holds hidden tests, but is no test cell. Make it one in the toolbar.")
     return _cut(hidden.left, settings.begin_scheme, settings.end_scheme).left
+
+
+def _respelt(text: str, markers: tuple[str, str]) -> str:
+    """nbgrader overlooks a comment such as `### BEGIN HIDDEN TEST`, and hands out the tests."""
+
+    def meant(comment: re.Match[str]) -> str:
+        written = re.findall(r"[^\W_]+", comment[0].upper())
+        for marker in markers:
+            right = re.findall(r"[^\W_]+", marker.upper())
+            is_shaped_alike = len(written) == len(right) > 1 and written[0] == right[0]
+            if is_shaped_alike and get_close_matches("".join(written), ["".join(right)], 1, 0.85):
+                return marker
+        return comment[0]
+
+    return re.sub(r"(?m)^[ \t]*#.*$", meant, text)
 
 
 def _points(marks: Json) -> float:

@@ -64,6 +64,11 @@ def test_the_config_is_read_and_not_run(tmp_path):
     assert loaded.limits.cell_seconds == 90
 
 
+def test_mistyped_markers_still_hide_their_tests(tmp_path):
+    test = graded("# hidden tests follow\n### Begin hidden test\nx\n### END HIDDENT TEST", "t", 1)
+    assert load(tmp_path, [test]).notebooks[0].blank.cells[0].source == "# hidden tests follow"
+
+
 def test_the_first_schema_is_read(tmp_path):
     marks = {"grade": True, "grade_id": "t", "points": "1.5"}
     old = new_code_cell("assert True", metadata={"nbgrader": marks})
