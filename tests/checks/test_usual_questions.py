@@ -49,7 +49,7 @@ LABEL = "def label(text):\n    return 'long' if len(text) > 9 else 'short'"
 TELLS = "def label(text):\n    print(text)\n    raise type(text, (KeyError,), {})(text)"
 LINEAR = "def has_repeat(items):\n    return len(set(items)) < len(items)"
 QUADRATIC = "def has_repeat(items):\n    return any(x in items[:i] for i, x in enumerate(items))"
-HELD_OUT = "text,label\nzqxjkvwpzqxj,long\nzqxj,short\n"
+HELD_OUT = "text,label\nzq_xjkvwpzq_xj,long\nzq_xj,short\n"
 FULL = {"by_day": 2, "spread": 1, "label": 2, "repeats": 2}
 
 
@@ -149,7 +149,7 @@ def test_grading(grade):
     assert run.questions[0].answer == SUMS
     assert failure(run, "spread").message == "No plot was drawn for this question."
     assert "grows like `n**2`" in failure(run, "repeats").message
-    assert "zqx" not in as_json.encode(run).decode()
+    assert "zq_x" not in as_json.encode(run).decode()
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_the_plot_is_the_one_drawn_for_the_question(grade, cells, by_day, spread
 def test_hidden_data_is_in_no_part_of_a_run(grade, body):
     run = grade(*work(label=f"import numpy as np\ndef label(text):\n    {body}"))
     assert scores(run)["label"] == 0
-    assert "zqx" not in as_json.encode(run).decode()
+    assert "zq_x" not in as_json.encode(run).decode()
     *_, without_data = run.questions[2].checks
     assert without_data.failure.example.call == "label('tiny')"
 
@@ -192,7 +192,7 @@ def test_hidden_data_is_out_of_the_students_reach(course, grade):
     run = grade(*(f"print(open({path!r}).read())" for path in paths))
     assert all("cannot reach" in cell.notes[0] and not printed(cell) for cell in run.cells)
     with ZipFile(io.BytesIO(load_native(course, "tiny").hand_out(course))) as handout:
-        assert not any(b"zqx" in handout.read(name) for name in handout.namelist())
+        assert not any(b"zq_x" in handout.read(name) for name in handout.namelist())
 
 
 def test_the_students_own_kernel(course):
@@ -228,7 +228,7 @@ def test_otter_run(course, tmp_path, name, expected):
     otter_run(str(course / f"{name}.ipynb"), autograder=bundle, output_dir=tmp_path)
     results = (tmp_path / "results.json").read_text()
     assert {t["name"]: t["score"] for t in json.loads(results)["tests"] if "score" in t} == expected
-    assert "zqx" not in results
+    assert "zq_x" not in results
 
 
 def test_verify(course):
