@@ -36,6 +36,13 @@ def note(book: Gradebook, assignment: str, question: str, prompt: str, student: 
     )
 
 
+def forget(book: Gradebook, assignment: str, question: str) -> None:
+    """For a question that the assignment itself now gives points. Its marks stay."""
+    book.execute(
+        "DELETE FROM found_questions WHERE assignment = ? AND id = ?", (assignment, question)
+    )
+
+
 def load(book: Gradebook, assignment: str) -> list[Found]:
     rows = book.execute(
         "SELECT id, prompt, only_in, points FROM found_questions WHERE assignment = ? "

@@ -28,7 +28,8 @@ class Judge:
     def fit(self, notebook: Notebook) -> Fit:
         defined, answered = _definitions(notebook)
         answered &= self.own
-        labelled = notebook.assignment == self.label
+        otters = self.assignment.otter_config.get("assignment_name")
+        labelled = notebook.assignment in (self.label, otters)
         untouched = notebook.code_digest == self.assignment.starter
         blank = untouched or not (answered if self.own else defined)
         made_for = "" if labelled else self._made_for(notebook.assignment, defined, answered)

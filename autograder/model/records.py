@@ -217,6 +217,7 @@ class CellError(Record, frozen=True):
     message: str
     line: int | None = None
     missing: str = ""  # the name of a NameError, or the module of a ModuleNotFoundError
+    example: Counterexample | None = None  # of a test that ran in the sandbox: the step that failed
 
 
 class CellResult(Record, frozen=True):

@@ -36,7 +36,12 @@ def blocks(notebook: Notebook, prompts: Sequence[str]) -> list[Block]:
     found = list(islice(_between_markers(notebook), MAX_QUESTIONS))
     if prompts:
         prompts = prompts[:MAX_QUESTIONS]
-        answers = [_answer_to(prompt, found, notebook, prompts) for prompt in prompts]
+        # Of blocks that fit a prompt equally well, the one in its own place counts.
+        own = [found[n : n + 1] * (len(found) == len(prompts)) for n in range(len(prompts))]
+        answers = [
+            _answer_to(prompt, [*first, *found], notebook, prompts)
+            for prompt, first in zip(prompts, own, strict=True)
+        ]
     else:
         prompts = [parts[0].source.strip() for parts in found]
         answers = [_own(parts[1:], "") or _typed_into(parts[0]) for parts in found]

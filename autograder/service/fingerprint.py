@@ -38,6 +38,8 @@ def what_is_scored(assignment: Assignment) -> object:
     questions = [
         (q.id, float(q.points), q.manual, with_plot_name(q).defines) for q in assignment.questions
     ]
+    if not any(question.defines for question in assignment.questions):
+        questions.sort()  # the order in which otter's tests are listed changes no score
     return questions, assignment.otter_config
 
 

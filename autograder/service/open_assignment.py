@@ -179,6 +179,8 @@ def _register(
         assignments.save_cell_timeout(book, name, seconds, limits.cell_seconds)
         if before:
             keep_marks_with_work.follow_renames(book, before, assignment)
+        for question in assignment.questions:
+            found_questions.forget(book, name, question.id)
         for question in loaded.unpriced_questions:
             found_questions.note(book, name, question.id, question.prompt, None)
     return loaded, prints, notices

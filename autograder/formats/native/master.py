@@ -71,7 +71,10 @@ def master_cells(root: Path, name: str, within: tuple[str, ...] = ()) -> Iterato
 
 
 def read_master(root: Path, name: str) -> Master:
-    cells = list(master_cells(root, name))
+    return read_cells(root, name, list(master_cells(root, name)))
+
+
+def read_cells(root: Path, name: str, cells: list[PlacedCell]) -> Master:
     questions: dict[str, Question] = {}
     steps: list[Step] = []
     given_text: list[str] = []
@@ -107,7 +110,7 @@ def read_master(root: Path, name: str) -> Master:
         _heading(given_text) or name,
         tuple(questions.values()),
         tuple(steps),
-        tuple(dict.fromkeys([name, *(placed.path.stem for placed in cells)])),
+        tuple(dict.fromkeys([name, *(placed.path.parent.name for placed in cells)])),
         tuple(given_text),
         tuple(given_code),
         tuple(choices),

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from autograder.model.records import CellError, Output
+from msgspec.structs import astuple
+
+from autograder.model.records import CellError, Counterexample, Output
 from autograder.notebooks.code import Segment
 from autograder.probe.link import MAX_MESSAGE_LENGTH, MAX_NAME_LENGTH, Stopped
 from autograder.sandbox.host.kernel import Kernel, crash, receive, send
@@ -89,6 +91,12 @@ class Session:
         self._replay_is_ours = False
         self._text_left = self.limits.text_kb * 1024
         self._images_left = MAX_IMAGE_BYTES
+
+    def another(self) -> "Session":
+        """A new session with the same files, in which nothing has run. The caller closes it."""
+        fresh = Session(self._parent, self.files)
+        fresh._start = self._start
+        return fresh
 
     def run_cell(self, segment: Segment, prelude: str = "", cases: Cases | None = None) -> Ran:
         """With `cases`, each `grader.check` runs its otter test there and then."""
@@ -303,4 +311,7 @@ class Session:
         ran.notes = (*reply.notes, CUT) if cut else reply.notes
         if error := reply.error:
             message, missing = error.message[:MAX_MESSAGE_LENGTH], error.missing[:MAX_NAME_LENGTH]
-            ran.error = CellError(error.kind[:80], message, error.line, missing)
+            example = error.example and Counterexample(
+                *(text[:MAX_MESSAGE_LENGTH] for text in astuple(error.example))
+            )
+            ran.error = CellError(error.kind[:80], message, error.line, missing, example)
