@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from autograder.authoring.samples import blank_summary, shortfalls
 from autograder.authoring.synthetic import solved
-from autograder.formats.loading import assignment_names, load_assignment
+from autograder.formats.loading import assignment_names, load_assignment, pytest_part
 from autograder.formats.native.course import NativeAssignment
 from autograder.formats.native.starter import make_starter
 from autograder.formats.protocol import Job, LoadedAssignment
@@ -83,7 +83,7 @@ def verify(
             blank = "".join(
                 blank_summary(loaded.assignment, run) for case, run in runs if case.name == BLANK
             )
-            known = len(loaded.answers) if isinstance(loaded, NativeAssignment) else 0
+            known = len(part.answers) if (part := pytest_part(loaded)) else 0
             broken = [slip for slip in found if not slip.question]
             misjudged = [slip for slip in found if slip.question]
             report(Verified(name, known, seeds, broken, misjudged, blank))
@@ -103,6 +103,8 @@ def _to_try(root: Path, loaded: LoadedAssignment, seeds: int) -> Iterator[Case]:
         samples = loaded.samples(root)
         yield Case(SOLUTION, samples.solution, {})
         yield Case(BLANK, samples.blank, {})
+        if part := pytest_part(loaded):
+            yield from cases(part, samples.blank.notebook, seeds)
 
 
 def cases(loaded: NativeAssignment, starter: Notebook, seeds: int) -> Iterator[Case]:

@@ -44,7 +44,7 @@ def read_config(*paths: Path) -> Config:
     for path in filter(Path.exists, paths):
         try:
             written = msgspec.convert(json.loads(path.read_bytes()), dict[str, Any])
-            _check_otter_keys(written)
+            check_otter_keys(written)
             for entry in written.pop("plugins", []):
                 names = [entry] if isinstance(entry, str) else list(entry)
                 check_keys([name for name in names if name.startswith("autograder.")], [PLUGIN])
@@ -67,7 +67,7 @@ def check_keys(written: Iterable[object], known: Collection[str], what: str = ""
             raise Problem(f"{what}'{key}' is not known. {advice}")
 
 
-def _check_otter_keys(written: dict[str, Any]) -> None:
+def check_otter_keys(written: dict[str, Any]) -> None:
     # Importing otter takes a second, and most configs hold only the keys that we read too.
     with suppress(msgspec.ValidationError):
         msgspec.convert(written, _UsualKeys)

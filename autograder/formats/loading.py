@@ -10,7 +10,9 @@ from msgspec import msgpack
 from autograder.formats.config import FILE_NAME, check_keys, read_config
 from autograder.formats.native import course as native
 from autograder.formats.nbgrader.folder import NbgraderAssignment, has_sources, load_sources
+from autograder.formats.otter import find_master
 from autograder.formats.otter.autograder_zip import OtterAssignment, load_zip, our_package
+from autograder.formats.otter.master_assignment import MasterAssignment, load_master
 from autograder.formats.protocol import LoadedAssignment
 from autograder.model.errors import Problem, WrongCall
 from autograder.model.records import Assignment
@@ -27,9 +29,10 @@ class FolderFormat(NamedTuple):
 # The first to claim a folder reads it. Ours takes any NAME.ipynb, so it comes last.
 FOLDER_FORMATS = (
     FolderFormat(has_sources, load_sources),
+    FolderFormat(find_master.claims, load_master),
     FolderFormat(native.has_master, native.load_native, native.outline),
 )
-AnyFormat = native.NativeAssignment | NbgraderAssignment | OtterAssignment
+AnyFormat = native.NativeAssignment | NbgraderAssignment | OtterAssignment | MasterAssignment
 
 
 def load_assignment(course: Path, name: str) -> LoadedAssignment:
@@ -37,7 +40,7 @@ def load_assignment(course: Path, name: str) -> LoadedAssignment:
     if _is_zip(name):
         if packed := our_package(course / name):
             return unpack(packed)
-        return load_zip(course / name, read_config(course / FILE_NAME).ours)
+        return load_zip(course / name, read_config(course / FILE_NAME).ours, course)
     if name in _folders(course) and (found := _format_of(course, name)):
         return found.load(course, name)
     if not (names := assignment_names(course)):
@@ -68,6 +71,13 @@ def others(course: Path, loaded: LoadedAssignment) -> list[Assignment]:
                 read = its.outline(course, name) if its.outline else None
                 found.append(read or its.load(course, name).assignment)
     return found
+
+
+def pytest_part(loaded: LoadedAssignment) -> native.NativeAssignment | None:
+    """The questions that have pytest checks, as an assignment in our own format."""
+    if isinstance(loaded, MasterAssignment):
+        return loaded.pytest_part
+    return loaded if isinstance(loaded, native.NativeAssignment) else None
 
 
 def private_path(course: Path, name: str) -> Path:

@@ -22,13 +22,18 @@ from autograder.model.errors import Problem
 LIBRARY = "autograder-library"
 ENTRY = "autograder.otter_bridge.container"
 STARTED_BY_NAME = ("autograder.service.workers.process", "autograder.sandbox.guest.parent_process")
-NEVER_CALLED = ("autograder.service.workers.cluster", "autograder.formats.native.handout")
+NEVER_CALLED = (
+    "autograder.formats.otter.master_handout",
+    "autograder.formats.otter.load_master",
+    "autograder.service.workers.cluster",
+    "autograder.formats.native.handout",
+)
 NEEDED = """
     ipython landlockpy markdown-it-py matplotlib matplotlib-inline msgspec numpy packaging pandas
     psutil pyseccomp pytest python-dateutil pyyaml scikit-learn scipy tzdata
 """
-# Otter would refuse a bare notebook for the first, and unpickle a student's file for the second.
-LEFT_OUT = ("assignment_name", "grade_from_log")
+# Otter would refuse a bare notebook for `assignment_name` or `zips`, or unpickle a student's log.
+LEFT_OUT = ("assignment_name", "grade_from_log", "zips")
 
 RUN_OTTER = f'''"""Runs otter's autograder, with the plugin that this bundle carries."""
 

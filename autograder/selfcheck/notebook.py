@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from IPython.core.getipython import get_ipython
@@ -55,6 +56,14 @@ class Notebook:
         self._finder = NotebookFinder(self._namespace, self._folder)
         self._plots = watch_plots(self._namespace, self._outline)
         self._last_seen: dict[str, Checked] = {}
+
+    @property
+    def namespace(self) -> dict[str, Any]:
+        return self._namespace
+
+    @property
+    def question_ids(self) -> list[str]:
+        return [question.id for question in self._outline.questions]
 
     def check(self, question: str) -> Display:
         """Runs the question's public checks on your variables as they are now."""

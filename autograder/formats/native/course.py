@@ -103,10 +103,11 @@ def starter_path(root: Path, name: str) -> Path:
     return root / PUBLIC / name / f"{name}.ipynb"
 
 
-def load_native(root: Path, name: str) -> NativeAssignment:
-    if not has_master(root, name):
+def load_native(root: Path, name: str, master: Master | None = None) -> NativeAssignment:
+    """`master` stands in for that in solutions/NAME/NAME.ipynb."""
+    if not master and not has_master(root, name):
         raise WrongCall(f"There is no master {master_path(root, name)}.")
-    master = read_master(root, name)
+    master = master or read_master(root, name)
     settings = read_course_config(root, name)
     starter = starter_path(root, name)
     ids = [question.id for question in master.questions]

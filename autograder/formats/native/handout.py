@@ -39,13 +39,20 @@ in a new first cell. Hand in the file that File > Download > Download .ipynb giv
 """
 
 
-def make_handout(root: Path, loaded: NativeAssignment) -> bytes:
-    name = loaded.assignment.name
-    files = dict(loaded.data)
+def public_checks(loaded: NativeAssignment) -> dict[str, bytes]:
+    """With all else that lies beside them, by its path in the handout."""
+    files = {}
     for path, content in loaded.files.items():
         side, part, *inner = PurePosixPath(path).parts
         if side == PUBLIC:
-            files["/".join(inner if part == name else [PARTS, part, *inner])] = content
+            is_own = part == loaded.assignment.name
+            files["/".join(inner if is_own else [PARTS, part, *inner])] = content
+    return files
+
+
+def make_handout(root: Path, loaded: NativeAssignment) -> bytes:
+    name = loaded.assignment.name
+    files = loaded.data | public_checks(loaded)
     code = packing.python_files(files)
     ours = [module for source in code for module in packing.modules_imported(source)]
     imported = packing.libraries(loaded, [*code, *loaded.sources])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, chdir, closing, contextmanager
 from functools import cache, partial
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 
 import pytest
 
@@ -12,18 +12,19 @@ from autograder.checks.fixtures import PUBLIC_SEED, Subject, aimed, notebook_see
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.suite import Suite, with_suite
 from autograder.formats.config import check_keys
+from autograder.formats.loading import load_assignment, pytest_part
 from autograder.formats.native.choices_in_pytest import files_of_checks
 from autograder.formats.native.course import (
     HIDDEN,
     PUBLIC,
     NativeAssignment,
-    load_native,
     shipped_secrets,
 )
 from autograder.formats.native.native_grader import NativeGrader, run_solution
 from autograder.grading.reference import Reference
 from autograder.grading.seeds import scoring_seed
 from autograder.model.errors import Problem
+from autograder.model.files import write_whole
 from autograder.model.records import Notebook
 from autograder.notebooks.plot_cells import segments_with_plots, with_plot_name
 from autograder.notebooks.reader import read_notebook
@@ -40,6 +41,7 @@ class CheckTarget:
         self._cleanup = cleanup
         self._notebook = read_notebook(notebook.read_bytes(), str(notebook)) if notebook else None
         self._no_sandbox = no_sandbox
+        self._folders: dict[tuple[Path, str], Path] = {}
         self._assignment = cache(self._load)
         self._places = cache(self._find_places)
         self._parent = cache(self._start_parent)
@@ -60,14 +62,18 @@ class CheckTarget:
         )
         hidden = item.path.parents[1].name == HIDDEN
         drawn = scoring_seed(loaded.seed) if hidden else PUBLIC_SEED
-        with opened as link, _beside_data(root, name):
+        with opened as link, self._beside_data(root, name):
             solution = partial(reference.solution, question) if hidden else None
             with aimed(item, Subject(Conversation(link), drawn, solution)):
                 yield
 
     def _load(self, root: Path, name: str) -> tuple[NativeAssignment, Reference]:
-        loaded = load_native(root, name)
-        with _beside_data(root, name):
+        whole = load_assignment(root, name)
+        if not (loaded := pytest_part(whole)):
+            raise Problem(f"No question of {name} has `defines`, so none has pytest checks.")
+        if loaded is not whole:  # an Otter Assign master keeps its data beside itself
+            self._folders[root, name] = self._unpacked(loaded.data)
+        with self._beside_data(root, name):
             return loaded, run_solution(loaded)
 
     def _start_parent(self, root: Path, name: str) -> WarmParent:
@@ -109,10 +115,15 @@ class CheckTarget:
                 attempts, _ = grader.score(notebook, questions, session, loaded.seed)
             return {question: attempt.place for question, attempt in attempts.items()}
 
-        with _beside_data(root, name), files_of_checks(root, loaded) as files:
+        with self._beside_data(root, name), files_of_checks(root, loaded) as files:
             return with_suite(root, files, score)
 
+    def _beside_data(self, root: Path, name: str) -> AbstractContextManager[None]:
+        folder = self._folders.get((root, name), root / PUBLIC / name)
+        return chdir(folder if folder.exists() else root)
 
-def _beside_data(root: Path, name: str) -> AbstractContextManager[None]:
-    folder = root / PUBLIC / name
-    return chdir(folder if folder.exists() else root)
+    def _unpacked(self, data: dict[str, bytes]) -> Path:
+        folder = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="autograder-")))
+        for path, content in data.items():
+            write_whole(folder / path, content)
+        return folder

@@ -84,7 +84,13 @@ def refresh_starter(root: Path, name: str) -> None:
 
 def starter_files(root: Path, name: str) -> dict[Path, bytes]:
     starter, loaded = make_starter(root, name), load_native(root, name)
-    master = loaded.master
+    path = starter_path(root, name)
+    known = outline_file(loaded, starter, loaded.data)
+    return {path: starter, path.with_name(outline.FILE_NAME): known}
+
+
+def outline_file(loaded: NativeAssignment, starter: bytes, data: dict[str, bytes]) -> bytes:
+    name, master = loaded.assignment.name, loaded.master
     handed_out = read_notebook(starter, name)
     questions = tuple(_for_students(question, handed_out) for question in master.questions)
     headings = (found[0].strip() for text in master.given_text for found in HEADING.finditer(text))
@@ -95,7 +101,7 @@ def starter_files(root: Path, name: str) -> dict[Path, bytes]:
         tuple(headings),
         handed_out.code_digest,
         tuple(graders_libraries(loaded)),
-        {path: outline.digest(content) for path, content in loaded.data.items()},
+        {path: outline.digest(content) for path, content in data.items()},
         loaded.limits,
         outline.FileLimits(MAX_FILES, MAX_FILE_BYTES, SET_ASIDE),
         {
@@ -106,9 +112,7 @@ def starter_files(root: Path, name: str) -> dict[Path, bytes]:
     )
     if any(question.plot for question in questions):
         known = _with_cells(known, starter, master.given_steps)
-    path = starter_path(root, name)
-    as_json = msgspec.json.format(msgspec.json.encode(known), indent=1)
-    return {path: starter, path.with_name(outline.FILE_NAME): as_json + b"\n"}
+    return msgspec.json.format(msgspec.json.encode(known), indent=1) + b"\n"
 
 
 def _for_students(question: Question, starter: Notebook) -> Question:

@@ -9,17 +9,26 @@ from contextlib import chdir, contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from autograder.formats.config import FILE_NAME, Settings
 from autograder.formats.otter.manual_questions import manual_questions, without_solutions
-from autograder.formats.otter.read_tests import OtterTest, asked_by, load_tests
+from autograder.formats.otter.read_tests import (
+    OtterTest,
+    asked_by,
+    load_tests,
+    natural_order,
+    with_answers,
+)
 from autograder.formats.protocol import Grade, LoadedAssignment, file_digests
 from autograder.model.errors import Problem, WrongCall
 from autograder.model.limits import MB
 from autograder.model.records import Assignment, Question
+
+if TYPE_CHECKING:
+    from autograder.formats.otter.read_master import OtterMaster
 
 OUR_PACKAGE = "autograder-package.msgpack"
 MAX_UNPACKED_MB = 1024
@@ -46,7 +55,8 @@ class OtterAssignment(LoadedAssignment, frozen=True, tag=True):
 
     @property
     def unpriced_questions(self) -> tuple[Question, ...]:
-        return self.written
+        priced = {question.id for question in self.assignment.questions}
+        return tuple(question for question in self.written if question.id not in priced)
 
     @property
     def sources(self) -> list[str]:
@@ -105,7 +115,7 @@ def our_package(path: Path) -> bytes | None:
     return next((members[n] for n in members if PurePosixPath(n).name == OUR_PACKAGE), None)
 
 
-def load_zip(path: Path, ours: Settings = DEFAULTS) -> OtterAssignment:
+def load_zip(path: Path, ours: Settings = DEFAULTS, course: Path | None = None) -> OtterAssignment:
     """`ours` holds the limits and the late policy, which otter has no keys for."""
     members = _members(path)
     try:
@@ -115,20 +125,28 @@ def load_zip(path: Path, ours: Settings = DEFAULTS) -> OtterAssignment:
     _refuse_what_we_cannot_honour(path, config, members)
     data = _under("files", members)
     room = ours.limits.disk_mb + sum(map(len, data.values())) // MB
-    with support_files(data):
-        tests = load_tests(path, _sources(path, members))
-    questions = {
-        test.name: Question(
-            test.name, test.name, sum(case.points for case in test.cases), solution=test.source
+    from autograder.formats.otter.zips_master import manual_questions_of, master_of_zip
+
+    sources = _sources(path, members)
+    stem = without_timestamp(path.stem).removesuffix("-autograder")
+    master = master_of_zip(path, stem, sources, course or path.parent)
+    if not sources and not master:
+        raise Problem(
+            f"{path} holds no tests. If they are in notebook metadata, put your own copy of "
+            "the notebook, and no other, beside the zip: a student's copy cannot be trusted."
         )
-        for test in tests.values()
-    }
+    with support_files(data):
+        tests = with_answers(load_tests(path, sources), master.tested if master else {})
+    written, priced = (
+        manual_questions_of(master) if master else (_written(path, members, tests), [])
+    )
+    questions = sorted(questions_of(tests, master), key=lambda each: natural_order(each.id))
     title = str(config.get("assignment_name") or without_timestamp(path.stem))
     return OtterAssignment(
         Assignment(
             re.sub(r"[/\\\0]|^\.", "_", title),
             title,
-            tuple(questions.values()),
+            (*questions, *priced),
             {key: value for key, value in config.items() if key not in NOT_KEPT},
             ours.late,
         ),
@@ -137,8 +155,23 @@ def load_zip(path: Path, ours: Settings = DEFAULTS) -> OtterAssignment:
         data,
         tuple(config.get("plugins") or ()),
         b"\n".join(members.get(n, b"") for n in ("environment.yml", "requirements.txt")).decode(),
-        _written(path, members, tests),
+        written,
     )
+
+
+def questions_of(tests: dict[str, OtterTest], master: "OtterMaster | None") -> list[Question]:
+    """A question for each test, with its text if the master is known."""
+    known = master.tested if master else {}
+    return [
+        msgspec.structs.replace(
+            known.get(stem, Question("", test.name, 0)),
+            id=test.name,
+            points=sum(case.points for case in test.cases),
+            defines=(),  # a notebook is told from others by these, which is for pytest checks
+            solution=test.source,
+        )
+        for stem, test in tests.items()
+    ]
 
 
 def without_timestamp(name: str) -> str:
@@ -222,12 +255,8 @@ def _sources(path: Path, members: dict[str, bytes]) -> dict[str, str]:
     if not sources:
         # Otter Assign writes the instructor's notebook beside the zip.
         beside = [_in_metadata(each.read_bytes()) for each in path.parent.glob("*.ipynb")]
-        if len(found := list(filter(None, beside))) != 1:
-            raise Problem(
-                f"{path} holds no tests. If they are in notebook metadata, put your own copy of "
-                "the notebook, and no other, beside the zip: a student's copy cannot be trusted."
-            )
-        sources = found[0]
+        if len(found := list(filter(None, beside))) == 1:
+            sources = found[0]
     return sources
 
 

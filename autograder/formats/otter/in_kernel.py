@@ -1,15 +1,17 @@
 """Runs one case of an existing otter test, with otter's classes, in the student's namespace."""
 
+import ast
 from copy import copy
 from functools import cache
 from typing import Annotated, Any, Literal
 
 import msgspec
-from otter.test_files import ExceptionTestFile, OKTestFile, TestFile
+from otter.test_files import OKTestFile, TestFile
 
+from autograder.formats.otter import comparisons
+from autograder.formats.otter.first_failure import FirstFailure, exception_test
 from autograder.model.records import CellError
-from autograder.probe.link import MAX_MESSAGE_LENGTH
-from autograder.probe.namespace import describe, missing_name, plain_text
+from autograder.probe.namespace import describe, missing_name
 from autograder.sandbox.messages import RunOtterCase
 
 
@@ -39,7 +41,7 @@ class _Test(msgspec.Struct):
 
 
 @cache
-def read_test(name: str, source: str) -> TestFile:
+def read_test(name: str, source: str, *, watched: bool = False) -> TestFile:
     """As otter's `create_test_file`, but from text, so that the test is never on disk."""
     path = f"tests/{name}.py"
     defined: dict[str, Any] = {}
@@ -52,7 +54,10 @@ def read_test(name: str, source: str) -> TestFile:
     if not defined.get("OK_FORMAT", True):  # otter's first versions had no other format
         if "name" not in defined:
             raise MalformedTest(f'has no name. Add `name = "{name}"`.')
-        return ExceptionTestFile.from_string(source, path)
+        tree = ast.parse(source)
+        if watched:
+            comparisons.watch_assertions(tree)
+        return exception_test(compile(tree, path, "exec"), source, path)
     try:
         msgspec.convert(defined.get("test"), _Test)
     except msgspec.ValidationError as error:
@@ -65,12 +70,14 @@ def read_test(name: str, source: str) -> TestFile:
 
 
 def run_case(request: RunOtterCase, namespace: dict[str, Any]) -> CellError | None:
+    """Otter alone decides whether the case passed."""
+    first = FirstFailure()
     try:
-        test = copy(read_test(request.name, request.source))
-        test.test_cases = [test.test_cases[request.case]]
-        test.run(namespace)
+        with first.listening():
+            test = copy(read_test(request.name, request.source, watched=True))
+            test.test_cases = [test.test_cases[request.case]]
+            first.run(test, namespace)
     except BaseException as error:
         return CellError(type(error).__name__, describe(error), missing=missing_name(error))
     (result,) = test.test_case_results
-    text = plain_text(result.message).removeprefix("❌ Test case failed\n")
-    return None if result.passed else CellError("Failed", text[-MAX_MESSAGE_LENGTH:])
+    return None if result.passed else first.error or CellError("Failed", "")

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from autograder.formats.otter.autograder_zip import OtterAssignment
-from autograder.formats.otter.read_tests import OtterCase, OtterTest, asked_by
+from autograder.formats.otter.explain import result_of_test
+from autograder.formats.otter.manual_questions import manual_answers
+from autograder.formats.otter.read_tests import asked_by
 from autograder.grading.feedback import locate_in_cells
 from autograder.model.records import (
-    CellError,
-    CheckResult,
     Doubt,
-    Failure,
     Notebook,
     QuestionResult,
     Run,
@@ -19,13 +18,11 @@ from autograder.model.records import (
     Why,
 )
 from autograder.notebooks.code import Segment, libraries_imported, names_imported, segments
-from autograder.notebooks.written import marked_questions, with_pictures
+from autograder.notebooks.written import with_pictures
 from autograder.sandbox.host.session import Ran, Session
 from autograder.sandbox.messages import RunOtterCase
 
 # Where a package is not installed under the name that it is imported by.
-# Otter gives a failed doctest only as text, with Python's traceback in it.
-MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 PACKAGE_OF = {
     "sklearn": "scikit-learn",
     "skimage": "scikit-image",
@@ -42,12 +39,16 @@ NO_ANSWERS = (
 
 
 def grade(loaded: OtterAssignment, notebook: Notebook, session: Session) -> Run:
-    executed, checked = _run(loaded, notebook, session)
-    results = tuple(_result(test, checked[name]) for name, test in loaded.tests.items())
+    executed, checked, places = _run(loaded, notebook, session)
+    show_hidden = bool(loaded.assignment.otter_config.get("show_hidden"))
+    results = tuple(
+        result_of_test(test, checked[name], executed[: places[name]], show_hidden=show_hidden)
+        for name, test in loaded.tests.items()
+    )
     failures = [check.failure for result in results for check in result.checks if check.failure]
     missing = {
         *locate_in_cells.missing_modules(executed),
-        *(module for failure in failures for module in MISSING_MODULE.findall(failure.staff)),
+        *(each.missing for each in failures if each.exception == "ModuleNotFoundError"),
     }
     # A module that the notebook speaks of as a file is the student's to hand in.
     missing -= {m for m in missing if any(f"{m}.py" in cell.source for cell in notebook.cells)}
@@ -55,8 +56,7 @@ def grade(loaded: OtterAssignment, notebook: Notebook, session: Session) -> Run:
         wanted = ", ".join(needed)
         return Run(Status.HELD, staff=f"The assignment needs {wanted}. Install it on the grader.")
     cells = with_pictures(notebook, locate_in_cells.cell_results(notebook, executed), session.files)
-    prompts = [question.prompt for question in loaded.written]
-    written = marked_questions(notebook, cells, session.files, prompts)
+    written = manual_answers(loaded.written, notebook, cells, session.files)
     notes = locate_in_cells.missing_module_notes(executed)
     doubts: tuple[Doubt, ...] = ()
     if _answers_nothing(loaded, [segment for segment, _ in executed], results):
@@ -66,10 +66,11 @@ def grade(loaded: OtterAssignment, notebook: Notebook, session: Session) -> Run:
 
 def _run(
     loaded: OtterAssignment, notebook: Notebook, session: Session
-) -> tuple[list[tuple[Segment, Ran]], dict[str, list[Ran]]]:
-    """The code that ran, and each test's cases as they came out when it was last checked."""
+) -> tuple[list[tuple[Segment, Ran]], dict[str, list[Ran]], dict[str, int]]:
+    """The code that ran, each test's cases when it was last checked, and how much had run then."""
     executed: list[tuple[Segment, Ran]] = []
     checked: dict[str, list[Ran]] = {}
+    places: dict[str, int] = {}
 
     def cases(name: str) -> list[RunOtterCase]:
         if not (test := loaded.tests.get(name)):
@@ -79,17 +80,20 @@ def _run(
     def check(names: Iterable[str]) -> None:
         for name in names:
             checked[name] = list(map(session.run_otter_case, cases(name)))
+            places[name] = len(executed)
 
     for number, pieces in groupby(segments(notebook), lambda segment: segment.cell):
         for segment in pieces:
             ran = session.run_cell(segment, _seeding(loaded, segment), cases=cases)
             executed.append((segment, ran))
-            checked |= {name: done for name, done in ran.checks if len(done) == len(cases(name))}
+            whole = {name: done for name, done in ran.checks if len(done) == len(cases(name))}
+            checked |= whole
+            places |= dict.fromkeys(whole, len(executed))
             if ran.error:  # as in otter, a check below it is left for the end
                 break
         check(notebook.cells[number - 1].tests)
     check([name for name in loaded.tests if name not in checked])
-    return executed, checked
+    return executed, checked, places
 
 
 def _answers_nothing(
@@ -102,6 +106,7 @@ def _answers_nothing(
     # Last week's homework imports numpy too.
     libraries = names_imported(segment.source for segment in ran)
     wanted = asked_by(test.source for test in loaded.tests.values()).names - libraries
+    wanted |= {name for question in loaded.assignment.questions for name in question.defines}
     code = [statement for segment in ran for statement in segment.statements]
     return bool(wanted and code) and all(wanted.isdisjoint(each.binds) for each in code)
 
@@ -115,31 +120,6 @@ def _seeding(loaded: OtterAssignment, segment: Segment) -> str:
         return f"{variable} = {loaded.seed}"
     modules = ("__import__('numpy').random", "__import__('random')")
     return "; ".join(f"{module}.seed({loaded.seed})" for module in modules)
-
-
-def _result(test: OtterTest, cases: list[Ran]) -> QuestionResult:
-    checks = tuple(
-        CheckResult(
-            case.name,
-            case.name,
-            case.points,
-            "failed" if ran.error else "passed",
-            case.hidden,
-            _failure(case, ran.error) if ran.error else None,
-        )
-        for case, ran in zip(test.cases, cases, strict=True)
-    )
-    return QuestionResult(test.name, checks, all_or_nothing=test.all_or_nothing)
-
-
-def _failure(case: OtterCase, error: CellError) -> Failure:
-    if error.kind == "Stopped":
-        return Failure(error.message.replace("This cell", "This test"), case.failure_message)
-    text = error.message if error.kind == "Failed" else f"{error.kind}: {error.message}"
-    # Otter's text is the test's own source, with the value that it expects.
-    shown = f"```\n{text.replace('`', chr(39))}\n```"
-    message = "This hidden test did not pass." if case.hidden else shown
-    return Failure(message, case.failure_message, staff=text)
 
 
 def _is_required(module: str, loaded: OtterAssignment) -> bool:

@@ -46,7 +46,7 @@ def with_plugins(loaded: OtterAssignment, job: Job, session: Session) -> Run:
     if run.status != Status.GRADED:
         return run
     # Otter has no test for a manual question, so a plugin meets none.
-    tests = len(loaded.assignment.questions)
+    tests = len(loaded.tests)
     tested, manual = run.questions[:tests], run.questions[tests:]
     results = GradingResults([finished_test(result, _otters_text) for result in tested], prepared)
     plugins.run("after_grading", results)

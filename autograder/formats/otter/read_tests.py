@@ -3,6 +3,7 @@
 import ast
 import builtins
 import doctest
+import re
 import traceback
 from collections import Counter
 from collections.abc import Iterable
@@ -14,7 +15,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from autograder.model.errors import Problem
-from autograder.model.records import Record
+from autograder.model.records import Question, Record
 from autograder.notebooks.code import names_imported, parse
 
 
@@ -30,6 +31,7 @@ class OtterTest(Record, frozen=True):
     source: str  # a test file's text
     cases: tuple[OtterCase, ...]
     all_or_nothing: bool
+    answers: tuple[str, ...] = ()  # the names that the student defines for it, where known
 
 
 class Asked(NamedTuple):
@@ -45,6 +47,21 @@ def load_tests(zip_path: Path, sources: dict[str, str]) -> dict[str, OtterTest]:
         if not (namesakes := [stem for stem, test in tests.items() if uses[test.name] > 1]):
             return tests
         tests |= {stem: replace(tests[stem], name=stem) for stem in namesakes}
+
+
+def with_answers(tests: dict[str, OtterTest], known: dict[str, Question]) -> dict[str, OtterTest]:
+    """Where no master says so, a name is taken to answer the first test that asks for it."""
+    earlier, answers = set[str](), {}
+    for stem in sorted(tests, key=natural_order):
+        asked = asked_by([tests[stem].source]).names
+        answers[stem] = (stem in known and known[stem].defines) or tuple(sorted(asked - earlier))
+        earlier |= asked
+    return {stem: replace(test, answers=answers[stem]) for stem, test in tests.items()}
+
+
+def natural_order(name: str) -> list[int | str]:
+    """A key that puts q1_2 before q1_10."""
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def asked_by(sources: Iterable[str]) -> Asked:

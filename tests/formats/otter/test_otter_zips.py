@@ -13,8 +13,9 @@ from otter.assign import main as otter_assign
 from autograder.formats.otter.autograder_zip import load_zip
 from autograder.formats.otter.gradescope_results import question_scores
 from autograder.formats.protocol import Job
+from autograder.model import failure_text
 from autograder.model.errors import Problem, WrongCall
-from autograder.model.records import Cell, Status, Why
+from autograder.model.records import Cell, Counterexample, Status, Why
 from autograder.notebooks.reader import read_notebook
 from autograder.sandbox.host import protection
 from autograder.service.workers.worker import Worker
@@ -121,8 +122,10 @@ def test_faults_are_charged_to_whose_they_are(tmp_path):
     )
     assert question_scores(crash)["square"] == 2
     assert printed(look.cells[0]) == "['helper.py']\n"
-    assert "square(2)" in failure(look, "square").message
-    assert not any("144" in check.failure.message for check in look.questions[1].checks)
+    assert failure(look, "square").example == Counterexample("square(2)", "2", "4")
+    hidden = look.questions[1].checks[2].failure
+    assert "144" in hidden.staff
+    assert "144" not in "".join(failure_text.lines(hidden))
     assert (needed.status, "not_installed_here" in needed.staff) == (Status.HELD, True)
     assert own.status == Status.GRADED
     assert (typo.status, "nunpy" in typo.notes[-1]) == (Status.GRADED, True)

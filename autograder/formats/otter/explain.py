@@ -1,0 +1,93 @@
+"""What came of an otter test, with the student's code for it and each failure in plain terms."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from msgspec.structs import replace
+
+from autograder.checks.shown import quoted
+from autograder.formats.otter.read_tests import OtterCase, OtterTest, asked_by
+from autograder.grading.feedback.locate_in_cells import Executed, attributed
+from autograder.model import failure_text
+from autograder.model.answer_groups import short_digest
+from autograder.model.records import (
+    CellError,
+    CheckResult,
+    Failure,
+    FailureKind,
+    Question,
+    QuestionResult,
+)
+from autograder.notebooks.code import names_imported, statements
+from autograder.sandbox.host.session import Ran
+
+ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+LONGEST_IN_A_TITLE = 40
+
+
+def result_of_test(
+    test: OtterTest, cases: Sequence[Ran], above: Executed, *, show_hidden: bool
+) -> QuestionResult:
+    """`above` ends where the test was run."""
+    asked = asked_by([test.source]).names
+    names = set(test.answers or asked) - names_imported(piece.source for piece, _ in above)
+    found = attributed(Question(test.name, "", 0, defines=tuple(names)), (), above, {}, ())
+    checks = []
+    for number, (case, ran) in enumerate(zip(test.cases, cases, strict=True), start=1):
+        failure = None
+        if ran.error:
+            failure = _failure(number, ran.error)
+            failure = _unanswered(failure, found.answer, names & asked, ran.error)
+            failure = _for_student(failure, case, show_hidden=show_hidden)
+        outcome = "failed" if failure else "passed"
+        checks.append(CheckResult(case.name, case.name, case.points, outcome, case.hidden, failure))
+    return replace(found, checks=tuple(checks), all_or_nothing=test.all_or_nothing)
+
+
+def _failure(number: int, error: CellError) -> Failure:
+    """Answers that fail the same case in the same way share a mistake, and so a group."""
+    example = error.example
+    if error.kind == "Stopped":
+        message = error.message.replace("This cell", "This test")
+        return Failure(message, mistake=f"test_{number}_was_stopped")
+    raised = quoted(f"{error.kind}: {error.message}".removesuffix(": "))
+    if example and example.expected:
+        example = replace(example, yours=ADDRESS.sub("", example.yours))
+        said = f" {quoted(error.message)}" if error.message else ""
+        if example.yours in ("False", "np.False_"):
+            mistake = f"fails_test_{number}"
+        else:
+            mistake = f"test_{number}_gives_{_in_short(example.yours)}"
+        return Failure(f"The result is not the expected one.{said}", "", mistake, example)
+    return Failure(
+        f"The test raised {raised}.",
+        mistake=f"raised_{error.kind}",
+        example=example and replace(example, yours=f"raises {error.kind}"),
+        kind=FailureKind.RAISED,
+        exception=error.kind,
+        missing=error.missing,
+    )
+
+
+def _unanswered(failure: Failure, answer: str, names: set[str], error: CellError) -> Failure:
+    defining = [each for each in statements(answer) if each.binds & names]
+    if defining and all(each.is_placeholder for each in defining):
+        failure = replace(failure, message=f"Your answer still has its `...`. {failure.message}")
+        return failure.recognised_as(FailureKind.PLACEHOLDER.value, "")
+    if error.kind == "NameError" and error.missing in names:
+        return failure.recognised_as(FailureKind.NOT_DEFINED.value, "")
+    return failure
+
+
+def _for_student(failure: Failure, case: OtterCase, *, show_hidden: bool) -> Failure:
+    """What a hidden case asked and expected is kept only where staff alone will read it."""
+    staff = "\n".join(failure_text.lines(failure))
+    if case.hidden and not show_hidden:
+        failure = replace(failure, message="This hidden test did not pass.", example=None)
+    return replace(failure, hint=case.failure_message, staff=staff)
+
+
+def _in_short(value: str) -> str:
+    start = "".join(takewhile(str.isprintable, value[:LONGEST_IN_A_TITLE]))
+    return start if start == value else f"{start}… ({short_digest(value) % 16**6:06x})"
