@@ -10,7 +10,7 @@ from typing import Any
 import nbformat
 import yaml
 
-from autograder.formats.native.master import PlacedCell
+from autograder.formats.native.master import INCLUDE, PlacedCell
 from autograder.formats.otter import private_api
 from autograder.formats.otter.find_master import FIRST_FORMAT, refusal_of_r
 from autograder.model.errors import Problem
@@ -125,6 +125,8 @@ def _check_is_no_marker(placed: PlacedCell) -> None:
             "this is the format of Otter Assign before version 4. Put the question between the "
             "raw cells `# BEGIN QUESTION` and `# END QUESTION`, with its settings in the first."
         )
+    if INCLUDE.match(placed.first_line):
+        raise placed.problem("a master with otter's tests includes no other. Paste its cells here.")
     if not LIKE_A_MARKER.match(first := first.strip()):
         return
     meant = get_close_matches(first.upper(), MARKERS, 1, 0)[0]

@@ -77,9 +77,7 @@ def listed_files(folder: Path, settings: Any, key: str) -> dict[str, bytes]:
         if Path(written).is_absolute() or ".." in Path(written).parts:
             raise Problem(f"`{key}` names {written}. Copy it into {folder}, and name it there.")
         if path.is_dir():
-            for inner in _contents(path):
-                content = inner.read_bytes()
-                files[inner.relative_to(folder).as_posix()] = content
+            files |= {f.relative_to(folder).as_posix(): f.read_bytes() for f in _contents(path)}
         elif not path.is_file():
             raise Problem(f"`{key}` names {written}, which is not there. Copy it into {folder}.")
         elif key == "files" and _gives_answers_away(path):

@@ -6,7 +6,6 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import nbformat
-from fica import Key
 from otter.assign.assignment import Assignment
 from otter.assign.blocks import (
     BlockType,
@@ -23,6 +22,7 @@ from otter.generate import OTTER_ENV_NAME
 from otter.run import AutograderConfig
 from otter.run.run_autograder.runners.python_runner import PythonRunner
 
+Key = type(vars(Assignment)["name"])  # of a setting that a master may give
 CONDA_ENVIRONMENT: str = OTTER_ENV_NAME  # that a bundle's setup.sh makes
 
 
@@ -146,5 +146,6 @@ def as_students_run_it(solution: str, seed: Any) -> str:
     kept = "\n".join(line for line in lines if not line.rstrip().endswith("# SEED"))
     if not (seed and seed.variable):
         return kept
-    notebook = overwrite_seed_vars({"cells": [{"source": kept}]}, seed.variable, seed.student_value)
-    return str(notebook["cells"][0]["source"])
+    new: Any = nbformat.v4
+    notebook = new.new_notebook(cells=[new.new_code_cell(kept)])
+    return str(overwrite_seed_vars(notebook, seed.variable, seed.student_value).cells[0].source)

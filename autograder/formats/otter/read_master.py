@@ -96,13 +96,12 @@ def _give_a_prompt(above: Section, section: Section) -> None:
 
 
 def _for_otter(section: Section) -> Iterator[Any]:
-    has_prompt = any(cell.marker == "BEGIN PROMPT" for cell in section.cells)
     solved = False
     for cell in section.cells:
         node = deepcopy(cell.node)
         node.metadata = nbformat.from_dict(_only(node.metadata, KEPT_OF_CELL))  # type: ignore[no-untyped-call]
         solved |= cell.block == "SOLUTION" and cell.is_a("markdown")
-        if cell.marker == "BEGIN PROMPT" and solved and has_prompt and section.config.get("manual"):
+        if cell.marker == "BEGIN PROMPT" and solved and section.config.get("manual"):
             raise cell.placed.problem("move this PROMPT block above the SOLUTION block.")
         if cell.marker == "BEGIN QUESTION" and section.uses_pytest:
             manual = bool(section.config.get("manual_points"))
