@@ -22,7 +22,7 @@ class Both:
     def check_all(self) -> object:
         # Otter takes the variables from its caller's frame, which has to be the notebook's.
         otters = eval("check_all()", self._ours.namespace, {"check_all": self._otters.check_all})
-        display(otters)  # type: ignore[no-untyped-call]
+        display(otters)
         return self._ours.check_all()
 
     def __getattr__(self, name: str) -> Any:

@@ -84,7 +84,7 @@ def _noted(left: ast.expr, right: ast.expr, wants: str, line: int) -> tuple[ast.
         return left, right
 
     def noted(side: ast.expr) -> ast.expr:
-        facts = map(ast.Constant, (line, not _is_expected(side), wants))
+        facts = ast.Constant(line), ast.Constant(not _is_expected(side)), ast.Constant(wants)
         return ast.copy_location(ast.Call(ast.Name(NOTE, ast.Load()), [*facts, side], []), side)
 
     return noted(left), noted(right)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import takewhile
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -40,7 +41,7 @@ def result_of_test(
             failure = _failure(number, ran.error)
             failure = _unanswered(failure, found.answer, names & asked, ran.error)
             failure = _for_student(failure, case, show_hidden=show_hidden)
-        outcome = "failed" if failure else "passed"
+        outcome: Literal["failed", "passed"] = "failed" if failure else "passed"
         checks.append(CheckResult(case.name, case.name, case.points, outcome, case.hidden, failure))
     return replace(found, checks=tuple(checks), all_or_nothing=test.all_or_nothing)
 

@@ -77,7 +77,7 @@ def as_file(notebook: nbformat.NotebookNode) -> bytes:
     """The same master always gives the same bytes."""
     for number, cell in enumerate(notebook.cells, start=1):
         cell.id = f"cell-{number}"
-    return f"{nbformat.writes(notebook)}\n".encode()  # type: ignore[no-untyped-call]
+    return f"{nbformat.writes(notebook)}\n".encode()
 
 
 def _pytest_part(

@@ -71,7 +71,7 @@ def requirement_lines(folder: Path, settings: Any) -> list[str]:
 
 def listed_files(folder: Path, settings: Any, key: str) -> dict[str, bytes]:
     """By their path beside the notebook. What would give answers away is left out of a folder."""
-    files = {}
+    files: dict[str, bytes] = {}
     for written in getattr(settings, key):
         path = folder / written
         if Path(written).is_absolute() or ".." in Path(written).parts:

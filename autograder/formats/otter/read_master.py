@@ -99,7 +99,7 @@ def _for_otter(section: Section) -> Iterator[Any]:
     solved = False
     for cell in section.cells:
         node = deepcopy(cell.node)
-        node.metadata = nbformat.from_dict(_only(node.metadata, KEPT_OF_CELL))  # type: ignore[no-untyped-call]
+        node.metadata = nbformat.from_dict(_only(node.metadata, KEPT_OF_CELL))
         solved |= cell.block == "SOLUTION" and cell.is_a("markdown")
         if cell.marker == "BEGIN PROMPT" and solved and section.config.get("manual"):
             raise cell.placed.problem("move this PROMPT block above the SOLUTION block.")
