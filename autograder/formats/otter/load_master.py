@@ -12,7 +12,7 @@ from autograder.formats.native.master import PlacedCell, read_cells
 from autograder.formats.otter.autograder_zip import NOT_KEPT, questions_of, support_files
 from autograder.formats.otter.find_master import the_master
 from autograder.formats.otter.master_assignment import MasterAssignment
-from autograder.formats.otter.master_settings import listed_files, requirement_lines
+from autograder.formats.otter.master_settings import imported_files, listed_files, requirement_lines
 from autograder.formats.otter.private_api import as_students_run_it
 from autograder.formats.otter.read_master import OtterMaster, read_otter_master
 from autograder.formats.otter.read_tests import load_tests, with_answers
@@ -29,7 +29,8 @@ def master_of(root: Path, name: str) -> OtterMaster:
 def load(root: Path, name: str) -> MasterAssignment:
     master, folder = master_of(root, name), root / HIDDEN / name
     try:
-        data = listed_files(folder, master.settings, "files")
+        given = (cell.source for cell in master.made.student.cells if cell.cell_type == "code")
+        data = imported_files(folder, given) | listed_files(folder, master.settings, "files")
         data |= listed_files(folder, master.settings, "autograder_files")
         required = requirement_lines(folder, master.settings)
     except Problem as problem:

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from autograder.formats.otter.find_master import is_master
 from autograder.formats.otter.manual_questions import without_solutions
 from autograder.formats.otter.master_blocks import settings_in
 from autograder.model.errors import Problem
+from autograder.notebooks.code import libraries_imported
 
 LISTS = ("files", "autograder_files", "student_files")
 
@@ -88,6 +89,17 @@ def listed_files(folder: Path, settings: Any, key: str) -> dict[str, bytes]:
         else:
             files[Path(written).as_posix()] = path.read_bytes()
     return files
+
+
+def imported_files(folder: Path, given: Iterable[str]) -> dict[str, bytes]:
+    """The modules beside the master that the students' own cells import, listed or not."""
+    found: list[Path] = []
+    for module in sorted(libraries_imported(given)):
+        if (file := folder / f"{module}.py").is_file() and not _gives_answers_away(file):
+            found.append(file)
+        elif (folder / module).is_dir() and module not in ("otter", "autograder", "tests"):
+            found += (path for path in _contents(folder / module) if path.suffix == ".py")
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
 
 
 def _that_change_grades(options: dict[str, Any]) -> dict[str, Any]:

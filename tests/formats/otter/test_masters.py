@@ -287,6 +287,13 @@ def test_questions_move_to_pytest_one_at_a_time(tmp_path):
     assert "q1_10 results: All test cases passed" in shown["grader.check_all()"]
 
 
+def test_a_module_goes_out_unlisted_only_if_the_students_cells_import_it(tmp_path):
+    answer = code("import private  # SOLUTION\nsquare = private.square  # SOLUTION")
+    files = {"tools/draw.py": "", "private.py": "square = abs"}
+    master = write(tmp_path, [code("from tools import draw"), *asking(answer=answer)], files)
+    assert {*handout(tmp_path)} == {master.name, "tools/draw.py", "requirements.txt"}
+
+
 def test_verify_refuses_a_solution_that_fails(tmp_path):
     write(tmp_path, question("name: q", "", SQUARE, case("square(2)", "5")))
     done = autograder(tmp_path, "verify")
