@@ -23,6 +23,7 @@ from autograder.model.errors import Problem
 from autograder.model.records import Cell, Question, RubricItem
 from autograder.notebooks.blocks import MAX_QUESTIONS
 from autograder.notebooks.code import names_imported, statements
+from autograder.notebooks.passages import COMMENT
 
 # Any other metadata may hold what the solution showed, as a widget's saved state does.
 KEPT_OF_NOTEBOOK = ("kernelspec", "language_info")
@@ -183,7 +184,7 @@ def _manual(question: Question, section: Section, opening: PlacedCell, points: A
         title=_heading(given) or title_of(re.sub(r"<[^<>]*>", "", given[0]).strip()) or question.id,
         points=points or 0,
         manual=True,
-        prompt="\n\n".join(given),
+        prompt=COMMENT.sub("", "\n\n".join(given)).strip(),
         solution="\n\n".join(solution),
         rubric=rubric,
         stubs=tuple(stubs),
@@ -201,7 +202,7 @@ def _answers(code: Sequence[str]) -> tuple[str, ...]:
 
 def _heading(texts: Sequence[str]) -> str:
     found = HEADING.search(re.sub(r"(?s)```.*?```|<[^<>]*>", "", "\n".join(texts)))
-    return found[1].replace("**", "") if found else ""
+    return found[1].replace("**", "").replace("`", "") if found else ""
 
 
 def _only(metadata: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:

@@ -234,7 +234,7 @@ def test_manual_questions_are_found_with_and_without_the_instructors_notebook(tm
     path = path.rename(path.with_name("renamed.zip"))
     assert load_zip(path).written == package.written
     run, deleted = run_each(path, cells, ["x = 1"])
-    assert [result.answer for result in run.questions] == ["", "Because.", ""]
+    assert [result.answer for result in run.questions] == ["x = 1", "Because.", ""]
     assert [result.id for result in deleted.questions] == ids
 
     path.with_name("hw.ipynb").write_bytes(work)  # a student's copy is not trusted
