@@ -238,6 +238,8 @@ def test_manual_questions_are_found_with_and_without_the_instructors_notebook(tm
     assert [result.id for result in deleted.questions] == ids
 
     path.with_name("hw.ipynb").write_bytes(work)  # a student's copy is not trusted
+    assert [question.id for question in load_zip(path).written] == ids[1:]  # from the master
+    (tmp_path / "hw.ipynb").unlink()
     assert load_zip(path).written == ()
     files = {"tests/q1.py": ok("q1", "x")}
     plugged = make_zip(tmp_path, files, plugins=["otter.plugins.AbstractOtterPlugin"])
