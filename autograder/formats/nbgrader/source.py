@@ -159,7 +159,9 @@ def _given(cell: Cell, role: Role, settings: Settings) -> str:
     stub = settings.code_stub if cell.kind == "code" else settings.text_stub
     if role in ANSWERS and settings.begin_solution not in cell.source:
         return stub
-    solution = _cut(cell.source, settings.begin_solution, settings.end_solution, stub)
+    markers = settings.begin_solution, settings.end_solution
+    text = _respelt(cell.source, markers) if role in ANSWERS else cell.source
+    solution = _cut(text, *markers, stub)
     if solution.found and role not in ANSWERS and settings.solutions_in_answers_only:
         raise _Mistake("holds a solution, but is no answer cell. Make it one in the toolbar.")
     markers = settings.begin_hidden, settings.end_hidden
@@ -171,18 +173,20 @@ def _given(cell: Cell, role: Role, settings: Settings) -> str:
 
 
 def _respelt(text: str, markers: tuple[str, str]) -> str:
-    """nbgrader overlooks a comment such as `### BEGIN HIDDEN TEST`, and hands out the tests."""
+    """nbgrader overlooks a comment such as `### BEGIN HIDDEN TEST`, and hands out what follows."""
 
     def meant(comment: re.Match[str]) -> str:
+        if any(marker in comment[0] for marker in markers):
+            return comment[0]
         written = re.findall(r"[^\W_]+", comment[0].upper())
         for marker in markers:
             right = re.findall(r"[^\W_]+", marker.upper())
             is_shaped_alike = len(written) == len(right) > 1 and written[0] == right[0]
             if is_shaped_alike and get_close_matches("".join(written), ["".join(right)], 1, 0.85):
-                return marker
+                return comment[1] + marker
         return comment[0]
 
-    return re.sub(r"(?m)^[ \t]*#.*$", meant, text)
+    return re.sub(r"(?m)^([ \t]*)#.*$", meant, text)
 
 
 def _points(marks: Json) -> float:

@@ -102,3 +102,10 @@ def test_other_kernels_are_refused_by_name(tmp_path, language):
     path.write_text(json.dumps(notebook))
     with pytest.raises(Problem, match=rf"two\.ipynb .* {language}\b"):
         load_assignment(tmp_path, "ps")
+
+
+def test_a_mistyped_marker_hands_out_no_second_solution(tmp_path):
+    second = solution("return SECRET").replace("BEGIN SOLUTION", "BEGIN SOLUTON")
+    answer = marked(f"def f():\n{solution('x = 1')}\n{second}", "a", "solution")
+    given = load(tmp_path, [answer, graded("f()", "t", 1)]).notebooks[0].blank.cells[0].source
+    assert given == "def f():" + "\n    # YOUR CODE HERE\n    raise NotImplementedError()" * 2
