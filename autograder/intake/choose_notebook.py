@@ -36,6 +36,7 @@ class Work:
     rivals: tuple[str, ...] = ()  # all that hold answers to this assignment, if several do
     notebooks: frozenset[str] = frozenset()  # those of `files` that are notebooks
     alone: bool = True  # whether the attempt holds no other notebook
+    partial: tuple[str, ...] = ()  # its notebooks' names, if the assignment has more than those
 
 
 class Candidate(NamedTuple):
@@ -75,7 +76,9 @@ def choose_work(files: Sequence[File], judge: Judge, *, scripts: bool) -> Work:
         others = [file for file in found if file is not chosen.file]
         spare = others + packed_along
         beside = [file for file in own if file is not chosen.file and file not in spare]
-        kept, notebooks, notes = _attachments(chosen.file, beside, spare)
+        wanted = len(judge.assignment.notebooks)
+        kept, notebooks, notes = _attachments(chosen.file, beside, spare, several=wanted > 1)
+    names = sorted(file.name for file in (*found, *packed_along))
     if judge.assignment.notebooks:  # the format tells them apart, and says which it took
         answered = []
     elif others:
@@ -92,6 +95,7 @@ def choose_work(files: Sequence[File], judge: Judge, *, scripts: bool) -> Work:
         rivals=tuple(answered) if len(answered) > 1 else (),
         notebooks=notebooks,
         alone=not others,
+        partial=tuple(names) if len(names) < wanted else (),
     )
 
 
@@ -245,11 +249,12 @@ def _no_notebook(files: Sequence[File]) -> Work:
 
 
 def _attachments(
-    notebook: File, files: Sequence[File], notebooks: Sequence[File]
+    notebook: File, files: Sequence[File], notebooks: Sequence[File], *, several: bool
 ) -> tuple[dict[str, bytes], frozenset[str], list[str]]:
     """The files in the notebook's folder and below, which of them are notebooks, and notes.
 
-    They are kept while they fit: the smallest first, and the other notebooks last.
+    They are kept while they fit: the smallest first, and the other notebooks last. Where the
+    assignment has several notebooks, those are kept from every folder.
     """
     home = notebook.parts[:-1]
     kept: dict[str, bytes] = {}
@@ -261,7 +266,8 @@ def _attachments(
         # A file uploaded on its own, next to the zip that holds the notebook, counts as beside it.
         parts = file.parts[len(home) :] if inside else file.parts
         safe = all(SAFE_NAME.fullmatch(part) and len(part.encode()) < 256 for part in parts)
-        if not (parts and safe and (inside or len(parts) == 1)) or NEVER_NEEDED.search(file.name):
+        reached = inside or len(parts) == 1 or (several and file in spare)
+        if not (parts and safe and reached) or NEVER_NEEDED.search(file.name):
             unused += [file] * (file not in spare)
         elif len(kept) >= MAX_FILES or file.size > room:
             too_much.append(file)

@@ -188,7 +188,12 @@ def choose_attempt(student: Student, rows: Rows) -> Entry:
     which = ""
     if len(attempts) > 1:
         when = f", handed in {chosen.time:%Y-%m-%d %H:%M %Z}".rstrip() if chosen.time else ""
-        if chosen is latest:
+        earlier = (rows[each] for each in attempts[1:] if not rows[each].problem)
+        if chosen is latest and any(_holds_more(each, chosen) for each in earlier):
+            which = f"The latest of {len(attempts)} attempts counts{when}, and has only "
+            which += f"{few(chosen.partial)}. An earlier attempt has another notebook."
+            doubts.insert(0, Doubt(Why.WHICH_WORK, which))
+        elif chosen is latest:
             which = f"The latest of {len(attempts)} attempts counts{when}."
         else:
             which = f"An earlier attempt counts{when}, as the latest cannot be graded: "
@@ -197,6 +202,11 @@ def choose_attempt(student: Student, rows: Rows) -> Entry:
         notes.insert(0, which)
     student = replace(student, notes=tuple(notes), doubts=tuple(doubts), which_attempt=which)
     return Entry(student, row, chosen)
+
+
+def _holds_more(earlier: Submission, latest: Submission) -> bool:
+    """A student who hands in one notebook again may mean the others to stand."""
+    return bool(latest.partial and (not earlier.partial or {*earlier.partial} - {*latest.partial}))
 
 
 def _latest_first(rows: Rows) -> list[int]:

@@ -153,6 +153,7 @@ class Store:
             basis=self.judge.basis,
             doubts=doubts,
             whole=True,
+            partial=work.partial,
         )
 
     def _doubts(self, attempt: Attempt, work: Work) -> tuple[Doubt, ...]:

@@ -63,6 +63,7 @@ class Submission(Record, frozen=True):
     doubts: tuple[Doubt, ...] = ()
     # Whether `files` has the attempt's other notebooks. Gradebook format 1 left them out.
     whole: bool = False
+    partial: tuple[str, ...] = ()  # its notebooks' names, if the assignment has more than those
 
 
 class Entry(Record, frozen=True):

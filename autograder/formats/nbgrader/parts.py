@@ -45,8 +45,8 @@ def grade_each(job: Job, sources: Sequence[Source], grade: Callable[[Job], Run])
                     f"{mended} test or read-only cell{'s' * (mended > 1)} of {source.name} had "
                     "been deleted or moved. Each was put back, and counts in the cell numbers."
                 )
-            if not _share(chosen.notebook, _signs(source.blank)):
-                text = f"{chosen.name} has no cell of {source.name}. It may be the wrong file."
+            if _is_unlike(chosen.notebook, source):
+                text = f"{chosen.name} has little of {source.name}. It may be the wrong file."
                 doubts.append(Doubt(Why.NO_ANSWERS, text))
             starts.append(f"{source.name} begins at cell {before + 1}")
         else:
@@ -59,7 +59,8 @@ def grade_each(job: Job, sources: Sequence[Source], grade: Callable[[Job], Run])
         run = grade(replace(job, notebook=padded, part=source.name))
         if run.status != Status.GRADED:
             return run
-        if all(result.checks and not result.failure for result in run.questions):
+        tested = [result for result in run.questions if result.checks]
+        if tested and not any(result.failure for result in tested):
             doubts = [doubt for doubt in doubts if doubt.why != Why.NO_ANSWERS]
         whole = Run(
             Status.GRADED,
@@ -118,6 +119,15 @@ def _answers(notebook: Notebook, source: Source) -> Iterator[bool]:
     kept = [cell for cell in notebook.cells if cell.grade_id in places]
     cells = kept if places and len(kept) == len(places) else notebook.cells
     return (words(cell.source) not in given for cell in cells)
+
+
+def _is_unlike(notebook: Notebook, source: Source) -> bool:
+    """A course's notebooks share a header, their stubs and ids such as `q1`, so few say nothing."""
+    texts = {words(cell.given.source) for cell in source.cells if cell.role not in ANSWERS} - {""}
+    if not texts:
+        return not _share(notebook, _signs(source.blank))
+    ids = {cell.id for cell in source.cells} - {""}
+    return _share(notebook, texts) <= 0.5 and _share(notebook, ids) < 1
 
 
 def _signs(notebook: Notebook) -> set[str]:

@@ -40,18 +40,25 @@ def words(text: str) -> str:
 
 
 def _by_id(slots: list[_Slot], given: Sequence[SourceCell]) -> list[_Slot]:
-    """Of several copies, the last answer or the truest test counts. Untouched copies go."""
+    """Of several copies, the last answer or the truest test counts. Untouched copies go.
+
+    A copy of an answer below the cells that follow it may be the start of some other work.
+    """
     copies: dict[str, list[_Slot]] = {}
     for slot in slots:
         copies.setdefault(slot.cell.grade_id, []).append(slot)
     spare: set[_Slot] = set()
+    index = {slot: number for number, slot in enumerate(slots)}
     for place, cell in enumerate(given):
         if not cell.id or not (found := copies.get(cell.id)):
             continue
         untouched = [s for s in found if words(s.cell.source) == words(cell.given.source)]
         edited = [s for s in found if words(s.cell.source) != words(cell.given.source)]
         if cell.role in ANSWERS:
-            chosen = ([s for s in edited if s.cell.kind == cell.given.kind] or edited or found)[-1]
+            later = (copies[c.id][0] for c in given[place + 1 :] if c.id and c.id in copies)
+            end = next((index[slot] for slot in later), len(slots))
+            edited = [s for s in edited if s.cell.kind == cell.given.kind] or edited
+            chosen = ([s for s in edited if index[s] < end] or edited or found)[-1]
         else:
             chosen = (untouched or found)[-1]
         chosen.place = place

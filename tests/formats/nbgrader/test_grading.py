@@ -241,3 +241,33 @@ def test_values_are_shown_only_where_an_assertion_compared_them(tmp_path):
         run = worker.grade(loaded.samples(tmp_path).solution)
     expected = [shown and Counterexample(*shown) for shown in ASSERTIONS.values()]
     assert [each.failure.example for each in run.questions] == expected
+
+
+def test_a_copy_of_an_answer_further_down_does_not_draw_its_tests_along(run_of):
+    def with_scratch(cells):
+        return [*cells, cells[2] | {"source": WRONG["square"]}] if len(cells) > 4 else cells
+
+    assert total(run_of(RIGHT, with_scratch)) == 10
+
+
+def test_another_assignments_notebook_is_in_doubt_though_it_shares_a_cell(run_of):
+    def other(cells):
+        return [cells[1], marked("cube = 8", "cube", "solution"), graded("assert cube", "t1", 1)]
+
+    assert Why.NO_ANSWERS in [d.why for d in run_of({}, other, names=NAMES[:1]).doubts]
+    assert not run_of({}).doubts and not run_of(WRONG, without_metadata).doubts
+
+
+def test_notebooks_in_folders_of_their_own_and_an_attempt_that_lacks_one(course, loaded):
+    def hand_in(*paths):
+        for path in paths:
+            write(course / path, answered(loaded.given[Path(path).name], RIGHT))
+        top = {path.partition("/")[0] for path in paths}
+        autograder(course, "grade", "ps", *top, "--out", "apart", "--jobs", 1)
+        return grades(course / "apart", "ps")
+
+    first = "first/ann/ps/a/one.ipynb", "first/ann/ps/b/two.ipynb"
+    rows = hand_in(*first, "first/bo/ps/one.ipynb", "first/bo/ps/two.ipynb")
+    assert [rows[student]["auto"] for student in ("ann", "bo")] == ["10", "10"]
+    again = hand_in("second/bo/ps/two.ipynb")["bo"]
+    assert again["auto"] == "3" and "Not final: The latest of 2 attempts" in again["notes"]
