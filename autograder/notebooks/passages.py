@@ -64,6 +64,26 @@ def passages_or_strays(notebook: Notebook, question: Question, given: Given) -> 
     return search.passages() or search.strays()
 
 
+def stray_code(notebook: Notebook, question: Question, given: Given) -> set[int]:
+    """The numbers of the student's code cells that answer no other question.
+
+    While the question's own cells stand untouched, only those past the last question count.
+    """
+    stubs = set(map(squeezed, question.stubs))
+    untouched = stubs <= {squeezed(cell.source) for cell in notebook.cells}
+    handed_out = {"", *stubs, *map(squeezed, given.code)}
+    found: set[int] = set()
+    for number, (cell, block) in enumerate(
+        zip(notebook.cells, _blocks(notebook.cells), strict=True), 1
+    ):
+        code = cell.source if cell.kind == "code" and not cell.ignored else ""
+        if block or any(given.names.intersection(each.binds) for each in statements(code)):
+            found = set() if untouched else found
+        elif not (squeezed(code) in handed_out or is_untouched(code) or is_comments(code)):
+            found.add(number)
+    return found
+
+
 class _Search:
     def __init__(self, notebook: Notebook, question: Question, given: Given) -> None:
         question = replace(question, title=question.heading or question.title)

@@ -19,6 +19,7 @@ from autograder.notebooks.passages import (
     passages,
     passages_or_strays,
     squeezed,
+    stray_code,
 )
 from autograder.notebooks.pictures import Pictures
 
@@ -49,6 +50,8 @@ def written_result(
     """
     found = passages_or_strays(notebook, question, given)
     found = _with_code(found, notebook, question, given, checked)
+    if not found and question.stubs and not question.part_of:
+        found = _with_cells([], notebook, stray_code(notebook, question, given))
     found = _with_given_output(found, notebook, question, cells)
     return _result(question.id, found, notebook, cells, files, Pictures(files))
 
