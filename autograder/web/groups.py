@@ -75,6 +75,7 @@ class Group:
     key: ReviewKey
     members: list[Member]
     number: int = 0  # among the groups that would otherwise have one title
+    optional: bool = False  # it needs no mark, unless one that was given is in doubt
 
     @property
     def scores(self) -> list[float]:
@@ -96,8 +97,8 @@ class Group:
 
     @property
     def left(self) -> int:
-        """How many need a TA. An answer that passed does not, unless its mark is in doubt."""
-        if self.key == ALL_PASSED:
+        """How many need a TA."""
+        if self.optional:
             return self.differing
         return sum(not member.reviewed for member in self.members) or self.differing
 
@@ -161,7 +162,7 @@ class Progress:
 def of_question(book: Gradebook, assignment: str, question: Question) -> list[Group]:
     """Largest first and the right answers last, in an order that does not follow names."""
     marked = marks.of_question(book, assignment, question.id)
-    groups = _gathered(runs.answers(book, assignment, question), marked)
+    groups = _gathered(question, runs.answers(book, assignment, question), marked)
     numbers = _numbered(Counter(m.answer.group for group in groups for m in group.members))
     for group in groups:
         group.number = numbers[group.key.home]
@@ -172,16 +173,24 @@ def around(book: Gradebook, assignment: str, question: Question, student: str) -
     """Only the groups of those whom the machine put with this student. They are not numbered."""
     rows = runs.answers(book, assignment, question, like=student)
     marked = marks.load(book, assignment, [row.student for row in rows])
-    return _gathered(rows, {each: own.get(question.id, UNMARKED) for each, own in marked.items()})
+    given = {each: own.get(question.id, UNMARKED) for each, own in marked.items()}
+    return _gathered(question, rows, given)
 
 
-def _gathered(rows: Iterable[runs.Answered], marked: Mapping[str, Mark]) -> list[Group]:
+def _gathered(
+    question: Question, rows: Iterable[runs.Answered], marked: Mapping[str, Mark]
+) -> list[Group]:
     gathered: dict[ReviewKey, list[Member]] = {}
     for row in sorted(rows, key=lambda row: handle(row.student)):
         mark, answer = marked.get(row.student, UNMARKED), row.answer
         key = _key(row.student, answer.group, answer.key, answer.basis, mark)
         gathered.setdefault(key, []).append(Member(*row, mark))
-    return [Group(key, members) for key, members in gathered.items()]
+    return [Group(key, own, optional=_is_optional(question, key)) for key, own in gathered.items()]
+
+
+def _is_optional(question: Question, key: ReviewKey) -> bool:
+    """Answers that passed have their score, and so has extra credit that was left blank."""
+    return key == ALL_PASSED or (question.extra_credit and key == ReviewKey(BLANK))
 
 
 def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
@@ -207,7 +216,7 @@ def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
             if mark.basis == basis:
                 is_left = decisions.setdefault((question, key), decision) != decision
             else:
-                is_left = key != ALL_PASSED
+                is_left = not _is_optional(row.question, key)
             if is_left:
                 row.left.add(key)
             if is_left or key != ALL_PASSED:
@@ -217,7 +226,8 @@ def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
         if question in rows:
             rows[question].answers += count
             rows[question].groups.add(ReviewKey(group))
-            rows[question].left.add(ReviewKey(group))
+            if not _is_optional(rows[question].question, ReviewKey(group)):
+                rows[question].left.add(ReviewKey(group))
     return list(rows.values())
 
 

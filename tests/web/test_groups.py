@@ -1,8 +1,9 @@
 from msgspec.structs import replace
 
+from autograder.gradebook import assignments
 from autograder.model.records import Failure, FailureKind
 from autograder.web import groups
-from tests.classroom import MULTIPLIED, QUIZ, asked, hand_in, make_run
+from tests.classroom import MULTIPLIED, QUIZ, asked, give, hand_in, make_run, set_quiz
 
 
 def scoring_nothing(run):
@@ -35,3 +36,21 @@ def test_unlike_failures_get_groups_and_titles_of_their_own(book):
         "Multiplied": 2,
     }
     assert found["Multiplied"].scores == [0, 0.5]
+
+
+def test_blank_extra_credit_is_nothing_to_do(book):
+    set_quiz(book, questions=tuple(replace(q, extra_credit=True) for q in QUIZ.questions))
+    hand_in(book, "a", make_run(written=""))
+
+    def left():
+        row = groups.progress(book, assignments.load(book, "quiz"))[-1]
+        found = groups.of_question(book, "quiz", row.question)
+        return len(row.left), sum(group.left for group in found)
+
+    assert left() == (0, 0)
+    hand_in(book, "b", make_run())
+    assert left() == (1, 1)
+    give(book, "b", "why", score=1)
+    assert left() == (0, 0)
+    hand_in(book, "b", make_run(written=""))  # the mark is now for an answer that is gone
+    assert left() == (1, 1)
