@@ -165,6 +165,7 @@ class CheckResult(Record, frozen=True):
     outcome: Literal["passed", "failed", "skipped"]  # skipped: what it needs did not pass
     hidden: bool = True
     failure: Failure | None = None
+    told: bool = False  # though it is hidden, the student's report says why it failed
 
 
 class QuestionResult(Record, frozen=True):

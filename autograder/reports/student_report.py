@@ -174,9 +174,12 @@ def checks(
     cells: dict[int, CellResult],
     show_hidden: bool,
 ) -> tuple[CheckRow, ...]:
+    def is_shown(check: CheckResult) -> bool:
+        return show_hidden or check.told or not check.hidden
+
     by_title: dict[str, list[CheckResult]] = {}
     for check in result.checks:
-        title = check.title if show_hidden or not check.hidden else "Hidden checks"
+        title = check.title if is_shown(check) else "Hidden checks"
         by_title.setdefault(title, []).append(check)
     headline, told, rows = result.failure, set(), []
     for title, cases in by_title.items():
@@ -184,7 +187,7 @@ def checks(
         outcome = min((c.outcome for c in cases if c.outcome != "passed"), default="passed")
         earned, points = fsum(c.points for c in passed), fsum(c.points for c in cases)
         row = CheckRow(title, outcome, len(passed), len(cases), earned, points)
-        failures = [c.failure for c in cases if c.failure and (show_hidden or not c.hidden)]
+        failures = [c.failure for c in cases if c.failure and is_shown(c)]
         if failures:
             failure = headline if headline and headline in failures else failures[0]
             lesson = failure.hint or failure.message
