@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from msgspec import field
 
@@ -114,6 +114,10 @@ class LoadedAssignment(Record, frozen=True):
             if q.id in questions
             for name in q.defines
         }
+
+    def without_borrowed_points(self) -> Self:
+        """As it would be if no file but its own gave questions their points."""
+        return self
 
     def refuse_namesake(self, stored: Assignment) -> None:
         """Raises WrongCall if the stored assignment of this name is a different one."""

@@ -153,9 +153,19 @@ def _register(
     regrade: bool,
 ) -> tuple[LoadedAssignment, Fingerprint, list[str]]:
     """Makes this the assignment's current form. Gives it with the cell timeout that applies."""
-    assignment, name, limits = loaded.assignment, loaded.assignment.name, loaded.limits
+    name, limits = loaded.assignment.name, loaded.limits
     notices = []
     with transaction(book):
+        before = assignments.as_given(book, name) if name in assignments.names(book) else None
+        # A class that began without the master's points must not lose its grades to them.
+        own = loaded if regrade else loaded.without_borrowed_points()
+        if before and own != loaded and what_is_scored(before) == what_is_scored(own.assignment):
+            loaded = own
+            notices.append(
+                "The master has points for manual questions, which this class began without. "
+                "To take them, grade once with no submissions."
+            )
+        assignment = loaded.assignment
         seconds = cell_seconds or assignments.cell_timeout(book, name, limits.cell_seconds)
         if seconds and seconds != limits.cell_seconds:
             in_all = max(limits.notebook_seconds, 2 * seconds)
@@ -165,7 +175,6 @@ def _register(
             if not cell_seconds:
                 notices.append(f"A cell gets {seconds:g} seconds, as --cell-timeout last said.")
         prints = fingerprint(loaded)
-        before = assignments.as_given(book, name) if name in assignments.names(book) else None
         if before:
             ledger.note_moves(book, name)
             if what_is_scored(before) == what_is_scored(assignment):

@@ -9,7 +9,7 @@ from contextlib import chdir, contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -87,6 +87,14 @@ class OtterAssignment(LoadedAssignment, frozen=True, tag=True):
     def names_checked(self, questions: Sequence[str]) -> set[str]:
         tests = (t for name, t in self.tests.items() if {name, t.name}.intersection(questions))
         return {word for test in tests for word in re.findall(r"\w+", test.source)}
+
+    def without_borrowed_points(self) -> Self:
+        """A zip has points for its manual questions only from a master that was found near it."""
+        if self.is_of_a_course:
+            return self
+        own = tuple(question for question in self.assignment.questions if not question.manual)
+        assignment = msgspec.structs.replace(self.assignment, questions=own)
+        return msgspec.structs.replace(self, assignment=assignment)
 
     def refuse_namesake(self, stored: Assignment) -> None:
         """Otter calls every zip autograder.zip, and two assignments must not become one class."""
