@@ -12,6 +12,7 @@ from autograder.formats.native.master import PlacedCell, read_cells
 from autograder.formats.otter.autograder_zip import NOT_KEPT, questions_of, support_files
 from autograder.formats.otter.find_master import the_master
 from autograder.formats.otter.master_assignment import MasterAssignment
+from autograder.formats.otter.master_checks import check_holds_no_answer
 from autograder.formats.otter.master_settings import imported_files, listed_files, requirement_lines
 from autograder.formats.otter.private_api import as_students_run_it
 from autograder.formats.otter.read_master import OtterMaster, read_otter_master
@@ -29,9 +30,9 @@ def master_of(root: Path, name: str) -> OtterMaster:
 def load(root: Path, name: str) -> MasterAssignment:
     master, folder = master_of(root, name), root / HIDDEN / name
     try:
-        given = (cell.source for cell in master.made.student.cells if cell.cell_type == "code")
-        data = imported_files(folder, given) | listed_files(folder, master.settings, "files")
+        data = listed_files(folder, master.settings, "files")
         data |= listed_files(folder, master.settings, "autograder_files")
+        data |= _unlisted_modules(master, data)
         required = requirement_lines(folder, master.settings)
     except Problem as problem:
         raise master.config_problem(problem) from problem
@@ -68,6 +69,20 @@ def load(root: Path, name: str) -> MasterAssignment:
         tuple(cell.source for cell in as_read(master.made.solution).cells if cell.kind == "code"),
         part,
     )
+
+
+def _unlisted_modules(master: OtterMaster, listed: dict[str, bytes]) -> dict[str, bytes]:
+    """Those that the students' cells import, unless students are to write them."""
+    given = (cell.source for cell in master.made.student.cells if cell.cell_type == "code")
+    theirs = [PurePosixPath(path) for path in master.settings.student_files]
+    modules = {
+        path: content
+        for path, content in imported_files(master.path.parent, given).items()
+        if path not in listed and not any(map(PurePosixPath(path).is_relative_to, theirs))
+    }
+    for path, content in modules.items():
+        check_holds_no_answer(path, content.decode("utf-8-sig", "replace"), master.sections)
+    return modules
 
 
 def as_read(notebook: nbformat.NotebookNode) -> Notebook:

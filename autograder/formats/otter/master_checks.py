@@ -7,7 +7,8 @@ from difflib import get_close_matches
 
 from autograder.formats.otter.master_blocks import MasterCell, Section
 from autograder.formats.otter.private_api import OtterAssign, student_lines
-from autograder.notebooks.code import parse
+from autograder.model.errors import Problem
+from autograder.notebooks.code import names_imported, parse, statements
 
 SAYS_HIDDEN = re.compile(r"^\s*#+\s*(HID+E*N+|[Hh]idden)( TESTS?)?[\s#]*$", re.MULTILINE)
 TEST_CONFIG = re.compile(r"#\s*BEGIN\s*TEST\s*CONFIG")
@@ -124,6 +125,21 @@ def _check_what_is_left(cell: MasterCell) -> None:
                     f"`# SOLUTION` hides one line of several, and not `{seen[0].strip()}`. Put "
                     "the whole statement between `# BEGIN SOLUTION` and `# END SOLUTION`."
                 )
+
+
+def check_holds_no_answer(path: str, source: str, sections: Iterable[Section]) -> None:
+    """A question with no answer in the notebook may have it in this module, which no list names."""
+    defined = {name for each in statements(source) for name in each.binds}
+    used = set[str]()
+    for section in sections:
+        code = "\n".join(cell.source for cell in section.cells if cell.is_a("code"))
+        if (section.uses_pytest or section.inside("TESTS", "code")) and not A_MARKER.search(code):
+            used.update(re.findall(r"\w+", f"{code} {section.config.get('defines', '')}"))
+    if A_MARKER.search(source) or used & (defined - names_imported([source])):
+        raise Problem(
+            f"the students' cells import {path}, which may hold solutions. If students write it, "
+            "list it in `student_files`. If they are to be given it as it is, list it in `files`."
+        )
 
 
 def check_nothing_leaks(sections: Iterable[Section]) -> None:

@@ -224,7 +224,12 @@ def test_a_zip_takes_its_manual_questions_from_the_master(tmp_path):
     master.rename(tmp_path / "away.txt")
     autograder(tmp_path, "grade", path, "in")
     (tmp_path / "away.txt").rename(master)
-    autograder(tmp_path, "grade", path, "in")
+    before = grades(tmp_path / "grading", "Homework 1-autograder")
+    later = autograder(tmp_path, "grade", path, "in").stdout
+    assert "(0 run" in later
+    assert "The master has points" in later
+    assert grades(tmp_path / "grading", "Homework 1-autograder") == before
+    autograder(tmp_path, "grade", path)
     with open_gradebook(tmp_path / "grading") as book:
         questions = assignments.load(book, "Homework 1-autograder").questions
     expected = [("q1_2", 1), ("q1_10", 4), ("written_question_3", 3)]
@@ -292,6 +297,21 @@ def test_a_module_goes_out_unlisted_only_if_the_students_cells_import_it(tmp_pat
     files = {"tools/draw.py": "", "private.py": "square = abs"}
     master = write(tmp_path, [code("from tools import draw"), *asking(answer=answer)], files)
     assert {*handout(tmp_path)} == {master.name, "tools/draw.py", "requirements.txt"}
+
+
+def test_a_module_that_students_write_is_never_given_to_them(tmp_path):
+    files = {"lab.py": "def square(n): return n * n"}
+    cells = [code("from lab import *"), *asking(answer=code("# Write it in lab.py."))]
+    master = write(tmp_path, [config("student_files: [./lab.py]"), *cells], files)
+    assert {*handout(tmp_path)} == {master.name, "requirements.txt"}
+    assert "hw: passed (the blank gets 0 of" in autograder(tmp_path, "verify").stdout
+    write(tmp_path, [config("files: [lab.py]"), *cells], files)
+    assert "lab.py" in handout(tmp_path)
+    marked = {"lab.py": "def cube(n):\n    return n**3  # SOLUTION"}
+    for unlisted in ((cells, files), ([cells[0], *asking()], marked)):
+        write(tmp_path, *unlisted)
+        with pytest.raises(Problem, match="list it in `student_files`"):
+            handout(tmp_path)
 
 
 def test_verify_refuses_a_solution_that_fails(tmp_path):
