@@ -156,7 +156,7 @@ def fault(question: Question, expected: KnownAnswer | str, result: QuestionResul
     if kind in ("solution", "right") and failure:
         return f"{got}: {failure.message} [{failure.staff.partition(': ')[0]}]"
     if kind == "starter" and points:
-        return got
+        return f"{got}: {_passed_by_doing_nothing(result)}"
     if kind == "hardcoded" and points > HARDCODED_SHARE * question.points + 1e-9:
         return f"{got}, more than a quarter"
     if kind == "wrong" and isinstance(expected, KnownAnswer):
@@ -165,6 +165,16 @@ def fault(question: Question, expected: KnownAnswer | str, result: QuestionResul
         if failure.mistake != expected.name:
             return f"is taken for '{failure.mistake or 'no known mistake'}': {failure.message}"
     return ""
+
+
+def _passed_by_doing_nothing(result: QuestionResult) -> str:
+    """Names the checks that give the starter points, each once however many cases it has."""
+    paid = (check for check in result.checks if check.outcome == "passed" and check.points)
+    names = dict.fromkeys(check.id.partition("[")[0] for check in paid)
+    return (
+        f"it passes {', '.join(names)}. Check a result there too, or give it `needs=` a check "
+        "that does. If the starter holds the answer, mark that with `# SOLUTION`."
+    )
 
 
 def _typo(expected: KnownAnswer | str, result: QuestionResult, run: Run) -> str:

@@ -1,8 +1,31 @@
 import subprocess
 import sys
 
-from tests.tiny import ANSWERS, HIDDEN, RIGHT, autograder, hand_in, make_course
+from autograder.model.records import Cell
+from tests.checks.test_usual_questions import documented
+from tests.tiny import ANSWERS, HIDDEN, RIGHT, autograder, hand_in, make_course, question
 
+TITLE = Cell("markdown", "# Tiny")
+DOUBLE = "def double(n):\n    return 2 * n"
+ONLY_CALLS = """
+import pytest
+from autograder.checks import check
+
+@check("double", points=1.5)
+@pytest.mark.parametrize("n", [1, 2])
+def test_any(nb, n):
+    nb.double(n)
+"""
+CHANGES_ITS_ARGUMENT = """
+## clean
+### wrong: in_place
+Leave the table as it was.
+```python
+def clean(table):
+    table.dropna(inplace=True)
+    return table
+```
+"""
 SLIPPING = """
 ### wrong: harmless
 This one is right.
@@ -55,6 +78,25 @@ def test_what_slips_through_is_listed(tmp_path, monkeypatch):
     ]:
         assert any(answer in row and what in row for row in rows), answer
     assert not any("by adding" in row or "wrong: squared" in row for row in rows)
+
+
+def test_the_checks_that_pay_the_starter_are_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "400")
+    master = [TITLE, *question("double", 2, "double", DOUBLE)]
+    course = make_course(tmp_path, master, hidden=ONLY_CALLS, answers="")
+    done = autograder(course, "verify", "--seeds", 1, "--jobs", 1)
+    (row,) = (row for row in done.stdout.splitlines() if "│ starter" in row)
+    assert "it passes test_any. Check a result" in row
+
+
+def test_the_manuals_check_of_an_argument_verifies(tmp_path):
+    solution = "def clean(table):\n    return table.dropna()"
+    public = "import pandas as pd\nfrom autograder.checks import Mismatch, check, expect\n"
+    public += documented("kit-objects.md", "test_leaves_its_argument_alone")
+    master = [TITLE, *question("clean", 1, "clean", solution)]
+    course = make_course(tmp_path, master, public, "", CHANGES_ITS_ARGUMENT)
+    done = autograder(course, "verify", "--seeds", 1, "--jobs", 1)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_a_broken_check_is_reported_once(tmp_path):
