@@ -69,7 +69,7 @@ def stray_code(notebook: Notebook, question: Question, given: Given) -> set[int]
 
     While the question's own cells stand untouched, only those past the last question count.
     """
-    stubs = set(map(squeezed, question.stubs))
+    stubs = set(map(squeezed, question.stubs)).difference(map(squeezed, given.code))
     untouched = stubs <= {squeezed(cell.source) for cell in notebook.cells}
     handed_out = {"", *stubs, *map(squeezed, given.code)}
     found: set[int] = set()
@@ -77,7 +77,10 @@ def stray_code(notebook: Notebook, question: Question, given: Given) -> set[int]
         zip(notebook.cells, _blocks(notebook.cells), strict=True), 1
     ):
         code = cell.source if cell.kind == "code" and not cell.ignored else ""
-        if block or any(given.names.intersection(each.binds) for each in statements(code)):
+        bound = {name for statement in statements(code) for name in statement.binds}
+        if "grader" in bound:  # the starter's opening cells end here
+            found = set()
+        elif block or bound & given.names:
             found = set() if untouched else found
         elif not (squeezed(code) in handed_out or is_untouched(code) or is_comments(code)):
             found.add(number)

@@ -17,6 +17,7 @@ MEAN = [NEXT, "total = 6", "mean = total / 3", "grader.check('mean')"]
     ("cells", "found"),
     [
         (["import math", TASK, "...", *MEAN], False),
+        (["find_checks()", "grader = Notebook()", TASK, NEXT, "mean = 2"], False),
         (["import math", "scratch = 1", TASK, "...", *MEAN, "", "grader.export()"], False),
         (["import math", TASK, "...", *MEAN, "plt.hist(waits)"], True),
         (["import math", "plt.hist(waits)", *MEAN], True),
