@@ -61,7 +61,8 @@ def write_new(lms: str, title: str, standings: Sequence[Standing]) -> GradeFile:
             needed = f"their {form.key_name} is not known: give --template"
             result.unplaced.append((standing, needed))
     result.content = "".join(csv_line(row, quote_all=form.quote_all) for row in rows).encode()
-    result.notices = form.new_file_notices(title, [each.entry.student for each in result.sent])
+    if result.sent:
+        result.notices = form.new_file_notices(title, [each.entry.student for each in result.sent])
     result.notices += _about_excess(form, result.sent, most)
     return result
 
