@@ -68,6 +68,14 @@ class Meter:
         self.step(0 if isinstance(target, GROW_IN_PLACE) else _size(target))
         return self.made(value)
 
+    def appended(self, target: Any, value: Any) -> Any:
+        """For `name += value`. CPython extends a variable's string in place."""
+        return self.made(value) if type(target) is str else self.added(target, value)
+
+    def joined(self, target: Any, value: Any) -> Any:
+        """For `name = name + value`, where it does the same."""
+        return target + self.made(value) if type(target) is str else self.made(target + value)
+
     def changed(self, owner: Any, place: Any, deletes: bool) -> Any:
         """For `del owner[place]` and an assignment to a slice, which move what follows."""
         if isinstance(owner, list):
@@ -148,7 +156,12 @@ class Meter:
 
     def _method(self, method: Any, name: str, owner: Any) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
-            if name in TAKERS or name in SCANNERS - {"count"} or name == "join":
+            looks_up = name in ("issubset", "difference") and all(type(a) is set for a in args)
+            if (
+                (name in TAKERS or name in SCANNERS or name == "join")
+                and name != "count"
+                and not looks_up
+            ):
                 args = tuple(map(self.unpacked, args))
             self.step(_method_cost(name, owner, args))
             result = method(*args, **kwargs)

@@ -146,6 +146,15 @@ class _Counting(ast.NodeTransformer):
         again = None
         if isinstance(node, ast.AugAssign | ast.Subscript):
             again = _read_again(node.target if isinstance(node, ast.AugAssign) else node.value)
+        match node:
+            case ast.AugAssign(ast.Name(), ast.Add()) if again:
+                node.value = _meter("appended", node, again, self.visit(node.value))
+                return node
+            case ast.Assign([ast.Name(name)], ast.BinOp(ast.Name(left), ast.Add()) as total) if (
+                name == left
+            ):
+                node.value = _meter("joined", node, total.left, self.visit(total.right))
+                return node
         match node := self.generic_visit(node):
             case ast.FunctionDef() | ast.For() | ast.While():
                 node.body.insert(0, ast.copy_location(ast.Expr(_meter("step", node)), node))
