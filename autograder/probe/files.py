@@ -1,7 +1,8 @@
 """Files that a check and a notebook both use. Each side has its own, and only content crosses."""
 
 import io
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -22,7 +23,7 @@ class Folder:
         """Since both copies were last alike. Raises OverflowError if it holds too much."""
         now: dict[str, bytes] = {}
         size = 0
-        for path in sorted(self.path.rglob("*")):
+        for path in _within(self.path):
             name = path.relative_to(self.path).as_posix()
             size += path.stat().st_size if path.is_file() else 0
             if size > MAX_FOLDER_BYTES or len(now) >= MAX_FILES:
@@ -38,6 +39,7 @@ class Folder:
     def apply(self, files: Files) -> None:
         for name, data in files.items():
             path = inside(self.path, name)
+            self._copy_links(path)
             if data is None:
                 (path.rmdir if name.endswith("/") else path.unlink)()
                 del self._agreed[name]
@@ -51,6 +53,27 @@ class Folder:
                 raise ValueError("too many files")
         if sum(map(len, self._agreed.values())) > MAX_FOLDER_BYTES:
             raise ValueError("too large")
+
+    def _copy_links(self, path: Path) -> None:
+        """A check may link to the course's data, which the notebook must not change."""
+        for each in reversed((path, *path.parents)):
+            if self.path in each.parents and each.is_symlink():
+                target = each.resolve()
+                each.unlink()
+                if target.is_dir():
+                    shutil.copytree(target, each, copy_function=shutil.copyfile)
+                elif target.is_file():
+                    shutil.copyfile(target, each)
+        if path.is_file() and path.stat().st_nlink > 1:
+            path.unlink()
+            path.touch()
+
+
+def _within(folder: Path) -> Iterator[Path]:
+    """Each folder before what it holds. Unlike `rglob`, it follows links."""
+    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
+        yield path
+        yield from _within(path)
 
 
 def inside(folder: Path, name: str) -> Path:
