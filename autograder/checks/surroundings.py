@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 from autograder.checks.pytest_internals import patched_by
+from autograder.checks.results_only import judges_only_results
 from autograder.checks.student_errors import CannotCross
 from autograder.probe.surroundings import ENVIRONMENT
 from autograder.probe.wire import Handle
@@ -25,7 +26,9 @@ WATCHED = (
 class Surroundings:
     def __init__(self, item: pytest.Item) -> None:
         self._item = item
-        self.copies_arguments = item.get_closest_marker("copies_arguments") is not None
+        self.copies_arguments = bool(item.get_closest_marker("copies_arguments")) or (
+            isinstance(item, pytest.Function) and judges_only_results(item.function)
+        )
         self._stdout = sys.stdout
         self._watched = {(m, name): getattr(sys.modules[m], name) for m, name in WATCHED}
 
