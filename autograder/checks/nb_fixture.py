@@ -41,7 +41,7 @@ from autograder.probe.link import (
     Value,
 )
 from autograder.probe.operations import ARITHMETIC, COMPARISONS
-from autograder.probe.sharing import Shared, Unfit
+from autograder.probe.sharing import Shared, Unfit, is_too_large
 from autograder.probe.wire import MAX_ITEMS, Contents, Handle, Malformed, Packed, pack, unpack
 
 __all__ = ["Conversation", "Exchange", "NoValue", "NotebookNames", "StudentError"]
@@ -337,8 +337,11 @@ class Conversation:
                 packed, earlier = self._copies.get(reply.identity, (None, None))
                 value = earlier if packed == reply.value else value
                 self._copies[reply.identity] = reply.value, value
+        changed = shared.apply(effects.changed) if effects.changed else []
+        if (shared.came_again or made.has_objects) and is_too_large(value, changed):
+            raise too_large(quoted(seen.name))
+        shared.came_again = False
         if effects.changed:
-            changed = shared.apply(effects.changed)
             seen.beyond_data = True
             is_given = any(each is given for each in changed for given in seen.given)
             if is_given or not seen.subject:

@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import Any
 
 MAX_HELPER_DEPTH = 5
+UNNAMED = "?"  # an argument that another function passed
 
 
 class _MayWatchArguments(Exception):
@@ -108,7 +109,7 @@ class _Reader:
             theirs = {str(name) for name, value in pairs if self._is_theirs(value)}
             if theirs or self._passed:  # it may look at what an earlier call was given
                 inner = _Reader(helper, theirs, self._depth - 1)
-                inner._passed |= {"?"} if self._passed else set()
+                inner._passed |= {UNNAMED} if self._passed else set()
                 self._uses_kit |= inner.read()
                 self._passed |= {
                     ast.unparse(e) for _, e in pairs if inner._passed and not self._is_theirs(e)

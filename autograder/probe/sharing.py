@@ -14,10 +14,20 @@ from copy import copy
 from itertools import chain, count
 from typing import Any
 
-from numpy import ndarray
+from numpy import asarray, ndarray
 
 from autograder.probe.files import Folder, file_state, overwrite_file
-from autograder.probe.wire import FOLDER, Contents, Keep, Packed, Restore, pack, unpack
+from autograder.probe.wire import (
+    FOLDER,
+    MAX_ITEMS,
+    Contents,
+    Keep,
+    Packed,
+    Restore,
+    is_array_or_table,
+    pack,
+    unpack,
+)
 
 CONTAINERS = (OrderedDict, dict, list, set)
 
@@ -40,6 +50,7 @@ class Shared:
         self.folder: Folder | None = None
         self.is_notebook = step > 0
         self.met_again = False  # something that was already in the table has been packed
+        self.came_again = False  # or has arrived, so a value may hold one object many times
         self._keep, self._restore = keep, restore
         self._originals: dict[int, tuple[Any, Any]] = {}  # of this side's own, once changed
         self._numbers = count(step, step)
@@ -56,7 +67,9 @@ class Shared:
 
     def arrive(self, number: int, value: object) -> Any:
         """This side's object of that number, which `value` becomes if there is none."""
-        if number not in self._objects:
+        if number in self._objects:
+            self.came_again = True
+        else:
             self._objects[number], self._by_id[id(value)] = value, number
         return self._objects[number]
 
@@ -136,6 +149,25 @@ class Shared:
                 zlib.crc32(value.data if is_flat else value.tobytes()),
             ), []
         return pack(value, self._keep, use_up=False), []
+
+
+def is_too_large(*values: object) -> bool:
+    """Whether going through them meets more items than two messages hold, repeats included."""
+    waiting: list[Any] = list(values)
+    left = 2 * MAX_ITEMS
+    while waiting and left >= 0:
+        value, before = waiting.pop(), len(waiting)
+        kind = type(value)
+        if issubclass(kind, dict):
+            waiting += dict.values(value)
+        elif issubclass(kind, list | tuple):
+            waiting += (list if issubclass(kind, list) else tuple).__iter__(value)
+        elif is_array_or_table(value) and not hasattr(kind, "dtype"):
+            waiting += (column for _, column in value.items())
+        elif is_array_or_table(value) and value.dtype == object:
+            waiting += list(asarray(value).flat)
+        left -= len(waiting) - before
+    return left < 0
 
 
 def container_of(value: object) -> Any:

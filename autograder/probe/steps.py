@@ -150,8 +150,8 @@ class _Counting(ast.NodeTransformer):
             case ast.AugAssign(ast.Name(), ast.Add()) if again:
                 node.value = _meter("appended", node, again, self.visit(node.value))
                 return node
-            case ast.Assign([ast.Name(name)], ast.BinOp(ast.Name(left), ast.Add()) as total) if (
-                name == left
+            case ast.Assign([ast.Name(name)], ast.BinOp(ast.Name(first), ast.Add()) as total) if (
+                name == first
             ):
                 node.value = _meter("joined", node, total.left, self.visit(total.right))
                 return node
