@@ -16,6 +16,7 @@ from autograder.checks.nb_fixture import Conversation, NotebookNames
 from autograder.checks.observed import observations
 from autograder.checks.plots import Plot
 from autograder.checks.remote import is_remote
+from autograder.checks.student_errors import is_caught_by_accident
 from autograder.checks.surroundings import Surroundings
 from autograder.checks.unnamed_plot import read_plot
 from autograder.notebooks.plot_cells import plot_name
@@ -63,7 +64,7 @@ def aimed(item: pytest.Item, subject: Subject) -> Iterator[None]:
     item.stash[SUBJECT] = subject
     subject.conversation.check_file = item.path
     subject.conversation.surroundings = Surroundings(item)
-    find_source = inspect.getsourcelines
+    find_source, leave = inspect.getsourcelines, pytest.RaisesExc.__exit__
 
     def source_lines(value: Any) -> tuple[list[str], int]:
         if not is_remote(value):
@@ -71,7 +72,13 @@ def aimed(item: pytest.Item, subject: Subject) -> Iterator[None]:
         text, first_line = subject.conversation.operate("source", value)
         return text.splitlines(keepends=True), first_line
 
+    def leave_raises(raises: Any, kind: Any, error: Any, trace: Any) -> bool:
+        __tracebackhide__ = True
+        is_accident = is_caught_by_accident(error, raises.expected_exceptions)
+        return not is_accident and leave(raises, kind, error, trace)
+
     inspect.getsourcelines = source_lines  # type: ignore[assignment]
+    pytest.RaisesExc.__exit__ = leave_raises  # type: ignore[method-assign]
     token = observations.set(subject.conversation.seen)
     seed_everything(seed_from(subject.seed, item.name, "unseeded"))
     try:
@@ -79,6 +86,7 @@ def aimed(item: pytest.Item, subject: Subject) -> Iterator[None]:
     finally:
         observations.reset(token)
         inspect.getsourcelines = find_source
+        pytest.RaisesExc.__exit__ = leave  # type: ignore[method-assign]
 
 
 def drew_unseeded(item: pytest.Item) -> bool:

@@ -1,6 +1,7 @@
 """Objects and classes that stand for a notebook's own, and pass on what a check does to them."""
 
 import builtins
+import dataclasses
 import inspect
 import sys
 from abc import ABCMeta
@@ -101,7 +102,11 @@ class Remote(Handle):
             return _signature(self)
         if name in kind._own_ or not _is_asked_by_check(name) or ref(self).conversation.is_over:
             return super().__getattribute__(name)
-        return ref(self).conversation.read(name, self)
+        value = ref(self).conversation.read(name, self)
+        # `dataclasses.fields` tells a field by the identity of this, and would find none.
+        if name == "_field_type" and ref(self).conversation.read("name", value) == "_FIELD":
+            return vars(dataclasses)["_FIELD"]
+        return value
 
     def __setattr__(self, name: str, value: object) -> None:
         if _is_asked_by_check(name):

@@ -77,6 +77,16 @@ def explained(error: StudentError, seen: Observation, reply: Raised) -> StudentE
     return error
 
 
+def is_caught_by_accident(error: BaseException | None, expected: tuple[type, ...]) -> bool:
+    """Whether `pytest.raises` would take it only because every `Mismatch` is an AssertionError."""
+    if isinstance(error, NoValue):
+        return all(issubclass(AssertionError, kind) for kind in expected if isinstance(error, kind))
+    if isinstance(error, StudentError) and hasattr(error, "reply"):
+        matching = {kind for kind in expected if isinstance(error, kind)}
+        return matching == {AssertionError} and "AssertionError" not in error.reply.kinds
+    return False
+
+
 def refusal(name: str, reply: Refused, request: Read | Call) -> NoValue:
     if reply.why == "undefined":
         return NoValue(f"{name} is not defined.", mistake="not_defined")
