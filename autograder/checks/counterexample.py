@@ -3,6 +3,7 @@
 import keyword
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from autograder.checks.observed import Mismatch, Observation
@@ -29,6 +30,7 @@ FORMS = {
 
 
 def counterexample(seen: Sequence[Observation], mismatch: Mismatch) -> Counterexample | None:
+    seen = _with_iteration_as_list(seen)
     last = seen[-1]
     if last.operation in ("source", "signature"):
         return None
@@ -48,6 +50,21 @@ def counterexample(seen: Sequence[Observation], mismatch: Mismatch) -> Counterex
         lines[3 : 4 - MAX_STEPS] = [f"# {len(lines) - MAX_STEPS + 1} more steps"]
     call = "\n".join(lines) + "".join(script.tables)
     return Counterexample(call, _outcome(last, mismatch), mismatch.expected)
+
+
+def _with_iteration_as_list(seen: Sequence[Observation]) -> Sequence[Observation]:
+    """Going through an object to its end is one step, whose result is the items."""
+    last = seen[-1]
+    if (last.operation, last.raised) != ("next", "StopIteration"):
+        return seen
+    for at, start in enumerate(seen):
+        rest = seen[at + 1 : -1]
+        if start.operation == "iter" and start.value is last.subject:
+            if any(step.operation not in ("next", "len", "iter") for step in rest):
+                continue
+            items = [s.value for s in rest if s.operation == "next" and s.subject is last.subject]
+            return [*seen[:at], replace(start, operation="list", value=items)]
+    return seen
 
 
 def _bears_on_objects(step: Observation) -> bool:

@@ -1,6 +1,7 @@
 """All that relies on pytest's private API or wording, for which its version is bounded."""
 
 import re
+import traceback
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -21,6 +22,12 @@ def add_terminal_options(parser: pytest.Parser) -> None:
 def did_not_raise(error: BaseException) -> bool:
     """Whether `pytest.raises` met no exception, which only its words tell."""
     return str(error).startswith("DID NOT RAISE")
+
+
+def is_no_exception(error: BaseException) -> bool:
+    """Whether `pytest.raises` refused what it was told to expect."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return bool(frames) and frames[-1].name == "_parse_exc"
 
 
 def authors_lines(report: list[str]) -> list[str]:

@@ -282,6 +282,9 @@ def remote_class(described: Class, parents: list[type], state: Ref) -> type:
         )
     if "eq" in names and "ne" not in names:
         members["__ne__"] = _comparing("ne", native)
+    if "eq" not in names and native is object and RemoteGenerator not in bases:
+        members["__eq__"] = _comparing_identity
+        members.setdefault("__hash__", object.__hash__)
     if not described.hashable:
         members["__hash__"] = None
     elif "hash" not in names and "eq" in names:
@@ -348,6 +351,14 @@ def _comparing(operation: str, native: Any) -> Callable[..., Any]:
         return conversation.compare(operation, self, other)
 
     return method
+
+
+def _comparing_identity(self: Any, other: object) -> Any:
+    """For a class with no `__eq__`. The notebook is asked so that a report shows the step."""
+    if self is other or type(other) is not type(self) or _is_probing(2):
+        return NotImplemented
+    conversation = ref(self).conversation
+    return NotImplemented if conversation.is_quiet() else conversation.operate("eq", self, other)
 
 
 def _signature(function: object) -> inspect.Signature:

@@ -11,7 +11,7 @@ from autograder.checks.hidden_data import without_values
 from autograder.checks.kinds import is_other_form, missing_method, wrong_kind
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.observed import Mismatch, Observation, Opaque
-from autograder.checks.pytest_internals import did_not_raise
+from autograder.checks.pytest_internals import did_not_raise, is_no_exception
 from autograder.checks.remote import is_remote
 from autograder.checks.shown import quoted
 from autograder.checks.student_errors import StudentError
@@ -97,6 +97,11 @@ def _unexplained(error: BaseException, seen: list[Observation]) -> Mismatch:
         return Mismatch(f"{name} did not print or give the right result.")
     if seen[-1].operation in ("source", "signature"):
         return Mismatch(f"{name} is not written as this check expects.")
+    if seen[-1].operation == "eq" and seen[-1].value is False:
+        return Mismatch(
+            "Two values that should be equal are not. Check the steps that made them, and that "
+            f"{quoted(type(seen[-1].subject).__name__)} has a right `__eq__`."
+        )
     if seen[-1].args is None:
         return Mismatch(f"{name} is not what this check expects.")
     return Mismatch(f"{name} did not give the right result.")
@@ -142,6 +147,8 @@ def _tripped(
     if not (is_unsupported or beyond_data) or (right is None and isinstance(error, NameError)):
         return None
     name = quoted(seen[-1].name)
+    if is_no_exception(error) and seen[-1].args is None:
+        return Mismatch(f"{name} is not an exception class. Derive it from `Exception`.")
     if isinstance(error, FileNotFoundError):
         return Mismatch(f"After {name}, a file that this check expects is not there.")
     if isinstance(error, StopIteration):
