@@ -30,9 +30,9 @@ def configure(assign: private_api.OtterAssign, folder: Path, text: str) -> None:
             raise Problem(f"in {path}: {problem}") from problem
     for layer in layers:
         for key, value in layer.items():
-            is_names = isinstance(value, list) and all(isinstance(each, str) for each in value)
-            if key in LISTS and not is_names:
-                raise Problem(f"`{key}` must be a list of names, as in `{key}: [data.csv]`.")
+            if value is None and key in (*LISTS, "plugins", "generate"):
+                continue
+            _check_shape(key, value)
             try:
                 if key == "generate" and isinstance(value, dict):
                     options = settings_in(
@@ -41,12 +41,26 @@ def configure(assign: private_api.OtterAssign, folder: Path, text: str) -> None:
                     check_otter_keys(_that_change_grades(options))
                 if key in known:
                     assign.settings.update({key: value})
+                    json.dumps(assign.otter_config())  # some values fail only when they are used
             except Exception as error:
                 raise Problem(f"correct `{key}`: {error.__cause__ or error}") from error
     if assign.settings.runs_on == "colab" and not assign.settings.tests.files:
         raise Problem("on Colab the tests must be files. Add `tests: {files: true}`.")
     if assign.otter_config().get("grade_from_log"):
         raise Problem("`grade_from_log` would trust the students' own pickled logs. Remove it.")
+
+
+def _check_shape(key: str, value: object) -> None:
+    is_names = isinstance(value, list) and all(isinstance(each, str) for each in value)
+    if key in LISTS and not is_names:
+        raise Problem(f"`{key}` must be a list of names, as in `{key}: [data.csv]`.")
+    if key == "plugins" and not isinstance(value, list):
+        raise Problem("`plugins` must be a list, as in `plugins: [module.Plugin]`.")
+    if key == "seed" and value and not isinstance(value, dict):
+        raise Problem(
+            "`seed` takes `variable`, `autograder_value` and `student_value`. To seed every "
+            "cell, write `generate: {seed: 42}`."
+        )
 
 
 def nearby(folder: Path, written: object, key: str) -> Path:

@@ -349,6 +349,10 @@ def asking(*tests, answer=SQUARE, settings="name: q"):
         ([config("files: [Homework 1.ipynb]"), *asking()], 1, "Take it off the list"),
         ([config("config_file: ../../all.yml"), *asking()], 1, "Copy all.yml into"),
         ([config("generate: {points_possible: ten}"), *asking()], 1, "correct `generate`"),
+        ([config("seed: 42"), *asking()], 1, "generate: {seed: 42}"),
+        ([config("plugins: mine.Plugin"), *asking()], 1, "must be a list"),
+        ([config("generate: {plugins: null}"), *asking()], 1, "correct `generate`"),
+        ([config("name: 2024-01-01"), *asking()], 1, "correct `name`"),
         ([config("files: ["), *asking()], 1, "not YAML"),
         ([config(), code("random.seed(1) # SEED"), *asking()], 1, "generate: {seed: 42}"),
         ([text("```\nBEGIN QUESTION\nname: q\n```")], 1, "before version 4"),
@@ -360,6 +364,11 @@ def test_a_bad_master_gets_the_file_the_cell_and_the_fix(tmp_path, cells, number
         handout(tmp_path)
     assert str(refused.value).startswith(f"{master}, cell {number}: ")
     assert fix in str(refused.value)
+
+
+def test_a_setting_left_empty_is_not_set(tmp_path):
+    master = write(tmp_path, [config("files:", "plugins:", "generate:"), *asking()])
+    assert {*handout(tmp_path)} == {master.name, "requirements.txt"}
 
 
 def test_which_folders_hold_a_master(tmp_path, tiny_course):
