@@ -156,7 +156,8 @@ class Plot:
         slip, drawn = Slips(HINTS, slips), [charts.bars_of(panel) for panel in self.panels]
         if not any(drawn):
             return Mismatch(f"Your plot should have bars. {self._seen()}")
-        if any(bars.keys() == wanted.keys() for bars in drawn):
+        counts = {label: len(lengths) for label, lengths in wanted.items()}
+        if any({label: len(each) for label, each in bars.items()} == counts for bars in drawn):
             return slip("wrong_lengths", "The bars of your plot do not have the right lengths.")
         return slip("other_categories", f"Your plot does not have the right bars. {self._seen()}")
 

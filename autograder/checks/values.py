@@ -158,7 +158,7 @@ class Expectation:
             complaint = f"is {quote(self._value)}, which is not right"
         self._fail(complaint, *((slip, None) if slip else self._fallback))
 
-    def _wrong_type(self, wanted: str) -> NoReturn:
+    def _wrong_type(self, wanted: str, *, collection: bool = False) -> NoReturn:
         value, slip = self._value, ""
         if value is ... or (isinstance(value, list | tuple) and any(v is ... for v in value)):
             self._fail("still holds the placeholder `...`", "placeholder")
@@ -168,7 +168,7 @@ class Expectation:
                 slip = "prints" if self._call.printed.strip() else "no_return"
         elif isinstance(value, Opaque) and value.type_name.endswith(("function", "method")):
             slip = "not_called"
-        elif isinstance(value, str):
+        elif isinstance(value, str) and (not collection or value.lstrip()[:1] in tuple("([{")):
             slip = "text"
         needs_lines = is_pandas(value) or is_sparse(value) or wanted.startswith("a pandas")
         found = kind_of(value) if needs_lines else quote(value)
@@ -235,13 +235,13 @@ class Expectation:
             if is_pandas(got) and got.index.is_unique:
                 got = dict(got.items())
             if not isinstance(got, dict):
-                self._wrong_type("a dict")
+                self._wrong_type("a dict", collection=True)
             self._match_labels(list(got), list(expected), "keys")
             return [(self._part(got[key], f"entry {quote(key)}"), expected[key]) for key in got]
         if is_pandas(got) or isinstance(got, np.ndarray):
             got = _items(np.asarray(got))
         if not isinstance(got, list | tuple):
-            self._wrong_type("a list or a tuple")
+            self._wrong_type("a list or a tuple", collection=True)
         if len(got) != len(expected):
             self._fail(f"should have {len(expected)} items, but it has {len(got)}")
         return [(self._part(item, f"item {i}"), expected[i]) for i, item in enumerate(got)]

@@ -71,3 +71,9 @@ def test_bars_by_category():
         with pytest.raises(Mismatch) as failed:
             plot.has_bars(wrong)
         assert failed.value.mistake == slip
+
+
+def test_a_category_drawn_twice_is_not_called_the_right_bars():
+    with pytest.raises(Mismatch) as failed:
+        drawn("sns.barplot(x=['a', ' a', 'b'], y=[1, 1, 2])").has_bars({"a": 2, "b": 2})
+    assert failed.value.mistake == "other_categories"

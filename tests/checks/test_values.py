@@ -359,3 +359,10 @@ def test_a_list_that_holds_itself():
 )
 def test_partial_and_transformed_answers_are_named(value, expected, slip):
     assert failure(expect(value).close_to, expected).mistake == slip
+
+
+@pytest.mark.parametrize(("text", "mistake"), [("a", ""), ("('a', 2)", "text")])
+def test_only_a_quoted_collection_is_told_to_drop_its_quotes(text, mistake):
+    with pytest.raises(Mismatch) as failed:
+        expect([text]).equals([("a", 2)])
+    assert failed.value.mistake == mistake
