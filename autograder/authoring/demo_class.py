@@ -11,6 +11,7 @@ from autograder.gradebook.database import FILE_NAME, open_gradebook
 from autograder.model.errors import WrongCall
 from autograder.model.files import write_whole
 from autograder.model.records import Notebook
+from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.writer import to_file
 
 CELL_SECONDS = 3.0  # so that the hang does not keep a first look waiting
@@ -24,11 +25,14 @@ def write_class(name: str | None, size: int, out: Path) -> tuple[Path, str, Path
     loaded = max(every, key=lambda each: len(each.assignment.questions))
     name = loaded.assignment.name
     _keep_out_of_a_real_class(name, out)
+    rest: dict[str, bytes] = {}  # an assignment's further notebooks, as the solution has them
     if isinstance(loaded, NativeAssignment):
         solution, students = solved(loaded), synthetic_class(loaded)
     else:
         samples = loaded.samples(root)
         solution = samples.solution.notebook
+        files = {each: samples.solution.files[each] for each in loaded.assignment.notebooks}
+        rest = {n: text for n, text in files.items() if read_notebook(text, n) != solution}
         students = half_solved_class(solution, samples.blank.notebook)
     mishaps = {
         "crash": with_cell(solution, 2, "import ctypes\nctypes.string_at(0)"),
@@ -39,7 +43,10 @@ def write_class(name: str | None, size: int, out: Path) -> tuple[Path, str, Path
     notebooks = {f"{number:03}": notebook for number, notebook in enumerate(ordinary, 1)} | mishaps
     folder = out / f"{PREFIX}{name}"
     for label, notebook in notebooks.items():
-        write_whole(folder / f"{PREFIX}{label}.ipynb", to_file(notebook))
+        home = folder / f"{PREFIX}{label}" if rest else folder
+        write_whole(home / f"{PREFIX}{label}.ipynb", to_file(notebook))
+        for file_name, content in rest.items() if notebook.cells else ():
+            write_whole(home / file_name, content)
     return root, name, folder
 
 

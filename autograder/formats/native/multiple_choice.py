@@ -84,7 +84,7 @@ def with_steps_joined(checks: Sequence[CheckResult]) -> list[CheckResult]:
     joined = []
     for _, alike in groupby(checks, key=lambda check: (check.hidden, check.outcome)):
         steps = list(alike)
-        joined.append(replace(steps[0], points=sum(step.points for step in steps)))
+        joined.append(replace(steps[0], points=sum(step.points for step in steps), told=True))
     if len(hidden := [check for check in joined if check.hidden]) > 1:
         joined[joined.index(hidden[0])] = replace(hidden[0], title="Is partly right")
     return joined

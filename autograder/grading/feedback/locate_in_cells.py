@@ -138,7 +138,7 @@ def _placed(
             message += f" {_because(failure.missing, segment.cell)}" if ran.error else ""
     if cause:
         message += (
-            f" Your answer uses `{cause}`, which did not pass its own question. Mend that first."
+            f" Your answer uses `{cause}`, which did not pass its own question and may be why."
         )
     caused_by = wrong_names.get(cause, "")
     return replace(failure, message=message, hint=hint, cell=cell, line=line, caused_by=caused_by)

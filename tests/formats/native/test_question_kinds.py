@@ -84,7 +84,7 @@ def make(root, master=MASTER, **config):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "kinds.ipynb").write_bytes(to_file(Notebook(tuple(master))))
     (folder / "test_kinds_hidden.py").write_text(CHECKS)
-    (root / "otter_config.json").write_text(json.dumps({"show_hidden": True} | config))
+    (root / "otter_config.json").write_text(json.dumps(config))
     return root
 
 

@@ -271,3 +271,9 @@ def test_notebooks_in_folders_of_their_own_and_an_attempt_that_lacks_one(course,
     assert [rows[student]["auto"] for student in ("ann", "bo")] == ["10", "10"]
     again = hand_in("second/bo/ps/two.ipynb")["bo"]
     assert again["auto"] == "3" and "Not final: The latest of 2 attempts" in again["notes"]
+
+
+def test_a_demo_student_hands_in_every_notebook(course):
+    autograder(course, "demo", "ps", "--students", 4, "--jobs", 1, "--out", "demo")
+    rows = grades(course / "demo", "ps")
+    assert (len(rows), rows["synthetic-crash"]["two.t1"]) == (4, "3")
