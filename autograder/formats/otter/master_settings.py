@@ -123,7 +123,7 @@ def _that_change_grades(options: dict[str, Any]) -> dict[str, Any]:
 
 def _contents(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "__pycache__")):
+        if path.name.startswith((".", "__pycache__")) or path.name == FILE_NAME:  # holds the seed
             continue
         if path.is_file() and not _gives_answers_away(path):
             yield path

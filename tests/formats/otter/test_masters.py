@@ -250,6 +250,7 @@ def test_the_handout_holds_no_solution_and_no_hidden_test(tmp_path):
         (master.parent / each / master.name).unlink()
     for copy in ("data/.ipynb_checkpoints/a.ipynb", "data/old.ipynb", ".ipynb_checkpoints/a.ipynb"):
         write(tmp_path, cells, name=copy)
+    (master.parent / "data/otter_config.json").write_text('{"seed": 144}')
     files = handout(tmp_path)
     assert {*files} == {
         master.name,
