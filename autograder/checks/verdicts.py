@@ -121,6 +121,13 @@ def _unfit_value(error: BaseException, seen: list[Observation]) -> Mismatch | No
     if last.args is None and wanted_function and not callable(last.value):
         message = f"{name} should be a function, but it is of type {quoted(wrong_type)}."
         return Mismatch(message, mistake="not_a_function")
+    if (
+        last.args is None
+        and "() arg 2 must be a" in str(error)
+        and not isinstance(last.value, type)
+    ):
+        message = f"{name} should be a class, but it is of type {quoted(wrong_type)}."
+        return Mismatch(message, mistake="wrong_type")
     if last.value is None and not last.raised and "None" in str(error):
         return Mismatch(f"{name} {'is' if last.args is None else 'returned'} `None`.")
     return None
