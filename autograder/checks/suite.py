@@ -14,10 +14,10 @@ from unittest.mock import patch
 import pytest
 
 from autograder.checks import fixtures, pytest_internals
-from autograder.checks.hidden_data import reaching_hidden_data
 from autograder.checks.kinds import kind_of
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.observed import Mismatch
+from autograder.checks.secret_files import reaching_hidden_data
 from autograder.model.errors import Problem
 from autograder.probe.link import Link
 

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import pytest
 
 from autograder.checks.counterexample import counterexample
-from autograder.checks.hidden_data import without_values
 from autograder.checks.kinds import is_other_form, missing_method, wrong_kind
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.observed import Mismatch, Observation, Opaque
 from autograder.checks.pytest_internals import did_not_raise, is_no_exception
 from autograder.checks.remote import is_remote
+from autograder.checks.secret_files import without_values
 from autograder.checks.shown import quoted
 from autograder.checks.student_errors import StudentError
 from autograder.checks.suite import Trial

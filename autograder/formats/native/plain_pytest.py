@@ -14,12 +14,7 @@ from autograder.checks.suite import Suite, with_suite
 from autograder.formats.config import check_keys
 from autograder.formats.loading import load_assignment, pytest_part
 from autograder.formats.native.choices_in_pytest import files_of_checks
-from autograder.formats.native.course import (
-    HIDDEN,
-    PUBLIC,
-    NativeAssignment,
-    shipped_secrets,
-)
+from autograder.formats.native.course import HIDDEN, PUBLIC, NativeAssignment, shipped_secrets
 from autograder.formats.native.native_grader import NativeGrader, run_solution
 from autograder.grading.reference import Reference
 from autograder.grading.seeds import scoring_seed

@@ -9,14 +9,7 @@ from autograder.formats.otter.explain import result_of_test
 from autograder.formats.otter.manual_questions import manual_answers
 from autograder.formats.otter.read_tests import asked_by
 from autograder.grading.feedback import locate_in_cells
-from autograder.model.records import (
-    Doubt,
-    Notebook,
-    QuestionResult,
-    Run,
-    Status,
-    Why,
-)
+from autograder.model.records import Doubt, Notebook, QuestionResult, Run, Status, Why
 from autograder.notebooks.code import Segment, libraries_imported, names_imported, segments
 from autograder.notebooks.written import with_pictures
 from autograder.sandbox.host.session import Ran, Session
