@@ -24,6 +24,8 @@ def main() -> None:
     options = parser.parse_args()
     # Threads only slow these small matrices down, so the peers get the setting that we use.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    # nbgrader runs alembic by name.
+    os.environ["PATH"] = f"{tool('alembic').parent}{os.pathsep}{os.environ['PATH']}"
     prepare()
     print(f"\n| {COLUMNS.replace('|', ' | ')} |\n|---|{'--:|' * COLUMNS.count('|')}")
     ratios = []
