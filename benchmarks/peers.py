@@ -79,10 +79,10 @@ def floor(folder: Path, notebooks: list[Notebook]) -> float:
 
 
 def _hot(folder: Path, notebooks: list[Notebook]) -> float:
+    from autograder.sandbox.guest.warm_up import warm_shell
     from autograder.sandbox.messages import RunCell
-    from autograder.sandbox.shell.interpreter import warm_shell
 
-    shell = warm_shell()
+    shell = warm_shell(folder)
     shell.take_over_streams()
     with chdir(folder):
         for _ in ("to warm up", "to time"):

@@ -94,7 +94,7 @@ class Browser:
 
 
 def measure(book: Gradebook, assignment: Assignment, browser: Browser) -> bool:
-    found = {q: groups.of_question(book, assignment.name, q.id) for q in assignment.questions}
+    found = {q: groups.of_question(book, assignment.name, q) for q in assignment.questions}
     written = next(q for q in found if q.manual)
     code = max((q for q in found if not q.manual), key=lambda q: len(found[q][0].members))
     drawn = max(found, key=lambda q: len({m.answer.figures for g in found[q] for m in g.members}))
