@@ -18,6 +18,7 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 
 bench: .venv/has-bench
+	$(BIN)/python -m pip uninstall --quiet --yes rfc3987-syntax  # it would slow otter down
 	$(BIN)/python -m benchmarks.throughput
 
 $(BIN)/python:
