@@ -9,6 +9,7 @@ from autograder.model.records import Why
 from autograder.scoring import scorer
 from tests.intake.handins import SYSTEMS, answer
 from tests.lms.test_grade_export import export, rows
+from tests.tiny import REPOSITORY
 
 LATE = {"due": "2026-12-01 23:59", "timezone": "Europe/Paris", "percent_per_day": 10}
 TEAMS = {
@@ -192,3 +193,10 @@ def test_a_groups_grade_is_not_sent_to_one_who_has_left_it(course):
     course.download(TEAMS, roster=MEMBERS)
     export(course, "moodle", template=MEMBERS.replace("Bb,Submitted,Red", "Bb,Submitted,Green"))
     assert [row[0][-1] for row in rows(course)[1:]] == ["1", "2", "4"]
+
+
+def test_the_manual_gives_the_order_of_uploads_and_the_checkbox():
+    manual = " ".join((REPOSITORY / "docs/lms.md").read_text("utf-8").split())
+    steps = ["Upload grading worksheet", "Allow updating records", "then upload the feedback zip"]
+    places = [manual.find(step) for step in steps]
+    assert -1 < places[0] < places[1] < places[2]

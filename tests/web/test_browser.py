@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import pytest
 from msgspec.structs import replace
@@ -37,11 +39,21 @@ def browser():
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
 
 
+@contextmanager
+def review(out, port=0):
+    """Gives each TA's sign-in link."""
+    options = ["--out", out, "--port", str(port), "--ta", "ana", "--ta", "bo"]
+    command = [*AUTOGRADER, "review", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as server:
+        try:
+            yield {ta: server.stdout.readline().split()[-1] for ta in ("ana", "bo")}
+        finally:
+            server.terminate()
+
+
 @pytest.fixture
 def sign_in(browser, out):
-    command = [*AUTOGRADER, "review", "--out", out, "--port", "0", "--ta", "ana", "--ta", "bo"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as server:
-        links = {ta: server.stdout.readline().split()[-1] for ta in ("ana", "bo")}
+    with review(out) as links:
 
         def open_page(ta, **options):
             page = browser.new_context(**options).new_page()
@@ -51,7 +63,6 @@ def sign_in(browser, out):
         yield open_page
         for context in browser.contexts:
             context.close()
-        server.terminate()
 
 
 def follow(page, *links):
@@ -157,6 +168,22 @@ def test_what_was_typed_outlives_a_refusal_another_page_and_a_lost_sign_in(sign_
     assert "Typed with care" in report(out, "s1")
     page.goto(here)
     expect(page.locator("#draft")).to_be_hidden()
+
+
+def test_a_save_after_a_restart_keeps_the_comment(browser, out):
+    with browser.new_context() as context:
+        page = context.new_page()
+        with review(out) as links:
+            page.goto(links["ana"])
+            follow(page, "Solve it", "Multiplied")
+            page.get_by_label("Comment").fill("Typed with care")
+        with review(out, urlsplit(page.url).port) as links:
+            press(page, "Control+Enter")
+            expect(page.get_by_text("Typed with care")).to_be_visible()
+            page.goto(links["ana"])
+            follow(page, "Solve it", "Multiplied")
+            press(page, "Enter")
+            assert "Typed with care" in report(out, "s1")
 
 
 SCRIPT = (
