@@ -160,6 +160,7 @@ def test_doctor_says_what_works_and_not_what_is_reported(site, trait, said):
     done = autograder_on((trait,), site / "course", "doctor")
     assert done.returncode == 0, done.stdout + done.stderr
     assert said in done.stdout and "can write, rename and link" in done.stdout
+    assert "can read Python and its libraries" in done.stdout
 
 
 def test_only_paths_on_a_windows_drive_are_held_open(tmp_path, monkeypatch):

@@ -123,6 +123,7 @@ def test_marks_follow_a_renamed_question_and_a_changed_answer_is_not_exported(tm
 
     hand_in(tmp_path / "in", a=["x = 1", DOUBLE, QUADRUPLE, *written("It makes more.")])
     assert "tiny_why changed after" in autograder(tmp_path, "grade", "tiny", "in").stdout
+    assert "Every grade is final" not in (tmp_path / "grading/tiny/index.html").read_text("utf-8")
     assert exported(tmp_path) == (1, {})
     send(ta(tmp_path), group_of("a", "tiny_why", "tiny"), score="1")
     assert exported(tmp_path) == (0, {"a": 4.5})

@@ -150,6 +150,17 @@ def test_a_test_runs_whenever_check_is_called_as_in_otter(tmp_path):
     assert question_scores(run) == {name: test.score for name, test in theirs.items()} == expected
 
 
+def test_a_test_sees_the_notebooks_own_file(tmp_path):
+    test = ok("q", "int(__import__('os').path.exists('hw.ipynb'))")
+    path = make_zip(tmp_path, {"tests/q.py": f"OK_FORMAT = True\n{test}"})
+    work = hand_in(tmp_path / "in/ann", hw=["x = 1"]) / "hw.ipynb"
+    hand_in(tmp_path / "in/bo", other=["x = 1"])
+    autograder(tmp_path, "grade", path, "in", "--jobs", 1)
+    ours = {student: row["q"] for student, row in grades(tmp_path / "grading", "hw1").items()}
+    assert ours == {"ann": "1", "bo": "0"}
+    assert grade_submission(str(work), str(path), quiet=True).total == 1
+
+
 def test_tests_that_share_a_name_all_count(tmp_path):
     tests = {"q1": ok("q1", "x"), "q2": ok("q1", "y", points=2), "q3": ok("q2", "x", points=4)}
     files = {f"tests/{stem}.py": test for stem, test in (tests | {"q4": ok("own", "z")}).items()}
@@ -246,6 +257,25 @@ def test_manual_questions_are_found_with_and_without_the_instructors_notebook(tm
     for (run,) in (run_each(path, cells), run_each(plugged, cells)):
         assert [result.id for result in run.questions] == ids
         assert "Because." in run.questions[1].answer and question_scores(run) == {"q1": 1}
+
+
+def test_assigning_again_keeps_the_class_and_unmarked_manual_questions_are_not_sent(tmp_path):
+    path, starter = assign(tmp_path)
+    work = starter.replace(b"_Type your answer here, replacing this text._", b"Because.")
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/ann.ipynb").write_bytes(work.replace(b"x = ...", b"x = 1"))
+    autograder(tmp_path, "grade", path, "in", "--jobs", 1)
+    (sheet,) = tmp_path.glob("grading/*/grades.csv")
+    upload = tmp_path / "upload.csv"
+    export = ("export", sheet.parent.name, "--format", "blackboard", "--to", upload)
+    assert autograder(tmp_path, *export).returncode == 1
+    assert not upload.exists() or "ann" not in upload.read_text("utf-8")
+
+    again, _ = assign(tmp_path)
+    assert again != path
+    autograder(tmp_path, "grade", again, hand_in(tmp_path / "late", bo=["x = 1"]), "--jobs", 1)
+    assert list(tmp_path.glob("grading/*/grades.csv")) == [sheet]
+    assert set(grades(tmp_path / "grading", sheet.parent.name)) == {"ann", "bo"}
 
 
 def test_metadata_tests_come_from_the_instructors_notebook(tmp_path):
