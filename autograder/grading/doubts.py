@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from importlib.metadata import version
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import PurePosixPath
@@ -37,6 +38,7 @@ from autograder.sandbox.messages import (
 NEWER_F_STRING = re.compile(
     r"""\b(?:r?f|fr)(['"])(?:(?!\1).)*\{(?:(?!\1)[^{}\n])*(?:\1|\\)[^{}\n]*\}""", re.IGNORECASE
 )
+IMPORTS_BY_NAME = ("import_module", "__import__", "find_spec")
 MAX_CAUSES_SHOWN = 3
 
 NamesChecked = Callable[[Sequence[str]], set[str]]  # from questions to the names that they read
@@ -161,6 +163,7 @@ def _seen_in_code(
     """What fails out of sight: under the student's own `try`, or inside one of otter's tests."""
     here = {part.removesuffix(".py") for path in files for part in path.split("/")}
     looks = any(LOOKS_FOR_FILES.search(statement.source) for statement in needed)
+    uses_pandas = any("pandas" in statement.source for statement in needed)
     for tree in filter(None, (parse(statement.source) for statement in needed)):
         for node in ast.walk(tree):
             if isinstance(node, ast.Import | ast.ImportFrom):
@@ -170,10 +173,45 @@ def _seen_in_code(
                     is_hidden = node not in tree.body  # otherwise the kernel has reported it
                     if is_used and is_hidden and top not in here and not _is_installed(top):
                         yield Obstacle(f"the grader does not have {top}")
+            elif uses_pandas and _changes_a_column_in_two_steps(node):
+                yield Obstacle("the grader's pandas changes only a copy of that column")
+            elif isinstance(node, ast.Call):
+                for top in _imported_by_name(node, needed):
+                    if top not in here and not _is_installed(top):
+                        yield Obstacle(f"the grader does not have {top}")
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
                 name = re.split(r"[/\\]", node.value)[-1].removesuffix(".py")
                 if ON_ANOTHER_MACHINE.match(node.value) and (looks or (paths and name not in here)):
                     yield Obstacle(f"the grader cannot reach {node.value[:200]}")
+
+
+def _changes_a_column_in_two_steps(node: ast.AST) -> bool:
+    """`table["a"][0] = 1` changed the table before pandas 3, and now does nothing."""
+    match node:
+        case ast.Subscript(column, ctx=ast.Store()):
+            pass
+        case ast.Call(ast.Attribute(column), keywords=words):
+            if not any(word.arg == "inplace" for word in words):
+                return False
+        case _:
+            return False
+    match column:
+        case ast.Subscript(slice=ast.Constant(str())):
+            return _is_installed("pandas") and int(version("pandas").partition(".")[0]) >= 3
+    return False
+
+
+def _imported_by_name(call: ast.Call, needed: Sequence[Statement]) -> Iterator[str]:
+    """The libraries that this call may import. A name in a variable may be any string nearby."""
+    function = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+    if function not in IMPORTS_BY_NAME or not call.args:
+        return
+    is_spelt_out = isinstance(call.args[0], ast.Constant)
+    trees = call.args[:1] if is_spelt_out else [parse(each.source) for each in needed]
+    for node in (node for tree in trees if tree for node in ast.walk(tree)):
+        text = node.value if isinstance(node, ast.Constant) else None
+        if isinstance(text, str) and (top := text.partition(".")[0][:200]).isidentifier():
+            yield top
 
 
 @cache

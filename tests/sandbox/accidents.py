@@ -45,7 +45,7 @@ ANYWHERE = {
     "warnings as errors": above("import warnings\nwarnings.simplefilter('error')"),
     "a long elif": above("if 0: pass\n" + "elif 0: pass\n" * 40),
     "deep loops": above("".join(f"{' ' * n}for _ in [1]:\n" for n in range(12)) + " " * 12 + "1"),
-    "open's name": above("print(open.__name__)"),
+    "open's name": above("print(open.__name__, input.__name__)"),
     "a manager": above("import multiprocessing\nmanager = multiprocessing.Manager()"),
     "%autosave": above("%autosave 60"),
     "%bookmark": above("%bookmark here"),
@@ -180,5 +180,31 @@ AT_HOME = {
     "a path as Windows takes it": doubling(
         "", r"return n * int(open(r'Data\Numbers.csv').read()[2])"
     ),
+    "a bare @profile": [
+        ANSWERS,
+        "del double",
+        "@profile\ndef double(n): return 2 * n",
+    ],
+    "@profile on a method": doubling(
+        "from line_profiler import profile\nclass A:\n    @profile\n    def f(self): return 2",
+        "return A().f() * n",
+    ),
+    "an unlisted function": above("import numpy as np\nprint(np.MachAr().eps)"),
+    "an unlisted method": above("import pandas as pd\npd.Series([1, 2]).slice_shift()"),
+    "an unlisted keyword": above(
+        "import pandas as pd\npd.DataFrame([1]).to_csv(line_terminator='')"
+    ),
+    "an old frequency": above("import pandas as pd\npd.date_range('2020', periods=2, freq='H')"),
+    "an old option": above(
+        "from sklearn.linear_model import SGDClassifier as S\nS(loss='log').fit([[0], [1]], [0, 1])"
+    ),
+    "a data set that was withdrawn": above("from sklearn.datasets import load_boston"),
+    "rows of unequal length": above("import numpy as np\nnp.array([[1], [1, 2]])"),
+    "a keyword handed on": above("import matplotlib.pyplot as p\np.loglog([1, 2], basex=2)"),
+    "an old setting": above("import matplotlib as m\nm.rcParams['savefig.jpeg_quality'] = 90"),
+    "an unnamed axis": above("import pandas as pd\npd.DataFrame({'a': [1]}).drop('a', 1)"),
+    "corr with text": above("import pandas as pd\npd.DataFrame({'a': [1], 'b': ['x']}).corr()"),
+    "coloured text": above("from termcolor import cprint\ncprint('Done', 'green')"),
+    "a library's version": above("import importlib.metadata as m\nprint(m.version('numba'))"),
     "asking for a name": above("name = input('Your name? ')\nprint('Hello', name)"),
 }

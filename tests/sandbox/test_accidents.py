@@ -134,6 +134,35 @@ DOUBTED = {
     "another notebook": doubling("%run helpers.ipynb", "return seaborn_at_home.double(n)"),
     "an import in a function": doubling("", "import absent"),
     "a caught import": doubling("try: import absent\nexcept: absent = None", "return absent.f(n)"),
+    "a caught import_module": doubling(
+        "import importlib\ntry: m = importlib.import_module('absent')\nexcept: m = None",
+        "return m.f(n)",
+    ),
+    "a caught import of a variable": doubling(
+        "def load(name):\n    try: return __import__(name)\n    except ImportError: pass\n"
+        "m = load('absent')",
+        "return m.f(n)",
+    ),
+    "a mean over text": doubling(
+        "import pandas as pd", "return pd.DataFrame({'a': [2 * n], 'b': ['x']}).mean()['a']"
+    ),
+    "a position as a label": doubling("import pandas as pd", "return pd.Series({'a': 2 * n})[0]"),
+    "chained assignment": doubling(
+        "import pandas as pd", "d = pd.DataFrame({'a': [0]}); d['a'][0] = 2 * n; return d.a[0]"
+    ),
+    "an array as a number": doubling("import numpy as np", "return float(np.array([2 * n]))"),
+    "a sample of a set": doubling("import random", "return 2 * random.sample({n}, 1)[0]"),
+    "find_spec": ["from importlib.util import find_spec\nx = 42 if find_spec('absent') else 0"],
+    "an import into globals": doubling("globals()['m'] = __import__('absent')", "return m.f(n)"),
+    "@profile in a function": doubling("", "@profile\n    def f(): return 2\n    return f() * n"),
+    "an unlisted function": doubling("import scipy.stats as s", "return 2 * n * s.chisqprob(0, 1)"),
+    "an unlisted method": doubling(
+        "import pandas as pd", "return pd.Series([2 * n, 0]).slice_shift().sum()"
+    ),
+    "an unlisted keyword": doubling(
+        "from pandas import Series",
+        "s = Series([n, n]); return s.factorize(na_sentinel=-1)[1][0] * 2",
+    ),
     "a path in a function": doubling("", "return n * int(open('/Users/me/two.txt').read())"),
     "the network in a function": doubling(
         "import urllib.request", "return urllib.request.urlopen('https://course.invalid/two')"
@@ -143,6 +172,14 @@ NOT_DOUBTED = {
     "beside %cd": ["%cd /content/drive\nx = 41"],
     "beside an import": ["import absent\nabsent.set_theme()\nx = 41"],
     "a misspelt name": doubling("import numpy as np", "return np.multipy(2, n)"),
+    "a misspelt keyword": doubling("import numpy as np", "return np.sum([n, n], axsi=0)"),
+    "a table's name on an array": doubling("import numpy as np, pandas", "return np.ones(1).iloc"),
+    "a keyword of the student's own": doubling("def f(n): return n", "return f(n, times=2)"),
+    "a wrong value for a keyword": doubling("import numpy as np", "return np.sum([n], axis='a')"),
+    "import_module of what is here": ["import importlib\nx = importlib.import_module('math').pi"],
+    "a wrong answer under @profile": doubling("@profile", "return 3 * n"),
+    "a label that is not there": doubling("import pandas as pd", "return pd.Series({1: n})[0]"),
+    "a variable named profile": doubling("", "return profile"),
     "append on an array": doubling("import numpy as np", "return np.ones(1).append(n)"),
     "the student's own assert": doubling("", "assert n < 0"),
     "the student's own error": doubling("", "raise FileNotFoundError('no')"),

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from types import ModuleType
 from typing import Any, Self
 
+PROFILER = "profile"  # the decorator of line_profiler and memory_profiler, often not imported
+
 _made: list[ModuleType] = []
 
 

@@ -1,6 +1,7 @@
 """Tells an error that comes of being away from the student's machine from one of their own."""
 
 import errno
+import linecache
 import locale
 import os
 import re
@@ -9,11 +10,16 @@ from pathlib import PurePath
 from socket import gaierror
 from subprocess import CalledProcessError
 from traceback import walk_tb
-from types import FrameType
+from types import FrameType, TracebackType
 from urllib.error import URLError
 
 from autograder.sandbox.messages import LOOKS_FOR_FILES, ON_ANOTHER_MACHINE
-from autograder.sandbox.shell import cosmetic_libraries, library_versions
+from autograder.sandbox.shell import (
+    changed_behaviour,
+    cosmetic_libraries,
+    library_versions,
+    unknown_names,
+)
 
 # A root, a drive, a home folder, the folder above, or an address.
 ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|\w+:[/\\]")
@@ -89,6 +95,14 @@ def _obstacle(error: BaseException, any_file: bool) -> str:
             return f"the grader's version has no {name}"
         case TypeError() if own and (call := library_versions.keyword_elsewhere(own[-1].f_code)):
             return f"the grader's version has no {call}"
+        case AttributeError() if name := unknown_names.unknown_name(error):
+            return f"the grader's version has no {name}"
+        case TypeError() if own and (call := unknown_names.unknown_argument(_own_steps(error)[-1])):
+            return f"the grader's version has no {call}"
+        case _ if what := changed_behaviour.no_longer_done(error):
+            return f"the grader's version does not {what}"
+        case NameError(name=cosmetic_libraries.PROFILER) if own and _is_at_a_decorator(error):
+            return "the grader has no profiler"
         case TypeError() if "getenv" in named:
             return "the grader has none of your environment variables"
         case RuntimeError() if _raised_in(error) in RUN_PROGRAMS:
@@ -118,6 +132,20 @@ def _obstacle(error: BaseException, any_file: bool) -> str:
         case _ if own and (_is_sqlites(error) or any(map(LOOKS_FOR_FILES.fullmatch, named))):
             return next((f"the grader cannot reach {path}" for path in _absent_paths(own[-1])), "")
     return ""
+
+
+def _own_steps(error: BaseException) -> list[TracebackType]:
+    steps, step = [], error.__traceback__
+    while step:
+        steps.append(step)
+        step = step.tb_next
+    return [step for step in steps if is_students(step.tb_frame)]
+
+
+def _is_at_a_decorator(error: BaseException) -> bool:
+    step = _own_steps(error)[-1]
+    line = linecache.getline(step.tb_frame.f_code.co_filename, step.tb_lineno)
+    return line.lstrip().startswith("@")
 
 
 def _is_sqlites(error: BaseException) -> bool:

@@ -21,6 +21,7 @@ MAX_NAMES = 200
 MAX_DEPTH = 5  # each guard is a block, and Python compiles only 20 inside one another
 CATCHES = re.compile(r"suppress|raises|expect|ignor\w*\(|error|exception", re.IGNORECASE)
 CONTAINERS = (list, dict, set)
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 class PassingOver:
@@ -43,6 +44,8 @@ class PassingOver:
             return False
         if isinstance(node, ast.Import | ast.ImportFrom):
             self._import_the_rest(node, error)
+            return True
+        if self._defines_unprofiled(node, error):
             return True
         namespace = self._shell.user_ns
         imported = {n for e in ast.walk(node) if isinstance(e, ast.alias) for n in bound_by(e)}
@@ -154,6 +157,25 @@ class PassingOver:
                 raise failure
             self.note(node.lineno, reason, set(bound_by(alias)), failure)
 
+    def _defines_unprofiled(self, node: ast.stmt, error: BaseException) -> bool:
+        """Whether a definition that failed for want of `@profile` works without it."""
+        profiler = cosmetic_libraries.PROFILER
+        if not (isinstance(error, NameError) and error.name == profiler):
+            return False
+        if not isinstance(node, DEFINITIONS):
+            return False
+        for each in ast.walk(node):
+            if isinstance(each, DEFINITIONS):
+                each.decorator_list = [
+                    decorator
+                    for decorator in each.decorator_list
+                    if ast.unparse(getattr(decorator, "func", decorator)) != profiler
+                ]
+        if self._try(node):
+            return False
+        self._shell.capture.note(f"The grader does not have @{profiler}, and did without it.")
+        return True
+
     def _try(self, node: ast.stmt) -> Exception | None:
         try:
             code = compile(ast.Module([node], []), self._shell.code_file, "exec")
@@ -175,6 +197,8 @@ class PassingOver:
             match each:
                 case ast.Name(id=name) if isinstance(namespace.get(name), CONTAINERS):
                     yield name
+                case ast.Call(ast.Name("globals" | "exec")):
+                    yield ANY_NAME
                 case ast.Call(ast.Attribute(attr="run_line_magic" | "run_cell_magic"), arguments):
                     magic, *texts = (str(getattr(text, "value", "")) for text in arguments)
                     yield from set(re.findall(r"\w+", " ".join(texts))) - namespace.keys()

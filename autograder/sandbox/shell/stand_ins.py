@@ -9,7 +9,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import partial, update_wrapper
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import count, pairwise
@@ -76,8 +76,8 @@ def install(shell: Any) -> None:
     shell.register_magic_function(_store, magic_name="store")
     shell.register_magic_function(partial(_cd, shell, shell.find_line_magic("cd")), magic_name="cd")
 
-    builtins.input = partial(_refuse, "input()")
-    getpass.getpass = partial(_refuse, "getpass()")
+    builtins.input = update_wrapper(partial(_refuse, "input()"), input)
+    getpass.getpass = update_wrapper(partial(_refuse, "getpass()"), getpass.getpass)
     sys.breakpointhook = partial(_refuse, "breakpoint()")
     os.environ["PIP_NO_INDEX"] = "1"  # however it is started, pip gives up at once
 
