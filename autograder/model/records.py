@@ -168,6 +168,23 @@ class CheckResult(Record, frozen=True):
     told: bool = False  # though it is hidden, the student's report says why it failed
 
 
+class FaultyLine(Record, frozen=True):
+    """Where one edit of a repair was made. The student reads it, so it never gives the edit."""
+
+    cell: int
+    line: int
+    kind: str  # the id of the kind of edit, which staff read as the mistake's
+    text: str  # a sentence in Markdown that names that kind of slip
+
+
+class Repair(Record, frozen=True):
+    """Small edits with which a failed answer passes all its checks. It changes no score."""
+
+    lines: tuple[FaultyLine, ...]
+    fix: str  # staff only: the whole answer, corrected
+    key: str  # equal for answers that the same edits put right
+
+
 class QuestionResult(Record, frozen=True):
     id: str
     checks: tuple[CheckResult, ...] = ()  # none for a written question
@@ -179,6 +196,8 @@ class QuestionResult(Record, frozen=True):
     written: "tuple[CellResult, ...]" = ()
     extras: str = ""  # a digest of what `written` holds besides the text of `answer`, if anything
     prompt: str = ""  # of a written question that only the notebook knows of
+    repair: Repair | None = None
+    behaviour: str = ""  # equal for failed answers with the same results on the class's inputs
 
     @property
     def failure(self) -> Failure | None:
