@@ -8,6 +8,7 @@ from msgspec import Meta
 from autograder.model.limits import MB, Limits
 from autograder.model.records import CellError, Output
 from autograder.probe.link import Call, Message, Read, Text, Texts
+from autograder.probe.wire import Packed
 
 MAX_OUTPUTS = 500
 MAX_OBSTACLES = 200
@@ -95,12 +96,25 @@ class StartCheck(Message):
 class Fork(Message):
     """Comes with a socket, on which a fork of the kernel answers the rest of the check."""
 
+    scratch: bool = False  # the fork serves as a kernel that shows nothing, until `EndCheck`
+
 
 class EndCheck(Message):
     pass
 
 
-Request = RunCell | RunOtterCase | StartCheck | Fork | EndCheck | Read | Call
+class Lend(Message):
+    """Binds a name in a scratch kernel. It is answered as a cell is."""
+
+    name: str
+    value: Packed | None = None  # without one, to a function that sends each call as a `LentCall`
+
+
+class LentResult(Message):
+    outcome: Packed  # as `probe.lent_function` packs it
+
+
+Request = RunCell | RunOtterCase | StartCheck | Fork | EndCheck | Lend | Read | Call
 
 
 # From a kernel, which is not trusted.
@@ -126,6 +140,13 @@ class CheckAsked(Message):
     """A cell has called `grader.check`, and waits for otter's cases and then for `Resume`."""
 
     name: Text
+
+
+class LentCall(Message):
+    """A lent function was called, and waits for a `LentResult`."""
+
+    name: Text
+    arguments: Packed
 
 
 class Interrupted(Message):

@@ -95,7 +95,7 @@ class _Server:
             case RunCell() | RunOtterCase():
                 return self.run_cell(request)
             case Fork():
-                self.fork_for_check(*self.channel.descriptors)
+                self.fork_for_check(*self.channel.descriptors, scratch=request.scratch)
                 return None
             case StartCheck():
                 self.is_expendable |= request.in_place
@@ -170,13 +170,16 @@ class _Server:
             self.undo_checks.enter_context(figures_set_aside())
         seed_everything(seed)
 
-    def fork_for_check(self, connection: int) -> None:
+    def fork_for_check(self, connection: int, *, scratch: bool) -> None:
         draws = random.getstate()  # which `random` throws away in a fork
         has_workers = _left_running()
         self.fork = os.fork()
         if not self.fork:
             try:
-                self.is_expendable, self.lost_workers = True, has_workers
+                self.is_expendable = not scratch
+                self.lost_workers |= has_workers
+                if scratch:
+                    self.shell.show_nothing()
                 os.set_inheritable(connection, False)
                 random.setstate(draws)
                 self.serve(Channel(socket.socket(fileno=connection)))

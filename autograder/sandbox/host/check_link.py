@@ -17,6 +17,7 @@ from autograder.probe.link import (
 from autograder.probe.wire import Packed
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.host.kernel import Kernel, receive, send
+from autograder.sandbox.host.scratch import Scratch
 from autograder.sandbox.host.session import SECONDS_TO_OBEY, Session
 from autograder.sandbox.messages import (
     CheckEnded,
@@ -34,7 +35,7 @@ class CheckLink:
     Where the kernel itself was needed, or the check wrote a file, the notebook is replayed.
     """
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session | Scratch) -> None:
         self._session = session
         self.stop: Stopped | None = None  # the latest
         self._seed = 0
@@ -139,7 +140,8 @@ class CheckLink:
 
     def _gives_way(self, kernel: Kernel) -> bool:
         """Whether a call that hangs in the kernel can be interrupted, which spares a replay."""
-        kernel.interrupt()
+        if not kernel.interrupt():
+            return False
         with suppress(Stopped), self._session.timed(kernel, SECONDS_TO_OBEY):
             receive(kernel.channel, Interrupted)
             return True

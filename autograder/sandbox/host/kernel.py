@@ -41,14 +41,13 @@ class Kernel:
 
     def fork(self) -> Channel:
         """A channel to a copy of the kernel as it is now."""
-        ours, theirs = socket.socketpair()
-        with theirs:
-            send(self.channel, Fork(), theirs.fileno())
-        return Channel(ours, self.watch.wait, MAX_REPLY_BYTES)
+        return Channel(connect(self.channel, Fork()), self.watch.wait, MAX_REPLY_BYTES)
 
-    def interrupt(self) -> None:
+    def interrupt(self) -> bool:
+        """Whether an answer is worth waiting for."""
         with suppress(ProcessLookupError):
             os.kill(self._pid, signal.SIGINT)
+        return True
 
     def end(self) -> int:
         """Ends all its processes, empties its folder, and gives the kernel's exit code."""
@@ -57,6 +56,14 @@ class Kernel:
         finally:
             self.channel.close()
             os.close(self._output)
+
+
+def connect(channel: Channel, fork: Fork) -> socket.socket:
+    """Our end of a socket to a new fork of the process that `channel` leads to."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        send(channel, fork, theirs.fileno())
+    return ours
 
 
 def send(channel: Channel, message: object, *descriptors: int) -> None:

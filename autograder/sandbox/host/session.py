@@ -1,5 +1,6 @@
 """One notebook in the sandbox. After a fatal cell, the others are replayed without it."""
 
+import copy
 import re
 import signal
 import time
@@ -97,6 +98,22 @@ class Session:
         fresh = Session(self._parent, self.files)
         fresh._start = self._start
         return fresh
+
+    @contextmanager
+    def aside(self, cells: Sequence[Ran]) -> Iterator["Session"]:
+        """A session in which only these of our cells have run, and of which nothing comes back.
+
+        Its kernel and folder are destroyed afterwards, so it may be shown what no report may hold.
+        """
+        other, wanted = self.another(), set(map(id, cells))
+        other.history = [copy.copy(ran) for ran in self.history if id(ran) in wanted]
+        if len(other.history) == len(self.history):
+            other._kernel, self._kernel = self._kernel, None
+        self.start_afresh()
+        try:
+            yield other
+        finally:
+            other.close()
 
     def run_cell(self, segment: Segment, prelude: str = "", cases: Cases | None = None) -> Ran:
         """With `cases`, each `grader.check` runs its otter test there and then."""

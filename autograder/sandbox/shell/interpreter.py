@@ -147,6 +147,11 @@ class Shell(InteractiveShell):
             self.home_paths.install(files)
             library_versions.restore_numpy_names(is_students)
 
+    def show_nothing(self) -> None:
+        """From now on no value is formatted, and so no figure is rendered."""
+        formatter: Any = self.display_formatter
+        formatter.format = lambda *_args, **_kwargs: ({}, {})
+
     def take_over_streams(self) -> None:
         sys.stdout = Stream("stdout", 1, self)
         sys.stderr = Stream("stderr", 2, self)

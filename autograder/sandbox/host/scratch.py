@@ -1,0 +1,182 @@
+"""A throwaway fork of a notebook's kernel, in which other code is tried."""
+
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
+
+from autograder.model.records import CellError
+from autograder.notebooks.code import Segment
+from autograder.probe.link import Stopped
+from autograder.probe.wire import Packed
+from autograder.sandbox.channel import Channel
+from autograder.sandbox.host.kernel import MAX_REPLY_BYTES, Kernel, connect, receive, send
+from autograder.sandbox.host.session import Session
+from autograder.sandbox.host.watch_usage import Watch
+from autograder.sandbox.messages import (
+    CellRan,
+    CheckEnded,
+    EndCheck,
+    Fork,
+    Lend,
+    LentCall,
+    LentResult,
+    Obstacle,
+    RunCell,
+)
+
+Step = Segment | Lend
+Lender = Callable[[LentCall], Packed]  # it may raise Stopped
+
+
+class Scratch:
+    """Stands in for the session in a `CheckLink`. It takes none of the notebook's time.
+
+    If the fork changed a file or left work running, the notebook is replayed before its next use.
+    Hostile code can still signal through memory that it shares with the kernel, so a scratch that
+    is lent a secret belongs in `Session.aside`.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        steps: Sequence[Step],
+        *,
+        seconds: float | None = None,
+        lender: Lender | None = None,
+    ) -> None:
+        """`seconds` is for each step and each call, in place of the notebook's own limits."""
+        self._session = session
+        self._steps = steps
+        self._lender = lender
+        self._step_allowance = seconds or session.limits.cell_seconds
+        self.call_allowance = seconds or session.limits.call_seconds
+        self.has_background_work = False
+        self.met_in_calls: list[Obstacle] = []
+        self.errors: list[CellError | None] = []  # of each step
+        self._fork: _ScratchKernel | None = None
+        self._files_before: object = None
+        self._fatal: Stopped | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def start(self) -> bool:
+        """Runs the steps. False if one hung, died or passed a limit, as every check then will."""
+        try:
+            self.kernel()
+        except Stopped:
+            return False
+        return True
+
+    def kernel(self) -> Kernel:
+        """The fork, which is made again if a check has spoilt it."""
+        if self._fatal:
+            raise self._fatal
+        if self._fork is None:
+            try:
+                self._fork = self._new_fork()
+                self.errors = [self._run(self._fork, step) for step in self._steps]
+            except Stopped as stop:
+                self._fatal = self.end(stop)
+                raise self._fatal from None
+        return self._fork
+
+    def _new_fork(self) -> "_ScratchKernel":
+        kernel = self._session.kernel()
+        self._files_before = kernel.watch.listing()
+        try:
+            with self.timed(kernel, self._session.limits.call_seconds):
+                return _ScratchKernel(kernel, self._lender)
+        except Stopped:
+            self._session.start_afresh()
+            raise
+
+    def _run(self, fork: Kernel, step: Step) -> CellError | None:
+        request: Lend | RunCell
+        if isinstance(step, Segment):
+            request = RunCell(step.cell, step.source, step.first_line, 0, plots=step.plots)
+        else:
+            request = step
+        with self.timed(fork, self._step_allowance):
+            send(fork.channel, request)
+            reply: CellRan = receive(fork.channel, CellRan)
+        self.has_background_work = reply.left_running
+        return reply.error
+
+    @contextmanager
+    def timed(self, kernel: Kernel, seconds: float) -> Iterator[None]:
+        kernel.watch.start(seconds)
+        yield
+
+    def is_running(self, kernel: Kernel) -> bool:
+        return self._fork is kernel
+
+    def start_afresh(self) -> None:
+        self.close()
+
+    def explain(self, stop: Stopped, exit_code: int) -> Stopped:
+        return stop
+
+    def end(self, stop: Stopped) -> Stopped:
+        self.close()
+        return stop
+
+    def close(self) -> int:
+        fork, self._fork = self._fork, None
+        if not fork:
+            return 0
+        fork.channel.close()
+        session, kernel = self._session, fork.original
+        if not session.is_running(kernel):
+            return 0
+        try:
+            with self.timed(kernel, session.limits.call_seconds):
+                send(kernel.channel, EndCheck())
+                ended: CheckEnded = receive(kernel.channel, CheckEnded)
+                is_spoilt = ended.left_running and self._has_more_tasks(kernel)
+        except Stopped:
+            is_spoilt = True
+        if is_spoilt or kernel.watch.listing() != self._files_before:
+            session.start_afresh()
+        return 0
+
+    def _has_more_tasks(self, kernel: Kernel) -> bool:
+        kernel.watch.check_size()
+        kept = [ran for ran in self._session.history if not ran.lost]
+        return not kept or not kept[-1].tasks or kernel.watch.tasks - 1 > kept[-1].tasks
+
+
+class _ScratchKernel(Kernel):
+    """It shares the folder, the process group and the limits of the kernel that it copies."""
+
+    def __init__(self, original: Kernel, lender: Lender | None) -> None:
+        self.original = original
+        self.watch = original.watch
+        self._lender = lender
+        self.channel = _Lending(connect(original.channel, Fork(scratch=True)), self.watch, lender)
+
+    def fork(self) -> Channel:
+        return _Lending(connect(self.channel, Fork()), self.watch, self._lender)
+
+    def interrupt(self) -> bool:
+        """Another fork is cheaper than waiting for this one."""
+        return False
+
+
+class _Lending(Channel):
+    """Answers the calls of lent functions, whatever else is being waited for."""
+
+    def __init__(self, connection: socket.socket, watch: Watch, lender: Lender | None) -> None:
+        super().__init__(connection, watch.wait, MAX_REPLY_BYTES)
+        self._lender = lender
+
+    def receive(self, kind: Any) -> Any:
+        if not self._lender:
+            return super().receive(kind)
+        while isinstance(message := super().receive(kind | LentCall), LentCall):
+            self.send(LentResult(self._lender(message)))
+        return message
