@@ -1,0 +1,1 @@
+"""Finds the faulty line, by trying small edits to a failed answer until its checks pass."""
