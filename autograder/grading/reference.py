@@ -32,10 +32,16 @@ Namespace = dict[str, Any]
 
 
 class WrongAnswer:
-    def __init__(self, known: KnownAnswer, namespace: Namespace, plots: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        known: KnownAnswer,
+        namespace: Namespace,
+        plots: Sequence[str] = (),
+        seed: int = NOTEBOOK_SEED,
+    ) -> None:
         self.known = known
         self.namespace = namespace
-        seed_everything(NOTEBOOK_SEED)
+        seed_everything(seed)
         with _drawing(CellPlots(), plots, namespace):
             self.error = _run(known.source, namespace)  # the type's name and the message
         self._replied: dict[Check, list[Exchange]] = {}

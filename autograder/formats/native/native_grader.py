@@ -72,6 +72,11 @@ class NativeGrader:
         self._given = Given(loaded.master.given_text, loaded.master.given_code, self._names)
         self._seen_of_solution: dict[Check, tuple[int, list[Observation]]] = {}
 
+    @property
+    def answer_key(self) -> tuple[Suite, Reference]:
+        """The checks and the solution, for trying the author's own code without a sandbox."""
+        return self._suite, self._reference
+
     def grade(self, job: Job, session: Session) -> Run:
         notebook, only = job.notebook, job.only
         seed = self._loaded.seed if job.seed is None else job.seed
