@@ -172,6 +172,14 @@ NOT_DOUBTED = {
     "beside %cd": ["%cd /content/drive\nx = 41"],
     "beside an import": ["import absent\nabsent.set_theme()\nx = 41"],
     "a misspelt name": doubling("import numpy as np", "return np.multipy(2, n)"),
+    "an invented function": doubling("import numpy as np", "return np.linalg.doubled(n)"),
+    "an invented method": doubling("import numpy as np", "return np.eye(2).inverse()"),
+    "an invented keyword": doubling("import numpy as np", "return np.sum([n, n], dim=0)"),
+    "several entries as a number": doubling("import numpy as np", "return float(np.ones(2) * n)"),
+    "math on several entries": doubling(
+        "import math, numpy as np", "v = np.ones(2); return math.exp(-v.T * np.eye(2) / n)"
+    ),
+    "uneven rows of floats": doubling("import numpy", "numpy.array([[n], [n, n]], dtype=float)"),
     "a misspelt keyword": doubling("import numpy as np", "return np.sum([n, n], axsi=0)"),
     "a table's name on an array": doubling("import numpy as np, pandas", "return np.ones(1).iloc"),
     "a keyword of the student's own": doubling("def f(n): return n", "return f(n, times=2)"),

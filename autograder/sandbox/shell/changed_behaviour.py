@@ -1,5 +1,6 @@
 """Calls that libraries accepted until lately, and now refuse."""
 
+import ast
 import random
 from collections.abc import Callable
 from traceback import walk_tb
@@ -8,9 +9,12 @@ from typing import Any
 
 import numpy
 
+from autograder.sandbox.shell.failed_call import call_at, value_again
+
+AS_ONE_NUMBER = "take an array as one number"
 # Each fails with the very error that the student's call got, where this version refuses it.
 ONCE_ALLOWED: dict[str, Callable[[], object]] = {
-    "take an array as one number": lambda: float(numpy.ones(1)),
+    AS_ONE_NUMBER: lambda: float(numpy.ones(1)),
     "make an array of rows of unequal length": lambda: numpy.array([[0], [0, 0]]),
     "sample from a set": lambda: random.Random(0).sample({0}, 1),  # type: ignore[arg-type]
 }
@@ -23,11 +27,26 @@ def no_longer_done(error: BaseException) -> str:
         return ""
     # scikit-learn renames its options, such as `loss="log"`.
     if type(error).__name__ == "InvalidParameterError":
-        return "take that option"
+        return "take that option" if "Got '" in str(error) else ""
     frames = (frame for frame, _ in walk_tb(error.__traceback__))
     if found := next(filter(None, (_refused_in(frame, error) for frame in frames)), ""):
         return found
-    return next((what for what, call in ONCE_ALLOWED.items() if _fails_alike(call, error)), "")
+    what = next((what for what, call in ONCE_ALLOWED.items() if _fails_alike(call, error)), "")
+    return "" if what and _was_never_allowed(what, error) else what
+
+
+def _was_never_allowed(what: str, error: BaseException) -> bool:
+    """numpy has the same words for calls that no version took."""
+    step = error.__traceback__
+    while step and step.tb_next:
+        step = step.tb_next
+    if not step or not (call := call_at(step)):
+        return False
+    if what == AS_ONE_NUMBER:
+        given = (value_again(argument, step.tb_frame) for argument in call.args)
+        return any(isinstance(each, numpy.ndarray) and each.size != 1 for each in given)
+    kinds = (ast.unparse(word.value) for word in call.keywords if word.arg == "dtype")
+    return any("float" in kind or "int" in kind for kind in kinds)
 
 
 def _refused_in(frame: FrameType, error: BaseException) -> str:

@@ -30,10 +30,23 @@ NUMPY_RENAMED |= {"object": object} | {
     for old in names.split()
     if hasattr(numpy, new)
 }
+# The lists below are meant to hold all that these have gained or lost, so any other name is a slip.
+FULLY_LISTED = ("numpy", "numpy.linalg", "matplotlib.pyplot")
 # By the module that had the name, or by the library and class.
 NAMES = {
-    "numpy": "in1d math asscalar alen msort asfarray NINF rank trapezoid",
-    "numpy.ndarray": "ptp itemset newbyteorder tostring",
+    "numpy": """in1d math asscalar alen msort asfarray NINF rank trapezoid MachAr typeDict loads
+        ndfromtxt mafromtxt set_numeric_ops fv pv npv irr mirr pmt ipmt ppmt rate nper unicode long
+        ulong bool int0 uint0 str0 bytes0 void0 object0 warnings os sys dual matlib distutils
+        chararray float96 float128 complex192 complex256 AxisError ComplexWarning RankWarning
+        VisibleDeprecationWarning ModuleDeprecationWarning TooHardError acos acosh asin asinh atan
+        atan2 atanh astype bitwise_count bitwise_invert bitwise_left_shift bitwise_right_shift
+        concat cumulative_prod cumulative_sum isdtype matrix_transpose matvec permute_dims pow strings
+        unique_all unique_counts unique_inverse unique_values unstack vecdot vecmat""",
+    "numpy.linalg": """linalg cross diagonal matmul matrix_norm matrix_transpose outer svdvals
+        tensordot trace vecdot vector_norm""",
+    "numpy.ndarray": "ptp itemset newbyteorder tostring mT device to_device",
+    "numpy.matrix": "itemset newbyteorder tostring",
+    "numpy.float64": "ptp itemset newbyteorder tostring",
     "pandas": "np datetime value_counts Int64Index Float64Index Panel scatter_matrix",
     "pandas.DataFrame": """append applymap iteritems ix as_matrix mad lookup get_value set_value
         swapaxes first last bool pad backfill""",
@@ -48,7 +61,8 @@ NAMES = {
     "scipy.csr_matrix": "A H",
     "scipy.csc_matrix": "A H",
     "matplotlib.cm": "get_cmap register_cmap",
-    "matplotlib.pyplot": "register_cmap plot_date hold",
+    "matplotlib.pyplot": """register_cmap plot_date hold ishold over spectral plotfile colors
+        colormaps plotting ecdf grouped_bar pie_label""",
     "matplotlib.QuadContourSet": "collections",
     "matplotlib.Axes3D": "w_xaxis w_yaxis w_zaxis",
     "sklearn.CountVectorizer": "get_feature_names",
@@ -76,7 +90,18 @@ KEYWORDS = {
     "groupby": "axis",
     "hist": "normed",
     "histogram": "normed",
+    "histogram2d": "normed",
+    "histogramdd": "normed",
     "reshape": "newshape",
+    "corrcoef": "bias ddof",
+    "save": "fix_imports",
+    "array2string": "style",
+    "nanpercentile": "interpolation",
+    "nanquantile": "interpolation",
+    "pinv": "rtol",
+    "matrix_rank": "rtol",
+    "cholesky": "upper",
+    "boxplot": "labels tick_labels orientation",
     "percentile": "interpolation",
     "quantile": "interpolation",
     "gca": "projection",

@@ -1,16 +1,15 @@
 """A name or argument that a library lacks may be another version's, unless it is a plain slip."""
 
-import ast
 import dis
 import inspect
-import linecache
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import islice
-from types import FrameType, ModuleType, TracebackType
+from types import ModuleType, TracebackType
 
-from autograder.notebooks.code import parse
+from autograder.probe.unfinished import is_slip
+from autograder.sandbox.shell.failed_call import call_at, look_up
+from autograder.sandbox.shell.library_versions import FULLY_LISTED
 
 # What students try on an array or a table, taking it for one of Python's own kinds.
 OF_PLAIN_VALUES = {name for kind in (list, dict, set, str) for name in dir(kind)}
@@ -28,7 +27,7 @@ def unknown_name(error: AttributeError) -> str:
     owner, name = error.obj, error.name or "_"
     kind = owner if isinstance(owner, type) else type(owner)
     home = owner.__name__ if isinstance(owner, ModuleType) else str(kind.__module__)
-    if name.startswith("_") or not _is_library(home):
+    if name.startswith("_") or not _is_library(home) or home in FULLY_LISTED:
         return ""
     if isinstance(owner, ModuleType):
         return "" if _is_slip(name, dir(owner)) else f"{home}.{name}"
@@ -41,7 +40,7 @@ def unknown_name(error: AttributeError) -> str:
 
 def unknown_argument(step: TracebackType) -> str:
     """The call that failed at this step, if it gives a library an argument that it lacks."""
-    if (call := _call_at(step)) is None:
+    if (call := call_at(step)) is None:
         return ""
     name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
     words = [each.arg for each in call.keywords if each.arg]
@@ -49,7 +48,7 @@ def unknown_argument(step: TracebackType) -> str:
         return f"{name}({word}=...)"
     callees = [getattr(owner, name) for owner in _usual_owners() if hasattr(owner, name)]
     with suppress(LookupError, AttributeError):
-        callees = [_look_up(call.func, step.tb_frame)]
+        callees = [look_up(call.func, step.tb_frame)]
     signatures = list(_signatures(callees))
     if signatures and all(_needs_names(each, len(call.args)) for each in signatures):
         return f"{name}() with {len(call.args)} unnamed arguments"
@@ -67,7 +66,8 @@ def unknown_argument(step: TracebackType) -> str:
 
 def _signatures(callees: list[object]) -> Iterator[list[inspect.Parameter]]:
     for callee in callees:
-        if callable(callee) and _is_library(str(getattr(callee, "__module__", ""))):
+        home = str(getattr(callee, "__module__", ""))
+        if callable(callee) and _is_library(home) and home not in FULLY_LISTED:
             with suppress(TypeError, ValueError):
                 parameters = inspect.signature(callee).parameters.values()
                 yield [each for each in parameters if each.name != "self"]
@@ -103,28 +103,4 @@ def _usual_owners() -> Iterator[type]:
 
 
 def _is_slip(word: str, known: Collection[str]) -> bool:
-    """Whether a known name differs only in case, or by one letter left out, added or moved."""
-
-    def shortened(text: str) -> set[str]:
-        return {text[:i] + text[i + 1 :] for i in range(len(text) + 1)}
-
-    own = shortened(word[:100].lower())
-    return any(own & shortened(each.lower()) for each in known)
-
-
-def _call_at(step: TracebackType) -> ast.Call | None:
-    code = step.tb_frame.f_code
-    _, line, _, column = next(islice(code.co_positions(), step.tb_lasti // 2, None))
-    tree = parse("".join(linecache.getlines(code.co_filename)))
-    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call)) if tree else ()
-    return next((c for c in calls if (c.end_lineno, c.end_col_offset) == (line, column)), None)
-
-
-def _look_up(node: ast.expr, frame: FrameType) -> object:
-    """The value of a dotted name. None of the student's code is run again to find it."""
-    match node:
-        case ast.Name(name):
-            return {**frame.f_builtins, **frame.f_globals, **frame.f_locals}[name]
-        case ast.Attribute(owner, name):
-            return inspect.getattr_static(_look_up(owner, frame), name)
-    raise LookupError
+    return any(is_slip(word, each) for each in known)
