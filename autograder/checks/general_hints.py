@@ -12,117 +12,145 @@ from autograder.checks.observed import Mismatch
 T = TypeVar("T")
 Closeness = Callable[[Floats, Floats], bool]
 
+# Each states what was seen, and offers a cause only as one that may apply.
 HINTS = {
     "placeholder": "Replace each `...` with your own code.",
-    "prints": "Your function prints its result. Use `return`, so that the caller receives it.",
-    "no_return": "Your function gives nothing back for this input. Check that every path reaches "
-    "a `return` with a value.",
-    "none": "Something on the right of `=` gives nothing back, as `print(...)` does.",
+    "untouched": "Write your answer in the function's body, and run that cell.",
+    "prints": "Your function prints something and gives back `None`. The caller receives only "
+    "what follows `return`.",
+    "no_return": "Your function gives back `None` for this input. That happens when no `return` "
+    "is reached, or when what is returned is itself `None`, as the result of `sort()` is.",
+    "none": "A call that gives nothing back, such as `print(...)`, has the value `None`.",
     "not_called": "This is a function, not its result. Call it, with brackets.",
-    "text": "Give the value itself, without quotes or formatting.",
-    "not_finite": "Look for a division by zero, or the root or logarithm of a negative number.",
-    "many_truths": "You have one truth value per entry. Combine them into one, as `np.all` does.",
+    "text": "This is text. Give the value itself, without quotes or formatting.",
+    "not_finite": "Usual causes are a division by zero, an overflow, the root or logarithm of a "
+    "negative number, and a gap in the data.",
+    "many_truths": "There are several truth values here. Combine them into one.",
     "spelling": "Only capitals or spaces differ. Spell it exactly as the task does.",
-    "other_word": "This is not one of the results that the task allows. Copy their spelling.",
+    "other_word": "None of this check's cases has that result. Compare it with the task's wording.",
     "extra_results": "The right answer is in there, with other things. Give only what was asked "
-    "for: some library functions return several results.",
-    "flattened": "The right entries are there, but not in rows and columns. Check how you stack "
-    "or join them, and along which axis.",
-    "not_reduced": "You have several values where one is wanted. Is a last step missing, such as "
-    "a sum, a mean or a norm?",
-    "only_one": "This is only one of the values that were asked for. Collect them all.",
-    "reduced": "You give one number that sums up the answer, such as its length or its total. "
-    "Give the entries themselves.",
-    "too_few": "What is there is right, but the first or the last part is missing. Check where "
-    "your range or slice starts and stops.",
-    "too_many": "The right entries are there, with more before or after them. Check where your "
-    "range or slice starts and stops.",
-    "unfilled": "Some entries are right, and the rest are zero. Check that your loop or your "
-    "indices reach every entry.",
-    "signs_lost": "The sizes are right, but not all the signs. Look for a lost minus, or an `abs`.",
-    "reciprocal": "This is one over what was asked for. Is a fraction upside down?",
+    "for.",
+    "flattened": "The right entries are there, but in one flat sequence, not in rows and columns.",
+    "not_reduced": "There are several values where one is wanted. Find the step at which they "
+    "should have become one.",
+    "only_one": "This equals one of the values that were asked for. All of them are wanted.",
+    "reduced": "This one number equals the norm, the total or the mean of the entries that were "
+    "asked for. Give the entries themselves.",
+    "too_few": "What is there matches one end of the right answer, and the rest is missing.",
+    "too_many": "The right entries are there, with more before or after them.",
+    "unfilled": "Some entries are right, and the rest are zero. Find where those should get their "
+    "values.",
+    "signs_lost": "The sizes are right, but not all the signs.",
+    "reciprocal": "This is one over what was asked for.",
     "logarithm": "This is the logarithm of what was asked for.",
     "exponential": "What was asked for is the logarithm of this.",
-    "outer_shape": "A matrix in place of a vector often comes from `*` or `/`, which work entry by "
-    "entry, or from mixing a column with a 1-D array.",
-    "transposed": "Rows and columns are swapped. Is a transpose missing, or is there one too many?",
-    "sign": "The size is right and the sign is not. Look for a lost minus or a swapped difference.",
+    "outer_shape": "This has rows and columns where a single row of values is wanted. Find the "
+    "step at which the second dimension comes in, or should go.",
+    "transposed": "Rows and columns are the other way round.",
+    "sign": "The size is right and the sign is not.",
     "reversed": "The right values are there, in reverse order.",
     "reordered": "The right values are there, in another order.",
-    "squared": "This is the square of what was asked for. Is a square root missing?",
-    "square_root": "This is the square root of what was asked for. Is there one root too many?",
-    "percentage": "A percentage and a fraction are mixed up.",
-    "constant_factor": "The result is off by a constant factor. Check what you multiply or "
-    "divide by.",
-    "truncated": "The decimals were cut off. An array of integers does that to whatever you "
-    "store in it.",
-    "rounded": "This is close, but not close enough. Keep full precision: do not round, and do "
-    "not retype printed numbers.",
+    "squared": "This is the square of what was asked for.",
+    "square_root": "This is the square root of what was asked for.",
+    "percentage": "This is off by a factor of 100, as a percentage is from a fraction.",
+    "constant_factor": "For this input, the result is a multiple of the right one.",
+    "truncated": "These are the right values with their decimals cut off. `int`, `//` and storing "
+    "in an array of integers all do that.",
+    "rounded": "This is close, but not close enough. If you round or retype a number on the way, "
+    "keep its full precision instead.",
 }
-# Words in numpy's commonest errors, and what they say about the code.
+NUMBER = r"'(int|float|bool|numpy\.\w+\d)'"
+# Words in the commonest errors, and what follows from those words alone. The first match counts.
+# A hint speaks of arrays only where the words are numpy's own.
 ERROR_HINTS = {
-    "mismatch in its core dimension|not aligned": "The shapes in a matrix product do not fit: the "
-    "left factor needs as many columns as the right one has rows. Check order and transposes.",
-    "could not be broadcast": "Two arrays of different shapes are combined entry by entry. Look "
-    "for `*` or `/` in place of a matrix operation, factors or arguments in the wrong order, a "
-    "fixed size, or the wrong array.",
-    "must be square|expected square|must be at least two-dimensional": "Only a square matrix can "
-    "be inverted, or given first to `solve`. Check the shape of what you pass.",
-    "singular matrix": "You invert a matrix that has no inverse for this input, because its rows "
-    "or columns are dependent.",
-    "truth value of an array": "Comparing arrays gives one truth value per entry. Combine them "
-    "with `np.all`, or use `np.allclose`, before `if`, `and` or `or`.",
-    "all the input array": "The arrays that you join do not fit together. Print their shapes: they "
-    "must match along every axis but the one being joined.",
-    r"bitwise_xor|for \^": "Python writes a power as `**`. `^` means something else.",
-    r"operand type.*(function|method)'|(function|method)' object (is not|has no)": "A function "
-    "stands where its result should. Call it, with round brackets.",
-    "does not have enough dimensions|for @: '(float|int|numpy.float)": "`@` needs an array on "
-    "each side. To multiply by a single number, use `*`.",
-    "'str' object is not callable": "A function's name now holds text, as after "
-    '`plt.xlabel = "x"`. Remove that line, call the function instead, and restart the kernel.',
-    "(int|float|float64)' object is not callable": "A number is followed by a bracket. Write `*` "
-    "to multiply, and do not give a variable the name of a function such as `sum`.",
-    "(ndarray|tuple|list)' object is not callable": "Round brackets call a function. Indexing "
-    "takes square ones, `.T` and `.shape` take none, and a product needs `*` or `@`.",
-    "operand type.*'(list|tuple|range)'|multiply sequence|'list' object has no attribute|"
-    "list indices must be integers or slices, not tuple": "A list or a tuple is used as if it "
-    "were an array. Convert it with `np.array`, or pick out the item that you need.",
-    "'NoneType'": "One of your values is `None`. It may come from a function with no `return`, or "
+    "mismatch in its core dimension|shapes .* not aligned": "The shapes do not fit. A matrix "
+    "product needs as many columns on its left as rows on its right, and `solve` needs as many "
+    "rows in both arguments.",
+    "could not be broadcast|could not broadcast": "Arrays whose shapes do not fit are paired entry "
+    "by entry. Print the shape of each array on that line.",
+    "must be square|expected square": "This operation needs a square matrix. Check the shape of "
+    "what it is given.",
+    "must be at least two-dimensional": "This operation needs a matrix, and is given a vector or a "
+    "single number. `inv`, `det` and `solve` take a square one first.",
+    "singular matrix": "A matrix that is inverted or solved with has no inverse for this input, "
+    "because its rows or columns are dependent.",
+    "truth value of an array with more": "An array of several entries stands where one truth value "
+    "is needed, as in `if`, `and`, `or` or `max`. `np.all` and `np.any` combine its entries.",
+    "all the input array": "The arrays that are joined do not fit together. Print their shapes: "
+    "they must match along every axis but the one being joined.",
+    r"bitwise_xor|for \^": "`^` does not work on these values. If you meant a power, write `**`.",
+    "'NoneType'": "A value here is `None`. It may come from a function with no `return`, or "
     "from a method such as `append` or `sort`, which gives nothing back.",
     "'ellipsis'": "A `...` is still in place, here or in an answer that this one uses.",
-    "out of bounds|index out of range": "An index runs past the end. Positions go from 0 to one "
-    "less than the length, and sizes should come from the arguments. Are rows and columns swapped?",
-    "too many indices|invalid index to scalar|(int|float)' object is not (subscriptable|iterable)|"
-    "has no len|unsized object": "A value has fewer dimensions than your code expects. Print its "
-    "shape.",
-    "values to unpack|cannot unpack": "The names on the left of `=` are not as many as the values "
-    "on the right. Print what the right side gives.",
-    "cannot reshape": "The new shape does not hold the same number of entries. Take sizes from the "
-    "arguments, not from the example.",
-    "cannot interpret .* as a data type": "A shape or a list of rows is one argument, so it needs "
-    "brackets of its own, as in `np.ones((n, 1))`.",
-    "only integer scalar arrays|cannot be interpreted as an integer|indices must be integers|"
-    "only integers, slices": "A size, an axis or an index must be one whole number. Check the "
-    "order of the arguments, and that arrays to be joined are together in one list.",
-    "arrays can be converted to Python scalars": "A whole array is given where one number is "
-    "expected. The functions of `math` take single numbers, and those of numpy take arrays.",
-    "with a sequence": "Items of different sizes are put into one array. One of them may be an "
-    "array where you expect a single number.",
-    "x and y must|x and y to have same": "The x values and the y values differ in number. Print "
+    r"(function|method)' object is not subscriptable": "Square brackets follow a function. Call "
+    "it with round ones.",
+    r"(operand type|not supported between).*(function|method)'|(function|method)' object "
+    "(is not|has no)": "A function is used as if it were a value. Call it, with round brackets, "
+    "if you meant its result.",
+    "does not have enough dimensions|for @: '(float|int|numpy.float)": "`@` needs an array on "
+    "each side. To multiply by a single number, use `*`.",
+    "'str' object is not callable": "Round brackets follow a value that is text. Indexing takes "
+    "square ones. If you gave a function's name a value with `=`, undo it and restart the kernel.",
+    f"{NUMBER} object is not callable": "A number is followed by a round bracket. Write `*` if "
+    "you meant to multiply. A variable with the name of a function, such as `sum`, does this too.",
+    "ndarray' object is not callable": "Round brackets follow an array. Indexing takes square "
+    "ones, `.T` takes none, and a product needs `*` or `@`.",
+    "'(tuple|list|dict|set)' object is not callable": "Round brackets follow a value that is not a "
+    "function. Indexing takes square ones. A variable with the name of a function, such as `list`, "
+    "does this too.",
+    "can only concatenate": "`+` joins a list only to a list, a tuple to a tuple, and text to "
+    "text. A list of one item is `[x]`, and a tuple of one is `(x,)`.",
+    "'(list|tuple)' object has no attribute '(shape|T|ndim|reshape|dot|mean|flatten|astype)'|"
+    "for @: .*'(list|tuple)'": "That works on an array, and this is a list or a tuple. `np.array` "
+    "converts one.",
+    "operand type.*'(list|tuple|range)'|multiply sequence": "This arithmetic does not work on a "
+    "whole list, tuple or text. Work on its items, or convert numbers with `np.array` if the task "
+    "uses numpy.",
+    "not supported between instances": "These two kinds of value cannot be put in order. Print "
+    "both sides of the comparison.",
+    "'(tuple|str)' object (does not support item|doesn't support item|has no attribute "
+    "'(append|extend|insert|pop|remove|sort|reverse)')": "A tuple or a text cannot be changed. "
+    "Build a new one, or work on a list.",
+    "is out of bounds for axis": "An index runs past the end of that axis. Positions go from 0 to "
+    "one less than its length.",
+    "index out of range": "An index runs past the end. Positions go from 0 to one less than the "
+    "length at that moment, and an empty sequence has none.",
+    "too many indices for array|invalid index to scalar|unsized object": "A numpy value has fewer "
+    "dimensions than this line needs. Print its shape.",
+    f"{NUMBER} object is not iterable|non-iterable (int|float|bool)": "A single value stands where "
+    "several items are needed, as after `for ... in`, in `sum(...)`, or after `+=` on a list.",
+    f"{NUMBER} (object is not subscriptable|has no len)": "A single value is used as if it had "
+    "items. Print the values on that line.",
+    "values to unpack": "The names that are assigned are not as many as the values. Print what "
+    "is being unpacked.",
+    "cannot reshape array": "The new shape does not hold the same number of entries as the array.",
+    r"cannot interpret '[\d\[(].* as a data type": "numpy took an argument for the type of the "
+    "entries. A shape or a list of rows is one argument, so it needs brackets of its own, as in "
+    "`np.ones((n, 1))`.",
+    "only integer scalar arrays": "An array stands where one whole number is needed, such as an "
+    "axis, a size or a position in a list.",
+    "cannot be interpreted as an integer": "A whole number is needed here, as in `range(...)`. "
+    "The message names the kind of value that was given.",
+    "indices must be integers|only integers, slices": "What stands in the square brackets is not "
+    "a position. Print it: a position is a whole number.",
+    "arrays can be converted to Python scalars": "An array is given where one number is "
+    "expected. `float` and the functions of `math` take single numbers.",
+    "setting an array element with a sequence": "Several values are put where an array has room "
+    "for one, or its rows differ in length.",
+    "x and y must|x and y to have same": "The x values and the y values do not fit together. Print "
     "the shape of each.",
     "must match number of (columns|rows) in z|input z must be|shapes of . .* and z": "The heights "
     "must be a 2-D table, with a row for each y and a column for each x.",
-    "expected 2D array": "scikit-learn wants one row for each sample. Make a 1-D array into a "
-    "column with `.reshape(-1, 1)`.",
+    "expected 2D array": "scikit-learn wants a row for each sample and a column for each feature. "
+    "`.reshape(-1, 1)` makes a 1-D array into one feature.",
     "module '.*' has no attribute|object has no attribute": "That name does not exist there. Check "
-    "its spelling, and which module or object it belongs to.",
+    "its spelling, and which module or kind of value it belongs to.",
     "positional argument|unexpected keyword argument": "A call does not match its function's "
-    "parameters. Keep the `def` line as it was given, and check the arguments of each call.",
-    "cannot access local variable": "For this input, no line gives that variable a value before "
-    "it is used. Check that your branches cover every case.",
-    "name '.*' is not defined": "Check the spelling of that name, and that it is imported or "
-    "defined in a cell above. It may have survived only from a cell that you have since changed.",
+    "parameters. Compare the arguments that are given with those that the function takes.",
+    "cannot access local variable": "For this input, that variable is used before any line of the "
+    "function has given it a value.",
+    "name '.*' is not defined": "Nothing has that name when this line runs. Check its spelling, "
+    "and that it is imported or given a value first.",
 }
 
 
@@ -176,7 +204,11 @@ def find_shape_slip(got: Floats, wanted: Floats, close: Closeness) -> str:
         return "transposed" if close(got.T, wanted) else ""
     if got.shape == (wanted.size,) and any(close(got, w.ravel()) for w in (wanted, wanted.T)):
         return "flattened"
-    if got.size == 1 and any(close(got, entry) for entry in wanted.reshape(-1, 1)[:100]):
+    if (
+        got.size == 1
+        and got.any()
+        and any(close(got, entry) for entry in wanted.reshape(-1, 1)[:100])
+    ):
         return "only_one"
     summaries = np.linalg.norm(wanted), wanted.sum(), wanted.mean()
     if got.size == 1 and got.any() and any(close(got, np.array(each)) for each in summaries):

@@ -289,7 +289,7 @@ class Conversation:
             self._depth -= 1
         if isinstance(reply, Raised):
             raise value
-        seen.printed = reply.printed
+        seen.printed, seen.does_nothing = reply.printed, reply.does_nothing
         seen.value = Plot(value) if seen.drawn else value
         if value is ...:
             left = "is" if seen.args is None else "returns"

@@ -62,6 +62,7 @@ class Observation:
     given: tuple[Any, ...] = ()  # the arguments themselves, of which `args` has copies
     changed: str = ""  # the arguments afterwards, if it changed them
     heard: str = ""  # what it printed, if the check reads that
+    does_nothing: bool = False  # the function that was called has an empty body
     beyond_data: bool = False  # more than plain data went in and out
 
     @property

@@ -9,6 +9,7 @@ from autograder.checks.observed import Mismatch, Observation
 from autograder.checks.shown import quoted
 from autograder.model.records import FailureKind
 from autograder.probe.link import Call, Raised, Read, Refused
+from autograder.probe.unfinished import near_name
 
 
 class StudentError(Mismatch):
@@ -89,7 +90,11 @@ def is_caught_by_accident(error: BaseException | None, expected: tuple[type, ...
 
 def refusal(name: str, reply: Refused, request: Read | Call) -> NoValue:
     if reply.why == "undefined":
-        return NoValue(f"{name} is not defined.", mistake="not_defined")
+        message = f"{name} is not defined."
+        # The notebook chose the name, so it is shown only if it is indeed near.
+        if isinstance(request, Read) and (near := near_name(request.name, [reply.name])):
+            message += f" The notebook does define {quoted(near)}: is that a misspelling of it?"
+        return NoValue(message, mistake="not_defined")
     if reply.why == "forbidden" and isinstance(request, Call) and reply.name in request.forbidden:
         message = f"{name} calls `{reply.name}`, which this question does not allow."
         refused = NoValue(message, mistake=f"calls_{reply.name}")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import pytest
 
 from autograder.checks.counterexample import counterexample
+from autograder.checks.general_hints import HINTS
 from autograder.checks.kinds import is_other_form, missing_method, wrong_kind
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.observed import Mismatch, Observation, Opaque
@@ -68,6 +69,9 @@ def _failure(
     else:
         raise BrokenCheck(staff_text(trial, error)) from error
     raised = error.reply if isinstance(error, StudentError) else None
+    if seen and (about := mismatch.about or seen[-1]).does_nothing:
+        message = f"{quoted(about.name)} looks untouched: its body does nothing."
+        mismatch = Mismatch(message, mistake="placeholder", hint=HINTS["untouched"]).of(about)
     return Failure(
         mismatch.message,
         mismatch.hint,

@@ -5,6 +5,7 @@ from typing import Literal
 from autograder.model.records import Record
 
 AnswerKind = Literal["right", "wrong", "hardcoded"]
+FRAME = "Your answer behaves like one with this known mistake, though your code may differ:"
 
 
 class Step(Record, frozen=True):
@@ -23,3 +24,8 @@ class KnownAnswer(Record, frozen=True):
     hint: str
     source: str  # takes the place of the question's answer cells
     place: str
+
+    @property
+    def framed_hint(self) -> str:
+        """The hint as a student reads it. Its author knew this code, but not the student's."""
+        return self.hint and f"{FRAME}\n\n{self.hint}"

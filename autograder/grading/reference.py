@@ -170,7 +170,7 @@ class Reference:
 
     def hint(self, question: str, mistake: str) -> str:
         wrong = (a for a in self._answers if a.kind == "wrong" and a.question == question)
-        return next((answer.hint for answer in wrong if answer.name == mistake), "")
+        return next((answer.framed_hint for answer in wrong if answer.name == mistake), "")
 
     def above(self, known: KnownAnswer) -> Namespace:
         """The master's names as they stood before its own answer, for this one to run in."""

@@ -82,6 +82,7 @@ class Value(Message):
     printed: Text = ""
     effects: Effects | None = None
     identity: int | None = None  # of a variable that crosses as a copy
+    does_nothing: bool = False  # the function that was called has an empty body
 
 
 class Raised(Message):

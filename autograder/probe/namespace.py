@@ -49,6 +49,7 @@ from autograder.probe.sharing import Shared
 from autograder.probe.side_effects import leaves_no_trace, reaches_workers
 from autograder.probe.steps import count_steps
 from autograder.probe.surroundings import homes, surrounded
+from autograder.probe.unfinished import does_nothing, near_name
 from autograder.probe.wire import Packed, TooLarge, is_array_or_table, pack, unpack
 
 CELL_FILE = re.compile(r"<cell (\d+)\+(\d+)>")
@@ -230,7 +231,7 @@ class Answers:
 
     def _read(self, name: str) -> Reply:
         if name not in self._namespace and name not in REPLACEABLE:
-            return Refused("undefined", name)
+            return Refused("undefined", near_name(name, list(self._namespace)))
         value = self._namespace.get(name, getattr(builtins, name, None))
         if is_array_or_table(value):  # too costly to watch for changes
             packed = pack(value, self._handles.keep, use_up=False)
@@ -256,9 +257,10 @@ class Answers:
                 from autograder.probe.figures import record_drawing
 
                 drawn = record_drawing(lambda: function(*args, **kwargs))
-                return Value(pack(drawn, self._handles.keep))
+                return Value(pack(drawn, self._handles.keep), does_nothing=does_nothing(function))
         is_lazy = isinstance(value, GeneratorType | map) and not request.forbidden
-        return Value(self._pack(value, use_up=not is_lazy))
+        is_empty = value is None and does_nothing(function)
+        return Value(self._pack(value, use_up=not is_lazy), does_nothing=is_empty)
 
     def _assign(self, name: str, *value: object) -> None:
         """Without a value, it deletes the name."""

@@ -182,6 +182,7 @@ def checks(
         title = check.title if is_shown(check) else "Hidden checks"
         by_title.setdefault(title, []).append(check)
     headline, told, rows = result.failure, set(), []
+    last_reason: object = None
     for title, cases in by_title.items():
         passed = [case for case in cases if case.outcome == "passed"]
         outcome = min((c.outcome for c in cases if c.outcome != "passed"), default="passed")
@@ -190,14 +191,16 @@ def checks(
         failures = [c.failure for c in cases if c.failure and is_shown(c)]
         if failures:
             failure = headline if headline and headline in failures else failures[0]
-            lesson = failure.hint or failure.message
-            if lesson not in told:
-                told.add(lesson)
+            # Equal words alone, such as "is not right", do not show an equal reason.
+            reason = failure.mistake and (failure.mistake, failure.message, failure.line)
+            if not reason or reason != last_reason:
+                last_reason, is_new = reason, failure.hint not in told
+                told.add(failure.hint)
                 # The code is shown just below, so a place adds only a line or another cell.
                 elsewhere = failure.line or failure.cell not in result.cells
                 row = row._replace(
                     message=failure.message,
-                    hint=failure.hint,
+                    hint=failure.hint if is_new else "",
                     example=failure.example,
                     place=_place(cells.get(failure.cell or 0), failure.line) if elsewhere else None,
                 )

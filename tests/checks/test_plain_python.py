@@ -10,6 +10,7 @@ from otter.run import main as otter_run
 
 from autograder.formats.native.course import load_native, read_course_config
 from autograder.formats.native.starter import refresh_starter
+from autograder.grading.answer_key import FRAME
 from autograder.model.records import Cell, Status
 from autograder.notebooks.writer import to_file
 from autograder.otter_bridge.bundle import make_bundle
@@ -136,7 +137,7 @@ def grade_stack(tmp_path_factory):
 def test_a_report_shows_the_steps_and_knows_the_mistake(grade_stack):
     failed = failure(grade_stack(QUEUE, TOTAL), "stack")
     assert failed.example.call == "stack1 = Stack()\nstack1.push(4)\nstack1.push(5)\nstack1.pop()"
-    assert (failed.example.yours, failed.hint) == ("4", "That is a queue.")
+    assert (failed.example.yours, failed.hint) == ("4", f"{FRAME}\n\nThat is a queue.")
 
 
 def test_a_report_does_not_show_what_an_object_was_compared_with(grade_stack):

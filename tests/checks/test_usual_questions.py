@@ -145,7 +145,7 @@ def test_grading(grade):
     assert scores(grade(*work())) == FULL
     run = grade(*WRONG)
     assert scores(run) == WRONG_SCORES
-    assert failure(run, "by_day").hint == "These are totals."
+    assert failure(run, "by_day").hint.endswith("These are totals.")
     assert run.questions[0].answer == SUMS
     assert failure(run, "spread").message == "No plot was drawn for this question."
     assert "grows like `n**2`" in failure(run, "repeats").message

@@ -103,7 +103,8 @@ class NativeGrader:
             checks = [verdict(t, self._pass_with_solution(t) if t.error else ()) for t in trials]
             if any(trial.error for trial in trials):
                 error = locate_in_cells.answer_error(question, executed[:place])
-                checks = diagnosed(self._reference, trials, checks, error)
+                code = locate_in_cells.answer_code(question, executed[:place])
+                checks = diagnosed(self._reference, trials, checks, error, code, question.solution)
                 unchanged = not changes_below(pieces, question, place)
                 checks = examples.fit_to_show(trials, checks, can_redraw=unchanged)
             if any(each.question == question.id for each in self._loaded.master.choices):

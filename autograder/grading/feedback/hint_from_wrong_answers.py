@@ -1,5 +1,6 @@
 """Gives a failure the hint of a known wrong answer that behaves just as the student's did."""
 
+import ast
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any
@@ -9,14 +10,18 @@ from msgspec.structs import replace
 
 from autograder.checks.arrays import read_numbers
 from autograder.checks.nb_fixture import Exchange
-from autograder.checks.observed import Mismatch, Opaque
+from autograder.checks.observed import Mismatch, Observation, Opaque
 from autograder.checks.plots import Plot
+from autograder.checks.shown import is_pandas
 from autograder.checks.suite import Trial
 from autograder.grading.reference import Reference, WrongAnswer
 from autograder.model.records import STOPPED, CellError, CheckResult, FailureKind
+from autograder.notebooks.code import parse
 from autograder.notebooks.plot_cells import PREFIX
 from autograder.probe.link import Call, Effects, Raised, Read, Refused, Reply, Value
 from autograder.probe.wire import Malformed, unpack
+
+HOLDERS = (list, tuple, dict, set)
 
 
 def diagnosed(
@@ -24,8 +29,10 @@ def diagnosed(
     trials: Sequence[Trial],
     results: Sequence[CheckResult],
     cell_error: CellError | None,
+    code: str,
+    solution: str,
 ) -> list[CheckResult]:
-    """`cell_error` is what stopped the cell that holds the student's answer."""
+    """`code` is the student's answer, and `cell_error` is what stopped the cell that holds it."""
     question = trials[0].check.question
     failures = [result.failure for result in results if result.failure]
     # A check names a known wrong answer by giving its id and no hint.
@@ -39,18 +46,15 @@ def diagnosed(
     error = (cell_error.kind, cell_error.message) if cell_error else None
     # The failing checks tell answers apart soonest.
     ordered = sorted((trial for trial in trials if trial.conversation), key=lambda t: t.passed)
-    partly: tuple[WrongAnswer, Trial] | None = None
+    is_telling = _are_telling([trial for trial in ordered if not trial.passed])
     for wrong in reference.wrong_answers(question):
         if wrong.error != error and (wrong.error or _never_answered(results)):
             continue
-        alike = next((i for i, t in enumerate(ordered) if not _alike(wrong, t)), len(ordered))
-        if alike == len(ordered):
-            return _naming(wrong.known.name, wrong.known.hint, results, lambda _: True)
-        if alike and not partly and _is_telling(ordered[0]):
-            partly = wrong, ordered[0]
-    if partly:
-        known, position = partly[0].known, trials.index(partly[1])
-        return _naming(known.name, known.hint, results, lambda i: i == position)
+        if not is_telling and not _is_written_alike(code, wrong.known.source, solution):
+            continue
+        if all(_alike(wrong, trial) for trial in ordered):
+            name = wrong.known.name
+            return _naming(name, reference.hint(question, name), results, lambda _: True)
     return list(results)
 
 
@@ -78,15 +82,41 @@ def _never_answered(results: Sequence[CheckResult]) -> bool:
     )
 
 
-def _is_telling(trial: Trial) -> bool:
-    """Many wrong answers agree on a yes, a no, a word or a round number. Few agree on others."""
-    assert trial.conversation
-    last = trial.conversation.seen[-1] if trial.conversation.seen else None
-    if last is None or last.raised or last.drawn:
-        return last is not None
-    numbers = _numbers(last.value)
-    numbers = None if numbers is None else np.nan_to_num(numbers, posinf=0, neginf=0)
-    return numbers is not None and bool((np.abs(numbers - numbers.round(1)) > 1e-9).any())
+def _are_telling(failed: Sequence[Trial]) -> bool:
+    """Many mistakes end in one error, one constant or `None`. Few agree on richer results."""
+    seen = [trial.conversation.seen for trial in failed if trial.conversation]
+    answered = [each for each in seen if each and not each[-1].raised]
+    calls = [one for each in answered for one in each if one.args is not None and not one.drawn]
+    results = {(_text(call.value), call.changed, call.heard) for call in calls}
+    return len(results) > 1 or any(_is_rich(each[-1]) for each in answered)
+
+
+def _is_rich(seen: Observation) -> bool:
+    if seen.drawn:
+        return bool(seen.value and seen.value.panels)
+    if (numbers := _numbers(seen.value)) is None:
+        return is_pandas(seen.value) or (isinstance(seen.value, HOLDERS) and len(seen.value) > 1)
+    numbers = np.unique(numbers[np.isfinite(numbers)])
+    return numbers.size > 1 or bool((np.abs(numbers - numbers.round(1)) > 1e-9).any())
+
+
+def _is_written_alike(code: str, wrong: str, solution: str) -> bool:
+    """Whether the code has all that sets the wrong answer apart from the solution."""
+    ours, theirs = _ingredients(code), _ingredients(wrong)
+    apart = theirs - _ingredients(solution)
+    return (apart or theirs) <= ours if theirs else not ours
+
+
+def _ingredients(source: str) -> set[str]:
+    """The functions that the code calls, and its operators."""
+    found = set()
+    for node in ast.walk(parse(source) or ast.Pass()):
+        match node:
+            case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+                found.add(name)
+            case ast.operator() | ast.cmpop():
+                found.add(type(node).__name__)
+    return found
 
 
 def _alike(wrong: WrongAnswer, trial: Trial) -> bool:

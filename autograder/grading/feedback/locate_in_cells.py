@@ -61,6 +61,10 @@ def answer_error(question: Question, executed: Executed) -> CellError | None:
     return next((ran.error for _, ran in _defining(question.defines, executed) if ran.error), None)
 
 
+def answer_code(question: Question, executed: Executed) -> str:
+    return "\n".join(segment.source for segment, _ in _defining(question.defines, executed))
+
+
 def attributed(
     question: Question,
     checks: Sequence[CheckResult],

@@ -1,5 +1,6 @@
 import pytest
 
+from autograder.grading.answer_key import FRAME
 from autograder.model.errors import Problem
 from autograder.model.records import Cell, Status
 from tests.tiny import (
@@ -57,7 +58,10 @@ def test_a_check_leaves_random_state_and_figures_alone(grade):
 
 def test_a_known_mistake_is_named_in_any_spelling(grade):
     found = failure(grade("def double(k):\n    return pow(k, 2)"), "double")
-    assert (found.mistake, found.hint) == ("squared", "You multiplied the number by itself.")
+    assert (found.mistake, found.hint) == (
+        "squared",
+        f"{FRAME}\n\nYou multiplied the number by itself.",
+    )
     assert (found.example.call, found.example.yours, found.example.expected) == (
         "double(3)",
         "9",
