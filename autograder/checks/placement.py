@@ -16,7 +16,7 @@ from autograder.checks.nb_fixture import StudentError
 from autograder.checks.observed import Mismatch
 from autograder.checks.suite import Trial
 from autograder.model.records import UNANSWERED, FailureKind, Question
-from autograder.notebooks.code import Segment, magics, needed_for, parse
+from autograder.notebooks.code import Segment, Statement, magics, names_imported, needed_for, parse
 
 DEFINE_UNSEEN = ("run", "store")  # magics
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
@@ -98,6 +98,18 @@ def changes_below(pieces: Sequence[Segment], question: Question, place: int) -> 
             imports.pop(name, None)
         imports |= dict.fromkeys(bound if effects.imports else (), effects.imports)
     return False
+
+
+def changed_by(statement: Statement) -> frozenset[str]:
+    """The names that it binds, or whose objects it plainly changes."""
+    return statement.binds | _effects(statement.source).mutates
+
+
+def drawn_on(names: Iterable[str], above: Sequence[Statement]) -> set[str]:
+    """These names, and all that their values come from, also by a change in place."""
+    modules = names_imported(each.source for each in above)  # `plt.plot(x)` changes no answer
+    code = [each._replace(binds=each.binds | (changed_by(each) - modules)) for each in above]
+    return set(names).union(*(each.uses for each in needed_for(names, code)))
 
 
 def _next_place(pieces: Sequence[Segment], question: Question, failed: QuestionTry) -> int:

@@ -160,6 +160,10 @@ class Reference:
     def solution(self, question: str) -> Solution:
         return Solution(self._after[question])
 
+    def names(self, question: str) -> Mapping[str, Any]:
+        """The master's own objects, as they stood after this question. Do not change them."""
+        return self._after[question]
+
     @contextmanager
     def link(self, question: str, seed: int) -> Iterator[Answers]:
         """To the solution, as if it were a student's notebook."""

@@ -66,6 +66,7 @@ class Question(Record, frozen=True):
     part_of: str = ""  # the automatic question of which this is the hand-marked part
     heading: str = ""  # under which a written answer stands, if that is not the title
     plot: bool = False  # its answer is, or includes, a plot that has no name
+    follow_through: bool = True  # its score with earlier wrong answers put right counts, if better
 
 
 def points_possible(questions: Iterable[Question]) -> float:
@@ -144,7 +145,7 @@ class Failure(Record, frozen=True):
     example: Counterexample | None = None
     cell: int | None = None  # counted from 1, over cells of every kind
     line: int | None = None
-    caused_by: str = ""  # an earlier question whose wrong answer this one uses
+    caused_by: str = ""  # an earlier question: with its answer put right, this check passes
     staff: str = ""  # staff only: pytest's own text
     kind: FailureKind = FailureKind.WRONG
     name: str = ""  # the notebook's name whose value or call failed
@@ -198,6 +199,7 @@ class QuestionResult(Record, frozen=True):
     prompt: str = ""  # of a written question that only the notebook knows of
     repair: Repair | None = None
     behaviour: str = ""  # equal for failed answers with the same results on the class's inputs
+    note: str = ""  # Markdown: why `checks` are those of a second try, if they are
 
     @property
     def failure(self) -> Failure | None:

@@ -228,7 +228,11 @@ def bound_by(statement: ast.AST) -> Iterator[str]:
 def _uses(statement: ast.AST) -> frozenset[str]:
     names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
     names.discard("get_ipython")  # how a magic is written in Python
-    return frozenset(names - set(_locals(statement)) if isinstance(statement, SCOPES) else names)
+    if isinstance(statement, SCOPES):
+        names -= set(_locals(statement))
+    if isinstance(statement, ast.FunctionDef):  # as in `def f(x, mean=mean)`
+        names |= {node.id for node in ast.walk(statement.args) if isinstance(node, ast.Name)}
+    return frozenset(names)
 
 
 def _locals(function: ast.AST) -> Iterator[str]:

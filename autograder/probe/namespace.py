@@ -248,7 +248,7 @@ class Answers:
             self._undo_later(*args[:2])
         operation = request.operation
         function = OPERATIONS[operation] if operation else self._handles[request.function]
-        with _noting_calls(request.forbidden, forbidden_calls):
+        with noting_calls(request.forbidden, forbidden_calls):
             if request.budget:
                 value = count_steps(function, lambda: function(*args, **kwargs), request.budget)
             elif not request.draw:
@@ -306,7 +306,7 @@ def _put(names: dict[str, Any], name: str, *value: object) -> None:
 
 
 @contextmanager
-def _noting_calls(names: tuple[str, ...], noted: list[str]) -> Iterator[None]:
+def noting_calls(names: tuple[str, ...], noted: list[str]) -> Iterator[None]:
     """Notes each library function with one of these names as it runs, under whatever alias."""
 
     def notice(frame: FrameType, event: str, builtin: Any) -> None:

@@ -82,6 +82,7 @@ class Section(NamedTuple):
     checks: tuple[CheckRow, ...]
     said: Said
     extra_credit: bool
+    note: str
 
     @property
     def failed_for_nothing(self) -> bool:
@@ -142,6 +143,7 @@ def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, S
             checks(result, cells, show_hidden),
             said.get(question.id, Said()),
             question.extra_credit,
+            result.note,
         )
         for question in assignment.questions
         if standing.scores and (result := results.get(question.id))

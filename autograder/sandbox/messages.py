@@ -111,7 +111,7 @@ class Lend(Message):
 
 
 class LentResult(Message):
-    outcome: Packed  # as `probe.lent_function` packs it
+    outcome: Packed  # as `probe.lent` packs it
 
 
 Request = RunCell | RunOtterCase | StartCheck | Fork | EndCheck | Lend | Read | Call
@@ -145,7 +145,7 @@ class CheckAsked(Message):
 class LentCall(Message):
     """A lent function was called, and waits for a `LentResult`."""
 
-    name: Text
+    name: Text  # empty where this is the result of a function that was passed to it
     arguments: Packed
 
 

@@ -36,7 +36,10 @@ def fingerprint(package: LoadedAssignment) -> Fingerprint:
 
 def what_is_scored(assignment: Assignment) -> object:
     questions = [
-        (q.id, float(q.points), q.manual, with_plot_name(q).defines) for q in assignment.questions
+        # A default adds nothing, so that a new setting leaves every stored grade as it is.
+        (q.id, float(q.points), q.manual, with_plot_name(q).defines)
+        + (() if q.follow_through else ("no follow-through",))
+        for q in assignment.questions
     ]
     if not any(question.defines for question in assignment.questions):
         questions.sort()  # the order in which otter's tests are listed changes no score

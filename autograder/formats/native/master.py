@@ -197,6 +197,7 @@ def _asked(opening: PlacedCell, config: QuestionConfig, body: Body) -> list[Ques
         "\n\n".join(cell.source for cell in solution if cell.kind == "code" or not by_hand),
         extra_credit=config.extra_credit,
         plot=config.plot,
+        follow_through=config.follow_through,
     )
     if not by_hand:
         return [automatic]

@@ -19,6 +19,7 @@ from autograder.grading.feedback import locate_in_cells
 from autograder.grading.feedback.examples import Examples
 from autograder.grading.feedback.hint_from_wrong_answers import diagnosed
 from autograder.grading.feedback.locate_in_cells import Executed
+from autograder.grading.follow_through import FollowThrough, Solutions
 from autograder.grading.missing import with_missing_answers
 from autograder.grading.reference import Reference
 from autograder.grading.seeds import example_seed, scoring_seed
@@ -67,6 +68,7 @@ class NativeGrader:
         self._suite = suite
         self._questions = {q.id: q for q in loaded.assignment.questions if not q.manual}
         self._reference = reference
+        self._solutions = Solutions(reference, loaded.master.steps)
         suite.to_solution = reference.link
         self._names = frozenset(name for q in self._questions.values() for name in q.defines)
         self._given = Given(loaded.master.given_text, loaded.master.given_code, self._names)
@@ -90,7 +92,6 @@ class NativeGrader:
         pieces = [segment for segment, _ in executed]
         seed_of_draw = partial(example_seed, seed, notebook.code_digest)
         examples = Examples(self._suite, self._reference, session, seed_of_draw)
-        wrong_names: dict[str, str] = {}
         results: list[QuestionResult] = []
         for question in questions:
             if question.manual:
@@ -109,15 +110,17 @@ class NativeGrader:
                 checks = examples.fit_to_show(trials, checks, can_redraw=unchanged)
             if any(each.question == question.id for each in self._loaded.master.choices):
                 checks = with_steps_joined(checks)
-            for name in question.defines:
-                wrong_names.pop(name, None)
             results.append(
-                locate_in_cells.attributed(
-                    question, checks, executed[:place], wrong_names, self._names
-                )
+                locate_in_cells.attributed(question, checks, executed[:place], self._names)
             )
-            if results[-1].failure:
-                wrong_names |= dict.fromkeys(question.defines, question.id)
+        follow = FollowThrough(self._solutions, session, executed, attempts)
+        for position, question in enumerate(questions):
+            if not question.manual:
+                results[position] = follow.settle(
+                    question, results[position], self._suite, self._reference, scoring_seed(seed)
+                )
+        # What was missing from a try that no longer counts has cost nothing.
+        attempts = {r.id: attempts[r.id] for r in results if r.checks and not r.note}
         run = Run(Status.GRADED, tuple(results), cells)
         return with_missing_answers(
             run, notebook, self._loaded.assignment, self._loaded.master.given_text, attempts

@@ -26,6 +26,7 @@ class QuestionConfig(Record, frozen=True):
     rubric: tuple[RubricItem, ...] = ()
     manual_points: Annotated[float, msgspec.Meta(ge=0)] = 0  # of `points`
     extra_credit: bool = False
+    follow_through: bool = True  # an earlier wrong answer costs nothing here
     options: tuple[str, ...] = ()
     choose: Literal["one", "several"] = "one"
     partial_credit: bool = False

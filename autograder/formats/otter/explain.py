@@ -33,7 +33,7 @@ def result_of_test(
     """`above` ends where the test was run."""
     asked = asked_by([test.source]).names
     names = set(test.answers or asked) - names_imported(piece.source for piece, _ in above)
-    found = attributed(Question(test.name, "", 0, defines=tuple(names)), (), above, {}, ())
+    found = attributed(Question(test.name, "", 0, defines=tuple(names)), (), above, ())
     checks = []
     for number, (case, ran) in enumerate(zip(test.cases, cases, strict=True), start=1):
         failure = None

@@ -28,12 +28,14 @@ class QuestionFile(TestFile):  # type: ignore[misc]
     scored: bool
     extra_credit: bool
     remarks: Sequence[str] = ()
+    note = ""
 
     @classmethod
     def of(cls, question: Question, result: QuestionResult) -> "QuestionFile":
         file: QuestionFile = finished_test(result, _explain, cls)
         file.points, file.manual = question.points, question.manual
         file.scored, file.extra_credit = bool(result.checks), question.extra_credit
+        file.note = result.note
         if question.manual and question.extra_credit and not result.answer.strip():
             file.update_score(0)
         return file
@@ -66,6 +68,8 @@ class QuestionFile(TestFile):  # type: ignore[misc]
     def summary(self, public_only: bool = False) -> str:
         shown = [r for r in self.test_case_results if not (public_only and r.test_case.hidden)]
         lines = list(dict.fromkeys(result.message for result in shown))
+        if self.note:
+            lines.insert(0, self.note)
         if public_only:
             checked = fsum(result.test_case.points for result in shown)
             if len(shown) < len(self.test_cases) or self.manual:

@@ -20,7 +20,7 @@ from autograder.notebooks.reader import read_notebook
 BLOCKS = ("QUESTION", "PROMPT", "SOLUTION", "TESTS")
 MARKERS = (*(f"# {w} {b}" for w in ("BEGIN", "END") for b in BLOCKS), "# ASSIGNMENT CONFIG")
 LIKE_A_MARKER = re.compile(r"#+\s*(BEGIN|END|ASSIGNMENT)[ _-]*[A-Z]{4}", re.IGNORECASE)
-OUR_KEYS = ("defines", "rubric", "extra_credit")
+OUR_KEYS = ("defines", "rubric", "extra_credit", "follow_through")
 
 
 @dataclass

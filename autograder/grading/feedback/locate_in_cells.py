@@ -1,6 +1,6 @@
 """Ties results to the student's own cells: which hold each answer, and which caused a failure."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -69,10 +69,9 @@ def attributed(
     question: Question,
     checks: Sequence[CheckResult],
     executed: Executed,
-    wrong_names: Mapping[str, str],
     every_name: Collection[str],
 ) -> QuestionResult:
-    """`executed` ends where the question was checked. `wrong_names` gives their questions."""
+    """`executed` ends where the question was checked."""
     holding = [segment for segment, _ in _defining(question.defines, executed)]
     answer = "\n\n".join(_answer_in(segment, question, every_name) for segment in holding)
     shown = [
@@ -83,12 +82,8 @@ def attributed(
     ]
     if any(check.failure for check in checks):
         above = [statement for segment, _ in executed for statement in segment.statements]
-        used = {
-            name for statement in needed_for(question.defines, above) for name in statement.uses
-        }
-        cause = next((name for name in wrong_names if name in used), "")
         checks = [
-            replace(check, failure=_placed(check.failure, question, executed, cause, wrong_names))
+            replace(check, failure=_placed(check.failure, question, executed))
             if check.failure
             else check
             for check in checks
@@ -124,8 +119,6 @@ def _placed(
     failure: Failure,
     question: Question,
     executed: Executed,
-    cause: str,
-    wrong_names: Mapping[str, str],
 ) -> Failure:
     named = [name for name in question.defines if name == failure.name]
     message, hint, cell, line = failure.message, failure.hint, failure.cell, failure.line
@@ -140,12 +133,7 @@ def _placed(
     if failure.kind == FailureKind.RAISED and failure.exception == "NameError":
         for segment, ran in _defining([failure.missing], executed):
             message += f" {_because(failure.missing, segment.cell)}" if ran.error else ""
-    if cause:
-        message += (
-            f" Your answer uses `{cause}`, which did not pass its own question and may be why."
-        )
-    caused_by = wrong_names.get(cause, "")
-    return replace(failure, message=message, hint=hint, cell=cell, line=line, caused_by=caused_by)
+    return replace(failure, message=message, hint=hint, cell=cell, line=line)
 
 
 def _because(name: str, cell: int) -> str:

@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 
 from autograder.model.limits import MB
 from autograder.model.records import CellError
+from autograder.probe.lent import stand_in, unpack_value
 from autograder.probe.link import MAX_MESSAGE_LENGTH, Call, Callback, CallbackResult, Read
 from autograder.probe.matplotlib_internals import figures_set_aside
 from autograder.probe.namespace import Answers, plain_text
@@ -30,6 +31,9 @@ from autograder.sandbox.messages import (
     Fault,
     Fork,
     Interrupted,
+    Lend,
+    LentCall,
+    LentResult,
     NeedsFork,
     Request,
     Resume,
@@ -94,6 +98,10 @@ class _Server:
         match request:
             case RunCell() | RunOtterCase():
                 return self.run_cell(request)
+            case Lend(name, value):
+                lent = unpack_value(value) if value else stand_in(name, self.call_lent)
+                self.shell.user_ns[name] = lent
+                return _reply(Capture(text_allowance=0))
             case Fork():
                 self.fork_for_check(*self.channel.descriptors, scratch=request.scratch)
                 return None
@@ -194,6 +202,11 @@ class _Server:
             exit_code = os.waitstatus_to_exitcode(os.waitpid(self.fork, 0)[1])
             return CheckEnded(0 if exit_code == -signal.SIGUSR2 else exit_code, _left_running())
         return CheckEnded(0, _left_running())
+
+    def call_lent(self, name: str, arguments: Packed) -> Packed:
+        self.channel.send(LentCall(name, arguments))
+        result: LentResult = self.channel.receive(LentResult)
+        return result.outcome
 
     def call_back(self, callback: Callback) -> Packed:
         self.channel.send(callback)

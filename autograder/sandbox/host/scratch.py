@@ -1,13 +1,14 @@
 """A throwaway fork of a notebook's kernel, in which other code is tried."""
 
 import socket
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
+from autograder.model.limits import Limits
 from autograder.model.records import CellError
 from autograder.notebooks.code import Segment
-from autograder.probe.link import Stopped
+from autograder.probe.link import Call, Callback, Read, Stopped
 from autograder.probe.wire import Packed
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.host.kernel import MAX_REPLY_BYTES, Kernel, connect, receive, send
@@ -23,10 +24,18 @@ from autograder.sandbox.messages import (
     LentResult,
     Obstacle,
     RunCell,
+    StartCheck,
 )
 
 Step = Segment | Lend
-Lender = Callable[[LentCall], Packed]  # it may raise Stopped
+
+
+class Lender(Protocol):
+    def answer(self, call: LentCall, within: Sequence[Call]) -> Packed:
+        """`within` holds the check's calls that are under way. It may raise Stopped."""
+
+    def close(self) -> None:
+        """Forgets the calls so far, as a new check starts."""
 
 
 class Scratch:
@@ -39,21 +48,26 @@ class Scratch:
 
     def __init__(
         self,
-        session: Session,
+        session: "Session | Scratch",
         steps: Sequence[Step],
         *,
         seconds: float | None = None,
         lender: Lender | None = None,
     ) -> None:
-        """`seconds` is for each step and each call, in place of the notebook's own limits."""
+        """`seconds` is for each step and each call, in place of the notebook's own limits.
+
+        A scratch may be made from another, whose steps then run once for many tries.
+        """
         self._session = session
         self._steps = steps
-        self._lender = lender
+        self._lender: Lender | None = session._lender if isinstance(session, Scratch) else lender
+        self.limits: Limits = session.limits
+        self._spent_on_steps = 0.0
         self._step_allowance = seconds or session.limits.cell_seconds
         self.call_allowance = seconds or session.limits.call_seconds
         self.has_background_work = False
         self.met_in_calls: list[Obstacle] = []
-        self.errors: list[CellError | None] = []  # of each step
+        self.errors: list[CellError | None] = []  # of each step that came to an end
         self._fork: _ScratchKernel | None = None
         self._files_before: object = None
         self._fatal: Stopped | None = None
@@ -78,8 +92,9 @@ class Scratch:
             raise self._fatal
         if self._fork is None:
             try:
-                self._fork = self._new_fork()
-                self.errors = [self._run(self._fork, step) for step in self._steps]
+                self._fork, self.errors = self._new_fork(), []
+                for step in self._steps:
+                    self.errors.append(self._run(self._fork, step))
             except Stopped as stop:
                 self._fatal = self.end(stop)
                 raise self._fatal from None
@@ -101,9 +116,12 @@ class Scratch:
             request = RunCell(step.cell, step.source, step.first_line, 0, plots=step.plots)
         else:
             request = step
+        if self._spent_on_steps > 4 * self.limits.notebook_seconds:
+            raise Stopped("timeout", "ran out of time")
         with self.timed(fork, self._step_allowance):
             send(fork.channel, request)
             reply: CellRan = receive(fork.channel, CellRan)
+        self._spent_on_steps += fork.watch.elapsed
         self.has_background_work = reply.left_running
         return reply.error
 
@@ -145,6 +163,8 @@ class Scratch:
         return 0
 
     def _has_more_tasks(self, kernel: Kernel) -> bool:
+        if isinstance(self._session, Scratch):
+            return True
         kernel.watch.check_size()
         kept = [ran for ran in self._session.history if not ran.lost]
         return not kept or not kept[-1].tasks or kernel.watch.tasks - 1 > kept[-1].tasks
@@ -173,10 +193,21 @@ class _Lending(Channel):
     def __init__(self, connection: socket.socket, watch: Watch, lender: Lender | None) -> None:
         super().__init__(connection, watch.wait, MAX_REPLY_BYTES)
         self._lender = lender
+        self._under_way: list[Read | Call] = []
+
+    def send(self, message: object, descriptors: Sequence[int] = ()) -> None:
+        if isinstance(message, Read | Call):
+            self._under_way.append(message)
+        elif isinstance(message, StartCheck) and self._lender:
+            self._lender.close()
+        super().send(message, descriptors)
 
     def receive(self, kind: Any) -> Any:
         if not self._lender:
             return super().receive(kind)
+        calls = [each for each in self._under_way if isinstance(each, Call)]
         while isinstance(message := super().receive(kind | LentCall), LentCall):
-            self.send(LentResult(self._lender(message)))
+            self.send(LentResult(self._lender.answer(message, calls)))
+        if not isinstance(message, Callback):
+            del self._under_way[-1:]
         return message

@@ -82,9 +82,9 @@ def test_a_fixed_answer_and_pytests_text_are_for_staff_only(grade):
     assert "assert" in failure(run, "quadruple").staff
 
 
-def test_a_failure_through_an_earlier_wrong_answer_says_so(grade):
+def test_an_earlier_wrong_answer_costs_once_and_is_not_blamed_for_another_slip(grade):
     run = grade(VALUE, "double = lambda n: n + 2", QUADRUPLE)
-    assert failure(run, "quadruple").caused_by == "double"
+    assert scores(run)["quadruple"] == 1
     assert not failure(grade("double = 0", "quadruple = lambda n: n"), "quadruple").caused_by
 
 

@@ -1,0 +1,127 @@
+"""Runs the solution's functions for a second try, so that their code never enters the sandbox.
+
+The notebook chooses the arguments. So the calls are made in a fork of this process that has limits,
+and that ends as soon as it would open a file, start a program or run text as code.
+"""
+
+import os
+import resource
+import signal
+import socket
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from traceback import walk_stack
+from typing import Any, NoReturn
+
+import psutil
+
+from autograder.model.limits import MB, Limits
+from autograder.probe import lent
+from autograder.probe.link import Call, Stopped
+from autograder.probe.namespace import noting_calls
+from autograder.probe.seeding import seed_everything
+from autograder.probe.wire import Packed
+from autograder.sandbox.channel import Channel
+from autograder.sandbox.messages import NOTEBOOK_SEED, LentCall
+
+DENIED_EVENTS = {
+    *("open", "exec", "os", "shutil", "glob", "pathlib", "tempfile", "mmap", "sqlite3"),
+    *("subprocess", "socket", "urllib", "ctypes", "pickle", "marshal"),
+}
+WALL_FACTOR = 20  # of a call's CPU time, for one that sleeps
+
+
+class SolutionLender:
+    def __init__(self, functions: Mapping[str, Any], limits: Limits) -> None:
+        self._functions = functions
+        self._limits = limits
+        self._process: tuple[int, Channel] | None = None
+
+    def answer(self, call: LentCall, within: Sequence[Call]) -> Packed:
+        """`within` holds the check's calls that are under way."""
+        try:
+            if any(each.budget for each in within):  # the steps made here could not be counted
+                raise EOFError
+            self._process = self._process or self._start()
+            channel = self._process[1]
+            channel.send((call, [name for each in within for name in each.forbidden]))
+            outcome: Packed = channel.receive(Packed)
+        except EOFError:
+            self.close()
+            raise Stopped("crashed", "made a call that cannot be put right") from None
+        return outcome
+
+    def close(self) -> None:
+        """The next call starts from the solution as it was."""
+        if self._process:
+            (pid, channel), self._process = self._process, None
+            channel.close()
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+    def _start(self) -> tuple[int, Channel]:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            if not (pid := os.fork()):
+                try:
+                    self._confine(theirs.fileno())
+                    self._serve(Channel(theirs))
+                finally:
+                    os._exit(1)
+        return pid, Channel(ours)
+
+    def _confine(self, keep: int) -> None:
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for descriptor in [int(path.name) for path in Path("/dev/fd").iterdir()]:
+            if descriptor != keep:  # others wait for the worker's sockets to close
+                os.dup2(nowhere, descriptor)
+        memory = psutil.Process().memory_info().vms + self._limits.memory_mb * MB
+        ceiling = resource.getrlimit(resource.RLIMIT_AS)[1]
+        if ceiling == resource.RLIM_INFINITY or memory < ceiling:
+            resource.setrlimit(resource.RLIMIT_AS, (memory, ceiling))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        for timer in (signal.SIGPROF, signal.SIGALRM):
+            signal.signal(timer, signal.SIG_DFL)
+        warnings.simplefilter("ignore")
+        seed_everything(NOTEBOOK_SEED)
+        sys.addaudithook(_end_if_denied)
+
+    def _serve(self, channel: Channel) -> Packed:
+        """Answers calls, until a callback's result comes."""
+
+        def ask(callback: Packed) -> Packed:
+            channel.send(callback)
+            return self._serve(channel)
+
+        while True:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            call, forbidden = channel.receive(tuple[LentCall, tuple[str, ...]])
+            signal.setitimer(signal.ITIMER_PROF, self._limits.call_seconds)
+            signal.setitimer(signal.ITIMER_REAL, self._limits.call_seconds * WALL_FACTOR)
+            if not call.name:
+                return call.arguments  # type: ignore[no-any-return]
+            noted: list[str] = []
+            figures = _figures()
+            with noting_calls(forbidden, noted):
+                outcome = lent.answer(self._functions[call.name], call.arguments, ask)
+            if noted or _figures() != figures:  # the notebook would not get what was drawn here
+                _end()
+            channel.send(outcome)
+
+
+def _figures() -> object:
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    return pyplot.get_fignums() if pyplot else []
+
+
+def _end_if_denied(event: str, _arguments: object) -> None:
+    if event.partition(".")[0] in DENIED_EVENTS:
+        files = (frame.f_code.co_filename for frame, _ in walk_stack(sys._getframe()))
+        if not any(file.startswith("<frozen importlib") for file in files):
+            _end()
+
+
+def _end() -> NoReturn:
+    os._exit(1)
