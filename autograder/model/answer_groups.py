@@ -1,4 +1,7 @@
-"""Which answers to a question staff review together, and what each such group is called."""
+"""Which answers to a question staff review together, and what each such group is called.
+
+A group follows from the one answer alone, so no classmate's arrival moves anybody.
+"""
 
 import re
 from enum import StrEnum
@@ -21,12 +24,17 @@ class GroupedBy(StrEnum):
     BLANK = "blank"
     MISTAKE = "mistake"
     CAUSE = "cause"  # a wrong answer to an earlier question
+    FIX = "fix"  # the same edits put them right
+    BEHAVIOUR = "behaviour"  # the same results on the class's inputs
     SAME = "same"  # equivalent code or text
+
+
+FOUND_UNAIDED = (GroupedBy.FIX, GroupedBy.BEHAVIOUR)
 
 
 class GroupKey(Record, frozen=True, array_like=True, gc=False):
     by: GroupedBy
-    subject: str = ""  # the mistake's id, the earlier question's id, or the answers' key
+    subject: str = ""  # the id of the mistake or the earlier question, or the key that they share
     variant: str = ""  # tells apart the ways of making one catch-all mistake
     mistake_title: str = ""
 
@@ -39,7 +47,9 @@ class GroupKey(Record, frozen=True, array_like=True, gc=False):
     @property
     def family(self) -> "GroupKey":
         """The same for all the groups that have this one's title."""
-        return GroupKey(self.by) if self.by == GroupedBy.SAME else replace(self, variant="")
+        if self.by in (GroupedBy.SAME, *FOUND_UNAIDED):
+            return replace(self, subject="", variant="")
+        return replace(self, variant="")
 
     def title(self, assignment: Assignment) -> str:
         match self.by:
@@ -47,7 +57,7 @@ class GroupKey(Record, frozen=True, array_like=True, gc=False):
                 return "Passed every check"
             case GroupedBy.BLANK:
                 return "No answer found"
-            case GroupedBy.MISTAKE:
+            case GroupedBy.MISTAKE | GroupedBy.FIX | GroupedBy.BEHAVIOUR:
                 return self.mistake_title
             case GroupedBy.CAUSE:
                 titles = (q.title for q in assignment.questions if q.id == self.subject)
@@ -68,6 +78,8 @@ def group_of(result: QuestionResult, answer_key: str, score: float | None) -> Gr
     failure = result.failure
     if failure and failure.caused_by and (failure.kind in SYMPTOMS or not failure.mistake):
         return GroupKey(GroupedBy.CAUSE, failure.caused_by)
+    if result.behaviour:
+        return GroupKey(GroupedBy.BEHAVIOUR, result.behaviour, "", result.symptom)
     if not failure or not failure.mistake:
         return GroupKey(GroupedBy.SAME, answer_key)
     variant = ""

@@ -199,6 +199,7 @@ class QuestionResult(Record, frozen=True):
     prompt: str = ""  # of a written question that only the notebook knows of
     repair: Repair | None = None
     behaviour: str = ""  # equal for failed answers with the same results on the class's inputs
+    symptom: str = ""  # staff only: that behaviour in a few words
     note: str = ""  # Markdown: why `checks` are those of a second try, if they are
 
     @property

@@ -15,6 +15,7 @@ from autograder.formats.config import check_keys
 from autograder.formats.native.course import HIDDEN, PUBLIC, NativeAssignment
 from autograder.formats.native.multiple_choice import with_steps_joined
 from autograder.formats.protocol import Job
+from autograder.grading.behaviour import with_behaviour
 from autograder.grading.feedback import locate_in_cells
 from autograder.grading.feedback.examples import Examples
 from autograder.grading.feedback.hint_from_wrong_answers import diagnosed
@@ -110,9 +111,9 @@ class NativeGrader:
                 checks = examples.fit_to_show(trials, checks, can_redraw=unchanged)
             if any(each.question == question.id for each in self._loaded.master.choices):
                 checks = with_steps_joined(checks)
-            results.append(
-                locate_in_cells.attributed(question, checks, executed[:place], self._names)
-            )
+            result = locate_in_cells.attributed(question, checks, executed[:place], self._names)
+            known = (each.name for each in self._loaded.answers if each.question == question.id)
+            results.append(with_behaviour(result, trials, known))
         follow = FollowThrough(self._solutions, session, executed, attempts)
         for position, question in enumerate(questions):
             if not question.manual:
