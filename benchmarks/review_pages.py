@@ -29,6 +29,7 @@ from autograder.model.answer_groups import PASSED
 from autograder.model.records import Assignment, Status
 from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
+from autograder.scoring.review_keys import handle
 from autograder.web import groups
 
 AUTOGRADER = [sys.executable, "-m", "autograder"]
@@ -98,7 +99,7 @@ def measure(book: Gradebook, assignment: Assignment, browser: Browser) -> bool:
     written = next(q for q in found if q.manual)
     code = max((q for q in found if not q.manual), key=lambda q: len(found[q][0].members))
     drawn = max(found, key=lambda q: len({m.answer.figures for g in found[q] for m in g.members}))
-    student = {"student": groups.handle("0000000")}
+    student = {"student": handle("0000000")}
     mistake = {"question": code.id, "group": found[code][0].key.id}
     passed = {"question": code.id, "group": PASSED.id}
     answer = {"question": written.id, "group": found[written][0].key.id}

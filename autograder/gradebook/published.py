@@ -10,7 +10,7 @@ from autograder.model.records import Record, Status, Why
 
 
 class ClassRow(Record, frozen=True, array_like=True, gc=False):
-    """One student's part of grades.csv and index.html."""
+    """One student's part of grades.csv, mistakes.csv and index.html."""
 
     student: str
     stem: str  # of the student's files
@@ -26,6 +26,7 @@ class ClassRow(Record, frozen=True, array_like=True, gc=False):
     # These two are compact, as each save tallies them over the whole class.
     scores: bytes  # doubles, in the order of the questions; NaN where there is none
     mistakes: tuple[int, ...]  # a digest of each one's question and kind
+    mistake_rows: bytes = b""
 
 
 _ROW = msgpack.Decoder(ClassRow)

@@ -260,13 +260,21 @@ def answer(book: Gradebook, run: int, question: str) -> Answer:
 
 
 def result(book: Gradebook, run: int, question: str) -> QuestionResult:
-    (questions,) = book.execute(
-        "SELECT questions FROM run_details WHERE run = ?", (run,)
-    ).fetchone()
-    encoded = msgpack.decode(questions, type=dict[str, Raw]).get(question)
-    if encoded is None:
-        return QuestionResult(question)
-    return _with_pictures(book, msgpack.decode(encoded, type=QuestionResult))
+    return results(book, run, [question])[0]
+
+
+def results(book: Gradebook, run: int, questions: Sequence[str]) -> list[QuestionResult]:
+    """The run's other questions are not decoded."""
+    if not questions:
+        return []
+    (stored,) = book.execute("SELECT questions FROM run_details WHERE run = ?", (run,)).fetchone()
+    encoded = msgpack.decode(stored, type=dict[str, Raw])
+    return [
+        _with_pictures(book, msgpack.decode(encoded[question], type=QuestionResult))
+        if question in encoded
+        else QuestionResult(question)
+        for question in questions
+    ]
 
 
 def load(book: Gradebook, run: int) -> Run:

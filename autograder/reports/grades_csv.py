@@ -22,12 +22,12 @@ _spell = lru_cache(maxsize=4096)(number)
 def grades_csv(assignment: Assignment, rows: Iterable[str]) -> bytes:
     questions = (question.id for question in assignment.questions)
     headings = (f"{q} (question)" if q in (*COLUMNS, LAST) else as_text(q) for q in questions)
-    return "".join([_line([*COLUMNS, *headings, LAST]), *rows]).encode()
+    return "".join([csv_line([*COLUMNS, *headings, LAST]), *rows]).encode()
 
 
 def csv_row(assignment: Assignment, standing: Standing) -> str:
     points = (standing.auto, standing.auto_possible, standing.total, standing.possible)
-    return _line(
+    return csv_line(
         [
             as_text(standing.entry.student.id),
             as_text(standing.entry.student.name),
@@ -41,7 +41,7 @@ def csv_row(assignment: Assignment, standing: Standing) -> str:
     )
 
 
-def _line(cells: list[str]) -> str:
+def csv_line(cells: Iterable[str]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(cells)
     return line.getvalue()

@@ -14,9 +14,10 @@ import numpy as np
 from autograder.gradebook import assignments, runs, submissions
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.published import ClassRow
-from autograder.model.answer_groups import GroupedBy, GroupKey, short_digest
+from autograder.model.answer_groups import FOUND_UNAIDED, GroupedBy, GroupKey, short_digest
 from autograder.model.records import Assignment, Failure, Question, Status, Why
 from autograder.reports.grades_csv import csv_row
+from autograder.reports.mistakes_csv import mistake_rows
 from autograder.reports.templating import macros, render
 from autograder.scoring import finality
 from autograder.scoring.standing import Standing
@@ -88,6 +89,7 @@ def class_rows(
             standing.possible,
             array("d", [nan if score is None else score for score in scores]).tobytes(),
             tuple(_own_mistakes(assignment, shown[student])) if student in shown else (),
+            mistake_rows(book, assignment, standing, shown.get(student)),
         )
     return rows
 
@@ -100,7 +102,7 @@ def _own_mistakes(
     return {
         _digest(question, group): (question, group)
         for question, group in outline.groups().items()
-        if group.by == GroupedBy.MISTAKE and question in asked
+        if group.by in (GroupedBy.MISTAKE, *FOUND_UNAIDED) and question in asked
     }
 
 

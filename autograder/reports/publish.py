@@ -5,7 +5,7 @@ that are out of date are removed, and a stamp of what they should hold is record
 are missing are written, unless the stamp has moved on. So a student's file that exists is current,
 however many commands run at once and wherever one is killed.
 
-The first step also joins grades.csv and index.html from rows that the gradebook keeps ready. It
+The first step also joins the class's own files from rows that the gradebook keeps ready. It
 can share a transaction, and so one commit, with the change itself. A transaction around the second
 keeps every other command waiting while the files are written.
 """
@@ -29,6 +29,7 @@ from autograder.model.files import PARTIAL, write_whole
 from autograder.model.records import Assignment, QuestionResult, Run
 from autograder.reports import file_names, overview, student_report
 from autograder.reports.grades_csv import grades_csv
+from autograder.reports.mistakes_csv import mistakes_csv
 from autograder.reports.templating import TEMPLATES
 from autograder.scoring import scorer
 from autograder.scoring.standing import Standing
@@ -89,7 +90,7 @@ class Publication(NamedTuple):
 
     @classmethod
     def of_students(cls, book: Gradebook, out: Path, name: str, students: Sequence[str]) -> Self:
-        """Leaves grades.csv and index.html, for a batch that ends with `publish`."""
+        """Leaves the class's own files, for a batch that ends with `publish`."""
         with _first_step(book):
             folder = _Folder(book, out, name)
             due = folder.due(scorer.standings(book, name, students))
@@ -184,6 +185,7 @@ class _Folder:
         published.store_class_rows(book, name, fresh)
         rows = [fresh.get(student) or ready[student] for student in sorted(self.stems)]
         self.write_if_changed("grades.csv", grades_csv(self.assignment, (r.csv for r in rows)))
+        self.write_if_changed("mistakes.csv", mistakes_csv(row.mistake_rows for row in rows))
         self.write_if_changed("index.html", overview.page(book, self.assignment, rows))
         return due, set(stale)
 

@@ -12,16 +12,17 @@ from werkzeug.exceptions import HTTPException, ServiceUnavailable
 from autograder.gradebook import assignments, changes
 from autograder.gradebook.database import open_gradebook
 from autograder.reports.templating import TEMPLATES, add_filters
+from autograder.scoring.review_keys import handle
 from autograder.web import (
     access,
     change_history,
-    groups,
     marking,
     not_final,
     pages,
     request_context,
 )
 from autograder.web.access import ta_name
+from autograder.web.fixes import diff
 from autograder.web.report_writer import ReportWriter
 from autograder.web.solutions import solution_parts
 
@@ -37,8 +38,9 @@ def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
     app.jinja_env.globals.update(
         link=request_context.link,
         shown_name=request_context.shown_name,
-        handle=groups.handle,
+        handle=handle,
         solution_parts=solution_parts,
+        diff=diff,
     )
     access.guard(app, tokens)
     for module in (pages, marking, change_history, not_final):

@@ -13,6 +13,7 @@ from autograder.gradebook.marks import Rubric
 from autograder.model.errors import Problem
 from autograder.model.records import Question
 from autograder.scoring import ledger
+from autograder.scoring.review_keys import handle, version
 from autograder.web import edits, groups, request_context
 from autograder.web.access import ta_name
 from autograder.web.not_final import VERDICTS
@@ -60,7 +61,7 @@ def undo() -> ResponseReturnValue:
             ticked = {place for _, mark in reverse.marks.values() for place in mark.items or ()}
             then = changes.rubric_then(book(), assignment().name, made)
             same_items = edit.rubric or all(then[p : p + 1] == rubric[p : p + 1] for p in ticked)
-            seen = groups.version(reverse, rubric)
+            seen = version(reverse, rubric)
             if (reverse != edit.reversed() or not same_items) and request_context.field(
                 "seen"
             ) != seen:
@@ -74,7 +75,7 @@ def undo() -> ResponseReturnValue:
     asked = _question(reverse.question)
     answers = runs.answers(book(), assignment().name, asked) if asked else []
     for student in (row.student for row in answers if row.student in reverse.marks):
-        there = link("marking.group", question=reverse.question, student=groups.handle(student))
+        there = link("marking.group", question=reverse.question, student=handle(student))
         return request_context.saved(reverse, there)
     return request_context.saved(reverse, link("not_final.doubts" if edit.settled else ".listing"))
 

@@ -12,8 +12,9 @@ from autograder.gradebook.marks import Mark, Rubric
 from autograder.model.errors import Problem
 from autograder.model.points import number
 from autograder.model.records import Question, RubricItem
+from autograder.scoring.review_keys import version
 from autograder.scoring.scorer import human_score
-from autograder.web.groups import Group, Member, version
+from autograder.web.groups import Group, Member
 
 NO_ITEM = "none"
 

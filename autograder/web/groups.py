@@ -3,55 +3,23 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
-from functools import cached_property, lru_cache
-from hashlib import sha256
+from functools import cached_property
 from typing import NamedTuple
-
-from msgspec import msgpack
 
 from autograder.gradebook import marks, runs
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import UNMARKED, Mark
 from autograder.model.answer_groups import BLANK, PASSED, GroupKey
-from autograder.model.records import Assignment, Question, Record
+from autograder.model.records import Assignment, Question
 from autograder.reports.overview import is_suspect
-
-# Values of `Mark.group`: taken out by themselves, or with all who gave an equivalent answer.
-ALONE, VARIANT = "alone", "variant"
-
-
-class ByMark(StrEnum):
-    """Why a mark sets answers apart from the rest of their group."""
-
-    CHANGED = "changed"  # it is for an answer that has changed since
-    KEPT = "kept"  # it was given in another group
-
-
-class ReviewKey(Record, frozen=True, gc=False):
-    """What the answers that a TA marks together have in common."""
-
-    home: GroupKey  # where the machine put them
-    alone: str = ""  # the handle of one who was taken out
-    variant: str = ""  # the answers' key, for those who were taken out together
-    by_mark: ByMark | None = None
-    mark: str = ""  # the version of that mark
-
-    @property
-    def id(self) -> str:
-        """Stands for the group in links. It is compared, and never taken apart."""
-        text = f"{VARIANT}:{self.variant}:{self.home.id}" if self.variant else self.home.id
-        text = f"{ALONE}:{self.alone}" if self.alone else text
-        return f"{self.by_mark}:{self.mark}:{text}" if self.by_mark else text
-
-
-ALL_PASSED = ReviewKey(PASSED)
-
-
-@lru_cache(maxsize=65536)
-def handle(student: str) -> str:
-    """Stands for a student in links, and on the page when names are hidden."""
-    return sha256(student.encode()).hexdigest()[:12]
+from autograder.scoring.review_keys import (
+    ALL_PASSED,
+    VARIANT,
+    ByMark,
+    ReviewKey,
+    handle,
+    review_key,
+)
 
 
 class Member(NamedTuple):
@@ -183,7 +151,7 @@ def _gathered(
     gathered: dict[ReviewKey, list[Member]] = {}
     for row in sorted(rows, key=lambda row: handle(row.student)):
         mark, answer = marked.get(row.student, UNMARKED), row.answer
-        key = _key(row.student, answer.group, answer.key, answer.basis, mark)
+        key = review_key(row.student, answer.group, answer.key, answer.basis, mark)
         gathered.setdefault(key, []).append(Member(*row, mark))
     return [Group(key, own, optional=_is_optional(question, key)) for key, own in gathered.items()]
 
@@ -209,7 +177,7 @@ def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
             row, mark, basis = rows[question], own[question], bases[question]
             home = homes.pop(question, PASSED)
             variant = runs.answer(book, run, question).key if mark.group == VARIANT else ""
-            key = _key(student, home, variant, basis, mark)
+            key = review_key(student, home, variant, basis, mark)
             row.answers += home != PASSED
             row.flagged += mark.basis not in (None, basis)
             decision = mark.score, mark.comment, mark.items
@@ -231,11 +199,6 @@ def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
     return list(rows.values())
 
 
-def version(*shown: object) -> str:
-    """Stands in a form for what it showed."""
-    return sha256(msgpack.encode(shown)).hexdigest()[:16]
-
-
 def _numbered(sizes: Counter[GroupKey]) -> dict[GroupKey, int]:
     """Largest first, and by where the machine put answers, so that taking out renumbers none."""
     namesakes: dict[GroupKey, list[GroupKey]] = {}
@@ -246,16 +209,3 @@ def _numbered(sizes: Counter[GroupKey]) -> dict[GroupKey, int]:
         for homes in namesakes.values()
         for number, home in enumerate(homes, start=1)
     }
-
-
-def _key(student: str, home: GroupKey, answer_key: str, basis: int, mark: Mark) -> ReviewKey:
-    """A mark must not be offered to a group that it was not given for."""
-    alone = handle(student) if mark.group == ALONE else ""
-    variant = answer_key if mark.group == VARIANT else ""
-    if mark.basis not in (None, basis):
-        return ReviewKey(home, alone, variant, ByMark.CHANGED, version(mark.decision))
-    if mark.basis is not None and not mark.group:
-        overrides_a_pass = home == PASSED and mark.score is not None
-        if overrides_a_pass or (mark.given_to and mark.given_to != home.id):
-            return ReviewKey(home, by_mark=ByMark.KEPT, mark=version(mark.decision))
-    return ReviewKey(home, alone, variant)

@@ -16,9 +16,10 @@ from autograder.model.errors import Problem
 from autograder.model.records import Question
 from autograder.reports import student_report
 from autograder.scoring import ledger
+from autograder.scoring.review_keys import ALONE, VARIANT, handle, version
 from autograder.web import edits, groups, request_context
 from autograder.web.access import ta_name
-from autograder.web.groups import Group, handle, version
+from autograder.web.groups import Group
 from autograder.web.request_context import Page, assignment, book, field, link
 
 views = Blueprint("marking", __name__, url_prefix="/a/<name>")
@@ -217,12 +218,12 @@ def _mark(view: GroupPage) -> tuple[Edit, str, str]:
 
 def _take_out(view: GroupPage) -> tuple[Edit, str, str]:
     group = view.as_seen()
-    how = groups.ALONE if groups.ALONE in request.form else groups.VARIANT
+    how = ALONE if ALONE in request.form else VARIANT
     chosen = request.form.get(how, "")
     members = [member for member in group.members if handle(member.student) == chosen]
     if not members:
         abort(400)
-    if how == groups.VARIANT:
+    if how == VARIANT:
         members = [each for each in group.members if each.answer.key == members[0].answer.key]
     edit = edits.take_out(view.question, members, how, ta_name())
     return edit, "To be marked apart", _group_link(view.question, student=chosen)

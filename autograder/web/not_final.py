@@ -13,10 +13,10 @@ from autograder.model.errors import Problem
 from autograder.model.points import number
 from autograder.model.records import Why
 from autograder.scoring import finality, keep_marks_with_work, ledger, scorer
+from autograder.scoring.review_keys import version
 from autograder.scoring.standing import Reason, Standing
 from autograder.web import edits, request_context
 from autograder.web.access import ta_name
-from autograder.web.groups import version
 from autograder.web.request_context import assignment, book, field, link
 
 views = Blueprint("not_final", __name__, url_prefix="/a/<name>")

@@ -8,6 +8,7 @@ from autograder.model.records import Question
 from autograder.reports import markup, student_report
 from autograder.reports.publish import run_of
 from autograder.scoring import scorer
+from autograder.scoring.review_keys import handle
 from autograder.web import edits, groups, request_context
 from autograder.web.access import INERT
 from autograder.web.request_context import Page, assignment, book
@@ -93,7 +94,7 @@ def students() -> str:
     wanted = request.args.get("find", "").strip().casefold()
     everyone = runs.ungraded_first(book(), assignment().name)
     if session.get("hide_names"):
-        everyone.sort(key=lambda row: (row[2], groups.handle(row[0])))
+        everyone.sort(key=lambda row: (row[2], handle(row[0])))
     found = [
         student
         for student, name, _ in everyone

@@ -12,8 +12,8 @@ from autograder.gradebook import people
 from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import Gradebook
 from autograder.model.records import Assignment, Question
+from autograder.scoring.review_keys import handle
 from autograder.web.access import ta_name
-from autograder.web.groups import handle
 from autograder.web.report_writer import ReportWriter
 
 T = TypeVar("T")

@@ -88,7 +88,7 @@ def test_what_there_is_no_time_to_write_is_removed_and_not_left_stale(book, tmp_
     assert publish(book, tmp_path, "quiz", at_most=3)
     set_quiz(book, title="Renamed")
     assert not publish(book, tmp_path, "quiz", at_most=2)
-    assert set(files(tmp_path)) == {"grades.csv", "index.html"}
+    assert set(files(tmp_path)) == {"grades.csv", "mistakes.csv", "index.html"}
     assert publish(book, tmp_path, "quiz")
     assert "Renamed" in report(tmp_path, "c")
 
@@ -118,7 +118,7 @@ def test_several_at_once_leave_every_file(book, tmp_path):
             return publish(own, tmp_path, "quiz")
 
     assert all(ThreadPoolExecutor(3).map(publish_alone, range(3)))
-    assert len(files(tmp_path)) == 42
+    assert len(files(tmp_path)) == 43
 
 
 def test_an_unchanged_class_does_not_load_otter(book, tmp_path):

@@ -2,9 +2,9 @@
 
 import re
 
+from autograder.scoring.review_keys import handle
 from autograder.web import report_writer
 from autograder.web.app import create_app
-from autograder.web.groups import handle
 
 MISTAKE = "/a/quiz/group?question=solve&group=mistake:multiplied"
 BLANK = "/a/quiz/group?question=why&group=blank"

@@ -7,8 +7,8 @@ import pytest
 from autograder.gradebook import assignments, changes, people, runs
 from autograder.model.answer_groups import PASSED
 from autograder.model.students import Student, Submission
+from autograder.scoring.review_keys import handle
 from autograder.web import groups, report_writer
-from autograder.web.groups import handle
 from tests.classroom import MULTIPLIED, asked, grades, hand_in, make_run, report
 from tests.web.client import BLANK, MISTAKE, form, send, signed_in
 

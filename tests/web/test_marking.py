@@ -10,8 +10,8 @@ from autograder.gradebook import assignments, changes, marks, runs
 from autograder.gradebook.assignments import Fingerprint
 from autograder.model.records import Failure
 from autograder.scoring import scorer
+from autograder.scoring.review_keys import handle
 from autograder.web import groups
-from autograder.web.groups import handle
 from tests.classroom import MULTIPLIED, asked, grades, hand_in, make_run, report, set_quiz
 from tests.web.client import BLANK, MISTAKE, as_shown, csrf, form, group_of, send, undo
 

@@ -18,7 +18,7 @@ from autograder.model.records import CellResult, Doubt, QuestionResult, Why
 from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
 from autograder.scoring import keep_marks_with_work, ledger, scorer
-from autograder.web.groups import handle
+from autograder.scoring.review_keys import handle
 from tests.classroom import MULTIPLIED, QUIZ, give, grades, hand_in, make_run, report, set_quiz
 from tests.web.client import csrf, group_of, send, settle, undo
 

@@ -7,7 +7,7 @@ from html import unescape
 
 import pytest
 
-from autograder.web.groups import handle
+from autograder.scoring.review_keys import handle
 from tests.classroom import PNG
 from tests.tiny import RIGHT, autograder, make_course
 from tests.web.client import app_for, group_of, signed_in
