@@ -79,7 +79,9 @@ def group_of(result: QuestionResult, answer_key: str, score: float | None) -> Gr
     if failure and failure.caused_by and (failure.kind in SYMPTOMS or not failure.mistake):
         return GroupKey(GroupedBy.CAUSE, failure.caused_by)
     if result.behaviour:
-        return GroupKey(GroupedBy.BEHAVIOUR, result.behaviour, "", result.symptom)
+        # The behaviour is that of the first try, which a second may have outscored.
+        variant = f"{short_digest(score):x}" if result.note else ""
+        return GroupKey(GroupedBy.BEHAVIOUR, result.behaviour, variant, result.symptom)
     if not failure or not failure.mistake:
         return GroupKey(GroupedBy.SAME, answer_key)
     variant = ""

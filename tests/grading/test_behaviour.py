@@ -33,11 +33,11 @@ def test_the_same_results_make_one_group(double, one, alike, unlike):
 
 
 def test_other_checks_passed_make_another_group(double):
-    assert double("return 2 * n if n < 0 else None") != double("return None")
+    assert double("return 2 * n if n < 0 else n + 1") != double("return n + 1")
 
 
 def test_a_title_says_what_goes_wrong(double):
-    assert double("return None").mistake_title == "double(3) gives None"
+    assert double("return n + 1").mistake_title == "double(3) gives 4"
     assert double("return [][0]").mistake_title == "double(3) raises IndexError"
 
 
