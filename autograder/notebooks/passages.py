@@ -6,6 +6,7 @@ Visible text decides, since metadata does not survive copying.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from autograder.notebooks.code import statements
 
 TELLING_WORDS = 6  # a shorter line of a task may stand in other tasks too
 MAX_OPENINGS = 50  # places that name one question
+REWORDED = 0.9  # the least likeness of a given line in two editions
 PLACEHOLDER = "_Type your answer here, replacing this text._"
 HAND_IN_HEADING = "## Handing in"
 # Each version of the handout has its own words under that heading.
@@ -262,9 +264,14 @@ class _Search:
             return "\n\n".join(own).splitlines() if own != paragraphs else []
         body = self._headings[words(heading)][-1].body
         # A cell that lacks a given line is from another edition, whose text is not the student's.
-        if not body or not body <= set(map(words, self._lines[index])):
+        # A line that was only reworded a little, or moved to another cell, is still a given one.
+        there = [words(line).split() for line in self._lines[index]]
+        matches = [get_close_matches(said.split(), there, 1, REWORDED) for said in body]
+        if not body or not all(matches):
             return []
-        return [line for line in lines if words(line) not in body | {""} and not stands_out(line)]
+        given = {words(line) for text in self._given.text for line in text.splitlines()}
+        given |= {"", *(" ".join(best) for [best] in matches)}
+        return [line for line in lines if words(line) not in given and not stands_out(line)]
 
     def _is_given_code(self, source: str, may_be_copy: bool) -> bool:
         """A student may copy a given cell into the answer, to show its plot there."""

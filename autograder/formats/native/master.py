@@ -58,16 +58,28 @@ def master_path(root: Path, name: str) -> Path:
 def master_cells(root: Path, name: str, within: tuple[str, ...] = ()) -> Iterator[PlacedCell]:
     """The master's cells, with each `# INCLUDE name` replaced by the cells of that master."""
     path = master_path(root, name)
+    said: set[str] = set()
     for number, cell in enumerate(read_notebook(path.read_bytes(), str(path)).cells, start=1):
         placed = PlacedCell(path, number, cell)
         if not (include := INCLUDE.match(placed.first_line)):
             yield placed
+            said.update(cell.source.split("\n\n") if cell.kind == "markdown" else ())
         elif include[1] in (name, *within):
             raise placed.problem(f"'{include[1]}' includes itself.")
         elif not master_path(root, include[1]).exists():
             raise placed.problem(f"there is no assignment '{include[1]}' to include.")
         else:
-            yield from master_cells(root, include[1], (name, *within))
+            for each in master_cells(root, include[1], (name, *within)):
+                yield _without_repeats(each, said)
+
+
+def _without_repeats(placed: PlacedCell, said: set[str]) -> PlacedCell:
+    """Under its title, a part need not repeat a paragraph that the whole has already given."""
+    if placed.number > 1 or placed.cell.kind != "markdown":
+        return placed
+    title, *rest = placed.cell.source.split("\n\n")
+    source = "\n\n".join([title, *(text for text in rest if text not in said)])
+    return placed._replace(cell=replace(placed.cell, source=source))
 
 
 def read_master(root: Path, name: str) -> Master:

@@ -198,6 +198,8 @@ def _with_points(cells: Sequence[PlacedCell], master: Master) -> Iterator[Any]:
     for position, placed in enumerate(cells):
         cell = deepcopy(read(placed.path).cells[placed.number - 1])
         cell.id = f"master-{position}"  # two included masters may use the same ids
+        if placed.number == 1 and cell.cell_type == "markdown":
+            cell.source = placed.cell.source  # without what an including master has said
         boundary = BOUNDARY.match(placed.first_line)
         marker = f"{boundary[1]} {boundary[2]}".upper() if boundary else ""
         added = []
