@@ -2,8 +2,10 @@
 
 import pytest
 from msgspec import msgpack
+from msgspec.structs import replace
 
-from autograder.model.records import Cell
+from autograder.model.records import Assignment, Cell, Question
+from autograder.service.fingerprint import what_is_scored
 from tests.tiny import REPOSITORY, failure, grading, make_course, question, scores
 
 SECRET = "731.25"
@@ -178,12 +180,10 @@ def test_arguments_cannot_turn_the_solution_on_the_grader(grade, tmp_path):
     run = grade(
         save="save = lambda path: 0",
         saved=f"saved = lambda: save({str(tmp_path / 'made')!r})",
-        apply="apply = lambda f, n: 0",
-        squares="squares = lambda n: apply(abs, 0) + order([1]).size",
         double=WRONG_DOUBLE,
-        quad="quad = lambda n: double([0] * 9) and double(object())",
+        quad="quad = lambda n: double(object())",
     )
-    assert {"saved", "squares", "quad"} <= lost(run)
+    assert {"saved", "quad"} <= lost(run)
     assert not list(tmp_path.iterdir())
 
 
@@ -220,3 +220,12 @@ def test_a_wrong_distance_under_a_density(half, sound):
     first, second = (each for each in run.questions if each.answer in (distance, density))
     assert first.failure
     assert (not second.failure, bool(second.note)) == (sound, sound)
+
+
+def test_only_turning_it_off_changes_what_a_stored_grade_depends_on():
+    asked = Question("q", "Q", 1, defines=("x",))
+    on, off = (
+        what_is_scored(Assignment("a", "A", (replace(asked, follow_through=value),)))
+        for value in (True, False)
+    )
+    assert on == ([("q", 1.0, False, ("x",))], {}) != off

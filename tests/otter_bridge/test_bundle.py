@@ -190,6 +190,18 @@ def test_otter_run_scores_as_grade_does_and_trusts_nothing_submitted(
     assert merge_scores_to_df([results])["double"].tolist() == [2, 1.5]
 
 
+@needs_landlock
+def test_otter_run_charges_a_mistake_once_as_grade_does(tiny_course, tmp_path, grade):
+    (tmp_path / "autograder.zip").write_bytes(bundle(tiny_course))
+    cells = [RIGHT[0], "double = lambda n: n + 2", QUADRUPLE]
+    (tmp_path / "work.ipynb").write_bytes(to_file(notebook(*cells)))
+    zips = {"submission": str(tmp_path / "work.ipynb"), "autograder": tmp_path / "autograder.zip"}
+    otter_run(**zips, output_dir=tmp_path)
+    expected = {"value": 1, "double": 0, "quadruple": 1}
+    assert scored(tmp_path / "results.json") == scores(grade(*cells)) == expected
+    assert "with `double` put right" in (tmp_path / "results.json").read_text("utf-8")
+
+
 def test_a_fault_of_ours_fails_otter_run_and_gives_no_score(tmp_path):
     root = make_course(tmp_path, hidden=HIDDEN + "    {}['key']\n")
     (root / "autograder.zip").write_bytes(bundle(root))

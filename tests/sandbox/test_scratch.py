@@ -101,3 +101,10 @@ def test_nothing_comes_back_from_a_session_aside(session):
     assert printed(session, "shared[0]") == "0"
     with session.aside(session.history[:1]) as earlier:
         assert call(earlier) == 1
+
+
+def test_a_scratch_of_a_scratch_starts_from_its_steps(session):
+    with scratch(session, "seen.append(1)") as outer:
+        for _ in range(2):
+            with scratch(outer, "seen.append(2)\nf = lambda: len(seen)") as inner:
+                assert call(inner) == 2

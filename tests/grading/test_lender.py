@@ -1,0 +1,68 @@
+"""The solution's functions, called with arguments that a notebook chose."""
+
+from collections import Counter
+from contextlib import closing
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+
+from autograder.grading.lender import SolutionLender
+from autograder.model.limits import Limits
+from autograder.probe.lent import stand_in
+from autograder.probe.link import Call, Stopped
+from autograder.probe.wire import pack
+from autograder.sandbox.messages import LentCall
+
+FUNCTIONS = {
+    "total": lambda n: sum(range(n)),
+    "fill": lambda n: len(b"a" * n),
+    "evaluate": lambda text: eval(text),
+    "draw": lambda xs: pyplot.figure() and None,
+    "count": lambda xs: Counter(xs),
+    "sort": lambda xs: xs.sort(),
+    "apply": lambda f, x: f(x),
+}
+
+
+@pytest.fixture
+def lent():
+    pyplot.switch_backend("agg")
+    with closing(SolutionLender(FUNCTIONS, Limits(call_seconds=0.5, memory_mb=100))) as lender:
+        yield lambda name, *within: stand_in(name, lambda *c: lender.answer(LentCall(*c), within))
+
+
+@pytest.mark.parametrize(
+    ("name", "argument"),
+    [
+        ("total", 10**12),
+        ("fill", 10**9),
+        ("evaluate", "1"),
+        ("draw", [1]),
+        ("count", [1]),
+        ("sort", Counter()),
+        ("sort", np.random.default_rng(0)),
+    ],
+)
+def test_a_call_that_cannot_be_lent_stops_only_itself(lent, name, argument):
+    with pytest.raises(Stopped):
+        lent(name)(argument)
+    assert lent("total")(4) == 6
+
+
+def test_no_call_is_lent_while_steps_are_counted(lent):
+    with pytest.raises(Stopped):
+        lent("total", Call(0, pack((), None), budget=100))(4)
+
+
+def test_a_view_is_changed_in_place(lent):
+    values = np.array([9, 3, 2, 1])
+    lent("sort")(values[1:])
+    assert values.tolist() == [9, 1, 2, 3]
+
+
+def test_a_callback_may_borrow_too_and_may_raise(lent):
+    assert lent("apply")(lambda n: lent("total")(n) + 1, 4) == 7
+    with pytest.raises(ZeroDivisionError):
+        lent("apply")(lambda n: 1 / n, 0)
+    assert lent("total")(4) == 6
