@@ -54,7 +54,7 @@ def test_sampling_shape(nb):
 
 @check("scatter", points=0.5)
 def test_scatter_points(nb, rng):
-    """Marks each sample, on labelled axes and a grid that follows the points"""
+    """Marks each sample, on labelled axes, with no contour grid that misses them"""
     mean = np.array([24.0, -16.0])
     samples = rng.multivariate_normal(mean, COV, 12).round(2)
     plot = nb.plot_samples.draw(samples, mean, COV).has_points(

@@ -31,7 +31,7 @@ def test_inverse_examples(nb):
     """Judges a few small pairs"""
     A = [[1, 2], [4, 4]]
     strict = "too_strict", "This pair is right but for the last digits. Allow for rounding error."
-    lax = "too_lax", "This product is not the identity, yet your test accepts it. Test every entry."
+    lax = "too_lax", "This product is not the identity, yet it is accepted. Every entry counts."
     expect(nb.is_inverse).answers(
         [
             (floats(A, [[-1, 0.5], [1, -0.25]]), True),
@@ -51,7 +51,7 @@ def test_kind_examples(nb):
     """Classifies a few small systems"""
     one = "misses_unique", "Here both ranks equal the number of unknowns. Trace your tests on it."
     many = "misses_infinite", "Here the ranks are equal, but less than the number of unknowns."
-    none = "misses_none", "Here appending $b$ raises the rank. Test for that before anything else."
+    none = "misses_none", "Here appending $b$ raises the rank. That alone decides it."
     expect(nb.system_kind).answers(
         [
             (floats([[1, 1], [1, -2]], [3, 0]), "unique", *one),
@@ -72,7 +72,7 @@ def test_family_example(nb):
     x.satisfies(lambda x: np.isclose(x[2], 5), "does not have `t` as its third entry", shape=3)
     x.otherwise("second_entry", "The slip is in $x_2$. Solve the second equation for it again.")
     x.satisfies(solves(A_2X3[1], B_2X3[1]), "does not satisfy the second equation", shape=3)
-    x.otherwise("first_entry", "Only $x_1$ is wrong. Watch the brackets as you substitute $x_2$.")
+    x.otherwise("first_entry", "Only $x_1$ is wrong. Solve the first equation for it again.")
     x.satisfies(solves(A_2X3[0], B_2X3[0]), "does not satisfy the first equation", shape=3)
 
 

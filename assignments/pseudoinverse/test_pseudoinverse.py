@@ -45,7 +45,7 @@ def test_penrose_examples(nb):
     """Judges a few small pairs"""
     A = np.array([[1.0, 0], [0, 0]])
     near_misses = [[[0, 0], [0, 0]], [[1, 0], [0, 1]], [[1, 1], [0, 0]], [[1, 0], [1, 0]]]
-    hint = "This $P$ breaks condition {} and no other. Your test of it is missing or wrong."
+    hint = "This $P$ breaks condition {} and no other, yet it is accepted."
     strict = "too_strict", "This pair is right but for the last digits. Allow for rounding error."
     expect(nb.is_pseudoinverse).answers(
         [
@@ -92,6 +92,6 @@ def test_svd_singular_example(nb):
     """Leaves a negligible singular value at zero"""
     P = nb.svd_pinv.without("pinv", "lstsq")(np.diag([2.0, 1e-17]))
     if abs(as_array(P, (2, 2))).max() > 1e12:
-        hint = "You invert a singular value that is only rounding error. Check your cutoff."
+        hint = "A singular value that is only rounding error has to give 0. Check the cutoff."
         raise Mismatch("The result of `svd_pinv` has a huge entry.", mistake="huge", hint=hint)
     expect(P).close_to(np.diag([0.5, 0]))

@@ -117,8 +117,8 @@ ERROR_HINTS = {
     "length at that moment, and an empty sequence has none.",
     "too many indices for array|invalid index to scalar|unsized object": "A numpy value has fewer "
     "dimensions than this line needs. Print its shape.",
-    f"{NUMBER} object is not iterable|non-iterable (int|float|bool)": "A single value stands where "
-    "several items are needed, as after `for ... in`, in `sum(...)`, or after `+=` on a list.",
+    f"{NUMBER} (object )?is not iterable|non-iterable (int|float)": "A single value stands where "
+    "several items are needed, as after `in`, in `sum(...)`, or after `+=` on a list.",
     f"{NUMBER} (object is not subscriptable|has no len)": "A single value is used as if it had "
     "items. Print the values on that line.",
     "values to unpack": "The names that are assigned are not as many as the values. Print what "
@@ -231,6 +231,8 @@ def _is_end_of(whole: Floats, part: Floats, close: Closeness) -> bool:
 def find_slip(got: Floats, wanted: Floats, close: Closeness) -> str:
     """The id of the slip that turns `wanted` into `got`, of the same shape, or else ""."""
     if not got.any():  # zeros are a multiple, a rounding and often a square of anything
+        return ""
+    if np.ptp(got) == 0 < np.ptp(wanted):  # a constant fits a slip only by chance
         return ""
     with np.errstate(all="ignore"):
         for slip, result in _slipped(got, wanted):

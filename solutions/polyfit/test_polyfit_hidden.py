@@ -8,7 +8,7 @@ from autograder.checks import as_array, check, expect
 pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
 
 OTHER_CRITERION = (
-    "Your method is exact on points without noise, but it does not minimise the errors in the "
+    "Your method is exact on an example without noise, but it does not minimise the errors in the "
     "root of $y$. The task asks for an ordinary least-squares line through the roots."
 )
 

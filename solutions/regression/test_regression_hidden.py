@@ -42,7 +42,7 @@ def test_likelihood_compares_lines(nb, solution, rng):
     lines = [(intercept, slope, 2.5, x, y), (intercept + 2, slope + 0.5, 2.5, x, y)]
     near, far = (as_array(nb.log_likelihood(*line), ()) for line in lines)
     right_near, right_far = (solution.log_likelihood(*line) for line in lines)
-    hint = "There is a slip in the second term. Check the residuals, and square each before adding."
+    hint = "Only the second term should change with the line. Compare yours with the formula."
     change = expect(far - near, "The change in `log_likelihood` from one line to another")
     change.otherwise("second_term", hint).close_to(right_far - right_near)
 
@@ -52,7 +52,7 @@ def test_likelihood_perfect_fit(nb, solution, rng):
     """Gives the first term when every point is on the line"""
     x = rng.uniform(0, 5, 4).round(1)
     args = 1.0, 1.0, round(rng.uniform(2.2, 4), 2), x, 1 + x
-    hint = "The residuals here are all zero, so the slip is in the term with the logarithm."
+    hint = "The residuals here are all zero, so only the term with the logarithm should be left."
     result = expect(nb.log_likelihood(*args)).otherwise("first_term", hint)
     result.close_to(solution.log_likelihood(*args))
 

@@ -39,7 +39,9 @@ def diagnosed(
     for failure in failures:
         if not failure.hint and (hint := reference.hint(question, failure.mistake)):
             results = [_with_hint(reference, question, result) for result in results]
-            first = next(position for position, result in enumerate(results) if result.failure)
+            # It goes with the first failure of the same name, of which alone it speaks.
+            names = [result.failure and result.failure.name for result in results]
+            first = names.index(failure.name)
             return _naming(failure.mistake, hint, results, first.__eq__)
     if not failures or any(failure.kind in STOPPED for failure in failures):
         return list(results)

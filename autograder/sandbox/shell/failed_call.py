@@ -11,9 +11,9 @@ import numpy
 from autograder.notebooks.code import parse
 
 # Functions and methods that change nothing, so that calling them once more is harmless.
-PURE = """abs absolute array asarray cos det diag diagonal dot exp flatten inv len log lstsq matmul
-    max mean min norm ones outer pinv power prod ravel reshape sin solve sqrt square squeeze std sum
-    trace transpose var zeros""".split()  # noqa: SIM905
+PURE = """abs absolute array asarray cos det diag diagonal dot exp eye flatten inv len log lstsq
+    matmul max mean min norm ones outer pinv power prod ravel reshape sin solve sqrt square squeeze
+    std sum trace transpose var zeros""".split()  # noqa: SIM905
 ARITHMETIC = (
     *(ast.Constant, ast.Attribute, ast.Subscript, ast.Slice, ast.Tuple, ast.List, ast.Load),
     *(ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop),

@@ -40,8 +40,8 @@ NAMES = {
         chararray float96 float128 complex192 complex256 AxisError ComplexWarning RankWarning
         VisibleDeprecationWarning ModuleDeprecationWarning TooHardError acos acosh asin asinh atan
         atan2 atanh astype bitwise_count bitwise_invert bitwise_left_shift bitwise_right_shift
-        concat cumulative_prod cumulative_sum isdtype matrix_transpose matvec permute_dims pow strings
-        unique_all unique_counts unique_inverse unique_values unstack vecdot vecmat""",
+        concat cumulative_prod cumulative_sum isdtype matrix_transpose matvec permute_dims pow
+        strings unique_all unique_counts unique_inverse unique_values unstack vecdot vecmat""",
     "numpy.linalg": """linalg cross diagonal matmul matrix_norm matrix_transpose outer svdvals
         tensordot trace vecdot vector_norm""",
     "numpy.ndarray": "ptp itemset newbyteorder tostring mT device to_device",
