@@ -103,3 +103,14 @@ def test_a_failed_question_of_no_points_is_not_full_marks():
     blank = dict.fromkeys(Section._fields)
     facts = {"score": 0, "points": 0, "checks": rows(Failure("Not right.")), "said": Said()}
     assert not Section(**blank | facts).full
+
+
+def test_a_constant_is_not_taken_for_a_slip():
+    with pytest.raises(Mismatch) as error:
+        expect([1, 1]).close_to([1.8, 1.4])
+    assert not error.value.hint
+
+
+def test_otters_export_is_not_said_to_be_missing(graded):
+    run = graded("from otter.export import export_notebook", "x = 41")
+    assert (run.notes, run.doubts, run.cells[0].notes, run.cells[0].error) == ((), (), (), None)
