@@ -196,7 +196,7 @@ class QuestionResult(Record, frozen=True):
     # A written answer's cells, as Jupyter shows them. With none, `answer` is all of it.
     written: "tuple[CellResult, ...]" = ()
     extras: str = ""  # a digest of what `written` holds besides the text of `answer`, if anything
-    prompt: str = ""  # of a written question that only the notebook knows of
+    prompt: str = ""  # the question's text, where only the notebook has it
     repair: Repair | None = None
     behaviour: str = ""  # equal for failed answers with the same results on the class's inputs
     symptom: str = ""  # staff only: that behaviour in a few words

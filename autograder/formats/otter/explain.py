@@ -17,6 +17,7 @@ from autograder.model.records import (
     CheckResult,
     Failure,
     FailureKind,
+    Notebook,
     Question,
     QuestionResult,
 )
@@ -25,6 +26,7 @@ from autograder.sandbox.host.session import Ran
 
 ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 LONGEST_IN_A_TITLE = 40
+LONGEST_PROMPT = 10_000  # characters: a longer cell holds a pasted picture
 
 
 def result_of_test(
@@ -44,6 +46,15 @@ def result_of_test(
         outcome: Literal["failed", "passed"] = "failed" if failure else "passed"
         checks.append(CheckResult(case.name, case.name, case.points, outcome, case.hidden, failure))
     return replace(found, checks=tuple(checks), all_or_nothing=test.all_or_nothing)
+
+
+def with_prompt(result: QuestionResult, notebook: Notebook) -> QuestionResult:
+    """A zip has no questions' text. The Markdown right above a failed answer stands in for it."""
+    if not (result.failure and result.cells and result.cells[0] > 1):
+        return result
+    above = notebook.cells[result.cells[0] - 2]
+    is_text = above.kind == "markdown" and len(above.source) <= LONGEST_PROMPT
+    return replace(result, prompt=above.source.strip()) if is_text else result
 
 
 def _failure(number: int, error: CellError) -> Failure:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from autograder.formats.otter.autograder_zip import OtterAssignment
-from autograder.formats.otter.explain import result_of_test
+from autograder.formats.otter.explain import result_of_test, with_prompt
 from autograder.formats.otter.manual_questions import manual_answers
 from autograder.formats.otter.read_tests import asked_by
 from autograder.grading.feedback import locate_in_cells
@@ -38,6 +38,8 @@ def grade(loaded: OtterAssignment, notebook: Notebook, session: Session) -> Run:
         result_of_test(test, checked[name], executed[: places[name]], show_hidden=show_hidden)
         for name, test in loaded.tests.items()
     )
+    untold = {question.id for question in loaded.assignment.questions if not question.prompt}
+    results = tuple(with_prompt(each, notebook) if each.id in untold else each for each in results)
     failures = [check.failure for result in results for check in result.checks if check.failure]
     missing = {
         *locate_in_cells.missing_modules(executed),

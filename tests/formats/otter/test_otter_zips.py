@@ -313,3 +313,26 @@ def test_metadata_tests_come_from_the_instructors_notebook(tmp_path):
 def test_what_we_cannot_honour_is_refused_by_name(tmp_path, files, config, said):
     with pytest.raises(Problem, match=said):
         load_zip(make_zip(tmp_path, files, **config))
+
+
+def test_a_report_from_a_zip_alone_can_be_read(tmp_path):
+    tests = {"q1_10": "load()", "q1_2": "len(long)", "q1_1": "long"}
+    path = make_zip(tmp_path, {f"tests/{name}.py": ok(name, call) for name, call in tests.items()})
+    cells = [
+        Cell("markdown", "**Question 1.** Make the list."),
+        "long = list(range(5000))",
+        Cell("markdown", "**Question 10.** Load the table."),
+        "def load():\n    return open('absent.csv').read()",
+    ]
+    hand_in(tmp_path / "in", student=cells)
+    assert autograder(tmp_path, "grade", path, "in").returncode == 0
+    out = tmp_path / "grading/hw1"
+    page = (out / "feedback/student.html").read_text("utf-8")
+    for text in (page, (out / "results/student.json").read_text("utf-8")):
+        assert text.index("q1_2") < text.index("q1_10")
+        assert "[0, 1, 2, 3" in text
+        assert not any(each in text for each in ("Traceback", "doctest", ".py", "/tmp/"))
+    assert "Load the table." in page
+    assert "absent.csv&#39;</span>" in page
+    assert list(grades(tmp_path / "grading", "hw1")["student"])[9:-1] == ["q1_1", "q1_2", "q1_10"]
+    assert (out / "mistakes.csv").read_text("utf-8").count("student,q1_") == 3
