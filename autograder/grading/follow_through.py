@@ -233,7 +233,7 @@ def _credited(first: QuestionResult, second: QuestionTry, loans: Sequence[Loan])
         f"This answer uses {names}, which did not pass earlier. So that one mistake costs only "
         f"once, it was checked again with {names} put right, and that better result counts."
     )
-    return replace(first, checks=tuple(checks), note=note)
+    return replace(first, checks=tuple(checks), note=note, behaviour="")
 
 
 def _blamed(first: QuestionResult, second: QuestionTry, loans: Sequence[Loan]) -> QuestionResult:
