@@ -15,6 +15,7 @@ from autograder.model.records import Assignment, Failure, FailureKind, QuestionR
 # These say less than the earlier wrong answer that caused them.
 SYMPTOMS = {FailureKind.NOT_DEFINED, FailureKind.RAISED, FailureKind.TIMEOUT, FailureKind.CRASHED}
 CATCH_ALLS = {*SYMPTOMS, FailureKind.WRONG_TYPE}  # unlike answers fail in these ways
+LONGEST_GIST = 90
 
 
 class GroupedBy(StrEnum):
@@ -51,13 +52,16 @@ class GroupKey(Record, frozen=True, array_like=True, gc=False):
             return replace(self, subject="", variant="")
         return replace(self, variant="")
 
-    def title(self, assignment: Assignment) -> str:
+    def title(self, assignment: Assignment, question: str) -> str:
         match self.by:
             case GroupedBy.PASSED:
                 return "Passed every check"
             case GroupedBy.BLANK:
                 return "No answer found"
-            case GroupedBy.MISTAKE | GroupedBy.FIX | GroupedBy.BEHAVIOUR:
+            case GroupedBy.MISTAKE:
+                gist = _gist(assignment.hints.get(question, {}).get(self.subject, ""))
+                return f"{self.mistake_title}: {gist}" if gist else self.mistake_title
+            case GroupedBy.FIX | GroupedBy.BEHAVIOUR:
                 return self.mistake_title
             case GroupedBy.CAUSE:
                 titles = (q.title for q in assignment.questions if q.id == self.subject)
@@ -103,6 +107,13 @@ def mistake_title(failure: Failure) -> str:
             return "Ran out of time"
     words = failure.mistake.replace("_", " ")
     return words[:1].upper() + words[1:]
+
+
+def _gist(hint: str) -> str:
+    """The first sentence, if it reads well as plain text. An id alone may say little."""
+    sentence = re.split(r"[.?!:](?:\s|$)", " ".join(hint.split()), maxsplit=1)[0]
+    is_plain = len(sentence) <= LONGEST_GIST and not {"\\", "{"} & {*sentence}
+    return re.sub(r"[$`]|\B\*+\b|\b\*+\B", "", sentence) if is_plain else ""
 
 
 def short_digest(value: object) -> int:

@@ -81,6 +81,7 @@ class Assignment(Record, frozen=True):
     late: dict[str, Any] = {}  # the late policy, as written in the config
     starter: str = ""  # `Notebook.code_digest` of the untouched starter
     notebooks: tuple[str, ...] = ()  # their file names, where the format finds each by itself
+    hints: dict[str, dict[str, str]] = {}  # staff only: by question, then by known mistake
 
 
 class Cell(Record, frozen=True):

@@ -179,5 +179,6 @@ def _mistakes(
         [(_, run, outline)] = runs.outlines(book, assignment.name, [student])
         question, group = _own_mistakes(assignment, outline)[mistake]
         failure = runs.result(book, run, question).failure
-        found.append(MistakeRow(questions[question], group.title(assignment), count, failure))
+        title = group.title(assignment, question)
+        found.append(MistakeRow(questions[question], title, count, failure))
     return found

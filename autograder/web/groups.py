@@ -102,7 +102,7 @@ class Group:
         written = question.manual and self.key.home != BLANK
         if written:
             return "Answer" if question.stubs else "Written answer"
-        title = self.key.home.title(assignment)
+        title = self.key.home.title(assignment, question.id)
         return f"{title} {self.number}" if self.number else title
 
     def variants(self) -> list[list[Member]]:

@@ -58,6 +58,6 @@ def test_a_failure_of_format_1_gets_its_kind_and_title(old, tmp_path, key, mista
     old.close()
     with open_gradebook(tmp_path) as book:
         group = runs.answer(book, run, question).group
-        assert (group.id, group.title(QUIZ)) == (key, title)
+        assert (group.id, group.title(QUIZ, "solve")) == (key, title)
         found = runs.result(book, run, question).failure
         assert (found.kind, found.mistake, found.message) == (kind, mistake, "No.")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from autograder.formats.native.course import load_native
 from autograder.grading.behaviour import _rounded
 from autograder.model.answer_groups import group_of
 from tests.tiny import QUADRUPLE, VALUE, grading, make_course, question
@@ -41,8 +42,11 @@ def test_a_title_says_what_goes_wrong(double):
     assert double("return [][0]").mistake_title == "double(3) raises IndexError"
 
 
-def test_a_known_mistake_keeps_its_group(double):
-    assert double("return n * n").id == "mistake:squared"
+def test_a_known_mistake_keeps_its_group(double, tiny_course):
+    squared = double("return n * n")
+    assert squared.id == "mistake:squared"
+    title = squared.title(load_native(tiny_course, "tiny").assignment, "double")
+    assert title == "Squared: You multiplied the number by itself"
 
 
 def test_rounding_errors_and_containers_change_nothing():

@@ -111,6 +111,14 @@ def load_native(root: Path, name: str, master: Master | None = None) -> NativeAs
     settings = read_course_config(root, name)
     starter = starter_path(root, name)
     ids = [question.id for question in master.questions]
+    answers = tuple(
+        answer
+        for part in master.parts
+        for answer in read_answers(root / HIDDEN / part / "answers.md", ids)
+    )
+    hints: dict[str, dict[str, str]] = {}
+    for answer in (answer for answer in answers if answer.hint):
+        hints.setdefault(answer.question, {}).setdefault(answer.name, answer.hint)
     return NativeAssignment(
         Assignment(
             name,
@@ -121,14 +129,11 @@ def load_native(root: Path, name: str, master: Master | None = None) -> NativeAs
             read_notebook(starter.read_bytes(), str(starter)).code_digest
             if starter.exists()
             else "",
+            hints=hints,
         ),
         settings.ours.limits,
         master,
-        tuple(
-            answer
-            for part in master.parts
-            for answer in read_answers(root / HIDDEN / part / "answers.md", ids)
-        ),
+        answers,
         {path.relative_to(root).as_posix(): path.read_bytes() for path in _files(root, master)}
         | check_files(master.choices),
     )
