@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from autograder.authoring.samples import blank_summary, shortfalls
 from autograder.authoring.synthetic import solved
+from autograder.authoring.weak_checks.finder import Advice, find_weak_checks
 from autograder.formats.loading import assignment_names, load_assignment, pytest_part
 from autograder.formats.native.course import NativeAssignment
 from autograder.formats.native.starter import make_starter
@@ -61,13 +62,14 @@ def verify(
     seeds: int = 3,
     jobs: int | None = None,
     no_sandbox: bool = False,
+    advise: Callable[[Advice], None] | None = None,
     follow: Callable[[Tried, int, str], Tried] = lambda tried, *_: tried,
     report: Callable[[Verified], None] = lambda _: None,
 ) -> None:
     """Raises Problem unless every assignment named, or else every one there is, passes.
 
     `follow` sees each assignment's runs go by, with their number and its name. `report` then gets
-    what was found in it.
+    what was found in it. Weak checks are looked for only with `advise`, and where all else passed.
     """
     sandbox = protection.choose(no_sandbox=no_sandbox)
     every = [load_assignment(root, name) for name in names or assignment_names(root) or [""]]
@@ -87,6 +89,8 @@ def verify(
             broken = [slip for slip in found if not slip.question]
             misjudged = [slip for slip in found if slip.question]
             report(Verified(name, known, seeds, broken, misjudged, blank))
+            if advise and part and not found:
+                advise(find_weak_checks(part, pool.size))
             if broken:
                 faults.append(f"Mend the broken check{'s' * (len(broken) > 1)} of {name}.")
             if misjudged:

@@ -8,6 +8,7 @@ from autograder.cli import options
 
 if TYPE_CHECKING:
     from autograder.authoring.verification import Verified
+    from autograder.authoring.weak_checks.finder import Advice
 
 
 @click.command()
@@ -19,11 +20,17 @@ if TYPE_CHECKING:
     show_default=True,
     help="How many course seeds to try.",
 )
+@click.option(
+    "--weak-checks/--no-weak-checks",
+    default=True,
+    show_default=True,
+    help="List small edits that make the solution wrong and keep full marks.",
+)
 @options.jobs
 @options.no_sandbox
-def verify(assignments: tuple[str, ...], seeds: int, jobs: int | None, no_sandbox: bool) -> None:
+def verify(assignments: tuple[str, ...], weak_checks: bool, **settings: Any) -> None:
     """Prove the checks against the solution, the starter and every known answer."""
-    verify_and_print(Path(), assignments, seeds=seeds, jobs=jobs, no_sandbox=no_sandbox)
+    verify_and_print(Path(), assignments, advise=_advise if weak_checks else None, **settings)
 
 
 def verify_and_print(root: Path, names: Sequence[str], **settings: Any) -> None:
@@ -53,3 +60,18 @@ def _print(found: "Verified") -> None:
         for slip in slips:
             table.add_row(*map(Text, slip))
         Console().print(table)
+
+
+def _advise(advice: "Advice") -> None:
+    from autograder.cli.printing import say
+
+    if advice.spots:
+        say("Advice: each of these edits to the solution keeps full marks. If the input below it")
+        say("is within the task, add a check with one like it.")
+    for spot in advice.spots:
+        say("")
+        say(f"  {spot.question}, line {spot.line} of its solution")
+        for line in f"{spot.change}\n{spot.evidence}".split("\n"):
+            say(f"    {line}")
+    for question in advice.unfinished:
+        say(f"The search for weak checks of '{question}' is incomplete: it crashed or hung.")
