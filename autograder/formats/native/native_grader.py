@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from autograder.checks.observed import Observation
 from autograder.checks.placement import QuestionTry, changes_below, run_and_check
 from autograder.checks.suite import Check, Suite, Trial, with_suite
@@ -23,6 +25,7 @@ from autograder.grading.feedback.locate_in_cells import Executed
 from autograder.grading.follow_through import FollowThrough, Solutions
 from autograder.grading.missing import with_missing_answers
 from autograder.grading.reference import Reference
+from autograder.grading.repair.finder import Finder
 from autograder.grading.seeds import example_seed, scoring_seed
 from autograder.model.errors import Problem
 from autograder.model.records import Assignment, Notebook, Question, QuestionResult, Run, Status
@@ -73,6 +76,7 @@ class NativeGrader:
         suite.to_solution = reference.link
         self._names = frozenset(name for q in self._questions.values() for name in q.defines)
         self._given = Given(loaded.master.given_text, loaded.master.given_code, self._names)
+        self._finder = Finder(suite, reference, self._names, loaded.master.given_code)
         self._seen_of_solution: dict[Check, tuple[int, list[Observation]]] = {}
 
     @property
@@ -120,6 +124,11 @@ class NativeGrader:
                 results[position] = follow.settle(
                     question, results[position], self._suite, self._reference, scoring_seed(seed)
                 )
+                if results[position].failure and not follow.borrows(question):
+                    repair = self._finder.repair(
+                        question, results[position], attempts[question.id], session, executed
+                    )
+                    results[position] = replace(results[position], repair=repair)
         # What was missing from a try that no longer counts has cost nothing.
         attempts = {r.id: attempts[r.id] for r in results if r.checks and not r.note}
         run = Run(Status.GRADED, tuple(results), cells)

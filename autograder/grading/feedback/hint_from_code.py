@@ -12,7 +12,7 @@ from autograder.checks.shown import quoted
 from autograder.model.records import UNANSWERED, CheckResult, Failure, Question
 from autograder.notebooks.code import Statement, parse, statements
 
-MOST_NODES = 2000  # loops are searched once for each loop around them
+MOST_NODES = 2000  # functions are searched once for each function around them
 METHODS = {"all", "any", "copy", "flatten", "max", "mean", "min", "std", "sum", "transpose"}
 COPYING = {"astype", "flatten", "hstack", "ravel", "reshape", "round", "transpose", "vstack"}
 # Of something other than a plain number, which is more likely a constant than data.
@@ -25,9 +25,6 @@ class Smell(NamedTuple):
     hint: str
 
 
-FLOOR_DIVISION = Smell("floor_division", "`//` rounds down. Ordinary division is `/`.")
-
-
 def with_hint_from_code(
     question: Question, checks: Sequence[CheckResult], answer: str, above: Sequence[Statement]
 ) -> Sequence[CheckResult]:
@@ -36,10 +33,7 @@ def with_hint_from_code(
     if any(failure.kind in UNANSWERED and not failure.line for failure in failures):
         return checks
     named, names = [failure for failure in failures if failure.hint], question.defines
-    intended = {
-        *faults(question.solution),
-        *doubts(question.solution, names),
-    }
+    intended = set(faults(question.solution))
     found = [smell for smell in faults(answer) if smell not in intended]
     if all(_is_general(failure) for failure in named):
         found += outside_data(answer, names, _example_data(question, above))
@@ -47,8 +41,6 @@ def with_hint_from_code(
         beside = found[0].hint if found and found[0].mistake != named[0].mistake else ""
         message = f"{named[0].message} {beside}".strip()
         return _amended(checks, named[0], replace(named[0], message=message))
-    if not any(failure.hint or failure.mistake for failure in failures):
-        found += [smell for smell in doubts(answer, names) if smell not in intended]
     return _amended(checks, failures[0], failures[0].recognised_as(*found[0])) if found else checks
 
 
@@ -71,8 +63,6 @@ def faults(source: str) -> Iterator[Smell]:
     for node in _nodes(source):
         yield from _misread_operators(node)
         yield from _misused_calls(node)
-        if isinstance(node, ast.For):
-            yield from _loop_faults(node)
         if isinstance(node, ast.FunctionDef):
             yield from _stale_state(node)
 
@@ -85,29 +75,11 @@ def outside_data(source: str, names: Collection[str], data: Collection[str]) -> 
             yield Smell("outside_data", hint + "inputs too, so work from its arguments.")
 
 
-def doubts(source: str, names: Collection[str]) -> Iterator[Smell]:
-    """Code that may be harmless, but is worth a look when nothing else explains a failure."""
-    for function in _functions(source, names):
-        read = _read(function)
-        for name in (each.arg for each in function.args.args if each.arg not in read):
-            yield Smell("unused_argument", f"Your function never uses its argument {quoted(name)}.")
-        for name in (n for n, _ in _assignments(function) if n not in read and n != "_"):
-            yield Smell("unused_value", f"You work out {quoted(name)}, but never use it.")
-    for node in _nodes(source):
-        match node:
-            case ast.BinOp(op=ast.FloorDiv()):
-                yield FLOOR_DIVISION
-            case ast.BinOp(op=ast.BitXor()):
-                yield Smell("caret", "Python writes a power as `**`. `^` means something else.")
-
-
 def _misread_operators(node: ast.AST) -> Iterator[Smell]:
     match node:
         case ast.BinOp(ast.BinOp(_, ast.Pow(), ast.Constant(1)), ast.Div()):
             hint = "`a ** 1/2` is half of `a`, because the power comes first. Write `a ** (1/2)`."
             yield Smell("power_before_division", hint)
-        case ast.Return(ast.BinOp(op=ast.FloorDiv())):
-            yield FLOOR_DIVISION
         case ast.Compare(ops=[ast.Gt() | ast.GtE() | ast.Lt() | ast.LtE(), ast.Eq() | ast.NotEq()]):
             hint = "Python reads `a > b == c` as `a > b and b == c`. Put brackets round `a > b`."
             yield Smell("chained_comparison", hint)
@@ -139,45 +111,14 @@ def _misused_calls(node: ast.AST) -> Iterator[Smell]:
                     yield Smell("method_not_called", f"`.{name}` needs its brackets: `.{name}()`.")
 
 
-def _loop_faults(loop: ast.For) -> Iterator[Smell]:
-    inside = list(ast.walk(loop))
-    if any(isinstance(node, ast.Continue) for node in inside):
-        return
-    match loop.body[-1]:
-        case ast.Return() | ast.If(body=[*_, ast.Return()], orelse=[*_, ast.Return()]):
-            hint = "Your loop returns on its first pass. Check the indentation of `return`."
-            yield Smell("returns_in_loop", hint)
-
-
 def _stale_state(function: ast.FunctionDef) -> Iterator[Smell]:
     local = _local(function)
-    starts = dict(reversed(list(_assignments(function))))
     for node in ast.walk(function):
         match node:
             case ast.Call(ast.Attribute(ast.Name(name) as owner, "append")):
                 if name not in local and not _is_numpy(owner):
                     hint = f"{quoted(name)} is made outside your function, so it keeps what "
                     yield Smell("list_outside", hint + "earlier calls added. Start it inside.")
-            case ast.For():
-                yield from _not_carried(node, starts)
-
-
-def _not_carried(loop: ast.For, starts: dict[str, ast.expr]) -> Iterator[Smell]:
-    """A running total or record that the loop does not carry from one pass to the next."""
-    changed, read = _names(loop, ast.Store), _read(loop)
-    for statement in loop.body:
-        match statement:
-            case ast.Assign([ast.Name(name)], value) if name not in read:
-                match starts.get(name):
-                    case ast.Constant(0) | ast.List([]) as start if start is not value:
-                        hint = f"Each pass of your loop replaces {quoted(name)}, so only the last "
-                        yield Smell("overwritten_in_loop", hint + "one counts. Add to it instead.")
-            case ast.If(ast.Compare() as test):
-                for name in sorted(_read(test) - changed):
-                    match starts.get(name):
-                        case ast.Attribute(attr="inf") | ast.Call(args=[ast.Constant("inf")]):
-                            hint = f"Your loop compares with {quoted(name)}, but never updates it."
-                            yield Smell("record_not_updated", hint)
 
 
 def _nodes(source: str) -> list[ast.AST]:
@@ -188,13 +129,6 @@ def _nodes(source: str) -> list[ast.AST]:
 
 def _functions(source: str, names: Collection[str]) -> list[ast.FunctionDef]:
     return [n for n in _nodes(source) if isinstance(n, ast.FunctionDef) and n.name in names]
-
-
-def _assignments(function: ast.FunctionDef) -> Iterator[tuple[str, ast.expr]]:
-    for node in ast.walk(function):
-        match node:
-            case ast.Assign([ast.Name(name)], value):
-                yield name, value
 
 
 def _operands(node: ast.AST) -> list[ast.expr]:

@@ -4,11 +4,13 @@ import ast
 import builtins
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import Any
 
 from autograder.grading.repair.code import ATOM, LOGIC, PRODUCT, SUM, Code, Edit, binding
 from autograder.grading.repair.kin import OPERATORS, SYMBOLS
 
+LIBRARIES = "np", "numpy", "plt", "math"
 MOST_NAMES = 8  # that are tried in the place of one
 
 
@@ -90,7 +92,7 @@ def _arithmetic(code: Code, node: ast.BinOp) -> Iterator[Edit]:
 
 def _logic(code: Code, node: ast.BoolOp) -> Iterator[Edit]:
     word, other = ("and", "or") if isinstance(node.op, ast.And) else ("or", "and")
-    for left, right in zip(node.values, node.values[1:], strict=False):
+    for left, right in pairwise(node.values):
         yield code.edit(node.lineno, "logic", "and or", 1, code.between(left, right, other))
         yield code.swap(left, right, "order", "conditions", 2)
         if isinstance(left, ast.Compare) and not isinstance(right, ast.Compare | ast.BoolOp):
@@ -132,7 +134,7 @@ def _name(code: Code, node: ast.Name) -> Iterator[Edit]:
             if name != node.id:
                 yield code.put(node, name, "name", "target", 3)
         return
-    is_unknown = node.id not in known and node.id not in (*vars(builtins), "np", "plt", "math")
+    is_unknown = node.id not in known and node.id not in (*vars(builtins), *LIBRARIES)
     if is_unknown:
         functions = [each.name for each in code.nodes if isinstance(each, ast.FunctionDef)]
         words = [*known, *functions, "True", "False", "None", "len", "range", "sorted", "list"]
@@ -143,7 +145,7 @@ def _name(code: Code, node: ast.Name) -> Iterator[Edit]:
             patches = ((code.start(use), code.end(use), name) for use in uses)
             if name != node.id:
                 yield code.edit(node.lineno, "name", "unknown", 1, *patches)
-    if getattr(parent, "func", None) is not node and (node.id in known or is_unknown):
+    if getattr(parent, "func", None) is not node and node.id not in LIBRARIES:
         for name in known[-MOST_NAMES:]:
             if name != node.id:
                 yield code.put(node, name, "name", "variable", 2)
@@ -161,7 +163,8 @@ def _subscript(code: Code, node: ast.Subscript) -> Iterator[Edit]:
             tail = f":{step}" if step else ""
             others = [f"{high}:{low}{tail}", f":{high}{tail}", f"{low}:{tail}", f"{low}:{high}"]
             others += [f"{low or 1}:{high}{tail}", f"{low}:{high or -1}{tail}"]
-            others += [f":{each.left.id}" for each in [index.lower] if _is_shifted_name(each)]  # type: ignore[union-attr]
+            if isinstance(index.lower, ast.BinOp):  # what follows an item, for what precedes it
+                others.append(f":{code.text(index.lower.left)}")
             for other in (*others, f"{low}:{high}:-1", low, high):
                 if other:
                     yield code.put(index, other, "index", "slice", 2)
@@ -177,19 +180,17 @@ def _subscript(code: Code, node: ast.Subscript) -> Iterator[Edit]:
                 yield code.put(node, f"{owner}.get({at}, 0)", "index", "missing key", 3)
 
 
-def _is_shifted_name(node: ast.expr | None) -> bool:
-    return isinstance(node, ast.BinOp) and isinstance(node.left, ast.Name)
-
-
 def _collection(code: Code, node: ast.expr, parts: list[ast.expr]) -> Iterator[Edit]:
     if isinstance(code.parent[node], ast.Subscript):
         return
     inside = ", ".join(map(code.text, parts))
     other = f"[{inside}]" if isinstance(node, ast.Tuple) else f"({inside}{',' * (len(parts) == 1)})"
     yield code.put(node, other, "conversion", "container", 1)
+    if not parts:
+        yield code.put(node, "{}", "conversion", "container", 2)
     if len(parts) == 1:
         yield code.put(node, inside, "conversion", "item", 2, binding(parts[0]))
-    for a, b in zip(parts[:3], parts[1:], strict=False):
+    for a, b in pairwise(parts[:4]):
         yield code.swap(a, b, "order", "items", 2)
 
 

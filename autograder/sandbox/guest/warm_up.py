@@ -52,6 +52,7 @@ def warm_shell(scratch: Path) -> Shell:
         answers.ask(request, lambda _: empty)
     shell.reset()  # type: ignore[no-untyped-call]
     shell.user_ns["grader"] = GraderStandIn()
+    import_module("autograder.probe.screening")  # a locked-down kernel cannot read our files
     for module in AS_IN_JUPYTER.split():
         with suppress(ImportError):
             import_module(module)

@@ -69,11 +69,6 @@ def test_a_known_mistake_is_named_in_any_spelling(grade):
     )
 
 
-def test_an_unused_argument_is_named(grade):
-    found = failure(grade("k = 1.2345\ndef quadruple(n):\n    return 4 * k"), "quadruple")
-    assert "never uses its argument `n`" in found.hint
-
-
 def test_a_fixed_answer_and_pytests_text_are_for_staff_only(grade):
     run = grade("x = 40.5", "quadruple = lambda n: 0")
     for name in ("value", "quadruple"):

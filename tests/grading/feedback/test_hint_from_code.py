@@ -19,15 +19,10 @@ def mistakes(found):
         (["return x ** 1/2"], "power_before_division"),
         (["return x > 0.5 == y"], "chained_comparison"),
         (["return x.all() == y.all()"], "reduced_too_soon"),
-        (["return sum(x) // len(y)"], "floor_division"),
         (["plt.xlabel = 'x'"], "label_assigned"),
         (["np.append(x, y)", "return x"], "result_dropped"),
         (["return y - x.mean"], "method_not_called"),
-        (["for v in x:", "    return v"], "returns_in_loop"),
-        (["for v in x:", "    if v: return 1", "    else: return 0"], "returns_in_loop"),
         (["out.append(x)"], "list_outside"),
-        (["t = 0", "for v in x:", "    t = v * v", "return t"], "overwritten_in_loop"),
-        (["low = np.inf", "for v in x:", "    if v < low: k = v"], "record_not_updated"),
     ],
 )
 def test_faults_are_named(lines, mistake):
@@ -41,10 +36,6 @@ def test_faults_are_named(lines, mistake):
         ["return (x > 0.5) == y, 0 < x <= y"],
         ["total = np.sum", "return total(x) - x.mean()"],
         ["out = []", "out.append(x)", "return np.append(out, y)"],
-        ["for v in x:", "    if v: continue", "    return v"],
-        ["for v in x:", "    if v: return v"],
-        ["t = 0", "for v in x:", "    t = t + v"],
-        ["low = np.inf", "for v in x:", "    if v < low: low = v"],
         ["return ("],
     ],
 )
@@ -56,11 +47,6 @@ def test_only_data_from_outside_is_named():
     source = function("z = 1", "return x + z + example + helper(y)")
     [found] = hint_from_code.outside_data(source, ["f"], {"x", "z", "example"})
     assert "`example`" in found.hint
-
-
-def test_doubts():
-    found = hint_from_code.doubts(function("half = x / 2", "return x ^ 2"), ["f"])
-    assert mistakes(found) == ["unused_argument", "unused_value", "caret"]
 
 
 @pytest.mark.parametrize(

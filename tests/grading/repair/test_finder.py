@@ -1,0 +1,142 @@
+"""The search for the faulty line, on a real worker in the real sandbox."""
+
+import pytest
+
+from autograder.model.records import Cell
+from tests.tiny import grading, make_course, question, scores
+
+TOTAL = """def total(values):
+    result = 0
+    for value in values:
+        if value > 0:
+            result += value
+    return result"""
+MASTER = [
+    Cell("code", "import numpy as np\nimport matplotlib.pyplot as plt"),
+    Cell("code", "data = np.array([[1.0, 2.0], [4.0, 9.0]])"),
+    *question("total", 2, "total", "total = lambda values: sum(v for v in values if v > 0)"),
+    *question("means", 1, "means", "means = data.mean(axis=0)"),
+    *question("secret", 1, "half", "half = lambda n: n / 2"),
+    *question("known", 1, "double", "double = lambda n: 2 * n"),
+]
+HIDDEN = """
+from pathlib import Path
+from autograder.checks import check, expect
+
+@check("total", points=1)
+def test_drawn(nb, solution, rng):
+    values = [3, -2, *rng.integers(-90, 90, 6).tolist()]
+    assert nb.total(values) == solution.total(values)
+
+@check("total", points=1)
+def test_edges(nb, solution):
+    for values in ([], [5], [-1], [1, 2]):
+        assert nb.total(values) == solution.total(values)
+
+@check("means", points=1)
+def test_means(nb, solution):
+    expect(nb.means).close_to(solution.means)
+
+@check("secret", points=1)
+def test_secret(nb):
+    n = int(Path(__file__).with_name("secret.txt").read_text())
+    assert nb.half(n) == n / 2
+
+@check("known", points=1)
+def test_double(nb):
+    assert nb.double(7) == 14
+"""
+ANSWERS = """
+## known
+
+### wrong: squared
+You multiplied the number by itself.
+```python
+double = lambda n: n**2
+```
+"""
+GIVEN = "import numpy as np\ndata = np.array([[1.0, 2.0], [4.0, 9.0]])"
+
+
+@pytest.fixture(scope="module")
+def grade(tmp_path_factory):
+    root = make_course(tmp_path_factory.mktemp("course"), MASTER, "", HIDDEN, ANSWERS)
+    (root / "solutions/tiny/secret.txt").write_text("4711")
+    with grading(root) as run:
+        yield run
+
+
+def repair(run, name="total"):
+    return next(result.repair for result in run.questions if result.id == name)
+
+
+def places(found):
+    return [(line.cell, line.line, line.kind) for line in found.lines]
+
+
+def test_one_slip_is_located_and_costs_its_points(grade):
+    wrong = TOTAL.replace("> 0:", "< 0:  # mine") + "\n\nprint(total([1]))"
+    run = grade(GIVEN, wrong)
+    assert places(repair(run)) == [(2, 4, "comparison")]
+    assert repair(run).fix == wrong.replace("<", ">")
+    assert scores(run)["total"] == 0
+    assert repair(grade(GIVEN, wrong)) == repair(run)
+
+
+def test_two_slips(grade):
+    wrong = TOTAL.replace("    return", "        return").replace("result = 0", "result = 1")
+    assert places(repair(grade(wrong))) == [(1, 2, "off_by_one"), (1, 6, "indent")]
+
+
+def test_a_slip_in_a_helper_in_another_cell(grade):
+    helper = "x = 1\n\ndef counts(v):\n    return v < 0"
+    run = grade(helper, TOTAL.replace("value > 0", "counts(value)"))
+    assert places(repair(run)) == [(1, 4, "comparison")]
+
+
+def test_a_loop_without_end(grade):
+    wrong = """
+    def total(values):
+        i = result = 0
+        while i < len(values):
+            if values[i] > 0:
+                result += values[i]
+                i += 1
+        return result"""
+    assert places(repair(grade(wrong))) == [(1, 7, "indent")]
+
+
+@pytest.mark.parametrize(
+    ("answer", "place"),
+    [
+        ("means = data.mean(axis=1)", (2, 1, "axis")),
+        ("sums = data.sum(axis=0)\nmeans = sum / 2", (2, 2, "name")),
+        ("data = data * 2\nmeans = data.sum(axis=1) / 4", (2, 2, "axis")),
+    ],
+)
+def test_a_value(grade, answer, place):
+    assert places(repair(grade(GIVEN, answer), "means")) == [place]
+
+
+def test_the_key_is_the_same_whatever_the_names(grade):
+    wrong = TOTAL.replace("> 0", "< 0")
+    renamed = "# mine\n" + wrong.replace("result", "acc").replace("    ", "  ")
+    other = TOTAL.replace("+=", "-=")
+    keys = [repair(grade(each)).key for each in (wrong, renamed, other)]
+    assert keys[0] == keys[1] != keys[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("secret", "half = lambda n: n * 2"),
+        ("known", "double = lambda n: n**2"),
+        ("total", "def total(values):\n    ..."),
+        ("means", "means = [2.5, 4.5]"),
+        ("total", "import os\ndef total(values):\n    return values or os._exit(0)"),
+    ],
+)
+def test_no_place_is_given(grade, name, answer):
+    run = grade(GIVEN, answer)
+    assert scores(run)[name] == 0
+    assert repair(run, name) is None
