@@ -40,8 +40,8 @@ class Answer:
             if at in drawing:
                 return True
             if at in holding:
-                may_change = is_data and statement.uses & self._needed and not DRAWS.match(code)
-                return statement in needed or bool(may_change)
+                changes = statement.uses & self._needed and not DRAWS.match(code)
+                return statement in needed or bool(is_data and (statement.binds or changes))
             is_latest = any(latest[name] == at for name in statement.binds)
             is_helper = DEFINES_FUNCTION.match(code) and statement in needed and is_latest
             return bool(is_helper) and statement.source not in given
