@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -165,3 +166,10 @@ def _labels(axis: Axis, places: Array) -> list[str]:
     digits = 0 if np.all(np.diff(ticked) == 1) and np.all(ticked % 1 == 0) else 6
     ticks = {round(place, digits): text for place, text in axis.ticks}
     return [category(ticks.get(round(x, digits), round(x, 6))) for x in places.tolist()]
+
+
+def bars_wanted(lengths: Any) -> Bars:
+    """From a dict, a Series, or a DataFrame with a category in each row."""
+    pairs = lengths.iterrows() if hasattr(lengths, "iterrows") else lengths.items()
+    rows = ((label, np.ravel(np.asarray(row, dtype=float))) for label, row in pairs)
+    return {category(label): sorted(row[np.isfinite(row)]) for label, row in rows}

@@ -1,4 +1,4 @@
-"""The call on which a check failed, or the steps that led there, as a student can retype them."""
+"""The call on which a check failed, or the steps that led there, as code that can be pasted."""
 
 import keyword
 import re
@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from autograder.checks.as_code import NotWritable, as_code, bracketed
 from autograder.checks.observed import Mismatch, Observation
 from autograder.checks.remote import is_remote, ref
 from autograder.checks.shown import is_pandas, show
+from autograder.checks.told_apart import told_apart
 from autograder.model.records import Counterexample, FailureKind
 
 UNFINISHED = (FailureKind.TIMEOUT, FailureKind.CRASHED, FailureKind.FORBIDDEN_CALL)
-MAX_STEPS = 14
+MAX_STEPS = 40
 SIGNS = {
     **{"add": "+", "sub": "-", "mul": "*", "matmul": "@", "truediv": "/", "floordiv": "//"},
     **{"mod": "%", "pow": "**", "lshift": "<<", "rshift": ">>", "and": "&", "or": "|", "xor": "^"},
@@ -30,6 +32,8 @@ FORMS = {
 
 
 def counterexample(seen: Sequence[Observation], mismatch: Mismatch) -> Counterexample | None:
+    if mismatch.wanted:  # the check may have made further calls before it judged this one
+        seen = seen[: next((n for n, s in enumerate(seen, 1) if s is mismatch.about), None)]
     seen = _with_iteration_as_list(seen)
     last = seen[-1]
     if last.operation in ("source", "signature"):
@@ -42,14 +46,17 @@ def counterexample(seen: Sequence[Observation], mismatch: Mismatch) -> Counterex
     ]
     if last.args is None and not steps:
         return None
-    script = _Script()
+    script = _Script({step.name: step.parameters for step in seen if step.args is None})
     lines = [*(script.line(step, binds=True) for step in steps), script.line(last, binds=False)]
     counted = [(line, len(list(run))) for line, run in groupby(lines)]
-    lines = [line if count == 1 else f"{line}  # {count} times" for line, count in counted]
+    lines = [line if count == 1 else f"for _ in range({count}): {line}" for line, count in counted]
     if len(lines) > MAX_STEPS:
         lines[3 : 4 - MAX_STEPS] = [f"# {len(lines) - MAX_STEPS + 1} more steps"]
-    call = "\n".join(lines) + "".join(script.tables)
-    return Counterexample(call, _outcome(last, mismatch), mismatch.expected)
+    call = "\n".join([*sorted(script.imports), *lines, *script.notes])
+    yours, expected = show(last.value), mismatch.expected
+    if mismatch.wanted and mismatch.about is last:
+        yours, expected = told_apart(last.value, *mismatch.wanted)
+    return Counterexample(call, _outcome(last, mismatch, yours), expected)
 
 
 def _with_iteration_as_list(seen: Sequence[Observation]) -> Sequence[Observation]:
@@ -74,12 +81,12 @@ def _bears_on_objects(step: Observation) -> bool:
     return step.operation not in ("source", "signature") and any(map(is_remote, objects))
 
 
-def _outcome(last: Observation, mismatch: Mismatch) -> str:
+def _outcome(last: Observation, mismatch: Mismatch, value: str) -> str:
     if last.raised:
         return f"raised {last.raised}"
     if mismatch.kind in UNFINISHED:
         return "no result"
-    text = re.sub(r" at 0x[0-9a-f]+", "", show(last.value))
+    text = re.sub(r" at 0x[0-9a-f]+", "", f"a {value.strip('<>')}" if last.drawn else value)
     if last.heard:
         text += f"\nand printed {show(last.heard)}"
     if last.changed:
@@ -88,8 +95,11 @@ def _outcome(last: Observation, mismatch: Mismatch) -> str:
 
 
 class _Script:
-    def __init__(self) -> None:
-        self.tables: list[str] = []
+    def __init__(self, parameters: dict[str, tuple[str, ...]]) -> None:
+        """`parameters` are those of the student's own functions, which may have renamed them."""
+        self.imports: set[str] = set()
+        self.notes: dict[str, None] = {}  # comments on what could not be written out
+        self._parameters = parameters
         self._variables: dict[int, str] = {}
 
     def line(self, step: Observation, *, binds: bool) -> str:
@@ -116,10 +126,15 @@ class _Script:
             return f"{step.args[0]} = {parts[1]}" if parts[1:] else f"del {step.args[0]}"
         if step.operation in ("setattr", "delattr"):
             parts[1] = step.args[1]
+        if step.operation == "take":
+            self.imports.add("from itertools import islice")
         if step.operation in FORMS:
             return FORMS[step.operation].format(*parts)
+        names = () if step.operation else self._parameters.get(step.name, ())
+        if len(parts) <= len(names) and all(map(str.isidentifier, names)):
+            parts = [f"{key}={part}" for key, part in zip(names, parts, strict=False)]
         parts += [f"{key}={self._value(value)}" for key, value in step.kwargs.items()]
-        return f"{step.operation or name}({', '.join(parts)})"
+        return bracketed(f"{step.operation or name}(", parts, ")")
 
     def _value(self, value: object) -> str:
         if id(value) in self._variables:
@@ -130,9 +145,10 @@ class _Script:
                 return self._expression(source)
             is_whole = source is None or source.value is value
             return ref(value).name if is_whole else show(value)
-        if not is_pandas(value):
-            return show(value)
-        # A table needs lines of its own, so it gets a name and follows the call.
-        name = f"table{len(self.tables) + 1 if self.tables else ''}"
-        self.tables.append(f"\n\nwhere {name} is\n{show(value)}")
-        return name
+        try:
+            code, imports = as_code(value)
+        except NotWritable as why:
+            self.notes[f"# This input {why}, so it cannot be run as it stands."] = None
+            return f"\n{show(value)}\n" if is_pandas(value) else show(value)
+        self.imports |= imports
+        return code

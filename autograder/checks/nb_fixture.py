@@ -290,6 +290,7 @@ class Conversation:
         if isinstance(reply, Raised):
             raise value
         seen.printed, seen.does_nothing = reply.printed, reply.does_nothing
+        seen.parameters = reply.parameters
         seen.value = Plot(value) if seen.drawn else value
         if value is ...:
             left = "is" if seen.args is None else "returns"

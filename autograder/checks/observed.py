@@ -1,5 +1,6 @@
 """What a check has seen of the notebook, and how it says that an answer is wrong."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -18,6 +19,10 @@ class Mismatch(AssertionError):
     # Set by the grader, not by authors.
     about: "Observation | None" = None  # what is wrong, if not the last thing that the check saw
     called = ""  # the forbidden function
+    wanted: tuple[object, ...] = ()  # the value that `expected` shows, if there is one
+    aims: tuple[Any, ...] = ()  # of a plot: what it should have held, as `wanted_plot.Aim`s
+    # Works out a hint for a student's own run, which lacks those of the known wrong answers.
+    general_hint: Callable[[], str] | None = None
 
     def __init__(self, message: str, *, hint: str = "", mistake: str = "", expected: str = ""):
         super().__init__(message)
@@ -64,6 +69,7 @@ class Observation:
     heard: str = ""  # what it printed, if the check reads that
     does_nothing: bool = False  # the function that was called has an empty body
     beyond_data: bool = False  # more than plain data went in and out
+    parameters: tuple[str, ...] = ()  # of a function that was read
 
     @property
     def compares(self) -> bool:

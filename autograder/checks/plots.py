@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
-from functools import partial
-from typing import Any, Self
+from functools import partial, wraps
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograder.checks import charts, geometry
+from autograder.checks import charts, geometry, wanted_plot
 from autograder.checks.drawn import Array, Panel, read_panels
 from autograder.checks.general_hints import Slips, name_known
 from autograder.checks.geometry import Curve, Surface, longest, pooled
@@ -34,6 +34,8 @@ HINTS = {
     "no_contours": "Contours are lines of equal height. `plt.contour` draws them from a grid.",
     "grid_transposed": "The heights are transposed. In `plt.contour(xs, ys, Z)`, each row of `Z` "
     "belongs to a y and each column to an x.",
+    "centred_on_origin": "The contours have the right shape, but lie about (0, 0). Where should "
+    "their centre be?",
     "no_curve": "Work out the height at many values of x, and join them with `plt.plot`.",
     "points_joined": "A line suggests an order that these points lack. Draw a marker for each.",
     "other_points": "Draw one marker for each point that your function is given, and do not make "
@@ -54,6 +56,40 @@ HINTS = {
     "few_bins": "So few bins hide the shape of the data. Use more.",
 }
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _asks_for(part: Callable[..., Panel] | None) -> Callable[[Method], Method]:
+    """Lets the method's Mismatch give a picture and a general hint, if either is ever wanted."""
+
+    def decorate(method: Method) -> Method:
+        @wraps(method)
+        def judge(plot: "Plot", *args: Any, **options: Any) -> "Plot":
+            aims = plot._aims
+            if part:
+                aims += (lambda panel, own: part(panel, own, *args, **options),)
+            try:
+                found: Plot = copy(method(plot, *args, **options))
+            except Mismatch as mismatch:
+                general = {k: v for k, v in options.items() if k not in ("mistakes", "slips")}
+                mismatch.general_hint = partial(_hint_of, method, plot, *args, **general)
+                mismatch.aims = aims if part else ()
+                raise
+            found._aims = aims
+            return found
+
+        return cast(Method, judge)
+
+    return decorate
+
+
+def _hint_of(method: Callable[..., object], /, *args: Any, **options: Any) -> str:
+    try:
+        method(*args, **options)
+    except Mismatch as mismatch:
+        return mismatch.hint
+    return ""
+
 
 class Plot:
     """All that one call or cell drew. `panels` holds each axes that has something on it.
@@ -68,6 +104,7 @@ class Plot:
         self.panels = tuple(panel for panel in panels if not panel.empty)
         self._has_3d = not all(panel.flat for panel in panels)
         self._every_panel = panels
+        self._aims: tuple[wanted_plot.Aim, ...] = ()  # what a chain of calls has found so far
 
     def __repr__(self) -> str:
         return f"<plot with {self._contents()}>"
@@ -81,6 +118,7 @@ class Plot:
             and all(map(_same_panel, self.panels, other.panels))
         )
 
+    @_asks_for(None)
     def has_labels(self, *, slips: Mapping[str, str] | None = None) -> Self:
         """Both axes have a label, whatever it says."""
         slip = self._begin(slips)
@@ -94,6 +132,7 @@ class Plot:
             raise slip("labels_elsewhere", "The axes that you drew on have no labels.")
         raise slip("no_labels", "The axes of your plot have no labels.")
 
+    @_asks_for(wanted_plot.model)
     def matches(self, other: "Plot", *, slips: Mapping[str, str] | None = None) -> Self:
         """It shows the data that the other plot does, whichever library drew it, in any style."""
         self._begin(slips)
@@ -111,6 +150,7 @@ class Plot:
             found += [panel for panel, kind in zip(self.panels, kinds, strict=True) if not kind]
         return self._where(lambda panel: any(panel is each for each in found)) or self
 
+    @_asks_for(wanted_plot.bars)
     def has_bars(self, lengths: Any, *, slips: Mapping[str, str] | None = None) -> Self:
         """Just these bars are drawn, in any order, upright or not.
 
@@ -118,15 +158,14 @@ class Plot:
         them where it has several. A DataFrame gives a category in each row.
         """
         self._begin(slips)
-        pairs = lengths.iterrows() if hasattr(lengths, "iterrows") else lengths.items()
-        rows = ((label, np.ravel(np.asarray(row, dtype=float))) for label, row in pairs)
-        wanted = {charts.category(label): sorted(row[np.isfinite(row)]) for label, row in rows}
+        wanted = charts.bars_wanted(lengths)
         if not wanted:
             raise ValueError("has_bars() was given no bars")
         if found := self._where(lambda panel: charts.same_bars(charts.bars_of(panel), wanted)):
             return found
         raise self._wrong_bars(wanted, slips)
 
+    @_asks_for(wanted_plot.histogram)
     @np.errstate(all="ignore")
     def has_histogram(
         self, values: ArrayLike, *, bins: int | None = None, slips: Mapping[str, str] | None = None
@@ -161,6 +200,7 @@ class Plot:
             return slip("wrong_lengths", "The bars of your plot do not have the right lengths.")
         return slip("other_categories", f"Your plot does not have the right bars. {self._seen()}")
 
+    @_asks_for(None)
     def reaches(
         self, x: float, y: float | None = None, *, slips: Mapping[str, str] | None = None
     ) -> Self:
@@ -179,6 +219,7 @@ class Plot:
         place = f"{x:.3g}" if y is None else f"({x:.3g}, {y:.3g})"
         raise slip("fixed_range", f"The range that you draw over does not include {place}.")
 
+    @_asks_for(wanted_plot.points)
     @np.errstate(all="ignore")
     def has_points(
         self,
@@ -232,6 +273,7 @@ class Plot:
             raise slip(which, message)
         raise Mismatch(message)
 
+    @_asks_for(wanted_plot.curve)
     @np.errstate(all="ignore")
     def has_curve(
         self,
@@ -281,6 +323,7 @@ class Plot:
             raise slip("curve_by_index", message)
         raise Mismatch(message) if lines else slip("no_curve", message)
 
+    @_asks_for(wanted_plot.contours)
     @np.errstate(all="ignore")
     def has_contours(
         self,
@@ -319,6 +362,9 @@ class Plot:
                 raise slip("grid_transposed", message)
         if find(lambda x, y: surface(y, x)):
             raise slip("axes_swapped", message)
+        centre = wanted_plot.peak(surface, self.panels[0])
+        if centre and find(lambda x, y: surface(x + centre[0], y + centre[1])):
+            raise slip("centred_on_origin", message)
         raise Mismatch(message)
 
     def _begin(self, slips: Mapping[str, str] | None) -> Slips:

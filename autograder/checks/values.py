@@ -42,7 +42,7 @@ class Expectation:
         source = source_of(value)
         self._value, self._source = value, source
         self._call = source if source and source.args is not None else None
-        self._expected = ""
+        self._expected: tuple[object, ...] = ()
         self._fallback = "", ""
         named = source and (f"The result of `{source.name}`" if self._call else f"`{source.name}`")
         self._label = label or named or "Your answer"
@@ -143,14 +143,15 @@ class Expectation:
     def _aim_at(self, expected: object) -> None:
         # Beside fresh inputs the right result teaches. A fixed answer would be given away.
         if self._call and not self._expected:
-            self._expected = show(expected)
+            self._expected = (expected,)
 
     def _fail(self, complaint: str, mistake: str = "", hint: str | None = None) -> NoReturn:
         message = f"{self._label} {complaint.removesuffix('.')}."
         hint = HINTS.get(mistake, "") if hint is None else hint
-        raise Mismatch(message, hint=hint, mistake=mistake, expected=self._expected).of(
-            self._source
-        )
+        expected = "".join(map(show, self._expected))
+        mismatch = Mismatch(message, hint=hint, mistake=mistake, expected=expected)
+        mismatch.wanted = self._expected
+        raise mismatch.of(self._call or self._source)
 
     def _wrong(self, slip: str = "") -> NoReturn:
         complaint = "is not right for this input"  # the counterexample shows the value

@@ -1,8 +1,8 @@
 """How a failure reads, wherever it is shown: in a report, in results.json or in a notebook."""
 
-from textwrap import indent
+from collections.abc import Sequence
 
-from autograder.model.records import Counterexample, Failure
+from autograder.model.records import CellResult, Counterexample, Failure, QuestionResult
 
 LABEL_WIDTH = 10
 
@@ -11,7 +11,7 @@ def lines(failure: Failure) -> list[str]:
     """All that a student is told, as plain text."""
     told = plain(failure.message).splitlines()
     if failure.example:
-        told.append(example_text(failure.example, aligned=False))
+        told.append(example_text(failure.example))
     if failure.hint:
         told.append(f"Hint: {failure.hint}")
     if failure.cell:
@@ -31,10 +31,25 @@ def example_rows(example: Counterexample) -> dict[str, str]:
     return {label: value for label, value in rows.items() if value}
 
 
-def example_text(example: Counterexample, *, aligned: bool = True) -> str:
-    """`aligned` starts a value's further lines below its first."""
+def example_pictures(example: Counterexample) -> dict[str, str]:
+    """Each SVG that the example has, under the label of the row that it replaces in a page."""
+    pictures = {"Yours": example.yours_svg, "Expected": example.expected_svg}
+    return {label: svg for label, svg in pictures.items() if svg}
+
+
+def example_text(example: Counterexample) -> str:
+    """A value of several lines starts below its label, so its columns and indents stay true."""
     return "\n".join(
-        f"{label}:".ljust(LABEL_WIDTH)
-        + (indent(value, " " * LABEL_WIDTH).lstrip() if aligned else value)
+        f"{label}:\n{value}" if "\n" in value else f"{label}:".ljust(LABEL_WIDTH) + value
         for label, value in example_rows(example).items()
     )
+
+
+def question_lines(result: QuestionResult, cells: Sequence[CellResult]) -> list[str]:
+    """What follows a question's checks. Of a repair it gives the place, never the fix."""
+    told = []
+    for fault in result.repair.lines if result.repair else ():
+        source = next((cell.source for cell in cells if cell.number == fault.cell), "")
+        told.append(f"Look at cell {fault.cell}, line {fault.line}. {fault.text}")
+        told += [f"  > {n.strip()[:200]}" for n in source.split("\n")[fault.line - 1 : fault.line]]
+    return told

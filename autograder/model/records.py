@@ -111,6 +111,8 @@ class Counterexample(Record, frozen=True):
     call: str
     yours: str
     expected: str = ""
+    yours_svg: str = ""  # of a plot: a picture, which a page shows in place of the text
+    expected_svg: str = ""
 
 
 class FailureKind(StrEnum):
@@ -168,6 +170,7 @@ class CheckResult(Record, frozen=True):
     hidden: bool = True
     failure: Failure | None = None
     told: bool = False  # though it is hidden, the student's report says why it failed
+    printed: str = ""  # by the student's code. Kept only where they run the check themselves
 
 
 class FaultyLine(Record, frozen=True):

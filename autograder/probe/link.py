@@ -82,6 +82,7 @@ class Value(Message):
     printed: Text = ""
     effects: Effects | None = None
     identity: int | None = None  # of a variable that crosses as a copy
+    parameters: Texts = ()  # of a function that was read, if a call may name them
     does_nothing: bool = False  # the function that was called has an empty body
 
 
@@ -94,6 +95,7 @@ class Raised(Message):
     missing: Text = ""  # as `CellError.missing`
     effects: Effects | None = None
     error: Packed | None = None  # its handle, or the arguments of a built-in exception
+    printed: Text = ""
 
 
 class Refused(Message):

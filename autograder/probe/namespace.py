@@ -22,7 +22,7 @@ from contextlib import (
 from inspect import isdatadescriptor
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import FrameType, GeneratorType, TracebackType
+from types import FrameType, FunctionType, GeneratorType, TracebackType
 from typing import Any
 
 from numpy import errstate
@@ -168,7 +168,7 @@ class Answers:
             reply = Refused("too_large")
         finally:
             self._depth -= 1
-        if isinstance(reply, Value):
+        if not isinstance(reply, Refused):
             reply.printed = out.getvalue()[:MAX_MESSAGE_LENGTH]
         return Refused("forbidden", forbidden_calls[0]) if forbidden_calls else reply
 
@@ -236,7 +236,7 @@ class Answers:
         if is_array_or_table(value):  # too costly to watch for changes
             packed = pack(value, self._handles.keep, use_up=False)
             return Value(packed, identity=self._handles.identity(value))
-        return Value(self._pack(value, use_up=False))
+        return Value(self._pack(value, use_up=False), parameters=_parameters(value))
 
     def _call(self, request: Call, forbidden_calls: list[str]) -> Value:
         args, kwargs = unpack(request.arguments, self._restore, self._shared)
@@ -296,6 +296,13 @@ class Answers:
         return (
             self._handles[handle] if handle >= 0 else self._callbacks.setdefault(handle, call_back)
         )
+
+
+def _parameters(value: object) -> tuple[str, ...]:
+    if type(value) is not FunctionType or value.__code__.co_posonlyargcount:
+        return ()
+    names = value.__code__.co_varnames[: value.__code__.co_argcount][:20]
+    return names if all(len(name) < 80 and name.isidentifier() for name in names) else ()
 
 
 def _put(names: dict[str, Any], name: str, *value: object) -> None:

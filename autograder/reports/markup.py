@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
 from html import unescape
 from itertools import groupby
@@ -17,6 +17,7 @@ from autograder.model.records import PICTURES, CellResult, Output
 from autograder.reports.jupyter_markdown import to_html
 
 LONGEST_TEXT = 50_000
+LINES_AROUND = 40  # a marked one
 LONGEST_HIGHLIGHTED = 2000  # of one line or string. Some of the lexer's patterns are quadratic
 
 _STYLES = {  # the classes in base.css
@@ -138,6 +139,18 @@ def html(text: str) -> Markup:
 def code(source: str) -> Markup:
     source = clip(source).strip("\n")
     return Markup(f'<pre class="code">{"".join(map(_highlighted, _lexed_apart(source)))}</pre>')
+
+
+def marked_code(source: str, marked: Collection[int]) -> Markup:
+    """Numbered from 1, with these lines marked. Far from any of them, lines are left out."""
+    rows = []
+    for number, line in enumerate(source.rstrip().split("\n"), start=1):
+        distance = min(abs(number - each) for each in marked)
+        if distance <= LINES_AROUND + 1:
+            tag = "span" if distance else "mark"
+            text = _highlighted(line[:LONGEST_HIGHLIGHTED]) if distance <= LINES_AROUND else "…"
+            rows.append(f'<{tag} class="line" data-line="{number}">{text}\n</{tag}>')
+    return Markup(f'<pre class="code numbered">{"".join(rows)}</pre>')
 
 
 def _lexed_apart(source: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from math import fsum
 from typing import NamedTuple
 
-from autograder.gradebook.marks import Rubric
+from autograder.gradebook.marks import Mark, Rubric
 from autograder.model.points import number
 from autograder.model.records import (
     PICTURES,
@@ -11,6 +11,7 @@ from autograder.model.records import (
     CellResult,
     CheckResult,
     Counterexample,
+    FaultyLine,
     Output,
     QuestionResult,
     Record,
@@ -36,9 +37,11 @@ class Said(Record, frozen=True, array_like=True, gc=False):
     comment: str = ""
     items: Rubric = ()
     adjusted: bool = False
+    missed: Rubric = ()  # the items that would have earned more
 
     def lines(self) -> list[str]:
         lines = [f"{item.points:+g}: {item.text}" for item in self.items]
+        lines += [f"Not awarded ({item.points:+g}): {item.text}" for item in self.missed]
         lines += ["Course staff set this score."] * self.adjusted
         return lines + [f"Comment: {self.comment}"] * bool(self.comment)
 
@@ -83,6 +86,13 @@ class Section(NamedTuple):
     said: Said
     extra_credit: bool
     note: str
+    faults: tuple[FaultyLine, ...]  # of a repair, whose fix stays behind
+    faulty_cells: list[CellResult]
+
+    @property
+    def answer_is_marked(self) -> bool:
+        """Whether the cells that are shown with a line marked hold all of the answer."""
+        return any(self.answer.strip() in cell.source for cell in self.faulty_cells)
 
     @property
     def failed_for_nothing(self) -> bool:
@@ -110,10 +120,18 @@ def said_to(standing: Standing, rubrics: dict[str, Rubric]) -> dict[str, Said]:
             if mark.items and question in rubrics
             else (),
             mark.score is not None and question not in rubrics,
+            _missed(rubrics.get(question, ()), mark),
         )
         for question, mark in standing.marks.items()
-        if mark.comment or mark.items or mark.score is not None
+        if mark.comment or mark.items is not None or mark.score is not None
     }
+
+
+def _missed(rubric: Rubric, mark: Mark) -> Rubric:
+    """None unless the rubric gave the score."""
+    if mark.items is None or mark.score is not None:
+        return ()
+    return tuple(item for n, item in enumerate(rubric) if item.points > 0 and n not in mark.items)
 
 
 def opening(standing: Standing) -> str:
@@ -144,6 +162,8 @@ def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, S
             said.get(question.id, Said()),
             question.extra_credit,
             result.note,
+            faults := _faults(result, show_hidden),
+            [cells[n] for n in sorted({fault.cell for fault in faults} & cells.keys())],
         )
         for question in assignment.questions
         if standing.scores and (result := results.get(question.id))
@@ -176,12 +196,9 @@ def checks(
     cells: dict[int, CellResult],
     show_hidden: bool,
 ) -> tuple[CheckRow, ...]:
-    def is_shown(check: CheckResult) -> bool:
-        return show_hidden or check.told or not check.hidden
-
     by_title: dict[str, list[CheckResult]] = {}
     for check in result.checks:
-        title = check.title if is_shown(check) else "Hidden checks"
+        title = check.title if _is_shown(check, show_hidden) else "Hidden checks"
         by_title.setdefault(title, []).append(check)
     headline, told, rows = result.failure, set(), []
     last_reason: object = None
@@ -190,7 +207,7 @@ def checks(
         outcome = min((c.outcome for c in cases if c.outcome != "passed"), default="passed")
         earned, points = fsum(c.points for c in passed), fsum(c.points for c in cases)
         row = CheckRow(title, outcome, len(passed), len(cases), earned, points)
-        failures = [c.failure for c in cases if c.failure and is_shown(c)]
+        failures = [c.failure for c in cases if c.failure and _is_shown(c, show_hidden)]
         if failures:
             failure = headline if headline and headline in failures else failures[0]
             # Equal words alone, such as "is not right", do not show an equal reason.
@@ -210,6 +227,16 @@ def checks(
                 row = row._replace(as_above=True)
         rows.append(row)
     return tuple(rows)
+
+
+def _faults(result: QuestionResult, show_hidden: bool) -> tuple[FaultyLine, ...]:
+    """Only beside a failure that the student may read."""
+    is_told = any(c.failure and _is_shown(c, show_hidden) for c in result.checks)
+    return result.repair.lines if result.repair and is_told else ()
+
+
+def _is_shown(check: CheckResult, show_hidden: bool) -> bool:
+    return show_hidden or check.told or not check.hidden
 
 
 def _figures(result: QuestionResult, cells: dict[int, CellResult]) -> list[Output]:

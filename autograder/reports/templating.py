@@ -7,8 +7,9 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from autograder.model.failure_text import example_pictures
 from autograder.model.points import number
-from autograder.model.records import PICTURES
+from autograder.model.records import PICTURES, Counterexample, Output
 from autograder.reports import markup
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -25,6 +26,8 @@ def add_filters(environment: Environment) -> None:
         prose=markup.prose,
         html=markup.html,
         code=markup.code,
+        marked_code=markup.marked_code,
+        example_pictures=_example_pictures,
         clip=markup.clip,
         check_list=_check_list,
         data_url=markup.data_url,
@@ -55,6 +58,10 @@ def _environment() -> Environment:
 def _check_list(checks: tuple[object, ...]) -> Markup:
     """Drawn once for all who passed a question, or failed it alike."""
     return Markup(_environment().get_template("checks.html").render(checks=checks))
+
+
+def _example_pictures(example: Counterexample) -> dict[str, Output]:
+    return {label: Output("svg", svg) for label, svg in example_pictures(example).items()}
 
 
 @cache

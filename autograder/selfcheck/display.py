@@ -1,5 +1,6 @@
 """What `grader` shows: HTML in a notebook, whose own MathJax sets the maths, and else text."""
 
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,7 +16,7 @@ from markupsafe import Markup, escape
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from autograder.checks.shown import quoted
-from autograder.model.failure_text import example_rows, example_text, plain
+from autograder.model.failure_text import example_pictures, example_rows, example_text, plain
 from autograder.model.records import CheckResult, Failure, FailureKind
 from autograder.selfcheck.dry_run_findings import Findings
 from autograder.selfcheck.public_results import Checked
@@ -53,7 +54,7 @@ def of_question(checked: Checked, by_hand: float = 0) -> Display:
     parts = [Display(f"{name}: {checked.tally}", _html().headline(checked.tally, name))]
     told: set[tuple[str, str]] = set()
     for check in checked.checks:
-        reasons = list(_explanation(check, told))
+        reasons = [*_explanation(check, told), *_printed(check)]
         text = [f"  {SIGNS[check.outcome][0]} {check.title}"]
         text += [indent(reason.text, "      ") for reason in reasons]
         body = [_html().prose(check.title), *(reason.html for reason in reasons)]
@@ -130,12 +131,19 @@ def _explanation(check: CheckResult, told: set[tuple[str, str]]) -> Iterator[Dis
     failure = check.failure or Failure(NEEDS_MORE)
     yield Display(plain(failure.message), _html().message(failure.message))
     if example := failure.example:
-        rows = [[label, _html().code(value)] for label, value in example_rows(example).items()]
-        yield Display(example_text(example), _html().table(rows))
+        drawn = {label: b64encode(svg.encode()) for label, svg in example_pictures(example).items()}
+        rows = {label: text for label, text in example_rows(example).items() if label not in drawn}
+        yield Display(example_text(example), _html().example(rows, drawn, example.yours))
     hint = failure.hint or FIRST_STEPS.get(failure.kind, "")
     if hint and (failure.mistake, hint) not in told:
         told.add((failure.mistake, hint))
         yield _labelled("Hint", hint, AMBER)
+
+
+def _printed(check: CheckResult) -> Iterator[Display]:
+    if check.printed:
+        html = _html().printed(check.printed, check.outcome != "passed")
+        yield Display(f"Your code printed:\n{indent(check.printed, '  ')}", html)
 
 
 def _still_unchecked(results: Sequence[Checked]) -> str:

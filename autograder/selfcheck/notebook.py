@@ -23,6 +23,7 @@ from autograder.selfcheck.dry_run_findings import findings_of
 from autograder.selfcheck.find_notebook import NotebookFinder
 from autograder.selfcheck.kernel_plots import watch_plots
 from autograder.selfcheck.outline import FILE_NAME, Outline
+from autograder.selfcheck.own_code import whereabouts
 from autograder.selfcheck.public_results import Checked, result_of
 from autograder.selfcheck.restore_state import around_pytest, link_to
 
@@ -137,9 +138,11 @@ class Notebook:
         try:
             with around_pytest(folders):
                 return with_suite(root, files, run)
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
+            where = whereabouts(interrupt, self._namespace)
             raise CheckInterrupted(
                 "The check was interrupted, and your variables are as they were. "
+                f"{where and f'Your code was {where}. '}"
                 "If it would not finish, look for an endless loop."
             ) from None
         except Problem as problem:

@@ -17,6 +17,7 @@ from autograder.probe.matplotlib_internals import drawing_unseen
 from autograder.probe.namespace import Answers
 from autograder.probe.own_variables import functions_in, own_variables
 from autograder.probe.seeding import randomness_kept, seed_everything
+from autograder.selfcheck.own_code import OwnAnswers
 
 Namespace = dict[str, Any]
 
@@ -55,7 +56,7 @@ def link_to(namespace: Namespace, seed: int) -> Iterator[Answers]:
         own_variables(namespace),
         np.printoptions(),
         capture_output(stdout=False, stderr=False),
-        closing(Answers(namespace)) as answers,
+        closing(OwnAnswers(namespace)) as answers,
     ):
         yield answers
 

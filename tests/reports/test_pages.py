@@ -6,7 +6,16 @@ import pytest
 from matplotlib.figure import Figure
 from msgspec.structs import replace
 
-from autograder.model.records import CellError, CellResult, Doubt, Failure, Output, Why
+from autograder.model.records import (
+    CellError,
+    CellResult,
+    Doubt,
+    Failure,
+    FaultyLine,
+    Output,
+    Repair,
+    Why,
+)
 from autograder.model.students import Submission
 from autograder.reports import markup
 from autograder.reports.publish import publish
@@ -38,7 +47,8 @@ def test_the_report_teaches_and_holds_no_staff_text(book, tmp_path):
     assert json.loads(results)["score"] == 3.5
     assert "+2: Names the residual" in results
     assert SECRET not in page + results
-    assert "more equations" not in page + results
+    assert re.search(r"more equations than unknowns</p>\s*</div><span.*?>not awarded: 1<", page)
+    assert "Not awarded (+1): Says that there are more equations" in results
 
 
 def test_without_show_hidden_the_report_gives_only_the_points_of_hidden_checks(book, tmp_path):
@@ -170,3 +180,36 @@ def test_code_is_highlighted_across_the_lines_of_a_string():
     assert '<span class="keyword">if</span> x &lt; <span class="number">1</span>' in page
     assert '<span class="comment"># so</span>' in page
     assert '<span class="string">&#34;&#34;&#34;a\nfor&#34;&#34;&#34;</span>' in page
+
+
+def repaired_run():
+    run = make_run(MULTIPLIED, code="A = 1\nx = A @ b")
+    fault = FaultyLine(run.questions[0].cells[0], 2, "operator", "An *operator* is wrong.")
+    repair = Repair((fault,), f"x = {SECRET}", f"{SECRET} key")
+    first = replace(run.questions[0], repair=repair, note="This is from a second try.")
+    return replace(run, questions=(first, *run.questions[1:]))
+
+
+def test_a_repair_shows_its_line_and_never_its_fix(book, tmp_path):
+    hand_in(book, "a", repaired_run())
+    publish(book, tmp_path, "quiz")
+    page, results = report(tmp_path, "a"), (tmp_path / "quiz/results/a.json").read_text("utf-8")
+    assert re.findall(r"<mark .*?>(.*)", page) == ["x = A @ b"]
+    assert "line 2.</strong> An <em>operator</em>" in page
+    assert r"line 2. An *operator* is wrong.\n  > x = A @ b" in results
+    assert "second try" in page and "second try" in results
+    assert SECRET not in page + results
+
+
+def test_a_repair_is_kept_back_with_the_hidden_check_that_failed(book, tmp_path):
+    set_quiz(book, otter_config={})
+    hand_in(book, "a", repaired_run())
+    publish(book, tmp_path, "quiz")
+    assert "Where to look" not in report(tmp_path, "a")
+
+
+def test_an_unmarked_answer_shows_nothing_of_the_rubric(book, tmp_path):
+    hand_in(book, "a", make_run())
+    give(book, "a", "why", comment="Later.")
+    publish(book, tmp_path, "quiz")
+    assert "more equations" not in report(tmp_path, "a")

@@ -29,6 +29,7 @@ class QuestionFile(TestFile):  # type: ignore[misc]
     extra_credit: bool
     remarks: Sequence[str] = ()
     note = ""
+    after_checks: Sequence[str] = ()
 
     @classmethod
     def of(cls, question: Question, result: QuestionResult) -> "QuestionFile":
@@ -78,7 +79,7 @@ class QuestionFile(TestFile):  # type: ignore[misc]
             return f"{self.name}:\n" + indent("\n".join(lines), "  ")
         if self.manual and not self.scored:
             lines.append("This written answer has not been marked yet.")
-        return "\n".join([*lines, *self.remarks])
+        return "\n".join([*lines, *self.after_checks, *self.remarks])
 
 
 class Results(GradingResults):  # type: ignore[misc]
@@ -120,6 +121,9 @@ def grading_results(assignment: Assignment, run: Run) -> Results:
     files = [
         QuestionFile.of(q, found.get(q.id, QuestionResult(q.id))) for q in assignment.questions
     ]
+    for file in files:
+        if file.name in found:
+            file.after_checks = failure_text.question_lines(found[file.name], run.cells)
     results = Results(assignment, files)
     results.set_output("\n".join(run.notes))
     return results

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from autograder.checks import general_hints, plots, samples
 from autograder.checks.nb_fixture import NoValue, StudentError
+from autograder.checks.plot_example import with_pictures
 from autograder.checks.shown import quoted
 from autograder.checks.suite import Suite, Trial
 from autograder.checks.verdicts import BrokenCheck, verdict
@@ -46,12 +47,14 @@ class Examples:
         """`can_redraw` says that the notebook still holds the answer that was scored."""
         return [
             replace(result, failure=self._shown(trial, result.failure, can_redraw))
-            if result.failure and _has_secret_inputs(trial) and not trial.check.secret
+            if result.failure and not trial.check.secret
             else result
             for trial, result in zip(trials, results, strict=True)
         ]
 
     def _shown(self, scored: Trial, failure: Failure, can_redraw: bool) -> Failure:
+        if not _has_secret_inputs(scored):
+            return with_pictures(failure, scored)
         if isinstance(scored.error, NoValue):
             return replace(failure, example=None)
         shown = (can_redraw and self._redrawn(scored)) or _without_inputs(scored, failure)
@@ -72,7 +75,8 @@ class Examples:
                 )
                 # An error that scoring did not meet may be the doing of a later cell.
                 if trial.error and _raised(trial) in (_raised(scored), "") and not self._link.stop:
-                    return None if isinstance(trial.error, NoValue) else verdict(trial).failure
+                    failure = None if isinstance(trial.error, NoValue) else verdict(trial).failure
+                    return failure and with_pictures(failure, trial)
         return None
 
 
