@@ -131,4 +131,4 @@ def test_a_syntax_error_shows_only_the_authors_line(tmp_path):
 
 def test_a_table_as_input_has_lines_of_its_own(bikes):
     call = failure(bikes("busiest = lambda table, n: table"), "busiest").example.call
-    assert call.splitlines()[:3] == ["busiest(table, 2)", "", "where table is"]
+    assert call.startswith("import pandas as pd\nbusiest(\n    table=pd.DataFrame({")

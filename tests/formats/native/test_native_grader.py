@@ -63,7 +63,7 @@ def test_a_known_mistake_is_named_in_any_spelling(grade):
         f"{FRAME}\n\nYou multiplied the number by itself.",
     )
     assert (found.example.call, found.example.yours, found.example.expected) == (
-        "double(3)",
+        "double(k=3)",
         "9",
         "6",
     )
