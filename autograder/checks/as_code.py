@@ -16,7 +16,7 @@ from autograder.checks.shown import is_pandas, is_sparse
 MOST_VALUES = 500  # numbers and strings in one argument
 LONGEST_CODE = 12_000  # characters in one argument
 WIDTH = 72
-MOST_LINES = 12  # with more parts than this, they share lines
+MOST_LINES = 8  # with more parts than this, they share lines
 NUMPY, PANDAS = "import numpy as np", "import pandas as pd"
 USUAL_TYPES = ("float64", "int64", "bool", "complex128")  # which numpy and pandas work out alone
 
