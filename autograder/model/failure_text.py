@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from autograder.model.records import CellResult, Counterexample, Failure, QuestionResult
+from autograder.model.records import CellResult, Counterexample, Failure, FaultyLine, QuestionResult
 
 LABEL_WIDTH = 10
+REPAIRED = "With a small change at {}, your answer passes every check of this question."
 
 
 def lines(failure: Failure) -> list[str]:
@@ -45,11 +46,17 @@ def example_text(example: Counterexample) -> str:
     )
 
 
+def repaired(faults: Sequence[FaultyLine]) -> str:
+    places = {(fault.cell, fault.line) for fault in faults}
+    return REPAIRED.format("each of these lines" if len(places) > 1 else "this line")
+
+
 def question_lines(result: QuestionResult, cells: Sequence[CellResult]) -> list[str]:
     """What follows a question's checks. Of a repair it gives the place, never the fix."""
-    told = []
-    for fault in result.repair.lines if result.repair else ():
+    faults = result.repair.lines if result.repair else ()
+    told = [repaired(faults)] if faults else []
+    for fault in faults:
         source = next((cell.source for cell in cells if cell.number == fault.cell), "")
-        told.append(f"Look at cell {fault.cell}, line {fault.line}. {fault.text}")
+        told.append(f"Cell {fault.cell}, line {fault.line}. {fault.text}")
         told += [f"  > {n.strip()[:200]}" for n in source.split("\n")[fault.line - 1 : fault.line]]
     return told

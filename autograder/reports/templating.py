@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from autograder.model.failure_text import example_pictures
+from autograder.model.failure_text import example_pictures, repaired
 from autograder.model.points import number
 from autograder.model.records import PICTURES, Counterexample, Output
 from autograder.reports import markup
@@ -28,6 +28,7 @@ def add_filters(environment: Environment) -> None:
         code=markup.code,
         marked_code=markup.marked_code,
         example_pictures=_example_pictures,
+        repaired=repaired,
         clip=markup.clip,
         check_list=_check_list,
         data_url=markup.data_url,

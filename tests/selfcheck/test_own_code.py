@@ -36,7 +36,7 @@ def test_an_interrupt_names_the_function_that_was_running(kernel):
 def test_an_untouched_function_is_called_so(kernel):
     run(kernel.names, 'def double(n):\n    """Twice n."""\n    ...')
     text = kernel.grader.check("double").text
-    assert "`...`" in text and "`return`" not in text
+    assert "looks untouched" in text and "path" not in text
 
 
 def test_each_plot_mistake_that_a_public_check_names_has_a_hint(kernel, tmp_path, monkeypatch):
