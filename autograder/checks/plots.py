@@ -259,8 +259,15 @@ class Plot:
         count = sum(panel.counts()["point"] for panel in self.panels)
         if count == np.size(x):
             message = f"Your plot has the right number of points, {count}, but not in their places."
-        name_known(message, mistakes, lambda xy: find(xy, joined=True))
-        if find((x, y), joined=True, swap=True):
+        swapped = find((x, y), joined=True, swap=True)
+        # A mistake with fewer places than the swap explains may fit by chance.
+        least = len(np.unique(_drawable((x, y)), axis=0)) if swapped else 0
+        name_known(
+            message,
+            mistakes,
+            lambda xy: len(np.unique(_drawable(xy), axis=0)) >= least and find(xy, joined=True),
+        )
+        if swapped:
             raise slip("axes_swapped", message)
         if find((x, y), joined=True):
             raise slip("points_joined", message)

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from autograder.checks import Mismatch, expect
 from autograder.checks.general_hints import explain_error
+from autograder.checks.plots import Plot
 from autograder.grading.answer_key import FRAME
 from autograder.model.records import CheckResult, Failure, FailureKind, QuestionResult
+from autograder.probe.figures import read_figure
 from autograder.probe.unfinished import near_name
 from autograder.reports.student_report import Said, Section, checks
 from tests.tiny import ANSWERS, DOUBLE, VALUE, failure, grading, make_course
@@ -114,3 +117,14 @@ def test_a_constant_is_not_taken_for_a_slip():
 def test_otters_export_is_not_said_to_be_missing(graded):
     run = graded("from otter.export import export_notebook", "x = 41")
     assert (run.notes, run.doubts, run.cells[0].notes, run.cells[0].error) == ((), (), (), None)
+
+
+def test_a_few_points_that_fit_by_chance_do_not_hide_swapped_axes():
+    x, y = np.array([-0.9, -0.22, 0.2, 0.7, 1.2, 1.8, 1.15]), np.array([0, 1, 0, 1, 0, 1, 1])
+    ax = Figure().add_subplot()
+    ax.scatter(y, x)
+    with pytest.raises(Mismatch) as error:
+        Plot(read_figure(ax.figure)).has_points(
+            x, y, within=(0, 0.25), mistakes={"classes": (x > 0.5, y)}
+        )
+    assert error.value.mistake == "axes_swapped"
