@@ -94,6 +94,12 @@ def quoted(text: str) -> str:
     return "`" + " ".join(text[:LONGEST].replace("`", "'").split()) + "`"
 
 
+def quoted_error(kind: str, message: str) -> str:
+    """An exception as a code span to end a sentence with, so without a full stop of its own."""
+    text = f"{kind}: {message}".strip().removesuffix(":")
+    return quoted(text if text.endswith("..") else text.removesuffix("."))
+
+
 def quote(value: object) -> str:
     """Any value, shown in a Markdown code span."""
     return quoted(show(value))

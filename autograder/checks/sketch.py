@@ -41,7 +41,7 @@ class _Scale:
     def __init__(self, axis: Axis, length: int) -> None:
         self._axis, self._length = axis, length
         self._is_log = axis.scale == "log" and min(axis.limits) > 0
-        start, end = self._even(np.array(axis.limits))
+        start, end = map(float, self._even(np.array(axis.limits)))
         is_fit = 1e-200 < abs(end - start) < 1e200
         self._start, self._end = (start, end) if is_fit else (0.0, 1.0)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from autograder.checks.general_hints import explain_error
 from autograder.checks.observed import Mismatch, Observation
-from autograder.checks.shown import quoted
+from autograder.checks.shown import quoted, quoted_error
 from autograder.model.records import FailureKind
 from autograder.probe.link import Call, Raised, Read, Refused
 from autograder.probe.unfinished import near_name
@@ -68,10 +68,8 @@ def builtin_error(reply: Raised, check_file: Path | None, args: object) -> Stude
 
 
 def explained(error: StudentError, seen: Observation, reply: Raised) -> StudentError:
-    text = f"{seen.raised}: {reply.message}".removesuffix(": ").rstrip().removesuffix(".")
-    if seen.compares:  # its words may quote what it was compared with
-        text = seen.raised
-    error.message = f"{quoted(seen.name)} raised {quoted(text)}."
+    words = "" if seen.compares else reply.message  # they may quote what it was compared with
+    error.message = f"{quoted(seen.name)} raised {quoted_error(seen.raised, words)}."
     error.mistake = f"raised:{seen.raised}"
     error.hint = explain_error(reply.message)
     error.reply = reply

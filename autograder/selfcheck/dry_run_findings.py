@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from autograder.checks.shown import quoted
+from autograder.checks.shown import quoted, quoted_error
 from autograder.model.errors import Problem
 from autograder.model.records import UNANSWERED, CellError, Notebook
 from autograder.notebooks.code import Segment, needed_for, segments
@@ -162,7 +162,7 @@ def _line(source: str, number: int | None) -> str:
 
 def _error(source: str, error: CellError) -> str:
     line = _line(source, error.line)
-    said = quoted(f"{error.kind}: {error.message}".partition("\n")[0][:MAX_QUOTED])
+    said = quoted_error(error.kind, error.message.partition("\n")[0][:MAX_QUOTED])
     what = (
         error.message.removeprefix("This cell ") if error.kind == "Stopped" else f"raised {said}."
     )

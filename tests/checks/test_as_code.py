@@ -15,6 +15,7 @@ from autograder.checks.as_code import MOST_VALUES
 from autograder.checks.counterexample import counterexample
 from autograder.checks.nb_fixture import Conversation, NotebookNames
 from autograder.checks.observed import Mismatch, observations
+from autograder.checks.shown import quoted_error
 from autograder.checks.told_apart import told_apart
 from autograder.model.failure_text import example_text
 from autograder.model.records import Counterexample
@@ -157,3 +158,8 @@ def test_values_that_print_alike_are_told_apart(yours, expected, ends):
 def test_a_table_keeps_its_header_over_its_columns():
     table = pd.DataFrame({"a": [100]}).to_string()
     assert f"Yours:\n{table}" in example_text(Counterexample("f()", table))
+
+
+@pytest.mark.parametrize(("words", "shown"), [("Bad.\n", "E: Bad"), ("", "E"), ("a...", "E: a...")])
+def test_an_error_brings_no_second_full_stop(words, shown):
+    assert quoted_error("E", words) == f"`{shown}`"

@@ -183,7 +183,7 @@ def test_hidden_data_is_in_no_part_of_a_run(grade, body):
     assert scores(run)["label"] == 0
     assert "zq_x" not in as_json.encode(run).decode()
     *_, without_data = run.questions[2].checks
-    assert without_data.failure.example.call == "label('tiny')"
+    assert without_data.failure.example.call == "label(text='tiny')"
 
 
 @needs_landlock

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from autograder.checks.shown import quoted
+from autograder.checks.shown import quoted_error
 from autograder.formats.nbgrader.folder import NbgraderAssignment
 from autograder.formats.nbgrader.questions import Asked
 from autograder.formats.nbgrader.restore import words
@@ -120,7 +120,7 @@ def _traced(failure: Failure, answer: Sequence[CellResult], own: set[int]) -> Fa
         failure = failure.recognised_as(FailureKind.PLACEHOLDER, failure.hint)
     for cell in answer:
         if error := cell.error:
-            said = quoted(f"{error.kind}: {error.message}".removesuffix(": "))
+            said = quoted_error(error.kind, error.message)
             message = f"{failure.message} Before that, cell {cell.number} stopped with {said}."
             return replace(failure, message=message, cell=cell.number, line=error.line)
     return failure

@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from autograder.checks.shown import quoted
+from autograder.checks.shown import quoted, quoted_error
 from autograder.formats.nbgrader.source import SourceCell
 from autograder.model.points import number
 from autograder.model.records import CellError, CheckResult, Counterexample, Failure, FailureKind
@@ -60,7 +60,7 @@ def _raised(cell: SourceCell, error: CellError, tested: Tested, ran: Ran) -> Fai
     code = "".join(cell.whole.split("\n")[tested.line - 1 : tested.line]).strip()
     what = quoted(code) if code else "The test"
     if error.kind != "AssertionError":
-        said = quoted(f"{error.kind}: {error.message}".removesuffix(": "))
+        said = quoted_error(error.kind, error.message)
         return Failure(
             f"{what} raised {said}.",
             mistake=f"raised_{error.kind}",

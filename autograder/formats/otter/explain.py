@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from autograder.checks.shown import quoted
+from autograder.checks.shown import quoted, quoted_error
 from autograder.formats.otter.read_tests import OtterCase, OtterTest, asked_by
 from autograder.grading.feedback.locate_in_cells import Executed, attributed
 from autograder.model import failure_text
@@ -63,7 +63,7 @@ def _failure(number: int, error: CellError) -> Failure:
     if error.kind == "Stopped":
         message = error.message.replace("This cell", "This test")
         return Failure(message, mistake=f"test_{number}_was_stopped")
-    raised = quoted(f"{error.kind}: {error.message}".removesuffix(": "))
+    raised = quoted_error(error.kind, error.message)
     if example and example.expected:
         example = replace(example, yours=ADDRESS.sub("", example.yours))
         said = f" {quoted(error.message)}" if error.message else ""

@@ -6,7 +6,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from autograder.checks.general_hints import explain_error
-from autograder.checks.shown import quoted
+from autograder.checks.shown import quoted_error
 from autograder.grading.feedback.hint_from_code import with_hint_from_code
 from autograder.model.records import (
     PICTURES,
@@ -143,5 +143,4 @@ def _because(name: str, cell: int) -> str:
 def _what_happened(error: CellError) -> str:
     if error.kind == "Stopped":
         return error.message.removeprefix("This cell ")
-    text = f"{error.kind}: {error.message}".removesuffix(": ").rstrip().removesuffix(".")
-    return f"stopped with {quoted(text)}."
+    return f"stopped with {quoted_error(error.kind, error.message)}."
