@@ -38,6 +38,7 @@ from autograder.service.workers.worker import Worker
 from autograder.service.workers.worker_config import WorkerConfig
 
 PARTS = ("gaussians", "linear_systems", "pseudoinverse", "regression", "polyfit")
+IMPORTS = "import numpy as np\nimport matplotlib.pyplot as plt"  # as every starter has
 CHECKS = """
 import pytest
 from autograder.checks import check
@@ -177,7 +178,8 @@ def wrong_answers(name: str) -> Iterator[tuple[KnownAnswer, Job]]:
     for case in cases(load_native(COURSE, name), Notebook(()), 1):
         known = case.expected.get(case.job.only)
         if isinstance(known, KnownAnswer) and known.kind == "wrong":
-            yield known, case.job
+            cells = (Cell("code", IMPORTS), *case.job.notebook.cells)
+            yield known, Job(Notebook(cells), seed=case.job.seed, only=case.job.only)
 
 
 @main.command()

@@ -5,10 +5,12 @@ It knows no right result. Work is counted in steps and not in time, so it is rep
 
 import copy
 import pickle
+import resource
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from io import StringIO
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -18,8 +20,9 @@ from autograder.probe.seeding import seed_everything
 from autograder.probe.wire import Packed, is_array_or_table, pack
 
 FILE = "<edited>"
-MOST_BYTES = 2_000_000  # of a result
+MOST_MEMORY = 48 * 2**20  # more than the sandbox has in use. A wrong broadcast can take any amount
 MOST_GROWTH = 50_000  # bytes of a list, a string or a number, beyond the size of the input
+BYTES_IN_A_CALL = 200  # of input and result, for what compiled code does with them
 LIBRARY_STEPS = 4  # for each call of a library's function that is written in Python
 
 
@@ -30,6 +33,7 @@ class Case(Struct, array_like=True):
     watch_arguments: bool = False  # they are part of the result, as they stand afterwards
     watch_printed: bool = False
     most_steps: int = 20_000
+    most_bytes: int = 2_000_000  # of the result
 
 
 class Batch(Struct, array_like=True):
@@ -72,6 +76,11 @@ class Screen:
         self._steps = self._library_calls = self._most_steps = self._most_bytes = 0
 
     def answer(self, batch: bytes) -> bytes:
+        """For a throwaway fork, whose memory it limits."""
+        with suppress(OSError, ValueError):
+            in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+            hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+            resource.setrlimit(resource.RLIMIT_AS, (in_use + MOST_MEMORY, hard))
         return msgpack.encode(self.run(msgpack.decode(batch, type=Batch)))
 
     def run(self, batch: Batch) -> Screened:
@@ -133,21 +142,23 @@ class Screen:
                 value = work()
             finally:
                 sys.settrace(before)
-            return None if value is None else self._value(value)
+            return None if value is None else self._value(value, case)
         except (_RanAway, MemoryError, RecursionError):
             return self._number("ran away", lambda: Outcome(ran_away=True))
         except (Exception, SystemExit) as error:
             kind, trace, line = type(error).__name__, error.__traceback__, 0
             while trace:
-                line = trace.tb_lineno if trace.tb_frame.f_code.co_filename == FILE else line
+                if trace.tb_frame.f_code.co_filename == FILE:
+                    line = trace.tb_lineno
                 trace = trace.tb_next
             said = str(error)[:60]
         return self._number((kind, line, said), lambda: Outcome(error=kind, line=line or 0))
 
-    def _value(self, value: object) -> int:
+    def _value(self, value: object, case: Case) -> int:
         key = pickle.dumps(value)  # far quicker than `pack`, and most values have come before
-        if len(key) > MOST_BYTES:
+        if len(key) > case.most_bytes:
             raise _RanAway
+        self._library_calls += (len(key) + len(case.arguments or b"")) // BYTES_IN_A_CALL
         return self._number(key, lambda: Outcome(pack(value, lambda _: 0)))
 
     def _number(self, key: object, outcome: Callable[[], Outcome]) -> int:

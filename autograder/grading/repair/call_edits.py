@@ -5,7 +5,7 @@ import builtins
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from autograder.grading.repair.code import ATOM, SUM, Code, Edit, binding
+from autograder.grading.repair.code import ATOM, PRODUCT, SUM, Code, Edit, binding
 from autograder.grading.repair.kin import IN_PLACE, KEYWORDS, KIN, REDUCING, WITH_AXIS
 
 
@@ -30,6 +30,12 @@ def call_edits(code: Code, node: ast.Call) -> Iterator[Edit]:
         return
     yield from _arguments(code, node, name)
     inside = ", ".join(map(code.text, (*node.args, *node.keywords)))
+    if code.numpy and name in ("len", "sum", "abs", "mean", "max") and node.args:
+        yield code.put(function, f"{code.numpy}.linalg.norm", "function", f"{name} norm", 2)
+    if code.numpy and name == "solve" and len(node.args) == 2:
+        matrix, side = code.text(node.args[0]), code.text(node.args[1], ATOM)
+        new = f"{code.numpy}.linalg.pinv({matrix}) @ {side}"
+        yield code.put(node, new, "function", "solve pinv", 2, PRODUCT)
     if isinstance(function, ast.Name):
         own = (each.name for each in code.tree.body if isinstance(each, ast.FunctionDef))
         for other in KIN.get(name, ()) if hasattr(builtins, name) else own:

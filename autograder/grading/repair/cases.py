@@ -23,7 +23,7 @@ class Goal(NamedTuple):
     case: Case
     right: Any  # what the solution gives, which stays on the grader's side
     steps: int  # that the solution takes
-    check: int
+    checks: set[int]  # that make this call
 
 
 def goals(
@@ -38,7 +38,11 @@ def goals(
                 screened = Screen(solution).run(Batch([""], [case]))
                 if packed := screened.new_outcomes[screened.tried[0].outcomes[0]].value:
                     right = unpack(packed, _nothing)
-                    found[key] = Goal(case, right, screened.tried[0].steps[0], check)
+                    size = 2000 + 6 * (len(packed.tree) + len(packed.arrays))
+                    bounded = replace(case, most_bytes=size)
+                    found[key] = Goal(bounded, right, screened.tried[0].steps[0], set())
+            if key in found:
+                found[key].checks.add(check)
     return list(found.values())
 
 
@@ -150,7 +154,7 @@ def fit_to_answer(marker: Marker, source: str, failed: set[int]) -> None:
             bounded = goal._replace(case=replace(goal.case, most_steps=100 + 4 * needed))
             if mark == 1:
                 right.append(bounded)
-            elif goal.check in failed:  # a check that passed takes other results too
+            elif goal.checks & failed:  # a check that passed takes other results too
                 wrong.append(bounded)
         if wrong:
             break

@@ -11,6 +11,7 @@ from autograder.grading.repair.statement_edits import statement_edits
 
 __all__ = ["Edit", "edits", "unchecked_edits"]
 
+REPEATED = {"operator", "comparison", "function", "axis", "name", "missing_step", "term", "call"}
 MOST_NODES = 1500
 UNREADABLE = SyntaxError, ValueError, RecursionError, MemoryError
 
@@ -40,7 +41,21 @@ def unchecked_edits(source: str) -> list[Edit]:
             found += call_edits(code, node)
         elif isinstance(node, ast.Attribute):
             found += attribute_edits(code, node)
-    return sorted(found, key=lambda edit: edit.rank)
+    return sorted([*found, *_throughout(found)], key=lambda edit: edit.rank)
+
+
+def _throughout(found: list[Edit]) -> Iterator[Edit]:
+    """A slip is often made each time, so the same edit is also made everywhere on its line."""
+    alike: dict[tuple[int, str, str, str], dict[int, Edit]] = {}
+    for edit in found:
+        start, end, new = edit.patches[0]
+        if len(edit.patches) == 1 and start < end and edit.kind in REPEATED:
+            key = edit.line, edit.kind, edit.before[start:end], new
+            alike.setdefault(key, {})[start] = edit
+    for group in alike.values():
+        if len(group) > 1:
+            first = next(iter(group.values()))
+            yield first._replace(patches=tuple(group[at].patches[0] for at in sorted(group)))
 
 
 def _compiles(source: str) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import pairwise
@@ -232,8 +233,27 @@ def _by_its_place(code: Code, node: ast.expr) -> Iterator[Edit]:
             rank += step in ("sum", "diag")
             yield code.put(node, f"{code.numpy}.{step}({text})", "missing_step", step, min(rank, 4))
         yield code.put(node, f"{atom}[:, None]", "axis", "new", 3)
+        yield from _missing_terms(code, node, is_result)
         for scale in ("/ 2", "* 2"):
             yield code.put(node, f"{code.text(node, PRODUCT)} {scale}", "term", "", 3, PRODUCT)
+
+
+def _missing_terms(code: Code, node: ast.expr, is_result: bool) -> Iterator[Edit]:
+    names = code.variables(node, node.lineno - 1)[:MOST_NAMES] or code.parameters(node)
+    unused = [name for name in names if len(re.findall(rf"\b{name}\b", code.source)) == 1]
+    for name in names if is_result else unused:
+        rank = 2 if name in unused else 3
+        for op, binds in (("+", SUM), ("-", SUM), ("@", PRODUCT), ("*", PRODUCT), ("/", PRODUCT)):
+            yield code.put(node, f"{code.text(node, binds)} {op} {name}", "term", "", rank, binds)
+        for first in (f"{name} @", f"{name}.T @", f"{name} -") if is_result else ():
+            yield code.put(node, f"{first} {code.text(node, PRODUCT + 1)}", "term", "", 3, SUM)
+    if is_result:
+        text, product = code.text(node), code.text(node, PRODUCT)
+        for name in names:
+            for tail in (f"@ {name}.T", f"/ len({name})", f"* len({name})"):
+                yield code.put(node, f"{product} {tail}", "term", "", 3, PRODUCT)
+        yield code.put(node, f"1 / {code.text(node, ATOM)}", "missing_step", "1/", 3, PRODUCT)
+        yield code.put(node, f"{code.numpy}.linalg.norm({text})", "missing_step", "norm", 3)
 
 
 def _looped_over(code: Code, node: ast.expr) -> Iterator[Edit]:

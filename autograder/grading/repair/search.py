@@ -14,7 +14,7 @@ MOST_TRIES = 2500
 MOST_EDITS = 3
 STEPS_IN_A_TRY = 600  # more steps, or longer code, count as further tries
 LETTERS_IN_A_TRY = 1200
-BATCH = 60
+BATCH, STEPS_IN_A_BATCH = 60, 60_000
 TELLING_CASES = 2  # an edit that changes none of so many wrong results is given up
 # What is taken off a version's mean mark, to decide whose edits are tried next.
 FOR_AN_EDIT, FOR_RANK, FOR_RARER_EDITS, FOR_A_TWIN, FOR_A_LOSS = 0.04, 0.02, 0.12, 0.1, 0.1
@@ -71,8 +71,9 @@ class Search:
             self.tries += len(version.untried) / 15
         due = [edit for edit in version.untried if edit.rank <= version.rank]
         version.untried = version.untried[len(due) :]
-        for start in range(0, len(due), BATCH):
-            new = {edit.source: edit for edit in reversed(due[start : start + BATCH])}
+        size = max(1, min(BATCH, STEPS_IN_A_BATCH // (1 + marks.work)))
+        for start in range(0, len(due), size):
+            new = {edit.source: edit for edit in reversed(due[start : start + size])}
             sources = [source for source in reversed(new) if source not in self._seen]
             if self.tries >= MOST_TRIES:
                 return
