@@ -81,8 +81,8 @@ def test_sqrt_noisy_data(nb, solution, rng):
     """Fits a line to the roots of noisy data"""
     exact_x = np.arange(4.0)
     fits_exact = np.allclose(as_array(nb.fit_sqrt(exact_x, (6 + exact_x) ** 2), 2), [6, 1])
-    for count, slope in [(5, rng.uniform(1.5, 3)), (8, rng.uniform(-0.6, -0.3))]:
-        x = (np.arange(count) + rng.uniform(0, 0.8, count)).round(1)
+    for count, start, slope in [(5, 0, rng.uniform(1.5, 3)), (8, -2, rng.uniform(-0.6, -0.3))]:
+        x = (start + np.arange(count) + rng.uniform(0, 0.8, count)).round(1)
         y = ((rng.uniform(7, 9) + slope * x + rng.uniform(-1, 1, count)) ** 2).round(2)
         result = expect(nb.fit_sqrt(x, y))
         if fits_exact:

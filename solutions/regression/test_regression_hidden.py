@@ -60,8 +60,9 @@ def test_likelihood_perfect_fit(nb, solution, rng):
 @check("likelihood", points=1.75)
 def test_likelihood_value(nb, solution, rng):
     """Gives the log-likelihood for any line, variance and data"""
-    for count, var in [(4, rng.uniform(2.2, 4)), (7, rng.uniform(0.3, 0.8))]:
+    for count, shift, var in [(4, 0, rng.uniform(2.2, 4)), (7, -5, rng.uniform(0.3, 0.8))]:
         intercept, slope, x, y = noisy_line(rng, count)
+        x, y = (x + shift).round(1), (y + slope * shift).round(2)  # some x are negative
         args = intercept, slope, round(var, 2), x, y
         expect(nb.log_likelihood(*args)).close_to(solution.log_likelihood(*args))
 
@@ -77,8 +78,9 @@ def test_likelihood_poor_line(nb, solution, rng):
 @check("line_fit", points=1.5)
 def test_line_any_data(nb, solution, rng):
     """Gives the intercept and the slope for any data"""
-    for count in (5, 9):
+    for count, shift in [(5, 0), (9, -6)]:  # so that most x are negative
         _, _, x, y = noisy_line(rng, count)
+        x = (x + shift).round(1)
         line, right = nb.fit_line(x, y), solution.fit_line(x, y)
         result = expect(line).otherwise("wrong_slope", SLOPE_HINT)
         if np.isclose(as_array(line, 2)[1], right[1]):
