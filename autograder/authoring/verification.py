@@ -7,6 +7,8 @@ from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from autograder.authoring.samples import blank_summary, shortfalls
 from autograder.authoring.synthetic import solved
 from autograder.authoring.weak_checks.finder import Advice, find_weak_checks
@@ -79,7 +81,8 @@ def verify(
             name = loaded.assignment.name
             config = WorkerConfig(loaded, sandbox, (str(root.resolve()),))
             to_try = list(_to_try(root, loaded, seeds))
-            tried = pool.grade(config, ((case, case.job) for case in to_try))
+            jobs_to_do = ((case, replace(case.job, find_line=False)) for case in to_try)
+            tried = pool.grade(config, jobs_to_do)
             runs = list(follow(tried, len(to_try), name))
             found = slips(loaded, runs)
             blank = "".join(

@@ -24,6 +24,7 @@ class Job(Record, frozen=True):
     only: str = ""  # check just this question
     metadata: dict[str, Any] = field(default_factory=dict)  # for otter plugins, as Gradescope's
     part: str = ""  # which of the assignment's notebooks this is, where `in_parts` says
+    find_line: bool = True  # whether to search a failed answer for its faulty line
 
 
 class Samples(Record, frozen=True):

@@ -124,7 +124,7 @@ class NativeGrader:
                 results[position] = follow.settle(
                     question, results[position], self._suite, self._reference, scoring_seed(seed)
                 )
-                if results[position].failure and not follow.borrows(question):
+                if job.find_line and results[position].failure and not follow.borrows(question):
                     repair = self._finder.repair(
                         question, results[position], attempts[question.id], session, executed
                     )
