@@ -83,9 +83,11 @@ def group_of(result: QuestionResult, answer_key: str, score: float | None) -> Gr
     if failure and failure.caused_by and (failure.kind in SYMPTOMS or not failure.mistake):
         return GroupKey(GroupedBy.CAUSE, failure.caused_by)
     if result.behaviour:
-        # The behaviour is that of the first try, which a second may have outscored.
-        variant = f"{short_digest(score):x}" if result.note else ""
-        return GroupKey(GroupedBy.BEHAVIOUR, result.behaviour, variant, result.symptom)
+        # This leads, as real classes fall into fewer groups by it, each with one score.
+        return GroupKey(GroupedBy.BEHAVIOUR, result.behaviour, "", result.symptom)
+    if result.repair and not (failure and failure.mistake):
+        kinds = sorted({line.kind.replace("_", " ") for line in result.repair.lines})
+        return GroupKey(GroupedBy.FIX, result.repair.key, "", f"Same fix: {', '.join(kinds)}")
     if not failure or not failure.mistake:
         return GroupKey(GroupedBy.SAME, answer_key)
     variant = ""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from autograder.gradebook import marks, runs
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import UNMARKED, Mark
-from autograder.model.answer_groups import BLANK, PASSED, GroupKey
+from autograder.model.answer_groups import BLANK, PASSED, GroupedBy, GroupKey
 from autograder.model.records import Assignment, Question
 from autograder.reports.overview import is_suspect
 from autograder.scoring.review_keys import (
@@ -103,6 +103,8 @@ class Group:
         if written:
             return "Answer" if question.stubs else "Written answer"
         title = self.key.home.title(assignment, question.id)
+        if self.number and self.key.home.by == GroupedBy.BEHAVIOUR:  # it may end in a value
+            return f"{title} (group {self.number})"
         return f"{title} {self.number}" if self.number else title
 
     def variants(self) -> list[list[Member]]:

@@ -7,7 +7,7 @@ from autograder.model.records import Failure, FaultyLine, Repair
 from autograder.reports.publish import publish
 from autograder.scoring.review_keys import handle
 from autograder.web import groups
-from tests.classroom import MULTIPLIED, asked, give, grades, hand_in, make_run
+from tests.classroom import MULTIPLIED, QUIZ, asked, give, grades, hand_in, make_run
 from tests.web.client import app_for, group_of, send, signed_in
 
 FIX = '@cache\ndef solve(A, b):\n    return inverse(A, "é,") @ b  # CORRECTED'
@@ -92,3 +92,12 @@ def test_marks_from_earlier_groups_stay_with_their_students(book, tmp_path):
         "c": (None, 1),
     }
     assert found["c"].offered == marks.UNMARKED
+
+
+def test_the_fix_makes_the_group_where_no_behaviour_is_known(book):
+    for student, code in {"a": CODE, "b": "x = A * b"}.items():
+        run = repaired(code)
+        solve = replace(run.questions[0], behaviour="")
+        hand_in(book, student, replace(run, questions=(solve, *run.questions[1:])))
+    [group] = groups.of_question(book, "quiz", asked(book, "solve"))
+    assert group.title(QUIZ, QUIZ.questions[0]) == "Same fix: operator"
