@@ -25,12 +25,12 @@ class Chain(NamedTuple):
         return Chain(self.first, (*self.edits, edit))
 
     def lines(self) -> Iterator[tuple[int, Edit]]:
-        """Each edit, with its line in the first source."""
+        """Each edit, with each of its lines in the first source."""
         for place, edit in enumerate(self.edits):
-            line = edit.line
-            for earlier in reversed(self.edits[:place]):
-                line = _line_before(earlier, line)
-            yield line, edit
+            for line in edit.lines:
+                for earlier in reversed(self.edits[:place]):
+                    line = _line_before(earlier, line)
+                yield line, edit
 
     def shorter(self) -> Iterator["Chain"]:
         """The chain without one of its earlier edits, where the later ones do not touch that."""

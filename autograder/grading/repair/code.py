@@ -21,6 +21,8 @@ BINDING: dict[type, int] = {
     **{ast.USub: 8, ast.UAdd: 8, ast.Invert: 8, ast.Pow: 9},
 }
 LOGIC, SUM, PRODUCT, ATOM = 1, 6, 7, 10
+# The kinds of edit that may be made in several places at once.
+REPEATED = {"operator", "comparison", "function", "axis", "name", "missing_step", "term", "call"}
 
 
 class Edit(NamedTuple):
@@ -34,6 +36,12 @@ class Edit(NamedTuple):
     @property
     def sentence(self) -> str:
         return SENTENCES[self.kind]
+
+    @property
+    def lines(self) -> list[int]:
+        if self.kind not in REPEATED or len(self.patches) == 1:
+            return [self.line]
+        return sorted({self.before.count("\n", 0, start) + 1 for start, _, _ in self.patches})
 
     @property
     def source(self) -> str:
@@ -159,7 +167,7 @@ class Code:
         return self.edit(a.lineno, kind, detail, rank, first, second)
 
     def indent(self, node: Any) -> str:
-        line = self.lines[node.lineno - 1]
+        line: str = self.lines[node.lineno - 1]
         return line[: len(line) - len(line.lstrip())]
 
     def has_own_lines(self, node: Any) -> bool:

@@ -5,13 +5,12 @@ import warnings
 from collections.abc import Iterator
 
 from autograder.grading.repair.call_edits import attribute_edits, call_edits
-from autograder.grading.repair.code import Code, Edit
+from autograder.grading.repair.code import REPEATED, Code, Edit
 from autograder.grading.repair.expression_edits import expression_edits
 from autograder.grading.repair.statement_edits import statement_edits
 
 __all__ = ["Edit", "edits", "unchecked_edits"]
 
-REPEATED = {"operator", "comparison", "function", "axis", "name", "missing_step", "term", "call"}
 MOST_NODES = 1500
 UNREADABLE = SyntaxError, ValueError, RecursionError, MemoryError
 
@@ -45,17 +44,19 @@ def unchecked_edits(source: str) -> list[Edit]:
 
 
 def _throughout(found: list[Edit]) -> Iterator[Edit]:
-    """A slip is often made each time, so the same edit is also made everywhere on its line."""
+    """A slip is often repeated, so each edit is also made all along its line, and everywhere."""
     alike: dict[tuple[int, str, str, str], dict[int, Edit]] = {}
     for edit in found:
         start, end, new = edit.patches[0]
         if len(edit.patches) == 1 and start < end and edit.kind in REPEATED:
-            key = edit.line, edit.kind, edit.before[start:end], new
-            alike.setdefault(key, {})[start] = edit
-    for group in alike.values():
-        if len(group) > 1:
-            first = next(iter(group.values()))
-            yield first._replace(patches=tuple(group[at].patches[0] for at in sorted(group)))
+            for line in (edit.line, 0):
+                key = line, edit.kind, edit.before[start:end], new
+                alike.setdefault(key, {})[start] = edit
+    for (line, *_), group in alike.items():
+        first = next(iter(group.values()))
+        if len(group if line else {edit.line for edit in group.values()}) > 1:
+            patches = tuple(group[at].patches[0] for at in sorted(group))
+            yield first._replace(patches=patches, rank=min(4, first.rank + (not line)))
 
 
 def _compiles(source: str) -> bool:

@@ -54,6 +54,7 @@ SLIPS = [
     (PRIME, [2, 5], {"n < 2": "n <= 2", "%": "/"}),
     (BEST, [2], {"xs[0]": "0"}),
     (BEST, [5], {"best = x\n": "best == x\n"}),
+    (SORT, [7, 8], {"out.append": "outt.append", "return out": "return outt"}),
     (SORT, [7], {"out.append": "out = out.append"}),
     (SORT, [5, 6], {"min": "max", "remove": "pop"}),
     (POWER, [4], {"n - 1": "n"}),
