@@ -48,8 +48,8 @@ def result_of(trial: Trial) -> CheckResult:
         check = trial.check
         failure = Failure(f"The check itself broke. Tell the course staff: {quoted(str(broken))}")
         return CheckResult(check.item.name, check.title, check.points, "skipped", False, failure)
-    failure = result.failure and _explained(with_pictures(result.failure, trial), trial)
-    return replace(result, failure=failure, printed=_printed(trial))
+    told = result.failure and _explained(with_pictures(result.failure, trial), trial)
+    return replace(result, failure=told, printed=_printed(trial))
 
 
 def _explained(failure: Failure, trial: Trial) -> Failure:

@@ -61,7 +61,7 @@ def test_the_example_follows_the_code_and_is_true(grade):
         return failure(grade(f"quadruple = lambda n: -n  # {comment}"), "quadruple").example
 
     assert example("a") == example("a") != example("b")
-    assert example("a").call == f"quadruple({example('a').yours[1:]})"
+    assert f"{eval(example('a').call, {'quadruple': lambda n: -n}):.7g}" == example("a").yours
 
 
 @pytest.mark.parametrize(
@@ -83,6 +83,7 @@ def test_nothing_of_the_scoring_draw_is_shown(grade, tiny_course, body, always):
     run = grade("import os, numpy as np", answer)
     results = grading_results(load_native(tiny_course, "tiny").assignment, run)
     shown = for_the_student(run) + results.get_result("quadruple").summary()
+    shown = shown.replace(f"> if {when}:", "")  # a repair quotes the student's own line
     assert scores(run)["quadruple"] == 0
     assert f"{SCORED}"[:5] not in shown and f"{4 * SCORED}"[:6] not in shown
 
