@@ -86,6 +86,7 @@ def test_its_code_needs_only_its_requirements(tiny_course):
         for module in packing.modules_imported(re.sub(r"(?m)^( +)import .*", r"\1pass", source))
     }
     assert imported - sys.stdlib_module_names <= {
+        "contourpy",
         *(
             "autograder",
             "IPython",
