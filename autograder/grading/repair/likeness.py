@@ -59,7 +59,7 @@ def _of_numbers(value: Any, right: Any) -> float:
     if a.dtype.kind not in "biufc":
         return 0.05
     if a.shape != b.shape:
-        return 0.15 + 0.05 * (a.size == b.size)
+        return float(0.15 + 0.05 * (a.size == b.size))
     with np.errstate(all="ignore"):
         a, b = a + 0.0, b + 0.0
         known = np.isfinite(b)
