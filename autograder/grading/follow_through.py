@@ -128,10 +128,11 @@ class FollowThrough:
         needed = self._needed(question)
         steps = list(self._steps(question, loans, needed))
         functions = {loan.step.name: loan.value for loan in loans if not loan.step.value}
+        parent = self._session.parent
         try:
             with (
                 self._session.aside([]) as session,
-                closing(SolutionLender(functions, session.limits)) as lender,
+                closing(SolutionLender(functions, parent.setup, parent.folder)) as lender,
             ):
                 for _ in range(MAX_FATAL_CELLS + 1):
                     with Scratch(session, steps, lender=lender) as scratch:

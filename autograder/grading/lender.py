@@ -1,30 +1,27 @@
 """Runs the solution's functions for a second try, so that their code never enters the sandbox.
 
-The notebook chooses the arguments. So the calls are made in a fork of this process that has limits,
-and that ends as soon as it would open a file, start a program or run text as code.
+The notebook chooses the arguments. So the calls are made in a fork of this process that is locked
+down, and that ends as soon as it would open a file, start a program or run text as code.
 """
 
 import os
-import resource
 import signal
 import socket
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from traceback import walk_stack
 from typing import Any, NoReturn
 
-import psutil
-
-from autograder.model.limits import MB, Limits
 from autograder.probe import lent
 from autograder.probe.link import Call, Stopped
 from autograder.probe.namespace import noting_calls
 from autograder.probe.seeding import seed_everything
 from autograder.probe.wire import Packed
 from autograder.sandbox.channel import Channel
-from autograder.sandbox.messages import NOTEBOOK_SEED, LentCall
+from autograder.sandbox.messages import NOTEBOOK_SEED, LentCall, Setup
 
 DENIED_EVENTS = {
     *("open", "exec", "os", "shutil", "glob", "pathlib", "tempfile", "mmap", "sqlite3"),
@@ -34,9 +31,10 @@ WALL_FACTOR = 20  # of a call's CPU time, for one that sleeps
 
 
 class SolutionLender:
-    def __init__(self, functions: Mapping[str, Any], limits: Limits) -> None:
+    def __init__(self, functions: Mapping[str, Any], setup: Setup, notebook_folder: Path) -> None:
         self._functions = functions
-        self._limits = limits
+        self._limits = setup.limits
+        self._lockdown = cache(partial(_prepare_lockdown, setup, notebook_folder))
         self._process: tuple[int, Channel] | None = None
 
     def answer(self, call: LentCall, within: Sequence[Call]) -> Packed:
@@ -62,31 +60,17 @@ class SolutionLender:
             os.waitpid(pid, 0)
 
     def _start(self) -> tuple[int, Channel]:
+        lock_down = self._lockdown()
         ours, theirs = socket.socketpair()
         with theirs:
             if not (pid := os.fork()):
                 try:
-                    self._confine(theirs.fileno())
+                    lock_down(theirs.fileno())
+                    _prepare_for_calls()
                     self._serve(Channel(theirs))
                 finally:
                     os._exit(1)
         return pid, Channel(ours)
-
-    def _confine(self, keep: int) -> None:
-        nowhere = os.open(os.devnull, os.O_RDWR)
-        for descriptor in [int(path.name) for path in Path("/dev/fd").iterdir()]:
-            if descriptor != keep:  # others wait for the worker's sockets to close
-                os.dup2(nowhere, descriptor)
-        memory = psutil.Process().memory_info().vms + self._limits.memory_mb * MB
-        ceiling = resource.getrlimit(resource.RLIMIT_AS)[1]
-        if ceiling == resource.RLIM_INFINITY or memory < ceiling:
-            resource.setrlimit(resource.RLIMIT_AS, (memory, ceiling))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        for timer in (signal.SIGPROF, signal.SIGALRM):
-            signal.signal(timer, signal.SIG_DFL)
-        warnings.simplefilter("ignore")
-        seed_everything(NOTEBOOK_SEED)
-        sys.addaudithook(_end_if_denied)
 
     def _serve(self, channel: Channel) -> Packed:
         """Answers calls, until a callback's result comes."""
@@ -109,6 +93,21 @@ class SolutionLender:
             if noted or _figures() != figures:  # the notebook would not get what was drawn here
                 _end()
             channel.send(outcome)
+
+
+def _prepare_lockdown(setup: Setup, notebook_folder: Path) -> Callable[[int], None]:
+    from autograder.sandbox.read_only import ReadOnlyLockdown  # it loads only on Linux
+
+    return ReadOnlyLockdown(setup, notebook_folder).enter
+
+
+def _prepare_for_calls() -> None:
+    for timer in (signal.SIGPROF, signal.SIGALRM):
+        signal.signal(timer, signal.SIG_DFL)
+    sys.dont_write_bytecode = True
+    warnings.simplefilter("ignore")
+    seed_everything(NOTEBOOK_SEED)
+    sys.addaudithook(_end_if_denied)
 
 
 def _figures() -> object:

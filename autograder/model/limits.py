@@ -1,6 +1,6 @@
 """What one notebook may use, and which files may come with it.
 
-`sandbox.host.watch_usage` and `sandbox.guest.resource_limits` hold a notebook to its `Limits`.
+`sandbox.host.watch_usage` and `sandbox.resource_limits` hold a notebook to its `Limits`.
 """
 
 import re

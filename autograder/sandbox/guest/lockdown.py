@@ -6,13 +6,12 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from autograder.sandbox import file_permissions, landlock, linux, readable_files
-from autograder.sandbox.guest import landlock_rules
+from autograder.sandbox import file_permissions, landlock, landlock_rules, linux, readable_files
 from autograder.sandbox.guest.private_root import PrivateRoot
 from autograder.sandbox.guest.rename_by_copy import stand_in_for_moves
-from autograder.sandbox.guest.resource_limits import set_limits
 from autograder.sandbox.guest.signal_relay import SignalRelay
 from autograder.sandbox.messages import SandboxError, Setup
+from autograder.sandbox.resource_limits import set_limits
 
 FIRST_FREE_USER = 60_000
 FREE_USERS = 4_000
@@ -29,7 +28,7 @@ class Lockdown:
         self.relay: SignalRelay | None = None
         if setup.protection == "none":
             return
-        from autograder.sandbox.guest.seccomp_filter import build_filter
+        from autograder.sandbox.seccomp_filter import build_filter
 
         secrets = [Path(secret).resolve() for secret in setup.secrets]
         readable = readable_files.readable(folder.resolve(), secrets)

@@ -82,7 +82,7 @@ class Session:
         self.limits = parent.limits
         self.killed_outright = False  # perhaps by the host and not by the student
         self.met_in_calls: list[Obstacle] = []
-        self._parent = parent
+        self.parent = parent
         self.files = files
         self._start = StartKernel(files, seed, libraries, pass_over)
         self._kernel: Kernel | None = None
@@ -95,7 +95,7 @@ class Session:
 
     def another(self) -> "Session":
         """A new session with the same files, in which nothing has run. The caller closes it."""
-        fresh = Session(self._parent, self.files)
+        fresh = Session(self.parent, self.files)
         fresh._start = self._start
         return fresh
 
@@ -105,8 +105,8 @@ class Session:
 
         Its kernel and folder are destroyed afterwards, so it may be shown what no report may hold.
         """
-        other, wanted = self.another(), set(map(id, cells))
-        other.history = [copy.copy(ran) for ran in self.history if id(ran) in wanted]
+        other, wanted = self.another(), {id(ran.request) for ran in cells}
+        other.history = [copy.copy(ran) for ran in self.history if id(ran.request) in wanted]
         if len(other.history) == len(self.history):
             other._kernel, self._kernel = self._kernel, None
         self.start_afresh()
@@ -158,7 +158,7 @@ class Session:
         while self._kernel is None:
             if self._spent + self._spent_on_replays > 4 * self.limits.notebook_seconds:
                 raise self._out_of_time()
-            self._kernel = Kernel(self._parent, self._start)
+            self._kernel = Kernel(self.parent, self._start)
             spent = self._spent
             try:
                 self._replay(self._kernel)

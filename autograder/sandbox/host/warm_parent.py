@@ -77,7 +77,7 @@ class WarmParent:
         self.folder = scratch / "notebook"
 
     def set_up(self, setup: Setup) -> None:
-        self.limits = setup.limits
+        self.setup, self.limits = setup, setup.limits
         self._tell(setup)
 
     def preload(self, modules: Iterable[str]) -> None:

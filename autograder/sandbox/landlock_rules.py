@@ -19,14 +19,16 @@ OWN = (
 ) | (AccessFS.MAKE_REG | AccessFS.MAKE_DIR | AccessFS.REMOVE_FILE | AccessFS.REMOVE_DIR)
 
 
-def build_ruleset(version: int, folder: Path, readable: dict[Path, bool]) -> Ruleset:
+def build_ruleset(version: int, folder: Path | None, readable: dict[Path, bool]) -> Ruleset:
+    """`folder` is the only one that may be written to."""
     ruleset = new_ruleset(version)
     for path, whole in readable.items():
         listing = AccessFS.READ_DIR if path.is_dir() else AccessFS.NONE
         with suppress(*GONE):
             ruleset.allow_path(path, listing | READ if whole else listing)
     ruleset.allow_path(os.devnull, AccessFS.READ_FILE | WRITE)
-    ruleset.allow_path(folder, OWN)
+    if folder:
+        ruleset.allow_path(folder, OWN)
     return ruleset
 
 
