@@ -5,7 +5,6 @@ It knows no right result. Work is counted in steps and not in time, so it is rep
 
 import copy
 import pickle
-import resource
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout, suppress
@@ -77,6 +76,8 @@ class Screen:
 
     def answer(self, batch: bytes) -> bytes:
         """For a throwaway fork, whose memory it limits."""
+        import resource  # Windows has none, and loads this module to review grades
+
         with suppress(OSError, ValueError):
             in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
             hard = resource.getrlimit(resource.RLIMIT_AS)[1]
