@@ -19,7 +19,15 @@ from autograder.grading import answer_key
 from autograder.grading.feedback.locate_in_cells import Executed
 from autograder.grading.lender import SolutionLender
 from autograder.grading.reference import Reference
-from autograder.model.records import CheckResult, Failure, Question, QuestionResult
+from autograder.model.records import (
+    CheckResult,
+    Doubt,
+    Failure,
+    FailureKind,
+    Question,
+    QuestionResult,
+    Why,
+)
 from autograder.notebooks.code import Segment, parse, statements
 from autograder.probe.lent import CannotLend, pack_value
 from autograder.probe.wire import TooLarge
@@ -81,6 +89,8 @@ class FollowThrough:
         self._attempts = attempts
         self._wrong: dict[str, str] = {}  # by name, the question that it failed
         self._loans: dict[str, list[Loan]] = {}
+        self._hindered: set[str] = set()  # questions whose second try may not have been fair
+        self.doubts: list[Doubt] = []
 
     def settle(
         self,
@@ -97,7 +107,7 @@ class FollowThrough:
             return first
         loans = self._loans[question.id] = self._to_lend(question)
         result, attempt = first, self._attempts[question.id]
-        with self.put_right(question) as scratch:
+        with self._put_right(question) as scratch:
             if scratch:
                 link = CheckLink(scratch).for_check
                 trials = suite.try_question(question.id, link, seed, reference.solution)
@@ -105,11 +115,15 @@ class FollowThrough:
                     if isinstance(trial.error, SandboxError):
                         raise trial.error
                 second = QuestionTry(trials, attempt.place)
+                if scratch.met_in_calls or (_timed_out(second) and not _timed_out(attempt)):
+                    self._hindered.add(question.id)
                 if second.merit[:2] > attempt.merit[:2]:
                     tell = _credited if question.follow_through else _blamed
                     result = tell(first, second, loans)
         if result.failure:
             self._wrong |= dict.fromkeys(question.defines, question.id)
+            if question.follow_through and question.id in self._hindered:
+                self.doubts.append(_unfinished(question, loans))
         return result
 
     def borrows(self, question: Question) -> bool:
@@ -117,7 +131,7 @@ class FollowThrough:
         return bool(self._loans.get(question.id))
 
     @contextmanager
-    def put_right(self, question: Question) -> Iterator[Scratch | None]:
+    def _put_right(self, question: Question) -> Iterator[Scratch | None]:
         """The notebook where a settled question was checked, with the earlier answers put right.
 
         It is None if that cannot be done. Nothing that the notebook says in it may be shown.
@@ -141,10 +155,17 @@ class FollowThrough:
                             return
                     fatal = steps.pop(min(len(scratch.errors), len(steps) - 1))
                     if isinstance(fatal, Lend) or _changes(fatal, needed):
+                        if scratch.fatal and scratch.fatal.why == "timeout" and self._ran(fatal):
+                            self._hindered.add(question.id)
                         break
             yield None
         except SandboxError:  # its text may be the notebook's
             raise SandboxError(f"The sandbox failed in a second try of '{question.id}'.") from None
+
+    def _ran(self, step: Step) -> bool:
+        """Whether the first run got through it."""
+        lost = {segment.cell for segment, ran in self._executed if ran.lost}
+        return isinstance(step, Lend) or step.cell not in lost
 
     def _needed(self, question: Question) -> set[str]:
         above = self._executed[: self._attempts[question.id].place]
@@ -213,6 +234,20 @@ def _split(segment: Segment, cuts: Iterable[int]) -> Iterator[Segment]:
 
 def _names(loans: Sequence[Loan]) -> str:
     return " and ".join(quoted(loan.step.name) for loan in loans)
+
+
+def _timed_out(attempt: QuestionTry) -> bool:
+    return attempt.failed_with([FailureKind.TIMEOUT])
+
+
+def _unfinished(question: Question, loans: Sequence[Loan]) -> Doubt:
+    """A lent function is slower than the notebook's own, so a timeout may be the grader's doing."""
+    names = " and ".join(loan.step.name for loan in loans)
+    return Doubt(
+        Why.PASSED_OVER,
+        f"'{question.id}' was tried again with {names} put right, and then ran out of time or "
+        "needed something that the grader lacks. The earlier answer may be its only fault.",
+    )
 
 
 def _credited(first: QuestionResult, second: QuestionTry, loans: Sequence[Loan]) -> QuestionResult:

@@ -4,7 +4,7 @@ import pytest
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from autograder.model.records import Assignment, Cell, Question
+from autograder.model.records import Assignment, Cell, Question, Why
 from autograder.service.fingerprint import what_is_scored
 from tests.tiny import REPOSITORY, failure, grading, make_course, question, scores
 
@@ -139,12 +139,26 @@ def test_a_second_slip_still_costs_and_blames_nothing(grade):
     found = failure(run, "quad")
     assert (found.caused_by, result(run, "quad").note) == ("", "")
     assert "double" not in found.message
+    assert not run.doubts
 
 
 def test_a_partly_better_try_counts_whole(grade):
     run = grade(double=WRONG_DOUBLE, quad="quad = lambda n: abs(double(double(n)))")
     assert scores(run)["quad"] == 1
     assert (failure(run, "quad").example, failure(run, "quad").caused_by) == (None, "")
+
+
+@pytest.mark.parametrize(
+    "quad",
+    [
+        "quad = lambda n: max(double(double(n)) for _ in range(500_000))",
+        "k = max(double(2) for _ in range(500_000))\nquad = lambda n: double(n) * k / 2",
+        "def quad(n):\n    if double(n) == 2 * n: import lacking\n    return double(double(n))",
+    ],
+)
+def test_a_second_try_that_the_grader_cannot_finish_leaves_the_grade_in_doubt(grade, quad):
+    run = grade(double=WRONG_DOUBLE, quad=quad)
+    assert [d.why for d in run.doubts if "'quad' was tried again" in d.text] == [Why.PASSED_OVER]
 
 
 def test_a_question_that_turns_it_off_is_told_the_cause(grade):

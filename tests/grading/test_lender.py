@@ -1,18 +1,24 @@
 """The solution's functions, called with arguments that a notebook chose."""
 
+import os
+import socket
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from matplotlib import pyplot
 
+from autograder.grading import lender as lending
 from autograder.grading.lender import SolutionLender
 from autograder.model.limits import Limits
 from autograder.probe.lent import stand_in
 from autograder.probe.link import Call, Stopped
 from autograder.probe.wire import pack
-from autograder.sandbox.messages import LentCall
+from autograder.sandbox.host import protection
+from autograder.sandbox.messages import LentCall, Setup
+from tests.tiny import needs_landlock
 
 FUNCTIONS = {
     "total": lambda n: sum(range(n)),
@@ -22,13 +28,22 @@ FUNCTIONS = {
     "count": lambda xs: Counter(xs),
     "sort": lambda xs: xs.sort(),
     "apply": lambda f, x: f(x),
+    "read": lambda path: Path(path).read_text(),
+    "write": lambda path: Path(path).write_text("a"),
+    "socket": lambda: socket.socket().close(),
+    "variable": lambda name: os.environ.get(name),
+    "descriptor": lambda number: os.read(number, 9),
+    "import": lambda: __import__("this").__name__,
 }
 
 
 @pytest.fixture
-def lent():
+def lent(tmp_path, monkeypatch):
     pyplot.switch_backend("agg")
-    with closing(SolutionLender(FUNCTIONS, Limits(call_seconds=0.5, memory_mb=100))) as lender:
+    (tmp_path / "data").mkdir()
+    monkeypatch.chdir(tmp_path / "data")
+    setup = Setup(Limits(call_seconds=0.5, memory_mb=100), protection.choose(), (str(tmp_path),))
+    with closing(SolutionLender(FUNCTIONS, setup, tmp_path / "worker/notebook")) as lender:
         yield lambda name, *within: stand_in(name, lambda *c: lender.answer(LentCall(*c), within))
 
 
@@ -66,3 +81,24 @@ def test_a_callback_may_borrow_too_and_may_raise(lent):
     with pytest.raises(ZeroDivisionError):
         lent("apply")(lambda n: 1 / n, 0)
     assert lent("total")(4) == 6
+
+
+@needs_landlock
+@pytest.mark.parametrize("call", [("read", "../hidden"), ("write", "made"), ("socket",)])
+def test_the_lockdown_holds_without_the_audit_hook(lent, tmp_path, monkeypatch, call):
+    monkeypatch.setattr(lending, "DENIED_EVENTS", ())
+    (tmp_path / "hidden").write_text("secret")
+    with pytest.raises(PermissionError):
+        lent(call[0])(*call[1:])
+
+
+def test_the_solution_may_import_a_library_late(lent):
+    assert lent("import")() == "this"
+
+
+def test_it_has_neither_our_environment_nor_our_descriptors(lent, tmp_path, monkeypatch):
+    monkeypatch.setenv("LMS_TOKEN", "secret")
+    (tmp_path / "hidden").write_text("secret")
+    with (tmp_path / "hidden").open() as file:
+        assert lent("descriptor")(file.fileno()) == b""
+    assert lent("variable")("LMS_TOKEN") is None

@@ -124,14 +124,18 @@ class NativeGrader:
                 results[position] = follow.settle(
                     question, results[position], self._suite, self._reference, scoring_seed(seed)
                 )
-                if job.find_line and results[position].failure and not follow.borrows(question):
-                    repair = self._finder.repair(
-                        question, results[position], attempts[question.id], session, executed
-                    )
-                    results[position] = replace(results[position], repair=repair)
+        unsolved = [q for q, r in zip(questions, results, strict=True) if r.checks and r.failure]
+        if job.find_line and (own := [q for q in unsolved if not follow.borrows(q)]):
+            # What the search does to a session, such as losing a cell in a replay, raises no doubt.
+            with session.aside(session.history) as aside:
+                for question in own:
+                    at = questions.index(question)
+                    attempt = attempts[question.id]
+                    repair = self._finder.repair(question, results[at], attempt, aside, executed)
+                    results[at] = replace(results[at], repair=repair)
         # What was missing from a try that no longer counts has cost nothing.
         attempts = {r.id: attempts[r.id] for r in results if r.checks and not r.note}
-        run = Run(Status.GRADED, tuple(results), cells)
+        run = Run(Status.GRADED, tuple(results), cells, doubts=tuple(follow.doubts))
         return with_missing_answers(
             run, notebook, self._loaded.assignment, self._loaded.master.given_text, attempts
         )

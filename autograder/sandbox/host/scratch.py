@@ -70,7 +70,7 @@ class Scratch:
         self.errors: list[CellError | None] = []  # of each step that came to an end
         self._fork: _ScratchKernel | None = None
         self._files_before: object = None
-        self._fatal: Stopped | None = None
+        self.fatal: Stopped | None = None  # what a step did, if one did not come to an end
 
     def __enter__(self) -> Self:
         return self
@@ -88,16 +88,16 @@ class Scratch:
 
     def kernel(self) -> Kernel:
         """The fork, which is made again if a check has spoilt it."""
-        if self._fatal:
-            raise self._fatal
+        if self.fatal:
+            raise self.fatal
         if self._fork is None:
             try:
                 self._fork, self.errors = self._new_fork(), []
                 for step in self._steps:
                     self.errors.append(self._run(self._fork, step))
             except Stopped as stop:
-                self._fatal = self.end(stop)
-                raise self._fatal from None
+                self.fatal = self.end(stop)
+                raise self.fatal from None
         return self._fork
 
     def _new_fork(self) -> "_ScratchKernel":

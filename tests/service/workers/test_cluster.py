@@ -68,3 +68,11 @@ def test_a_worker_with_other_versions_is_refused(dask, monkeypatch):
     refusal = pytest.raises(Problem, match=r"its numpy is .*, not 0\.1")
     with refusal, cluster.ClusterPool(dask.scheduler_address):
         pass
+
+
+def test_a_mistake_costs_once_there_too(dask, config, grade):
+    cells = RIGHT[0], "double = lambda n: n + 2", RIGHT[2]
+    with cluster.ClusterPool(dask.scheduler_address) as pool:
+        run = pool.submit(config, Job(notebook(*cells))).result()
+    assert run.questions[2].note
+    assert run == grade(*cells)
