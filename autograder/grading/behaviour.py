@@ -28,8 +28,9 @@ MOST_DEPTH = 4
 LONGEST_IN_A_TITLE = 60
 # These plot slips say where a picture is wrong, but not why.
 VAGUE = {"wrong_lengths", "wrong_heights", "wrong_places", "other_categories", "other_points"}
-# Addresses, and the names of the student's own variables and functions.
-INCIDENTAL = re.compile(r"0x[0-9a-f]+|(?:(?<=name )|(?<=variable ))'\w+'|[\w.<>]+(?=\(\))")
+ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+# In an error's words: addresses, and the names of the student's own variables and functions.
+INCIDENTAL = re.compile(rf"{ADDRESS.pattern}|(?:name|variable) '\w+'|(?<![\w.<>])[\w.<>]+\(\)")
 STOPS = {
     FailureKind.TIMEOUT: "does not finish",
     FailureKind.CRASHED: "crashes",
@@ -101,7 +102,7 @@ def _rounded(value: object, depth: int = MOST_DEPTH) -> object:
         return _rounded(value.to_numpy(), depth)  # type: ignore[attr-defined]
     if isinstance(value, int) and not isinstance(value, bool) and abs(value) < 2**63:
         return _numbers(np.asarray(value))
-    return INCIDENTAL.sub("", value if isinstance(value, str) else show(value))
+    return ADDRESS.sub("", value if isinstance(value, str) else show(value))
 
 
 def _drawn(panel: Panel) -> object:
@@ -180,5 +181,5 @@ def _in_short(value: object) -> str:
         item is None or type(item) in (bool, int, str) for item in items
     ):
         return ""
-    text = INCIDENTAL.sub("", show(value))
+    text = ADDRESS.sub("", show(value))
     return text if len(text) <= LONGEST_IN_A_TITLE else ""

@@ -84,3 +84,14 @@ def test_unlike_bars_are_not_one_mistake(tmp_path):
     assert one == alike
     assert one.id != unlike.id
     assert "wrong lengths" in one.mistake_title
+
+
+def test_text_that_looks_like_code_or_an_address_is_a_result_like_any_other(double):
+    for one, other in (("0x1f", "0x20"), ("f()", "g()"), ("name 'a'", "name 'b'")):
+        assert _rounded(one) != _rounded(other)
+    assert _rounded("<A object at 0x7f01>") == _rounded("<A object at 0x7f02>")
+    assert double("return hex(n)").mistake_title == "double(3) gives '0x3'"
+
+
+def test_a_long_word_as_a_result_does_not_stall_the_grader():
+    assert _rounded("ACGT" * 250_000) != _rounded("TGCA" * 250_000)
