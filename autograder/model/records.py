@@ -188,6 +188,7 @@ class Repair(Record, frozen=True):
     lines: tuple[FaultyLine, ...]
     fix: str  # staff only: the whole answer, corrected
     key: str  # equal for answers that the same edits put right
+    before: str = ""  # `fix` without the edits. Unlike the answer's own text, it holds its helpers
 
 
 class QuestionResult(Record, frozen=True):

@@ -119,4 +119,4 @@ class Finder:
 def _record(chain: Chain, answer: Answer) -> Repair:
     lines = {(*answer.place(line), edit.kind): edit.sentence for line, edit in chain.lines()}
     faulty = tuple(FaultyLine(*where, lines[where]) for where in sorted(lines))
-    return Repair(faulty, answer.shown(chain.source), chain.key)
+    return Repair(faulty, answer.shown(chain.source), chain.key, answer.shown(answer.source))
