@@ -94,5 +94,5 @@ def _group_page(book: Gradebook, name: str, member: Standing) -> bytes:
     group = replace(
         member, entry=replace(member.entry, student=Student(member.entry.student.group))
     )
-    said = report.said_to(member, marks.rubrics(book, assignment))
+    said = report.said_to(assignment, member, marks.rubrics(book, assignment))
     return report.page(assignment, group, runs.load(book, member.run), said)

@@ -164,7 +164,8 @@ class _Folder:
         rubrics = marks.rubrics(self.book, self.assignment)
         due = {}
         for each in standings:
-            student, said = each.entry.student, student_report.said_to(each, rubrics)
+            student = each.entry.student
+            said = student_report.said_to(self.assignment, each, rubrics)
             shown = (student.name, each.status, each.remarks, each.run, each.scores, each.penalty)
             stamp = sha256(
                 msgpack.encode((shared, student.id, shown, each.final, said))

@@ -112,7 +112,12 @@ class Event(NamedTuple):
     text: str
 
 
-def said_to(standing: Standing, rubrics: dict[str, Rubric]) -> dict[str, Said]:
+def said_to(
+    assignment: Assignment, standing: Standing, rubrics: dict[str, Rubric]
+) -> dict[str, Said]:
+    short = {
+        q.id for q in assignment.questions if (standing.scores.get(q.id) or 0) < q.points - 1e-6
+    }
     return {
         question: Said(
             mark.comment,
@@ -120,7 +125,7 @@ def said_to(standing: Standing, rubrics: dict[str, Rubric]) -> dict[str, Said]:
             if mark.items and question in rubrics
             else (),
             mark.score is not None and question not in rubrics,
-            _missed(rubrics.get(question, ()), mark),
+            _missed(rubrics.get(question, ()), mark) if question in short else (),
         )
         for question, mark in standing.marks.items()
         if mark.comment or mark.items is not None or mark.score is not None
@@ -130,6 +135,8 @@ def said_to(standing: Standing, rubrics: dict[str, Rubric]) -> dict[str, Said]:
 def _missed(rubric: Rubric, mark: Mark) -> Rubric:
     """None unless the rubric gave the score."""
     if mark.items is None or mark.score is not None:
+        return ()
+    if not mark.given_to:  # format 1 promised staff that students see only the items that they got
         return ()
     return tuple(item for n, item in enumerate(rubric) if item.points > 0 and n not in mark.items)
 

@@ -121,6 +121,6 @@ def notebook() -> str:
 @views.get("/a/<name>/report")
 def report() -> Response:
     (standing,) = scorer.standings(book(), assignment().name, [request_context.student()])
-    said = student_report.said_to(standing, marks.rubrics(book(), assignment()))
+    said = student_report.said_to(assignment(), standing, marks.rubrics(book(), assignment()))
     page = student_report.page(assignment(), standing, run_of(book(), assignment(), standing), said)
     return Response(page, mimetype="text/html", headers={"Content-Security-Policy": INERT})

@@ -14,12 +14,13 @@ from autograder.model.records import (
     FaultyLine,
     Output,
     Repair,
+    RubricItem,
     Why,
 )
 from autograder.model.students import Submission
 from autograder.reports import markup
 from autograder.reports.publish import publish
-from tests.classroom import MULTIPLIED, PNG, SECRET, give, hand_in, make_run, report, set_quiz
+from tests.classroom import MULTIPLIED, PNG, QUIZ, SECRET, give, hand_in, make_run, report, set_quiz
 
 
 def test_the_report_teaches_and_holds_no_staff_text(book, tmp_path):
@@ -27,7 +28,7 @@ def test_the_report_teaches_and_holds_no_staff_text(book, tmp_path):
     stopped = replace(run.cells[2], error=CellError("NameError", "name 'y' is not defined", 1))
     hand_in(book, "a", replace(run, cells=(*run.cells[:2], stopped, run.cells[3])))
     give(book, "a", "solve", comment="See *lecture 3*.")
-    give(book, "a", "why", items=(1,))
+    give(book, "a", "why", items=(1,), given_to="same:1")
     publish(book, tmp_path, "quiz")
     page = report(tmp_path, "a")
     assert re.sub(r"<.*?>", "", page.split("<main>")[1]).split()[:3] == ["3.5", "/", "6"]
@@ -213,3 +214,23 @@ def test_an_unmarked_answer_shows_nothing_of_the_rubric(book, tmp_path):
     give(book, "a", "why", comment="Later.")
     publish(book, tmp_path, "quiz")
     assert "more equations" not in report(tmp_path, "a")
+
+
+def test_a_mark_of_format_1_shows_only_the_items_that_it_gave(book, tmp_path):
+    hand_in(book, "a", make_run())
+    give(book, "a", "why", items=(1,))
+    publish(book, tmp_path, "quiz")
+    told = report(tmp_path, "a") + (tmp_path / "quiz/results/a.json").read_text("utf-8")
+    assert "Names the residual" in told
+    assert "more equations" not in told
+
+
+def test_full_marks_miss_no_item(book, tmp_path):
+    levels = (RubricItem("All of it", 3), RubricItem("Half of it", 1.5))
+    set_quiz(book, questions=(*QUIZ.questions[:2], replace(QUIZ.questions[2], rubric=levels)))
+    hand_in(book, "a", make_run())
+    give(book, "a", "why", items=(0,), given_to="same:1")
+    publish(book, tmp_path, "quiz")
+    told = report(tmp_path, "a") + (tmp_path / "quiz/results/a.json").read_text("utf-8")
+    assert "All of it" in told
+    assert "Half of it" not in told
