@@ -3,6 +3,10 @@
 import re
 from textwrap import dedent, indent
 
+import numpy as np
+
+from autograder.authoring.weak_checks.behaviour import same
+from autograder.authoring.weak_checks.search import _change
 from autograder.model.records import Cell
 from tests.tiny import autograder, make_course
 
@@ -125,3 +129,15 @@ def test_the_search_goes_on_after_an_edit_that_never_ends(tmp_path):
     check = compared("above", "[1, 5, 9], 4", "[2, 8], 9")
     found = advice(course(tmp_path, ("above(values, limit)", "", body, check)))
     assert "value >= limit" in found["above"]
+
+
+def test_another_rounding_of_complex_numbers_is_no_difference():
+    for right in (1 + 2j, np.array([1 + 2j, 3j]), [1 + 2j]):
+        assert same(right, np.multiply(right, 1 + 1e-14))
+        assert not same(right, np.conj(right))
+
+
+def test_an_inserted_line_is_shown_in_its_place():
+    loop = "for v in x:\n    if v:\n        n += 1"
+    assert _change(loop, f"{loop}\n    break") == "      n += 1\n+ break"
+    assert _change(loop, loop.replace("+=", "-=")) == "- n += 1\n+ n -= 1"

@@ -162,6 +162,8 @@ def same(right: Any, other: Any) -> bool:
     """Whether they are one answer, perhaps in two forms: a list or an array, a row or a column."""
     if is_pandas(right) and is_pandas(other):
         return same(right.to_numpy().tolist(), other.to_numpy().tolist())
+    if _is_complex(right) and _is_complex(other):
+        return same([right.real, right.imag], [other.real, other.imag])
     wanted, found = numbers(right), numbers(other)
     if wanted is not None and found is not None:
         if wanted.squeeze().shape != found.squeeze().shape:
@@ -176,3 +178,7 @@ def same(right: Any, other: Any) -> bool:
     if isinstance(right, list | tuple) and isinstance(other, list | tuple):
         return len(right) == len(other) and all(map(same, right, other))
     return (right == other) is True
+
+
+def _is_complex(value: object) -> bool:
+    return isinstance(value, complex | np.generic | np.ndarray) and np.iscomplexobj(value)

@@ -198,6 +198,10 @@ def _docstrings(tree: ast.Module) -> str:
 
 def _change(source: str, edited: str) -> str:
     before, after = (ast.unparse(ast.parse(each)).split("\n") for each in (source, edited))
-    lines = [line for line in ndiff(before, after) if line[0] in "+-"]
+    every = [line for line in ndiff(before, after) if line[0] != "?"]
+    shown = {at for at, line in enumerate(every) if line[0] in "+-"}
+    # A line that comes in no other's place is shown under the one that it follows.
+    shown |= {at - 1 for at in shown if at and every[at][0] == "+"}
+    lines = [every[at] for at in sorted(shown)]
     indent = min((len(line[2:]) - len(line[2:].lstrip()) for line in lines), default=0)
     return "\n".join(line[:2] + line[2 + indent :] for line in lines)
