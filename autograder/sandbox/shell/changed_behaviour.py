@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy
 
-from autograder.sandbox.shell.failed_call import call_at, value_again
+from autograder.sandbox.shell.failed_call import call_at, node_at, value_again
 
 AS_ONE_NUMBER = "take an array as one number"
 # Each fails with the very error that the student's call got, where this version refuses it.
@@ -40,6 +40,8 @@ def _was_never_allowed(what: str, error: BaseException) -> bool:
     step = error.__traceback__
     while step and step.tb_next:
         step = step.tb_next
+    if step and (operation := node_at(step, ast.BinOp)):
+        return _shapes_clash(operation, step.tb_frame)
     if not step or not (call := call_at(step)):
         return False
     if what == AS_ONE_NUMBER:
@@ -47,6 +49,24 @@ def _was_never_allowed(what: str, error: BaseException) -> bool:
         return any(isinstance(each, numpy.ndarray) and each.size != 1 for each in given)
     kinds = (ast.unparse(word.value) for word in call.keywords if word.arg == "dtype")
     return any("float" in kind or "int" in kind for kind in kinds)
+
+
+def _shapes_clash(operation: ast.BinOp, frame: FrameType) -> bool:
+    """Whether it fails even on the array of objects that older versions made of unequal rows."""
+    sides = [value_again(side, frame) for side in (operation.left, operation.right)]
+    if any(side is None for side in sides):
+        return False
+    try:
+        left, right = (
+            side.shape if isinstance(side, numpy.ndarray) else numpy.array(side, object).shape
+            for side in sides
+        )
+        if isinstance(operation.op, ast.MatMult):
+            return left[-1:] != right[-2:][:1]
+        numpy.broadcast_shapes(left, right)
+    except ValueError:
+        return True
+    return False
 
 
 def _refused_in(frame: FrameType, error: BaseException) -> str:

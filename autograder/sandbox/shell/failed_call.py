@@ -5,10 +5,13 @@ import inspect
 import linecache
 from itertools import islice
 from types import FrameType, TracebackType
+from typing import TypeVar
 
 import numpy
 
 from autograder.notebooks.code import parse
+
+Node = TypeVar("Node", bound=ast.expr)
 
 # Functions and methods that change nothing, so that calling them once more is harmless.
 PURE = """abs absolute array asarray cos det diag diagonal dot exp eye flatten inv len log lstsq
@@ -22,11 +25,21 @@ DATA = (int, float, bool, list, tuple, numpy.ndarray, numpy.matrix, numpy.float6
 
 
 def call_at(step: TracebackType) -> ast.Call | None:
+    return node_at(step, ast.Call)
+
+
+def node_at(step: TracebackType, kind: type[Node]) -> Node | None:
+    """The expression that failed, if it is of this kind."""
     code = step.tb_frame.f_code
-    _, line, _, column = next(islice(code.co_positions(), step.tb_lasti // 2, None))
+    first, line, start, column = next(islice(code.co_positions(), step.tb_lasti // 2, None))
     tree = parse("".join(linecache.getlines(code.co_filename)))
-    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call)) if tree else ()
-    return next((c for c in calls if (c.end_lineno, c.end_col_offset) == (line, column)), None)
+    nodes = (node for node in ast.walk(tree) if isinstance(node, kind)) if tree else ()
+    for node in nodes:
+        # Python may give only the last line of a method's call as its start.
+        starts_there = kind is ast.Call or (node.lineno, node.col_offset) == (first, start)
+        if starts_there and (node.end_lineno, node.end_col_offset) == (line, column):
+            return node
+    return None
 
 
 def look_up(node: ast.expr, frame: FrameType) -> object:
