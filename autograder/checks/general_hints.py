@@ -50,6 +50,12 @@ HINTS = {
     "sign": "The size is right and the sign is not.",
     "reversed": "The right values are there, in reverse order.",
     "reordered": "The right values are there, in another order.",
+    "timeout": "Usual causes are a `while` loop whose condition stays true, a loop that adds to "
+    "what it runs over, and a method that is too slow for this input.",
+    "repeated": "The right items are there, but some of them too often.",
+    "key_spelling": "Apart from capitals and spaces, these are the right keys.",
+    "missing_key": "That key is not there when this line looks it up. Print the keys at that "
+    "moment. `in` tells whether one is there, and `get` gives a default if it is not.",
     "squared": "This is the square of what was asked for.",
     "square_root": "This is the square root of what was asked for.",
     "percentage": "This is off by a factor of 100, as a percentage is from a fraction.",
@@ -103,6 +109,11 @@ ERROR_HINTS = {
     "'(list|tuple)' object has no attribute '(shape|T|ndim|reshape|dot|mean|flatten|astype)'|"
     "for @: .*'(list|tuple)'": "That works on an array, and this is a list or a tuple. `np.array` "
     "converts one.",
+    rf"for \+=?: {NUMBER} and '(list|tuple)'": "A single number is added to a whole list or tuple. "
+    "To join them, make the number one too: `[x]` or `(x,)`. For arithmetic, work on the items.",
+    rf"for [-+]=?: ({NUMBER} and 'str'|'str' and {NUMBER})": "One side of this arithmetic is a "
+    "number and the other is text, as in a `sum` over text. Print the values on that line, and "
+    "see where the text comes from.",
     "operand type.*'(list|tuple|range)'|multiply sequence": "This arithmetic does not work on a "
     "whole list, tuple or text. Work on its items, or convert numbers with `np.array` if the task "
     "uses numpy.",

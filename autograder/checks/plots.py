@@ -38,8 +38,8 @@ HINTS = {
     "their centre be?",
     "no_curve": "Work out the height at many values of x, and join them with `plt.plot`.",
     "points_joined": "A line suggests an order that these points lack. Draw a marker for each.",
-    "other_points": "Draw one marker for each point that your function is given, and do not make "
-    "up points of your own.",
+    "other_points": "Each point needs one marker. Print the lengths of the x values and the y "
+    "values that you plot.",
     "mispaired": "The right values are on each axis, but not in the right pairs. Did you sort one "
     "list without the other?",
     "wrong_heights": "The horizontal values are right. Check what you plot on the vertical axis.",
@@ -312,7 +312,9 @@ class Plot:
         if self._where(lambda panel: len(vertices(panel)) > 0):
             span = f"from {over[0]:.3g} to {over[1]:.3g}"
             raise slip("curve_cut_short", f"Your curve should reach at least {span}.")
-        message = f"Your plot does not show the curve that it should. {self._seen()}"
+        message = "Your plot does not show the curve that it should."
+        if not lines:  # beside a wrong curve, a count of lines would read as the fault
+            message += f" {self._seen()}"
         graphs = [shape for panel in self.panels for shape in _graphs(panel)]
 
         def is_multiple(curve: Curve) -> bool:
@@ -361,9 +363,11 @@ class Plot:
             ):
                 raise slip("contours_elsewhere", "Your contours are not with the rest of the plot.")
             raise slip("no_contours", f"Your plot has no contours to check. {self._seen()}")
-        message = "The contours in your plot have the wrong shape, or are in the wrong place."
-        name_known(message, mistakes, find)
         grids = [contours for panel in self.panels for contours in panel.contours]
+        message = "The contours in your plot have the wrong shape, or are in the wrong place."
+        if not grids:  # its lines may be meant as contours, or as something else
+            message = f"Nothing in your plot follows the contours that it should. {self._seen()}"
+        name_known(message, mistakes, find)
         for contours in grids[: geometry.MOST_SHAPES]:
             if geometry.follows_contours(longest(contours.transposed()), surface, gridded=True):
                 raise slip("grid_transposed", message)

@@ -5,6 +5,7 @@ import math
 import reprlib
 import sys
 from datetime import date, time, timedelta
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
@@ -66,6 +67,16 @@ class _Brief(reprlib.Repr):
         if isinstance(x, int) and x.bit_length() > 200:  # Python refuses to print the longest
             return "<a huge integer>"
         return "..." if x is ... else super().repr1(x, level)
+
+    def repr_dict(self, x: dict[Any, Any], level: int) -> str:
+        """In its own order, on which a result may depend. reprlib would sort it."""
+        if x and level <= 0:
+            return "{...}"
+        entries = [
+            f"{self.repr1(key, level - 1)}: {self.repr1(value, level - 1)}"
+            for key, value in islice(x.items(), self.maxdict)
+        ]
+        return "{" + ", ".join(entries + ["..."] * (len(x) > self.maxdict)) + "}"
 
     def _array(self, array: np.ndarray, level: int) -> str:
         if array.ndim == 0:

@@ -4,7 +4,7 @@ import builtins
 from pathlib import Path
 from typing import Any
 
-from autograder.checks.general_hints import explain_error
+from autograder.checks.general_hints import HINTS, explain_error
 from autograder.checks.observed import Mismatch, Observation
 from autograder.checks.shown import quoted, quoted_error
 from autograder.model.records import FailureKind
@@ -71,7 +71,8 @@ def explained(error: StudentError, seen: Observation, reply: Raised) -> StudentE
     words = "" if seen.compares else reply.message  # they may quote what it was compared with
     error.message = f"{quoted(seen.name)} raised {quoted_error(seen.raised, words)}."
     error.mistake = f"raised:{seen.raised}"
-    error.hint = explain_error(reply.message)
+    # A KeyError's message is only the key, which may be any words.
+    error.hint = HINTS["missing_key"] if seen.raised == "KeyError" else explain_error(reply.message)
     error.reply = reply
     return error
 

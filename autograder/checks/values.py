@@ -16,6 +16,7 @@ from autograder.checks.general_hints import (
     guess_shape_slip,
     holds_answer,
 )
+from autograder.checks.item_slips import find_item_slip, find_key_slip
 from autograder.checks.kinds import as_time, kind_of
 from autograder.checks.observed import Mismatch, Opaque, source_of
 from autograder.checks.remote import plain
@@ -46,6 +47,7 @@ class Expectation:
         self._fallback = "", ""
         named = source and (f"The result of `{source.name}`" if self._call else f"`{source.name}`")
         self._label = label or named or "Your answer"
+        self._whole, self._place = self._label, ""
 
     def otherwise(self, mistake: str, hint: str = "") -> Self:
         """Names the mistake if the value has the right form, is wrong, and shows no general slip.
@@ -100,6 +102,8 @@ class Expectation:
         elif isinstance(expected, str):
             self._match_text(expected)
         elif isinstance(expected, dict | list | tuple):
+            if slip := find_item_slip(self._value, expected):
+                self._wrong(slip)
             for part, wanted_part in self._parts(expected):
                 part.equals(wanted_part)
         elif expected is None or isinstance(expected, set | frozenset):
@@ -182,6 +186,8 @@ class Expectation:
         fitted = fit_shape(array, shape)
         if fitted is None:
             found = describe_shape(array.shape)
+            if not shape and isinstance(self._value, list | tuple):  # the task may have no vectors
+                found = f"{kind_of(self._value)} of length {len(self._value)}"
             self._fail(f"should be {describe_shape(shape)}, but it is {found}", explain(array))
         return fitted
 
@@ -225,7 +231,9 @@ class Expectation:
             self._wrong()
 
     def _part(self, value: object, name: str) -> "Expectation":
-        part = Expectation(value, f"{self._label.removesuffix(',')}, in {name},")
+        place = f"{name} of {self._place}" if self._place else name
+        part = Expectation(value, f"{self._whole.removesuffix(',')}, in {place},")
+        part._whole, part._place = self._whole, place
         part._call, part._expected, part._fallback = self._call, self._expected, self._fallback
         return part
 
@@ -244,7 +252,8 @@ class Expectation:
         if not isinstance(got, list | tuple):
             self._wrong_type("a list or a tuple", collection=True)
         if len(got) != len(expected):
-            self._fail(f"should have {len(expected)} items, but it has {len(got)}")
+            items = "1 item" if len(expected) == 1 else f"{len(expected)} items"
+            self._fail(f"should have {items}, but it has {len(got)}")
         return [(self._part(item, f"item {i}"), expected[i]) for i, item in enumerate(got)]
 
     def _match_labels(self, got: list[Any], wanted: list[Any], kind: str) -> None:
@@ -254,7 +263,8 @@ class Expectation:
         except TypeError:  # pandas allows labels that cannot be hashed
             same = False
         if not same:
-            self._fail(f"does not have the right {kind}: it has {quote(got)}")
+            slip = find_key_slip(got, wanted) if kind == "keys" else ""
+            self._fail(f"does not have the right {kind}: it has {quote(got)}", slip)
 
     def _match_table(self, expected: Any, rtol: float, atol: float | None) -> None:
         """Rows and columns are paired by label, or rows by content, so their order is free."""

@@ -218,7 +218,8 @@ def checks(
         if failures:
             failure = headline if headline and headline in failures else failures[0]
             # Equal words alone, such as "is not right", do not show an equal reason.
-            reason = failure.mistake and (failure.mistake, failure.message, failure.line)
+            cause = failure.mistake or failure.example
+            reason = cause and (cause, failure.message, failure.line)
             if not reason or reason != last_reason:
                 last_reason, is_new = reason, failure.hint not in told
                 told.add(failure.hint)

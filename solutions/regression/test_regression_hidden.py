@@ -43,7 +43,8 @@ def test_likelihood_compares_lines(nb, solution, rng):
     near, far = (as_array(nb.log_likelihood(*line), ()) for line in lines)
     right_near, right_far = (solution.log_likelihood(*line) for line in lines)
     hint = "Only the second term should change with the line. Compare yours with the formula."
-    change = expect(far - near, "The change in `log_likelihood` from one line to another")
+    label = "The change in `log_likelihood` after `beta0` has grown by 2 and `beta1` by 0.5"
+    change = expect(far - near, label)
     change.otherwise("second_term", hint).close_to(right_far - right_near)
 
 

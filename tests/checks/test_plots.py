@@ -322,3 +322,8 @@ def test_contours_on_a_grid_of_long_cells(kind, reach, columns, rows):
     for wrong in (lambda x, y: density(x - 1, y), lambda x, y: density(2 - x, y)):
         with pytest.raises(Mismatch):
             plot(wrong).has_contours(distance)
+
+
+def test_lines_that_follow_no_contour_are_not_called_contours():
+    with pytest.raises(Mismatch, match="Nothing in your plot follows"):
+        drawn(lambda ax: ax.plot(XS, bell(XS))).has_contours(distance)

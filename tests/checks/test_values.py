@@ -366,3 +366,41 @@ def test_only_a_quoted_collection_is_told_to_drop_its_quotes(text, mistake):
     with pytest.raises(Mismatch) as failed:
         expect([text]).equals([("a", 2)])
     assert failed.value.mistake == mistake
+
+
+@pytest.mark.parametrize(
+    ("value", "expected", "slip"),
+    [
+        ([5, 1, 2, 3], [5, 2, 1, 3], "reordered"),
+        ([["c", 5], ("b", 9)], [("b", 9), ("c", 5)], "reversed"),
+        ([5, 2, 1, 2], [5, 2, 1], "repeated"),
+        ([1, 1, 2], [1, 2, 2], ""),
+        ([1, 2], [1, 2, 2], ""),
+        ({"The": 1, "the": 1}, {"the": 2}, "key_spelling"),
+        ({"1": 1}, {1: 1}, ""),
+    ],
+)
+def test_slips_among_exact_items(value, expected, slip):
+    assert failure(expect(value).equals, expected).mistake == slip
+
+
+def test_a_place_within_a_place_is_named_from_the_inside():
+    found = failure(expect({"a": [(1, 2)]}, "`x`").equals, {"a": [(1, 3)]})
+    assert found.message.startswith("`x`, in item 1 of item 0 of entry `'a'`, is")
+
+
+def test_a_list_in_place_of_a_number_is_called_a_list():
+    assert "a list of length 0" in failure(expect([]).equals, 0).message
+
+
+def test_a_dict_is_shown_in_its_own_order():
+    assert show({"b": 1, "a": {}}) == "{'b': 1, 'a': {}}"
+    assert show(dict.fromkeys(range(9, 0, -1), 0)).endswith("3: 0, 2: 0, ...}")
+
+
+@pytest.mark.parametrize(("code", "words"), [("1 + [2]", "`[x]`"), ("sum('ab')", "is text")])
+def test_a_sum_of_unlike_values_is_explained_without_numpy(code, words):
+    with pytest.raises(TypeError) as caught:
+        eval(code)
+    assert words in explain_error(str(caught.value))
+    assert "np." not in explain_error(str(caught.value))

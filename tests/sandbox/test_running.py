@@ -112,6 +112,12 @@ def test_an_answer_that_never_returns_is_tried_once(grade):
     run = grade(VALUE, hangs_once, "grader.check('double')")
     assert scores(run) == {"value": 1, "double": 0, "quadruple": 0}
     assert failure(run, "double").mistake == "timeout"
+    assert "`while` loop" in failure(run, "double").hint
+
+
+def test_a_missing_key_is_explained_whatever_its_words(grade):
+    run = grade(VALUE, "def double(n):\n    return {}['singular matrix']")
+    assert "That key is not there" in failure(run, "double").hint
 
 
 @pytest.mark.parametrize("call", ["input()", "breakpoint()"])

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from autograder.checks.arrays import read_numbers
+from autograder.checks.general_hints import HINTS
 from autograder.checks.nb_fixture import Exchange
 from autograder.checks.observed import Mismatch, Observation, Opaque
 from autograder.checks.plots import Plot
@@ -44,7 +45,8 @@ def diagnosed(
             first = names.index(failure.name)
             return _naming(failure.mistake, hint, results, first.__eq__)
     if not failures or any(failure.kind in STOPPED for failure in failures):
-        return list(results)
+        hung = [bool(r.failure and r.failure.kind == FailureKind.TIMEOUT) for r in results]
+        return _naming("timeout", HINTS["timeout"], results, hung.__getitem__)
     error = (cell_error.kind, cell_error.message) if cell_error else None
     # The failing checks tell answers apart soonest.
     ordered = sorted((trial for trial in trials if trial.conversation), key=lambda t: t.passed)
