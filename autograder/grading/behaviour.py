@@ -5,7 +5,7 @@ other inputs, which follow their notebook's text.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -24,6 +24,7 @@ from autograder.model.records import Failure, FailureKind, QuestionResult
 DIGITS = 4  # of the largest entry: far above rounding errors, so that few fall on a boundary
 NOISE = 1e-11  # all that is smaller counts as 0
 MOST_ITEMS = 200  # that are read of one container
+MOST_IN_ALL = 5000  # that are read of one value, however it is nested
 MOST_DEPTH = 4
 LONGEST_IN_A_TITLE = 60
 # These plot slips say where a picture is wrong, but not why.
@@ -81,8 +82,13 @@ def _changes(seen: Observation) -> object:
     return seen.changed if seen.value is None else bool(seen.changed)
 
 
-def _rounded(value: object, depth: int = MOST_DEPTH) -> object:
+def _rounded(value: object, depth: int = MOST_DEPTH, room: int = MOST_IN_ALL) -> object:
     """Equal for values that differ only by rounding errors, or in the types that hold them."""
+    most = min(MOST_ITEMS, room)
+
+    def each(items: Collection[object]) -> list[object]:
+        return [_rounded(item, depth - 1, room // len(items)) for item in items]
+
     if is_remote(value) or not depth:
         return "object"  # a closer look would be a request to the notebook
     if isinstance(value, Plot):
@@ -91,15 +97,15 @@ def _rounded(value: object, depth: int = MOST_DEPTH) -> object:
         array = np.asarray(value)
         if array.dtype.kind in "iufc":
             return _numbers(array)
-        return _rounded(array.tolist(), depth - 1)
+        return _rounded(array.tolist(), depth - 1, room)
     if isinstance(value, list | tuple):
-        return len(value), [_rounded(item, depth - 1) for item in value[:MOST_ITEMS]]
+        return len(value), each(value[:most])
     if isinstance(value, Mapping):
-        return sorted(repr(_rounded(pair, depth - 1)) for pair in [*value.items()][:MOST_ITEMS])
-    if isinstance(value, set | frozenset) and len(value) <= MOST_ITEMS:
-        return sorted(repr(_rounded(item, depth - 1)) for item in value)
+        return sorted(map(repr, each([*value.items()][:most])))
+    if isinstance(value, set | frozenset) and len(value) <= most:
+        return sorted(map(repr, each(value)))
     if is_pandas(value):
-        return _rounded(value.to_numpy(), depth)  # type: ignore[attr-defined]
+        return _rounded(value.to_numpy(), depth, room)  # type: ignore[attr-defined]
     if isinstance(value, int) and not isinstance(value, bool) and abs(value) < 2**63:
         return _numbers(np.asarray(value))
     return ADDRESS.sub("", value if isinstance(value, str) else show(value))

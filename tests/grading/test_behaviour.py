@@ -95,3 +95,7 @@ def test_text_that_looks_like_code_or_an_address_is_a_result_like_any_other(doub
 
 def test_a_long_word_as_a_result_does_not_stall_the_grader():
     assert _rounded("ACGT" * 250_000) != _rounded("TGCA" * 250_000)
+
+
+def test_only_so_much_is_read_of_a_nested_value():
+    assert len(repr(_rounded([[[0.5] * 100] * 100] * 20))) < 500_000
