@@ -293,6 +293,20 @@ def test_questions_move_to_pytest_one_at_a_time(tmp_path):
     assert "q1_10 results: All test cases passed" in shown["grader.check_all()"]
 
 
+def test_a_mistake_costs_once_among_the_questions_that_moved(tmp_path):
+    sixth = code("def sixth(n):\n    return cube(n) ** 2  # SOLUTION")
+    cells = [*MIXED, *question("name: sixth\npoints: 1\ndefines: [sixth]", "### Sixths", sixth)]
+    checks = CHECK.format("three", 3) + CHECK.format("two", 2)
+    checks += CHECK.format("sixth", 2).replace("cube", "sixth").replace("** 3", "** 6")
+    write(tmp_path, cells, FILES | {"test_hidden.py": checks})
+    work = notebook("cube = lambda n: n", "sixth = lambda n: cube(n) ** 2")
+    config = WorkerConfig(load_assignment(tmp_path, "hw"), protection.choose())
+    with closing(Worker(config)) as worker:
+        results = {result.id: result for result in worker.grade(Job(work)).questions}
+    assert results["cube"].failure
+    assert (results["sixth"].failure, bool(results["sixth"].note)) == (None, True)
+
+
 def test_a_module_goes_out_unlisted_only_if_the_students_cells_import_it(tmp_path):
     answer = code("import private  # SOLUTION\nsquare = private.square  # SOLUTION")
     files = {"tools/draw.py": "", "private.py": "square = abs"}
