@@ -1,10 +1,13 @@
 """Edits made one after another, and the lines of the first source on which they fall."""
 
+import re
 from collections.abc import Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
 from autograder.grading.repair.code import Edit
+
+WHOLE_NUMBER = re.compile(r"\(?-?\d+\)?")
 
 
 class Chain(NamedTuple):
@@ -23,6 +26,15 @@ class Chain(NamedTuple):
 
     def then(self, edit: Edit) -> "Chain":
         return Chain(self.first, (*self.edits, edit))
+
+    def is_nudged_again(self, edit: Edit) -> bool:
+        """Whether the edit moves a number that another wrote. That would only fit the cases."""
+        offset = edit.patches[0][0]
+        for earlier in reversed(self.edits) if edit.kind == "off_by_one" else ():
+            if (before := _offset_before(earlier, offset)) is None:
+                return all(WHOLE_NUMBER.fullmatch(new) for _, _, new in earlier.patches)
+            offset = before
+        return False
 
     def lines(self) -> Iterator[tuple[int, Edit]]:
         """Each edit, with each of its lines in the first source."""

@@ -66,7 +66,8 @@ class Search:
             version.untried = [
                 edit
                 for edit in unchecked_edits(source)
-                if edit.line in ran or edit.kind in FAR_REACHING
+                if (edit.line in ran or edit.kind in FAR_REACHING)
+                and not version.chain.is_nudged_again(edit)
             ]
             self.tries += len(version.untried) / 15
         due = [edit for edit in version.untried if edit.rank <= version.rank]

@@ -97,3 +97,15 @@ def test_a_chain_gives_lines_of_the_first_source_and_can_lose_an_edit():
     chain = Chain(BEST, (guard, compare))
     assert [line for line, _ in chain.lines()] == [2, 4]
     assert [each.source for each in chain.shorter()] == [BEST.replace(">", ">=")]
+
+
+def test_a_number_is_moved_by_one_only_once():
+    def moved(chain, source):
+        return next(e for e in edits(chain.source) if (e.kind, e.source) == ("off_by_one", source))
+
+    chain = Chain("a = 0\nb = 5\n")
+    chain = chain.then(moved(chain, "a = -1\nb = 5\n"))
+    other = moved(chain, "a = -1\nb = 6\n")
+    assert not chain.is_nudged_again(other)
+    chain = chain.then(other)
+    assert chain.is_nudged_again(moved(chain, "a = -2\nb = 6\n"))
