@@ -35,7 +35,7 @@ def test_a_wrong_try_below_the_right_one_is_shown_and_can_be_cleared(kernel):
     kernel.save(*RIGHT, WRONG, CHECK, WRITTEN)
     said = exported(kernel)
     assert FAILS in said and "`double` differs from what you last saw (1 of 1" in said
-    assert "defined 2 times" in said and "double(3)" in said and "Hand in" not in said
+    assert "defined 2 times" in said and "double(n=3)" in said and "Hand in" not in said
     kernel.save(*RIGHT, CHECK, WRITTEN)
     said = exported(kernel)
     assert said.startswith("Hand in") and PASSES in said and "Warning" not in said
