@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from autograder.grading.repair.code import ATOM, PRODUCT, SUM, Code, Edit, binding
-from autograder.grading.repair.kin import IN_PLACE, KEYWORDS, KIN, REDUCING, WITH_AXIS
+from autograder.grading.repair.kin import IN_PLACE, KEYWORDS, KIN, REDUCING, SYMBOLS, WITH_AXIS
 
 
 def attribute_edits(code: Code, node: ast.Attribute) -> Iterator[Edit]:
@@ -29,6 +29,7 @@ def call_edits(code: Code, node: ast.Call) -> Iterator[Edit]:
     if name == "print" and not isinstance(code.parent[node], ast.Return):
         return
     yield from _arguments(code, node, name)
+    yield from _closing_bracket(code, node)
     inside = ", ".join(map(code.text, (*node.args, *node.keywords)))
     if code.numpy and name in ("len", "sum", "abs", "mean", "max") and node.args:
         yield code.put(function, f"{code.numpy}.linalg.norm", "function", f"{name} norm", 2)
@@ -46,6 +47,9 @@ def call_edits(code: Code, node: ast.Call) -> Iterator[Edit]:
             yield code.put(node, f"{name}[{inside}]", "call", "square brackets", 1)
     if isinstance(function, ast.Attribute):
         owner = code.text(function.value, ATOM)
+        if name == "split":
+            for step in ("lower", "strip"):
+                yield code.put(function.value, f"{owner}.{step}()", "missing_step", step, 2)
         yield code.put(node, owner, "extra_step", name if name in KIN else "", 2)
         if not inside:
             yield code.put(node, code.text(function), "call", "called", 3)
@@ -60,6 +64,28 @@ def call_edits(code: Code, node: ast.Call) -> Iterator[Edit]:
     for kept in node.args[:2]:
         detail = name if name in KIN else ""
         yield code.put(node, code.text(kept), "extra_step", detail, 2, binding(kept))
+
+
+def _closing_bracket(code: Code, node: ast.Call) -> Iterator[Edit]:
+    """The call takes in the operand that follows it, or lets go of its last one."""
+    if not node.args:
+        return
+    first, parent = node.args[0], code.parent[node]
+    head = code.source[code.start(node) : code.start(first)]
+    tail = code.source[code.end(first) : code.end(node)]
+    if isinstance(parent, ast.BinOp) and parent.left is node:
+        rest = f"{SYMBOLS[type(parent.op)]} {code.text(parent.right, binding(parent) + 1)}"
+        new = f"{head}{code.text(first, binding(parent))} {rest}{tail}"
+        yield code.put(parent, new, "brackets", "call", 1)
+    if isinstance(first, ast.BinOp):
+        symbol, right = SYMBOLS[type(first.op)], code.text(first.right, binding(first) + 1)
+        new = f"{head}{code.text(first.left)}{tail} {symbol} {right}"
+        yield code.put(node, new, "brackets", "call", 1, binding(first))
+        if binding(first) == PRODUCT:  # one call stands for two, as in sum(a / b)
+            new = (
+                f"{head}{code.text(first.left)}{tail} {symbol} {head}{code.text(first.right)}{tail}"
+            )
+            yield code.put(node, new, "brackets", "call", 2, PRODUCT)
 
 
 def _arguments(code: Code, node: ast.Call, name: str) -> Iterator[Edit]:
@@ -82,6 +108,13 @@ def _arguments(code: Code, node: ast.Call, name: str) -> Iterator[Edit]:
     for added in KEYWORDS.get(name, ()):
         if added.partition("=")[0] not in used:
             yield called_with([*texts, added], "argument", added, 2)
+    if name in ("min", "max", "sorted") and len(texts) == 1 and isinstance(given[0], ast.Name):
+        own = (each.name for each in code.tree.body if isinstance(each, ast.FunctionDef))
+        keys = [f"{texts[0]}.get"]
+        for helper in own:
+            keys += [helper, f"lambda each: {helper}({texts[0]}[each])"]
+        for key in keys:
+            yield called_with([*texts, f"key={key}"], "argument", "key", 3)
     if (
         name in WITH_AXIS
         and "axis" not in used

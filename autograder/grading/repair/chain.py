@@ -39,10 +39,25 @@ class Chain(NamedTuple):
     def lines(self) -> Iterator[tuple[int, Edit]]:
         """Each edit, with each of its lines in the first source."""
         for place, edit in enumerate(self.edits):
+            if self._only_refines(place):
+                continue
             for line in edit.lines:
                 for earlier in reversed(self.edits[:place]):
                     line = _line_before(earlier, line)
                 yield line, edit
+
+    def _only_refines(self, place: int) -> bool:
+        """Whether this edit changes text that another made up, and the student never wrote."""
+        edit = self.edits[place]
+        start, end, _ = edit.patches[0]
+        old = edit.before[start:end]
+        for earlier in reversed(self.edits[:place]) if len(edit.patches) == 1 else ():
+            if (before := _offset_before(earlier, start)) is None:
+                is_inside = any(old in new for _, _, new in earlier.patches)
+                was_there = any(old in earlier.before[a:b] for a, b, _ in earlier.patches)
+                return is_inside and not was_there
+            start = before
+        return False
 
     def shorter(self) -> Iterator["Chain"]:
         """The chain without one of its earlier edits, where the later ones do not touch that."""

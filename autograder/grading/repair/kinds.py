@@ -3,7 +3,7 @@
 SENTENCES = {
     "comparison": "Look again at the comparison.",
     "operator": "Look again at the operator.",
-    "brackets": "Look again at the order in which the operators apply.",
+    "brackets": "Look again at the order in which the operations apply.",
     "sign": "Look again at the signs.",
     "term": "Look for a term or a factor that is missing, or is one too many.",
     "logic": "Look again at the condition, and at how its parts are joined.",

@@ -12,6 +12,7 @@ from autograder.grading.repair.edits import Edit, unchecked_edits
 
 MOST_TRIES = 2500
 MOST_EDITS = 3
+TRIES_FOR_FEWER = 600  # spent on pairs of edits before a fix of three is believed
 STEPS_IN_A_TRY = 600  # more steps, or longer code, count as further tries
 LETTERS_IN_A_TRY = 1200
 BATCH, STEPS_IN_A_BATCH = 60, 60_000
@@ -44,25 +45,47 @@ class Search:
         marks = self.marker.mark([source], range(len(self.marker.goals)))[0]
         turn = count()
         waiting = [(0.0, next(turn), _Version(Chain(source), marks, 0, rank=4))]
+        held: list[Chain] = []  # three edits often fit the cases by luck
+        until = 0.0
         while waiting and self.tries < MOST_TRIES:
-            version = heapq.heappop(waiting)[-1]
+            chosen = waiting[0]
+            if held:
+                singles = [each for each in waiting if len(each[-1].chain.edits) < MOST_EDITS - 1]
+                if singles and self.tries < until:
+                    chosen = min(singles)
+                else:
+                    yield from held
+                    held = []
+            waiting.remove(chosen)
+            heapq.heapify(waiting)
+            version = chosen[-1]
             for child in self._children(version):
                 if min(child.marks.each) == 1:
-                    yield self._shortest(child.chain)
+                    fix = self._shortest(child.chain)
+                    if len(fix.edits) < MOST_EDITS:
+                        yield fix
+                    else:
+                        until = self.tries + TRIES_FOR_FEWER
+                        held.append(fix)
                 elif len(child.chain.edits) < MOST_EDITS:
                     heapq.heappush(waiting, (-child.promise, next(turn), child))
             if version.untried:
                 version.rank += 1
                 version.promise -= FOR_RARER_EDITS
                 heapq.heappush(waiting, (-version.promise, next(turn), version))
+        yield from held
 
     def _children(self, version: _Version) -> Iterator[_Version]:
         marks = version.marks
-        order = sorted(range(len(marks.each)), key=lambda goal: marks.each[goal] == 1)
-        telling = [marks.outcomes[goal] for goal in order[:TELLING_CASES] if marks.each[goal] < 1]
+        wrong = [goal for goal, mark in enumerate(marks.each) if mark < 1]
+        # Each function that is wrong has a say in which lines are edited, and which edits are kept.
+        leading = sorted({self.marker.goals[n].case.name: n for n in reversed(wrong)}.values())
+        order = list(dict.fromkeys((*leading, *wrong, *range(len(marks.each)))))
+        told = order[: max(TELLING_CASES, len(leading))]
+        telling = [marks.outcomes[goal] for goal in told if marks.each[goal] < 1]
         if version.untried is None:
             source = version.chain.source
-            ran = self.marker.mark([source], order[:1])[0].lines
+            ran = {n for goal in told for n in self.marker.mark([source], [goal])[0].lines}
             version.untried = [
                 edit
                 for edit in unchecked_edits(source)

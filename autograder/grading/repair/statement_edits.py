@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from autograder.grading.repair.code import ATOM, Code, Edit
+from autograder.grading.repair.code import ATOM, PRODUCT, Code, Edit
 from autograder.grading.repair.expression_edits import simple_values
 from autograder.grading.repair.kin import OPERATORS, SYMBOLS
 
@@ -41,6 +41,10 @@ def _rewritten(code: Code, node: ast.stmt) -> Iterator[Edit]:
             name = code.text(target)
             new = f"{name} = {name} {SYMBOLS[type(op)]} {code.text(value, 8)}"
             yield code.put(node, new, "in_place", "copy", 3)
+            if isinstance(target, ast.Subscript) and isinstance(op, ast.Add):
+                old = f"{code.text(target.value, ATOM)}.get({code.text(target.slice)}, 0)"
+                new = f"{name} = {old} + {code.text(value, PRODUCT)}"
+                yield code.put(node, new, "start_value", "missing key", 2)
         case ast.Assign([target], value) if in_loop:
             for new in ("+=", "*="):
                 patch = code.between(target, value, new)

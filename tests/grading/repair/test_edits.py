@@ -109,3 +109,43 @@ def test_a_number_is_moved_by_one_only_once():
     assert not chain.is_nudged_again(other)
     chain = chain.then(other)
     assert chain.is_nudged_again(moved(chain, "a = -2\nb = 6\n"))
+
+
+BOOK = """def mean(xs):
+  return sum(xs) / len(xs)
+def f(book):
+  return max(book, key=lambda name: mean(book[name]))
+"""
+BOOKS = [{"a": [50, 60, 70], "b": [90], "c": [20, 95]}, {"z": [71, 71], "a": [71, 72]}]
+BOOKS += [{"a": [1, 1], "b": [4, 5, 9]}, {"a": [9], "b": [1, 2]}]
+WORDS = "def f(text):\n  return text.lower().split()\n"
+SQUARES = "import numpy as np\ndef f(r):\n  return np.sum(np.array(r) ** 2)\n"
+
+
+@pytest.mark.parametrize(
+    ("right", "inputs", "changes", "told"),
+    [
+        (BOOK, BOOKS, {"/": "//", "max": "min"}, [(2, "operator"), (4, "function")]),
+        (BOOK, BOOKS, {", key=lambda name: mean(book[name])": ""}, [(4, "argument")]),
+        (WORDS, ["A b", "c"], {".lower()": ""}, [(2, "missing_step")]),
+        (COUNT, ["abca", ""], {"= d.get(w, 0) +": "+="}, [(4, "start_value")]),
+        (SQUARES, [[1, 2], [3, -1]], {" ** 2)": ") ** 2"}, [(3, "brackets")]),
+    ],
+)
+def test_the_kind_of_slip_is_the_true_one(right, inputs, changes, told):
+    wrong, solution = right, {"__name__": "__main__"}
+    for old, new in changes.items():
+        wrong = wrong.replace(old, new)
+    exec(right, solution)
+    seen = [Observation("f", None, (each,)) for each in inputs]
+    marker = Marker(goals([(0, None, seen)], solution), Screen({"__name__": "__main__"}).run)
+    fit_to_answer(marker, wrong, {0})
+    chain = next(Search(marker).fixes(wrong))
+    assert sorted((line, edit.kind) for line, edit in chain.lines()) == told
+
+
+def test_an_edit_to_text_that_another_wrote_is_not_told():
+    chain = Chain("def f(xs):\n  hi = 0\n  return hi\n")
+    for text in ("hi = len(xs)", "hi = max(xs)"):
+        chain = chain.then(next(e for e in edits(chain.source) if text in e.source))
+    assert [(line, edit.kind) for line, edit in chain.lines()] == [(2, "value")]
