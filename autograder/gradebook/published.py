@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import json, msgpack
 
+from autograder.gradebook import fix_links
 from autograder.gradebook.database import Gradebook
 from autograder.model.answer_groups import short_digest
 from autograder.model.records import Record, Status, Why
@@ -35,6 +36,7 @@ _last_read: dict[str, dict[int, ClassRow]] = {}  # by assignment, and then by di
 
 def class_rows(book: Gradebook, assignment: str) -> dict[str, ClassRow]:
     """By student. Triggers have deleted each row that is out of date."""
+    _follow_joins(book, assignment)
     (listed,) = book.execute(
         "SELECT json_group_array(digest) FROM class_rows WHERE assignment = ?", (assignment,)
     ).fetchone()
@@ -50,12 +52,24 @@ def class_rows(book: Gradebook, assignment: str) -> dict[str, ClassRow]:
 
 
 def store_class_rows(book: Gradebook, assignment: str, rows: Mapping[str, ClassRow]) -> None:
+    _follow_joins(book, assignment)
     encoded = {student: msgpack.encode(row) for student, row in rows.items()}
     book.executemany(
         "INSERT INTO class_rows VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
         "digest = excluded.digest, row = excluded.row WHERE digest != excluded.digest",
         [(short_digest((assignment, row)), assignment, s, row) for s, row in encoded.items()],
     )
+
+
+def _follow_joins(book: Gradebook, assignment: str) -> None:
+    """One student's answer can join the groups of others, whose rows no trigger deletes."""
+    joins = [(q, [*own.items()]) for q, own in fix_links.joins(book, assignment).items()]
+    if book.execute(
+        "INSERT INTO class_row_joins VALUES (?, ?) ON CONFLICT DO UPDATE "
+        "SET digest = excluded.digest WHERE digest != excluded.digest",
+        (assignment, short_digest(joins)),
+    ).rowcount:
+        book.execute("DELETE FROM class_rows WHERE assignment = ?", (assignment,))
 
 
 def stamps(book: Gradebook, assignment: str) -> dict[str, str]:

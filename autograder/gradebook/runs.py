@@ -8,9 +8,17 @@ from typing import NamedTuple
 from msgspec import Raw, msgpack
 from msgspec.structs import replace
 
+from autograder.gradebook import fix_links
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, of_students, transaction
-from autograder.model.answer_groups import PASSED, GroupKey, group_of, short_digest
+from autograder.model.answer_groups import (
+    FOUND_UNAIDED,
+    PASSED,
+    GroupKey,
+    fix_group,
+    group_of,
+    short_digest,
+)
 from autograder.model.records import (
     PICTURES,
     CellResult,
@@ -87,6 +95,11 @@ def save(
     answers = {question: _answer(result, scores, cells) for question, result in results.items()}
     bases = {question: answer.basis for question, answer in answers.items()}
     groups = {question: a.group for question, a in answers.items() if a.group != PASSED}
+    links = {
+        question: (a.group, fix_group(repair, a.score))
+        for question, a in answers.items()
+        if a.group.by in FOUND_UNAIDED and (repair := results[question].repair)
+    }
     summary = Summary(
         Raw(msgpack.encode(bases)),
         Raw(msgpack.encode(groups)),
@@ -102,6 +115,8 @@ def save(
             "VALUES (?, ?, ?, ?, ?)",
             (submission_id, *fingerprint, run.status, msgpack.encode(summary)),
         ).lastrowid
+        assert run_id
+        fix_links.store(book, submission_id, run_id, links)
         book.executemany(
             "INSERT INTO answers VALUES (?, ?, ?)",
             [(run_id, question, msgpack.encode(answer)) for question, answer in answers.items()],
@@ -189,14 +204,26 @@ def summaries(
 def outlines(
     book: Gradebook, assignment: str, students: Sequence[str] | None = None
 ) -> list[tuple[str, int, RunOutline]]:
-    """Each graded student, with the id and outline of their run."""
+    """Each graded student, with the id and outline of their run. Its groups are joined by fix."""
+    joins = fix_links.joins(book, assignment)
     only, chosen = of_students(students)
     rows = book.execute(
         "SELECT student, runs.id, summary FROM shown_runs JOIN runs ON runs.id = run "
         f"WHERE assignment = ?{only}",
         (assignment, *chosen),
     )
-    return [(student, run, _OUTLINE.decode(summary)) for student, run, summary in rows]
+    return [
+        (student, run, _joined(_OUTLINE.decode(summary), joins)) for student, run, summary in rows
+    ]
+
+
+def _joined(outline: RunOutline, joins: dict[str, fix_links.Joins]) -> RunOutline:
+    if not joins:
+        return outline
+    groups = {
+        q: joins[q].get(own, own) if q in joins else own for q, own in outline.groups().items()
+    }
+    return replace(outline, encoded_groups=Raw(msgpack.encode(groups)))
 
 
 def credited(book: Gradebook, assignment: str, submission: int) -> list[str]:
@@ -219,26 +246,39 @@ def answers(
     book: Gradebook, assignment: str, question: Question, like: str | None = None
 ) -> list[Answered]:
     """Everyone's answer to a question, or only those in one group with the student `like`."""
+    joins = fix_links.joins(book, assignment, question.id).get(question.id, {})
     if like is None:
-        return _answers(book, assignment, question)
-    for own in _answers(book, assignment, question, " AND student = ?", like):
+        return _answers(book, assignment, question, joins)
+    for own in _answers(book, assignment, question, joins, " AND student = ?", like):
         if own.answer.group == NO_ANSWER.group:  # some of these have no row to be found by
-            near = _answers(book, assignment, question)
+            near = _answers(book, assignment, question, joins)
         else:
             # SQLite passes over the other groups, so that they are never decoded.
+            home = own.answer.group
+            parts = [part for part, whole in joins.items() if whole == home] or [home]
+            any_part = " OR ".join(f"instr(answer, ?{n + 3})" for n in range(len(parts)))
             holds = (
                 " AND student IN (SELECT id FROM students WHERE assignment = ?2 AND submission IN "
                 "(SELECT submission FROM runs CROSS JOIN answers ON run = id AND question = ?1 "
-                "WHERE instr(answer, ?3)))"
+                f"WHERE {any_part}))"
             )
-            near = _answers(book, assignment, question, holds, msgpack.encode(own.answer.group))
+            near = _answers(book, assignment, question, joins, holds, *map(msgpack.encode, parts))
         return [row for row in near if row.answer.group == own.answer.group]
     return []
 
 
 def _answers(
-    book: Gradebook, assignment: str, question: Question, only: str = "", *values: object
+    book: Gradebook,
+    assignment: str,
+    question: Question,
+    joins: fix_links.Joins,
+    only: str = "",
+    *values: object,
 ) -> list[Answered]:
+    def decoded(encoded: bytes) -> Answer:
+        own = _ANSWER.decode(encoded)
+        return replace(own, group=joins[own.group]) if own.group in joins else own
+
     rows = book.execute(
         "SELECT student, name, shown_runs.run, answer FROM shown_runs "
         "LEFT JOIN answers ON answers.run = shown_runs.run AND question = ? "
@@ -246,13 +286,14 @@ def _answers(
         (question.id, assignment, *values),
     )
     return [
-        Answered(student, name, run, _ANSWER.decode(encoded) if encoded else NO_ANSWER)
+        Answered(student, name, run, decoded(encoded) if encoded else NO_ANSWER)
         for student, name, run, encoded in rows
         if encoded or question.manual
     ]
 
 
 def answer(book: Gradebook, run: int, question: str) -> Answer:
+    """With its own group, not the one that a shared fix makes it part of."""
     row = book.execute(
         "SELECT answer FROM answers WHERE run = ? AND question = ?", (run, question)
     ).fetchone()

@@ -1,6 +1,6 @@
 """Which answers to a question staff review together, and what each such group is called.
 
-A group follows from the one answer alone, so no classmate's arrival moves anybody.
+An answer's own group follows from it alone. `gradebook.fix_links` joins those that share a fix.
 """
 
 import re
@@ -10,7 +10,15 @@ from hashlib import sha256
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from autograder.model.records import Assignment, Failure, FailureKind, QuestionResult, Record
+from autograder.model.records import (
+    Assignment,
+    Failure,
+    FailureKind,
+    QuestionResult,
+    Record,
+    Repair,
+)
+from autograder.model.same_fix import edits_made
 
 # These say less than the earlier wrong answer that caused them.
 SYMPTOMS = {FailureKind.NOT_DEFINED, FailureKind.RAISED, FailureKind.TIMEOUT, FailureKind.CRASHED}
@@ -36,7 +44,7 @@ FOUND_UNAIDED = (GroupedBy.FIX, GroupedBy.BEHAVIOUR)
 class GroupKey(Record, frozen=True, array_like=True, gc=False):
     by: GroupedBy
     subject: str = ""  # the id of the mistake or the earlier question, or the key that they share
-    variant: str = ""  # tells apart the ways of making one catch-all mistake
+    variant: str = ""  # tells apart the ways of making one catch-all mistake, or a fix's scores
     mistake_title: str = ""
 
     @property
@@ -86,8 +94,7 @@ def group_of(result: QuestionResult, answer_key: str, score: float | None) -> Gr
         # This leads, as real classes fall into fewer groups by it, each with one score.
         return GroupKey(GroupedBy.BEHAVIOUR, result.behaviour, "", result.symptom)
     if result.repair and not (failure and failure.mistake):
-        kinds = sorted({line.kind.replace("_", " ") for line in result.repair.lines})
-        return GroupKey(GroupedBy.FIX, result.repair.key, "", f"Same fix: {', '.join(kinds)}")
+        return fix_group(result.repair, score)
     if not failure or not failure.mistake:
         return GroupKey(GroupedBy.SAME, answer_key)
     variant = ""
@@ -95,6 +102,12 @@ def group_of(result: QuestionResult, answer_key: str, score: float | None) -> Gr
         without_numbers = re.sub(r"-?\b\d[\d.]*", "", failure.message)
         variant = f"{short_digest((without_numbers, score)):x}"
     return GroupKey(GroupedBy.MISTAKE, failure.mistake, variant, mistake_title(failure))
+
+
+def fix_group(repair: Repair, score: float | None) -> GroupKey:
+    kinds = ", ".join(sorted({line.kind.replace("_", " ") for line in repair.lines}))
+    fix = f"{short_digest(edits_made(repair)):x}"
+    return GroupKey(GroupedBy.FIX, fix, f"{score or 0:.9g}", f"Same fix: {kinds}")
 
 
 def mistake_title(failure: Failure) -> str:

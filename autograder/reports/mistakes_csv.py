@@ -29,7 +29,7 @@ def mistake_rows(
     for result in runs.results(book, standing.run, failed):
         answer = runs.answer(book, standing.run, result.id)
         mark = standing.marks.get(result.id, UNMARKED)
-        group = review_key(student, answer.group, answer.key, answer.basis, mark)
+        group = review_key(student, groups[result.id], answer.key, answer.basis, mark)
         texts = map(as_text, (student, result.id, group.id, _mistake(result)))
         fix = _as_code(result.repair.fix) if result.repair else ""
         lines.append(csv_line([*texts, *(str(n or "") for n in _place(result)), fix]))
