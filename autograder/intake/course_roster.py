@@ -53,7 +53,7 @@ def _is_worksheet(listed: Sequence[Student]) -> bool:
 
 
 def _without_one_assignment(listed: Sequence[Student], its_ids: Collection[str]) -> list[Student]:
-    """Only names, ids and groups are copied, so a field that is added later cannot leak."""
+    """Only names, ids, groups and sections are copied, so that no later field can leak."""
     worksheet, bearers, found = _is_worksheet(listed), Counter[str](), []
     for student in listed:
         ids = {kind: value for kind, value in student.ids.items() if kind not in its_ids}
@@ -61,7 +61,8 @@ def _without_one_assignment(listed: Sequence[Student], its_ids: Collection[str])
             bearers[known_as] += 1
             if bearers[known_as] > 1:  # namesakes, whom only their numbers told apart
                 known_as += f" ({bearers[known_as]})"
-            found.append(Student(known_as, student.name, ids, "" if worksheet else student.group))
+            group = "" if worksheet else student.group
+            found.append(Student(known_as, student.name, ids, group, section=student.section))
     return found
 
 

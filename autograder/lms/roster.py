@@ -28,6 +28,7 @@ HEADINGS = {
     "first": r"(first|given|fore)names?|first",
     "last": r"(last|family|sur)name|last",
     "group": r"(group|team)(name)?|gruppe|groupe|grupo|gruppo|groep|grupp",
+    "section": r"(course|class|lab|discussion|tutorial)?sections?(name|number|no|code)?",
     "extension": r"ext(ension)?s?(days|hours|date|until)?|extended(due(date)?|until|to)",
     "handed_in": r"lastmodifiedsubmission|(submitted|handedin)(at|on)|submission(time|date)",
     "due": r"due(date|at|on|by)?|deadline",
@@ -69,11 +70,23 @@ def read_roster(path: Path, *, people_only: bool = False) -> Roster:
             raise sheet.fault(row, str(error)) from error
     if not students:
         raise WrongCall(f"{path} lists no students.")
+    students = _with_all_sections(students)
     _check_distinct(sheet, students)
     if "due" in columns:
         listed = any(lms.lists_every_due_date for name, lms in IMPORTERS.items() if name in columns)
         students = _with_usual_due_date(students, blank_means_none=listed)
     return Roster(sheet, columns, students)
+
+
+def _with_all_sections(students: dict[int, Student]) -> dict[int, Student]:
+    """Each row of a student who is listed once for each section names them all."""
+    sections: dict[str, set[str]] = {}
+    for student in students.values():
+        sections.setdefault(student.id, set()).add(student.section)
+    return {
+        row: replace(student, section=" and ".join(sorted(sections[student.id] - {""})))
+        for row, student in students.items()
+    }
 
 
 def _with_usual_due_date(
@@ -101,7 +114,8 @@ def _columns(sheet: Sheet) -> dict[str, int]:
     for column, heading in enumerate(sheet.header):
         if kind := _kind(heading):
             first = columns.setdefault(kind, column)
-            if first != column and letters(sheet.header[first]) == letters(heading):
+            twice = first != column and letters(sheet.header[first]) == letters(heading)
+            if twice and kind != "section":  # no grade depends on that one
                 raise sheet.fault(sheet.header_at, f"two columns are headed '{heading}'.")
     if "id" in columns:
         for lms in sorted(IMPORTERS):  # Canvas's headings are a surer sign than Moodle's cells
@@ -144,6 +158,7 @@ def _student(sheet: Sheet, row: int, columns: dict[str, int], people_only: bool)
         handed_in=read_time(cells["handed_in"]) if "handed_in" in cells else None,
         due=DueDate(read_time(cells["due"]), None) if "due" in cells else None,
         draft=next((draft for draft in drafts if draft is not None), None),
+        section=" ".join(cells.get("section", "").split()),
     )
 
 
