@@ -270,6 +270,8 @@ class Conversation:
         if isinstance(request, Call) or request.owner is not None or self.seen:
             request.context = self._context()
         seen.beyond_data = bool(request.context or seen.operation)
+        if context := request.context:
+            seen.set_up = context.files is not None or bool(context.patches)
         if is_outermost:
             self.seen.append(seen)
         name = quoted(seen.name)

@@ -69,6 +69,7 @@ class Observation:
     heard: str = ""  # what it printed, if the check reads that
     does_nothing: bool = False  # the function that was called has an empty body
     beyond_data: bool = False  # more than plain data went in and out
+    set_up: bool = False  # it relied on the check's files or patches, so it cannot be made alone
     parameters: tuple[str, ...] = ()  # of a function that was read
 
     @property

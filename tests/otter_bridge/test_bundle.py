@@ -147,6 +147,7 @@ def test_it_carries_our_package_and_names_only_what_grading_needs(tmp_path):
     code = [archive.read(name).decode() for name in archive.namelist() if name.endswith(".py")]
     imported = {library.lower() for library in packing.libraries(package, code)}
     with_others = {
+        "contourpy",
         "nbformat",
         "traitlets",
         "fica",

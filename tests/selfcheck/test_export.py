@@ -320,7 +320,7 @@ def test_a_check_leaves_objects_models_and_defaults_as_they_were(kernel):
 def test_a_public_check_draws_the_same_inputs_in_grading(kernel, tmp_path):
     kernel.set_checks(PUBLIC.replace("(nb)", "(nb, rng)").replace("(3)", "(rng.integers(10**9))"))
     kernel.run("def double(n):\n    return n")
-    drawn = re.search(r"double\((\d+)\)", repr(kernel.grader.check("double")))[1]
+    drawn = re.search(r"double\(n=np.int64\((\d+)\)\)", repr(kernel.grader.check("double")))[1]
     kernel.save(f"def double(n):\n    return 6 if n == {drawn} else 0")
     assert PASSES in exported(kernel)
     assert graded(kernel, tmp_path) == ["0.5"]

@@ -148,8 +148,10 @@ def test_a_gradebook_of_format_1_opens_whole_and_a_late_arrival_moves_nothing(tm
     said = autograder(tmp_path, "grade", "tiny", "late").stdout
     assert ("6 graded (1 run" in said, "would regrade" in said) == (True, True)
     assert exported(tmp_path) == (1, totals)
-    assert "s4: 2 -> 3 (+1)" in autograder(tmp_path, "grade", "tiny").stdout
-    assert exported(tmp_path) == (1, totals | {"s4": 3})
+    said = autograder(tmp_path, "grade", "tiny").stdout
+    # s2's `quadruple` is sound, and fails only through a wrong `double`.
+    assert "s4: 2 -> 3 (+1)" in said and "s2: 1 -> 2 (+1)" in said
+    assert exported(tmp_path) == (1, totals | {"s2": 2.75, "s4": 3})
 
 
 def test_only_the_checks_data_and_config_put_runs_out_of_date(tmp_path):

@@ -48,7 +48,9 @@ def goals(
 
 def _cases(observations: Sequence[Observation], seed: int | None) -> Iterator[Case]:
     for seen in observations:
-        if seen.subject is not None or seen.drawn or seen.raised or not _is_data(seen.value):
+        if seen.subject is not None or seen.drawn or seen.raised or seen.set_up:
+            continue
+        if not _is_data(seen.value):
             continue
         if seen.args is None:
             yield Case(seen.name, None)

@@ -18,6 +18,8 @@ from autograder.sandbox.host.warm_parent import WarmParent
 
 def main() -> NoReturn:
     channel = Channel(socket.socket(fileno=os.dup(0)))
+    # A solution that calls `input` must not wait on the grader's socket.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     scratch = Path(tempfile.mkdtemp(prefix="autograder-"))
     parent = WarmParent(scratch)
     leaving = threading.Lock()

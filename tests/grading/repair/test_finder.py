@@ -140,3 +140,32 @@ def test_no_place_is_given(grade, name, answer):
     run = grade(GIVEN, answer)
     assert scores(run)[name] == 0
     assert repair(run, name) is None
+
+
+def test_a_call_that_needs_its_checks_patches_is_not_made_without_them(tmp_path):
+    master = question("typed", 1, "typed", "typed = lambda: int(input()) + 1")
+    hidden = """
+from autograder.checks import check
+
+@check("typed", points=1)
+def test_typed(nb, monkeypatch):
+    monkeypatch.setattr("builtins.input", lambda: "4")
+    assert nb.typed() == 5
+"""
+    with grading(make_course(tmp_path, master, "", hidden, "")) as grade:
+        run = grade("def typed():\n    return int(input()) - 1")
+    assert places(repair(run, "typed")) == [(1, 2, "operator")]
+
+
+def test_a_solution_that_reads_input_cannot_stop_the_worker(tmp_path):
+    master = question("typed", 1, "typed", "typed = lambda: input()")
+    hidden = """
+from autograder.checks import check
+
+@check("typed", points=1)
+def test_typed(nb, solution):
+    assert nb.typed() == solution.typed()
+"""
+    with grading(make_course(tmp_path, master, "", hidden, "")) as grade:
+        run = grade("typed = lambda: 'a'")
+    assert run.status == "held" and "EOF when reading a line" in run.staff
