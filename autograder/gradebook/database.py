@@ -59,6 +59,12 @@ def _connected(out: Path, *, create: bool = False) -> Iterator[Gradebook]:
         yield book
 
 
+def impatient_reader(out: Path) -> closing[Gradebook]:
+    """For a gradebook that is up to date. A query fails soon if another holds the lock."""
+    address = f"{(out / FILE_NAME).absolute().as_uri()}?mode=ro"
+    return closing(sqlite3.connect(address, uri=True, timeout=0.05, isolation_level=None))
+
+
 @contextmanager
 def transaction(book: Gradebook) -> Iterator[None]:
     """All or nothing, with the write lock taken at once. An inner one joins the outer."""

@@ -1,11 +1,17 @@
 """Who may come in, and what a browser may do with the pages."""
 
-import secrets
+import hashlib
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
-from flask import Flask, Response, abort, redirect, request, session, url_for
-from flask_login import LoginManager, UserMixin, current_user, login_user
+from flask import Flask, Response, abort, current_app, redirect, request
+from flask.typing import ResponseReturnValue
+from flask_login import LoginManager, UserMixin, current_user
 from flask_wtf.csrf import CSRFError, CSRFProtect
-from werkzeug.wrappers import Response as BaseResponse
+
+from autograder.gradebook.accounts import Account, Role
+from autograder.web.keyrings import Keyring
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -16,73 +22,127 @@ INERT = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'; "
     "sandbox allow-same-origin"
 )
-PUBLIC = ("sign_in", "static", "shared_style")
+STAFF = (Role.TA, Role.INSTRUCTOR)
+PUBLIC = ("sign_in.by_link", "static", "shared_style")
+STUDENTS_HOME = "/course/"
+FORM_BYTES = 200_000
+
+View = TypeVar("View", bound=Callable[..., object])
 
 
-class Ta(UserMixin):  # type: ignore[misc]
-    def __init__(self, name: str) -> None:
-        self.id = name
+class Rule(NamedTuple):
+    roles: tuple[Role, ...] = ()
+    max_bytes: int = FORM_BYTES
+
+
+class Visitor(UserMixin):  # type: ignore[misc]
+    def __init__(self, account: Account, session_id: str = "") -> None:
+        self.account, self.session_id, self.id = account, session_id, account.label
+
+    def get_id(self) -> str:
+        return f"{self.account.id}:{self.account.generation}:{self.session_id}"
+
+
+def allow(*roles: Role, max_bytes: int = FORM_BYTES) -> Callable[[View], View]:
+    """Opens a route to these roles, for bodies up to that size. Without it, it refuses everyone."""
+
+    def mark(view: View) -> View:
+        vars(view)["access"] = Rule(roles, max_bytes)
+        return view
+
+    return mark
+
+
+def account() -> Account:
+    """Whoever is signed in."""
+    found: Account = current_user.account
+    return found
 
 
 def ta_name() -> str:
-    """The name of the TA who is signed in."""
-    return str(current_user.id)
+    """The name of the member of staff who is signed in."""
+    return account().name
 
 
-def new_tokens(names: list[str]) -> dict[str, str]:
-    """A token for each TA. They are kept in memory only, so a restart ends every sign-in."""
-    return {name: secrets.token_urlsafe(24) for name in names}
+def keyring() -> Keyring:
+    found: Keyring = current_app.extensions["keyring"]
+    return found
 
 
-def guard(app: Flask, tokens: dict[str, str]) -> None:
+def is_api() -> bool:
+    return request.path.startswith("/api/")
+
+
+def guard(app: Flask, keys: Keyring, url: str = "") -> None:
+    """`url` is the public address, if a proxy leads here."""
+    public = urlsplit(url)
+    secure = public.scheme == "https"
+    # Cookies take no notice of ports, so two servers need two names.
+    cookie = f"autograder-{hashlib.sha256(keys.secret).hexdigest()[:8]}"
+    app.extensions["keyring"] = keys
     app.config.update(
-        SECRET_KEY=secrets.token_bytes(32),
-        TRUSTED_HOSTS=["127.0.0.1", "localhost"],
-        MAX_CONTENT_LENGTH=200_000,
-        # Cookies take no notice of ports, so two servers need two names.
-        SESSION_COOKIE_NAME=f"review-{secrets.token_hex(4)}",
+        SECRET_KEY=keys.secret,
+        TRUSTED_HOSTS=["127.0.0.1", "localhost", *filter(None, [public.hostname])],
+        MAX_CONTENT_LENGTH=FORM_BYTES,
+        SESSION_COOKIE_NAME=f"__Host-{cookie}" if secure else cookie,
+        SESSION_COOKIE_SECURE=secure,
         SESSION_COOKIE_SAMESITE="Lax",
         WTF_CSRF_FIELD_NAME="csrf",
         WTF_CSRF_TIME_LIMIT=None,  # a form may stay open for hours
         WTF_CSRF_CHECK_DEFAULT=False,  # `admit` asks, once it knows who this is
+        WTF_CSRF_SSL_STRICT=False,  # the token is enough, and some browsers send no Referer
     )
-    LoginManager(app).user_loader(lambda name: Ta(name) if name in tokens else None)
-    forms = CSRFProtect(app)
+    logins, forms = LoginManager(app), CSRFProtect(app)
+    logins.session_protection = None  # a phone's address changes as it moves
 
-    @app.get("/sign-in")
-    def sign_in() -> BaseResponse:
-        given = request.args.get("token", "")
-        name = next((name for name, token in tokens.items() if _same(given, token)), None)
-        if name is None:
-            abort(401, "That link is not valid. Links last until autograder review is stopped.")
-        if current_user.get_id() != name:
-            session.pop("csrf", None)  # a form that another TA left open must not save as this one
-            login_user(Ta(name))
-        return redirect(url_for("pages.home"))
+    @logins.user_loader  # type: ignore[untyped-decorator]
+    def by_cookie(remembered: str) -> Visitor | None:
+        number, generation, session_id = remembered.split(":")
+        found = None if is_api() else keys.by_session(int(number), int(generation), session_id)
+        return Visitor(found, session_id) if found else None
+
+    @logins.request_loader  # type: ignore[untyped-decorator]
+    def by_header(_: object) -> Visitor | None:
+        """The API takes a key and never a cookie, so no other site can call it for a visitor."""
+        given = request.authorization
+        key = given.token if is_api() and given and given.type == "bearer" else None
+        found = keys.by_key(key) if key else None
+        return Visitor(found) if found else None
 
     @app.before_request
-    def admit() -> None:
-        """Runs for every route, so that a new one needs a sign-in unless it is in PUBLIC."""
+    def admit() -> ResponseReturnValue | None:
         if request.endpoint in PUBLIC:
-            return
+            return None
         if request.routing_exception and request.routing_exception.code == 400:
-            abort(400, "Open this page as 127.0.0.1 or localhost.")
+            abort(400, f"Open this page as {url or '127.0.0.1 or localhost'}.")
         if not current_user.is_authenticated:
-            abort(401, "Open the sign-in link that autograder review printed for you.")
+            no_key = "That key is not valid. Send the one in your personal link, as a Bearer key."
+            abort(401, no_key if is_api() else keys.advice)
+        if request.endpoint is None:
+            return None  # Flask answers: not found, or a redirect
+        if request.path == "/" and not account().is_staff:
+            return redirect(STUDENTS_HOME)
+        rule = getattr(app.view_functions[request.endpoint], "access", Rule())
+        if account().role not in rule.roles:
+            abort(403, f"This page is not for you. You are signed in as {account().label}.")
+        request.max_content_length = rule.max_bytes
         try:
-            forms.protect()
+            if not is_api():
+                forms.protect()
         except CSRFError:
             abort(403, "That form did not come from this sign-in. Reload the page and try again.")
+        return None
 
     @app.after_request
     def restrict(response: Response) -> Response:
         response.headers.setdefault("Content-Security-Policy", POLICY)
         response.headers.setdefault("Cache-Control", "no-store")
         response.headers["X-Content-Type-Options"] = "nosniff"
-        response.headers["Referrer-Policy"] = "same-origin"
+        has_key = "token" in request.args
+        response.headers["Referrer-Policy"] = "no-referrer" if has_key else "same-origin"
         response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
+        if secure:
+            response.headers["Strict-Transport-Security"] = "max-age=31536000"
+        if response.status_code == 401 and is_api():
+            response.headers["WWW-Authenticate"] = "Bearer"
         return response
-
-
-def _same(given: str, secret: str) -> bool:
-    return secrets.compare_digest(given.encode(), secret.encode())

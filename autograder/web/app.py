@@ -1,16 +1,16 @@
 """Putting the application together."""
 
 import sqlite3
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from flask import Flask, Response, abort, g, render_template, request, send_file
+from flask.typing import ResponseReturnValue
+from flask_login import current_user
 from jinja2 import FileSystemLoader
 from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
 from autograder.gradebook import assignments, changes
-from autograder.gradebook.database import open_gradebook
 from autograder.reports.templating import TEMPLATES, add_filters
 from autograder.scoring.review_keys import handle
 from autograder.web import (
@@ -20,9 +20,11 @@ from autograder.web import (
     not_final,
     pages,
     request_context,
+    sign_in,
 )
 from autograder.web.access import ta_name
 from autograder.web.fixes import diff
+from autograder.web.keyrings import Keyring
 from autograder.web.report_writer import ReportWriter
 from autograder.web.solutions import solution_parts
 
@@ -30,9 +32,13 @@ from autograder.web.solutions import solution_parts
 ELSEWHERE = ("pages.home", "pages.overview", "pages.question", "not_final.doubts")
 
 
-def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
+def create_app(
+    writer: ReportWriter, keyring: Keyring, course: object | None = None, url: str = ""
+) -> Flask:
+    """With a course it is the application of `serve`, and without one that of `review`."""
     app = Flask(__name__)
     app.extensions.update(presence=request_context.Presence(), report_writer=writer, handles={})
+    app.extensions.update(course=course, url=url)
     app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), TEMPLATES])
     add_filters(app.jinja_env)
     app.jinja_env.globals.update(
@@ -41,8 +47,10 @@ def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
         handle=handle,
         solution_parts=solution_parts,
         diff=diff,
+        serving=course is not None,
     )
-    access.guard(app, tokens)
+    access.guard(app, keyring, url)
+    app.register_blueprint(sign_in.views)
     for module in (pages, marking, change_history, not_final):
         app.register_blueprint(module.views)
 
@@ -51,15 +59,12 @@ def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
         return send_file(TEMPLATES / "base.css")
 
     @app.before_request
-    def open_book() -> None:
-        if not request.blueprint:
-            return
-        g.closing = ExitStack()
-        g.book = g.closing.enter_context(open_gradebook(writer.out))
-        if name := (request.view_args or {}).pop("name", None):
-            if name not in assignments.names(g.book):
+    def find_assignment() -> None:
+        if request.path.startswith("/a/") and (name := (request.view_args or {}).pop("name", None)):
+            book = request_context.book()
+            if name not in assignments.names(book):
                 abort(404, "The gradebook has no such assignment.")
-            g.assignment = assignments.load(g.book, name)
+            g.assignment = assignments.load(book, name)
         if request.endpoint in ELSEWHERE:
             request_context.presence().leave()
 
@@ -70,9 +75,11 @@ def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
 
     @app.context_processor
     def for_every_page() -> dict[str, Any]:
+        account = access.account() if current_user.is_authenticated else None
         if "assignment" not in g:
-            return {}
+            return {"account": account}
         return {
+            "account": account,
             "assignment": g.assignment,
             "last_change": changes.last_to_undo(g.book, g.assignment, ta_name()),
             "others": request_context.presence().others(),
@@ -80,12 +87,18 @@ def create_app(writer: ReportWriter, tokens: dict[str, str]) -> Flask:
         }
 
     @app.errorhandler(HTTPException)
-    def explain(error: HTTPException) -> tuple[str, int]:
-        return render_template("error.html", error=error), error.code or 500
+    def explain(error: HTTPException) -> ResponseReturnValue:
+        headers = [(name, value) for name, value in error.get_headers() if name != "Content-Type"]
+        if access.is_api():
+            return {"error": error.description}, error.code or 500, headers
+        return render_template("error.html", error=error), error.code or 500, headers
 
     @app.errorhandler(sqlite3.OperationalError)
-    def unavailable(error: sqlite3.OperationalError) -> tuple[str, int]:
+    def unavailable(error: sqlite3.OperationalError) -> ResponseReturnValue:
         g.pop("assignment", None)  # the page must not need the gradebook
+        if not (current_user.is_authenticated and access.account().is_staff):
+            app.logger.error("gradebook.sqlite: %s", error)
+            return explain(ServiceUnavailable("The server cannot do that now. Try again soon."))
         advice = "Mend the cause, and look in History for your last change."
         return explain(ServiceUnavailable(f"gradebook.sqlite: {error}. {advice}"))
 

@@ -15,7 +15,7 @@ from autograder.model.records import Question
 from autograder.scoring import ledger
 from autograder.scoring.review_keys import handle, version
 from autograder.web import edits, groups, request_context
-from autograder.web.access import ta_name
+from autograder.web.access import STAFF, allow, ta_name
 from autograder.web.not_final import VERDICTS
 from autograder.web.request_context import Page, assignment, book, link
 
@@ -29,18 +29,21 @@ class Row(NamedTuple):
 
 
 @views.get("/history")
+@allow(*STAFF)
 def listing() -> str:
     page = Page(changes.history(book(), assignment().name), 50)
     return render_template("history.html", page=page)
 
 
 @views.get("/scores")
+@allow(*STAFF)
 def scores() -> str:
     page = Page(score_log.moves(book(), assignment().name)[::-1], 100)
     return render_template("scores.html", page=page, name_of=_name_of)
 
 
 @views.get("/change")
+@allow(*STAFF)
 def change() -> str:
     made, edit = _load(request.args.get("change", 0, int))
     rubric = changes.rubric_then(book(), assignment().name, made)
@@ -48,6 +51,7 @@ def change() -> str:
 
 
 @views.post("/undo")
+@allow(*STAFF)
 def undo() -> ResponseReturnValue:
     """Where it would not simply restore what the change's own page shows, the TA sees it first."""
     try:

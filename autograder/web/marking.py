@@ -17,8 +17,8 @@ from autograder.model.records import Question
 from autograder.reports import student_report
 from autograder.scoring import ledger
 from autograder.scoring.review_keys import ALONE, VARIANT, handle, version
-from autograder.web import edits, groups, request_context
-from autograder.web.access import ta_name
+from autograder.web import edits, groups, request_context, sign_in
+from autograder.web.access import STAFF, allow, ta_name
 from autograder.web.groups import Group
 from autograder.web.request_context import Page, assignment, book, field, link
 
@@ -185,16 +185,19 @@ class GroupPage:
 
 
 @views.get("/next")
+@allow(*STAFF)
 def start() -> ResponseReturnValue:
     return redirect(GroupPage().first_left())
 
 
 @views.get("/group")
+@allow(*STAFF)
 def group() -> ResponseReturnValue:
     return GroupPage().show()
 
 
 @views.post("/group")
+@allow(*STAFF)
 def change_group() -> ResponseReturnValue:
     action = ACTIONS.get(request.form.get("action", "")) or abort(400)
     try:
@@ -263,8 +266,9 @@ ACTIONS: dict[str, Callable[[GroupPage], tuple[Edit, str, str]]] = {
 
 
 @views.post("/names")
+@allow(*STAFF)
 def toggle_names() -> ResponseReturnValue:
-    session["hide_names"] = not session.get("hide_names")
+    sign_in.hide_names(not session.get("hide_names"))
     back = request.referrer or ""
     return redirect(back if back.startswith(request.host_url) else link("pages.overview"), 303)
 

@@ -16,7 +16,7 @@ from autograder.scoring import finality, keep_marks_with_work, ledger, scorer
 from autograder.scoring.review_keys import version
 from autograder.scoring.standing import Reason, Standing
 from autograder.web import edits, request_context
-from autograder.web.access import ta_name
+from autograder.web.access import STAFF, allow, ta_name
 from autograder.web.request_context import assignment, book, field, link
 
 views = Blueprint("not_final", __name__, url_prefix="/a/<name>")
@@ -37,6 +37,7 @@ CHOICES = {
 
 
 @views.get("/doubts")
+@allow(*STAFF)
 def doubts(problem: Problem | None = None) -> ResponseReturnValue:
     standings = scorer.standings(book(), assignment().name)
     waiting = finality.by_reason(standings)
@@ -58,6 +59,7 @@ def doubts(problem: Problem | None = None) -> ResponseReturnValue:
 
 
 @views.post("/doubts")
+@allow(*STAFF)
 def settle() -> ResponseReturnValue:
     action = ACTIONS.get(field("action")) or abort(400)
     try:

@@ -10,13 +10,14 @@ from autograder.reports.publish import run_of
 from autograder.scoring import scorer
 from autograder.scoring.review_keys import handle
 from autograder.web import edits, groups, request_context
-from autograder.web.access import INERT
+from autograder.web.access import INERT, STAFF, allow
 from autograder.web.request_context import Page, assignment, book
 
 views = Blueprint("pages", __name__)
 
 
 @views.get("/")
+@allow(*STAFF)
 def home() -> str | BaseResponse:
     names = assignments.names(book())
     if len(names) == 1:
@@ -25,6 +26,7 @@ def home() -> str | BaseResponse:
 
 
 @views.get("/a/<name>/")
+@allow(*STAFF)
 def overview() -> str:
     return render_template(
         "overview.html",
@@ -35,6 +37,7 @@ def overview() -> str:
 
 
 @views.get("/a/<name>/question")
+@allow(*STAFF)
 def question() -> str:
     asked = request_context.question()
     found = groups.of_question(book(), assignment().name, asked)
@@ -54,6 +57,7 @@ def question() -> str:
 
 
 @views.get("/a/<name>/gallery")
+@allow(*STAFF)
 def gallery() -> str:
     asked = request_context.question()
     found = groups.of_question(book(), assignment().name, asked)
@@ -83,6 +87,7 @@ def _tabs(found: list[groups.Group]) -> dict[str, object]:
 
 
 @views.get("/figure/<digest>")
+@allow(*STAFF)
 def figure(digest: str) -> Response:
     output = runs.figure(book(), digest) or abort(404)
     media_type, content = markup.picture(output)
@@ -90,6 +95,7 @@ def figure(digest: str) -> Response:
 
 
 @views.get("/a/<name>/students")
+@allow(*STAFF)
 def students() -> str:
     wanted = request.args.get("find", "").strip().casefold()
     everyone = runs.ungraded_first(book(), assignment().name)
@@ -107,6 +113,7 @@ def students() -> str:
 
 
 @views.get("/a/<name>/notebook")
+@allow(*STAFF)
 def notebook() -> str:
     (standing,) = scorer.standings(book(), assignment().name, [request_context.student()])
     run = run_of(book(), assignment(), standing)
@@ -119,6 +126,7 @@ def notebook() -> str:
 
 
 @views.get("/a/<name>/report")
+@allow(*STAFF)
 def report() -> Response:
     (standing,) = scorer.standings(book(), assignment().name, [request_context.student()])
     said = student_report.said_to(assignment(), standing, marks.rubrics(book(), assignment()))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Generic, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -10,7 +11,7 @@ from flask.typing import ResponseReturnValue
 
 from autograder.gradebook import people
 from autograder.gradebook.changes import Edit
-from autograder.gradebook.database import Gradebook
+from autograder.gradebook.database import Gradebook, open_gradebook
 from autograder.model.records import Assignment, Question
 from autograder.scoring.review_keys import handle
 from autograder.web.access import ta_name
@@ -65,6 +66,10 @@ def report_writer() -> ReportWriter:
 
 
 def book() -> Gradebook:
+    """It is opened on first use, so that an upload need not wait for it."""
+    if "book" not in g:
+        g.closing = ExitStack()
+        g.book = g.closing.enter_context(open_gradebook(report_writer().out))
     found: Gradebook = g.book
     return found
 

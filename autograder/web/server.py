@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -13,8 +14,8 @@ from waitress.server import BaseWSGIServer, create_server
 from autograder.gradebook import assignments
 from autograder.gradebook.database import open_gradebook
 from autograder.model.errors import Problem
-from autograder.web.access import new_tokens
 from autograder.web.app import create_app
+from autograder.web.keyrings import ReviewKeyring
 from autograder.web.report_writer import ReportWriter
 
 HOST = "127.0.0.1"
@@ -30,9 +31,11 @@ class Review(NamedTuple):
 def listening(out: Path, port: int, tas: list[str]) -> Iterator[Review]:
     """Ready for `server.run()`. On leaving, it waits for reports that are still being written."""
     with open_gradebook(out) as book:
-        tokens, writer = new_tokens(tas), ReportWriter(out.resolve())
+        tokens, writer = {ta: secrets.token_urlsafe(24) for ta in tas}, ReportWriter(out.resolve())
         try:
-            server = create_server(create_app(writer, tokens), host=HOST, port=port, threads=8)
+            server = create_server(
+                create_app(writer, ReviewKeyring(tokens)), host=HOST, port=port, threads=8
+            )
         except OSError as error:
             raise Problem(f"Port {port}: {error.strerror}. Choose another with --port.") from error
         assert isinstance(server, BaseWSGIServer)

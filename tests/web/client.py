@@ -5,13 +5,16 @@ import re
 from autograder.scoring.review_keys import handle
 from autograder.web import report_writer
 from autograder.web.app import create_app
+from autograder.web.keyrings import ReviewKeyring
 
 MISTAKE = "/a/quiz/group?question=solve&group=mistake:multiplied"
 BLANK = "/a/quiz/group?question=why&group=blank"
 
 
 def app_for(out):
-    return create_app(report_writer.ReportWriter(out), {"ana": "token-a", "bo": "token-b"})
+    return create_app(
+        report_writer.ReportWriter(out), ReviewKeyring({"ana": "token-a", "bo": "token-b"})
+    )
 
 
 def group_of(student, question, assignment="quiz"):

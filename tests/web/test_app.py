@@ -9,6 +9,7 @@ from autograder.model.answer_groups import PASSED
 from autograder.model.students import Student, Submission
 from autograder.scoring.review_keys import handle
 from autograder.web import groups, report_writer
+from autograder.web.access import STAFF, allow
 from tests.classroom import MULTIPLIED, asked, grades, hand_in, make_run, report
 from tests.web.client import BLANK, MISTAKE, form, send, signed_in
 
@@ -36,7 +37,7 @@ def test_every_page_works_signed_in_and_gives_nothing_otherwise(app, ana, book):
     routes = app.url_map.bind("localhost")
     reached = {routes.match(address.split("?")[0])[0] for address in found}
     readable = {rule.endpoint for rule in app.url_map.iter_rules() if "GET" in rule.methods}
-    assert readable - reached == {"sign_in", "static", "shared_style", "pages.home"}
+    assert readable - reached == {"sign_in.by_link", "static", "shared_style", "pages.home"}
     for address, response in found.items():
         assert response.status_code == 200, address
         assert "default-src 'none'" in response.headers["Content-Security-Policy"]
@@ -49,10 +50,12 @@ def test_every_page_works_signed_in_and_gives_nothing_otherwise(app, ana, book):
 
 
 def test_a_new_route_needs_a_sign_in_and_a_form_of_ours(app):
-    app.add_url_rule("/new", "new", lambda: "", methods=["GET", "POST", "DELETE"])
+    app.add_url_rule("/new", "new", allow(*STAFF)(lambda: ""), methods=["GET", "POST", "DELETE"])
+    app.add_url_rule("/unmarked", "unmarked", lambda: "")
     assert app.test_client().get("/new").status_code == 401
     ana = signed_in(app, "token-a")
     assert [each("/new").status_code for each in (ana.get, ana.post, ana.delete)] == [200, 403, 403]
+    assert ana.get("/unmarked").status_code == 403
 
 
 def test_a_form_saves_hours_later_but_not_as_another_ta(ana, monkeypatch):

@@ -1,0 +1,130 @@
+"""The course's people, and the personal keys that lead into their accounts."""
+
+import hashlib
+import secrets
+from enum import StrEnum
+from typing import NamedTuple
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from autograder.gradebook import settings
+from autograder.gradebook.database import Gradebook, transaction
+from autograder.model.records import Record
+from autograder.model.students import Student
+
+KEY = r"k[0-9a-f]{40}"  # starts with a letter, so that no spreadsheet takes it for a number
+REVISION = "accounts revision"
+
+
+class Role(StrEnum):
+    STUDENT = "student"
+    TA = "ta"
+    INSTRUCTOR = "instructor"
+
+
+class Account(Record, frozen=True):
+    id: int
+    role: Role
+    name: str  # for staff it is unique, and signs their changes
+    email: str = ""
+    student: Student | None = None
+    generation: int = 0  # raising it ends every open session
+    revoked: bool = False
+
+    @property
+    def is_staff(self) -> bool:
+        return self.role != Role.STUDENT
+
+    @property
+    def label(self) -> str:
+        """The name, or the id where the roster has no names."""
+        return self.name or (self.student.id if self.student else "")
+
+
+class SignIns(NamedTuple):
+    """All that is needed to tell who sent a request."""
+
+    revision: str
+    accounts: dict[int, Account]
+    keys: dict[str, int]  # by digest
+    ended: frozenset[str]
+
+
+def add(
+    book: Gradebook, role: Role, name: str, email: str = "", student: Student | None = None
+) -> Account:
+    with transaction(book):
+        (number,) = book.execute(
+            "INSERT INTO accounts (details) VALUES (x'') RETURNING id"
+        ).fetchone()
+        account = Account(number, role, name, email, student)
+        save(book, account)
+    return account
+
+
+def save(book: Gradebook, account: Account) -> None:
+    with transaction(book):
+        query = "UPDATE accounts SET details = ? WHERE id = ?"
+        book.execute(query, (msgpack.encode(account), account.id))
+        _changed(book)
+
+
+def get(book: Gradebook, account_id: int) -> Account | None:
+    row = book.execute("SELECT details FROM accounts WHERE id = ?", (account_id,)).fetchone()
+    return msgpack.decode(row[0], type=Account) if row else None
+
+
+def everyone(book: Gradebook, *roles: Role) -> list[Account]:
+    """All accounts, or those with one of the roles, oldest first."""
+    rows = book.execute("SELECT details FROM accounts ORDER BY id").fetchall()
+    found = (msgpack.decode(details, type=Account) for (details,) in rows)
+    return [account for account in found if not roles or account.role in roles]
+
+
+def digest(key: str) -> str:
+    """A key is 160 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()
+
+
+def new_key(book: Gradebook, account: Account) -> str:
+    """One more key for the account. Its earlier keys go on working."""
+    key = f"k{secrets.token_hex(20)}"
+    with transaction(book):
+        book.execute("INSERT INTO personal_keys VALUES (?, ?)", (digest(key), account.id))
+        _changed(book)
+    return key
+
+
+def lock_out(book: Gradebook, account: Account, *, revoked: bool) -> Account:
+    """Ends all of the account's keys and sessions. Unless `revoked`, it may get a new key."""
+    with transaction(book):
+        account = get(book, account.id) or account
+        account = replace(account, generation=account.generation + 1, revoked=revoked)
+        book.execute("DELETE FROM personal_keys WHERE account = ?", (account.id,))
+        book.execute("DELETE FROM ended_sessions WHERE account = ?", (account.id,))
+        save(book, account)
+    return account
+
+
+def end_session(book: Gradebook, account: Account, session_id: str) -> None:
+    with transaction(book):
+        book.execute("INSERT OR IGNORE INTO ended_sessions VALUES (?, ?)", (session_id, account.id))
+        _changed(book)
+
+
+def sign_ins(book: Gradebook, known: SignIns | None = None) -> SignIns:
+    """Gives `known` back if nothing has changed since it was read."""
+    revision = settings.get(book, REVISION)
+    if known and known.revision == revision:
+        return known
+    return SignIns(
+        revision,
+        {account.id: account for account in everyone(book)},
+        dict(book.execute("SELECT digest, account FROM personal_keys").fetchall()),
+        frozenset(each for (each,) in book.execute("SELECT id FROM ended_sessions")),
+    )
+
+
+def _changed(book: Gradebook) -> None:
+    settings.put(book, REVISION, secrets.token_hex(8))
