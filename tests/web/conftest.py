@@ -1,8 +1,12 @@
+from contextlib import closing
+
 import pytest
 
 from autograder.model.records import Failure
 from tests.classroom import MULTIPLIED, hand_in, make_run, quiz_book  # noqa: F401
+from tests.tiny import make_course
 from tests.web.client import app_for, signed_in
+from tests.web.served import Served
 
 
 @pytest.fixture
@@ -32,3 +36,9 @@ def ana(app):
 @pytest.fixture
 def bo(app):
     return signed_in(app, "token-b")
+
+
+@pytest.fixture
+def served(tmp_path):
+    with closing(Served(make_course(tmp_path / "course"), tmp_path / "served")) as running:
+        yield running
