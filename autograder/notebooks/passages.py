@@ -25,7 +25,7 @@ HAND_IN_TEXT = re.compile(r"restart the kernel|hand in|cells? below|grader\b", r
 COMMENT = re.compile(r"<!--.{0,200}?-->")
 MARKER = re.compile(r"<!--\s{0,9}(BEGIN|END) QUESTION\s{0,9}-->")
 POINTS = re.compile(r"\*\*[\d.e+-]+ points?[\w ,.+-]{0,60}\*\* · `[\w.-]+`")
-GRADER_CALL = re.compile(r"\w+\.(check|check_all|export)\(.*\)")
+GRADER_CALL = re.compile(r"\w+\.(check|check_all|export|submit)\(.*\)")
 STUB = re.compile(r"([\w, ]{1,200}= *)?\.\.\.")
 
 

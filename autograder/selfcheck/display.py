@@ -17,7 +17,8 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from autograder.checks.shown import quoted
 from autograder.model.failure_text import example_pictures, example_rows, example_text, plain
-from autograder.model.records import CheckResult, Failure, FailureKind
+from autograder.model.receipt import Receipt, with_zone
+from autograder.model.records import CheckResult, Failure, FailureKind, Question
 from autograder.selfcheck.dry_run_findings import Findings
 from autograder.selfcheck.public_results import Checked
 from autograder.selfcheck.submission_zip import Export
@@ -80,13 +81,9 @@ def of_export(export: Export, findings: Findings) -> Display:
     failing = [each for each in findings.results if each.outcome == "failed"]
     warnings = [*export.warnings, *findings.warnings]
     before, after = ("Made ", ", but see below.") if warnings or failing else ("Hand in ", ".")
-    notebook, *others = map(quoted, export.names[:MAX_NAMES])
-    more = [f"{len(export.names) - MAX_NAMES} more"] * (len(export.names) > MAX_NAMES)
-    also = f", and {', '.join(others + more)}" if others else ""
-    saved = f"{datetime.fromtimestamp(export.saved.time):%d %b at %H:%M:%S}"
     parts = [
         Display(f"{before}{export.path}{after}", _html().download(before, export.path.name, after)),
-        _prose(f"It holds {notebook} as saved on {saved}{also}. {SINCE_SAVED}"),
+        _contents(export),
         *(_labelled("Warning", warning, AMBER) for warning in warnings),
         *(_labelled("Note", note, GREY) for note in (*export.notes, *findings.notes)),
     ]
@@ -95,6 +92,63 @@ def of_export(export: Export, findings: Findings) -> Display:
         parts += _overview(findings.results, "Run from the top, as in grading, ")
     parts += [of_question(each) for each in failing if each.question.id not in findings.unanswered]
     return _joined(RED if failing else AMBER if warnings else GREEN, parts)
+
+
+def of_receipt(receipt: Receipt, export: Export) -> Display:
+    headline = f"Handed in: attempt {receipt.attempt} arrived on {with_zone(receipt.arrived)}."
+    parts = [
+        _headline(headline),
+        _prose(f"Receipt `{receipt.id}`, digest `{receipt.digest}`."),
+        _contents(export),
+        *_to_mend(export.warnings, export.notes),
+    ]
+    return _joined(AMBER if export.warnings else GREEN, parts)
+
+
+def of_result(receipt: Receipt) -> Display:
+    """What the course server's run of the public checks found."""
+    results = [
+        Checked(Question(q.id, q.title, q.points, q.manual, extra_credit=q.extra_credit), q.checks)
+        for q in receipt.questions
+    ]
+    failing = [each for each in results if each.outcome == "failed"]
+    parts = [Display(f"Warning: {w}", _html().warning(w, AMBER)) for w in receipt.warnings]
+    if receipt.state == "queued":
+        parts.append(_prose("It is not checked yet. Open your link in a browser for the result."))
+    elif results:
+        parts += _overview(results, "On the course server, ")
+    parts += map(of_question, failing)
+    if (left := receipt.attempts_left) is not None:
+        parts.append(_prose(f"You have {left} attempt{'s' * (left != 1)} left."))
+    is_clean = results and not receipt.warnings
+    return _joined(RED if failing else GREEN if is_clean else AMBER, parts)
+
+
+def of_trial(findings: Findings) -> Display | None:
+    """What a dry run adds to the course server's result, if anything."""
+    parts = _to_mend(findings.warnings, findings.notes)
+    return _joined(AMBER if findings.warnings else GREY, parts) if parts else None
+
+
+def _to_mend(warnings: Sequence[str], notes: Sequence[str]) -> list[Display]:
+    """An export's advice, for a student who submits: exporting again would hand nothing in."""
+    return [
+        _labelled(label, text.replace("export again", "submit again"), colour)
+        for label, texts, colour in (("Warning", warnings, AMBER), ("Note", notes, GREY))
+        for text in texts
+    ]
+
+
+def _contents(export: Export) -> Display:
+    notebook, *others = map(quoted, export.names[:MAX_NAMES])
+    more = [f"{len(export.names) - MAX_NAMES} more"] * (len(export.names) > MAX_NAMES)
+    also = f", and {', '.join(others + more)}" if others else ""
+    saved = f"{datetime.fromtimestamp(export.saved.time):%d %b at %H:%M:%S}"
+    return _prose(f"It holds {notebook} as saved on {saved}{also}. {SINCE_SAVED}")
+
+
+def _headline(text: str) -> Display:
+    return Display(text, _html().headline(text))
 
 
 def _overview(results: Sequence[Checked], opening: str) -> list[Display]:
@@ -114,7 +168,7 @@ def _overview(results: Sequence[Checked], opening: str) -> list[Display]:
     shares = {"hidden checks decide": hidden, "staff mark": written}
     said = " and ".join(f"{who} {points:g}" for who, points in shares.items() if points)
     return [
-        Display(headline, _html().headline(headline)),
+        _headline(headline),
         Display("\n".join(text), _html().table(rows)),
         *([_prose(f"{_still_unchecked(results)[:-1]}: {said}.")] if said else []),
     ]

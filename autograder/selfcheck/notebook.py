@@ -10,13 +10,14 @@ from typing import Any
 
 import msgspec
 from IPython.core.getipython import get_ipython
+from IPython.display import display as show
 
 from autograder.checks.fixtures import PUBLIC_SEED
 from autograder.checks.suite import Suite, with_suite
 from autograder.model.errors import Problem
 from autograder.model.records import Question
 from autograder.sandbox.shell.frozen_imports import freeze_imports
-from autograder.selfcheck import display, submission_zip
+from autograder.selfcheck import display, personal_link, submission_zip
 from autograder.selfcheck.cell_history import history_of
 from autograder.selfcheck.display import Display
 from autograder.selfcheck.dry_run_findings import findings_of
@@ -90,14 +91,7 @@ class Notebook:
         Then it runs that from the top in a new process, as grading will, with the public checks.
         """
         try:
-            if "google.colab" in sys.modules and not nb_path:
-                raise Problem(ON_COLAB)
-            saved = (
-                self._finder.named(nb_path)
-                if nb_path
-                else self._finder.in_use(self._history, self._outline.starter)
-            )
-            made = submission_zip.export(self._outline, self._folder, saved, self._history, files)
+            made = self._zip(nb_path, files)
         except (Problem, OSError) as problem:
             raise GraderProblem(f"Nothing was exported: {problem}") from None
         try:
@@ -107,6 +101,57 @@ class Notebook:
                 f"{made.path.name} was made and can be handed in, but trying it was interrupted."
             ) from None
         return display.of_export(made, findings)
+
+    def submit(
+        self,
+        nb_path: str | Path | None = None,
+        *,
+        files: Iterable[str | Path] = (),
+        new_link: bool = False,
+    ) -> Display | None:
+        """Hands in the zip that `export` makes to the course server, and shows the result.
+
+        It asks for your personal link the first time, and again with `new_link=True`.
+        """
+        from autograder.selfcheck import course_server  # only this needs `requests`
+
+        try:
+            if "://" in str(nb_path):
+                raise Problem("take your link out of the notebook. grader.submit() asks for it.")
+            made = self._zip(nb_path, files)
+            link = personal_link.link_for(self._folder, ask_again=new_link)
+            receipt = course_server.send(link, self._outline.name, made.path)
+        except course_server.NoAnswer as problem:
+            raise GraderProblem(
+                f"There is no receipt: {problem} Open your link in a browser to see whether the "
+                f"work arrived. If not, submit again, or upload {made.path.name} there."
+            ) from None
+        except (Problem, OSError) as problem:
+            if isinstance(problem, course_server.KeyRefused):
+                personal_link.forget(link)
+            raise GraderProblem(f"Nothing was handed in: {problem}") from None
+        personal_link.remember(self._folder, link)
+        show(display.of_receipt(receipt, made))
+        try:
+            show(display.of_result(course_server.wait_for_result(link, receipt)))
+            # Last, so that a slow notebook cannot make the work late.
+            return display.of_trial(findings_of(self._outline, made, self._last_seen))
+        except KeyboardInterrupt:
+            raise CheckInterrupted(
+                "Your work is handed in. Open your link in a browser for the result."
+            ) from None
+
+    def _zip(
+        self, nb_path: str | Path | None, files: Iterable[str | Path]
+    ) -> submission_zip.Export:
+        if "google.colab" in sys.modules and not nb_path:
+            raise Problem(ON_COLAB)
+        saved = (
+            self._finder.named(nb_path)
+            if nb_path
+            else self._finder.in_use(self._history, self._outline.starter)
+        )
+        return submission_zip.export(self._outline, self._folder, saved, self._history, files)
 
     def _check(self, questions: Sequence[Question]) -> list[Checked]:
         with self._plots_named(questions):

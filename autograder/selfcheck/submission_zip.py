@@ -17,6 +17,7 @@ from autograder.selfcheck.cell_history import History
 from autograder.selfcheck.find_notebook import Saved
 from autograder.selfcheck.needed_files import files_in, needs_of, not_promised
 from autograder.selfcheck.outline import MAIN_NOTEBOOK, PARTS, FileLimits, Outline, digest
+from autograder.selfcheck.personal_link import links_file
 
 ALWAYS_RUNNING = ("ipython", "ipykernel")  # grading has these, as every notebook does
 MAX_LISTED = 8
@@ -48,6 +49,7 @@ def export(
     checks = _checks(outline, handout)
     given = {*checks.values(), *(path for name, path in supplied.items() if name not in edited)}
     wanted = (asked | (needs.files - given)) - {target, saved.path}
+    wanted = {path for path in wanted if path.resolve() != links_file().resolve()}
     packed, too_much = _within(outline.room, {p.relative_to(home).as_posix(): p for p in wanted})
     _write(target, saved, packed)
 

@@ -10,7 +10,7 @@ from autograder.selfcheck.outline import PARTS
 NEEDED = (
     *("jupyterlab>=4", "jinja2>=3.1", "markdown-it-py>=3", "mdit-py-plugins>=0.4"),
     *("contourpy", "matplotlib>=3.10,<3.12"),
-    *("msgspec>=0.19", "numpy>=2", "packaging", "pytest>=9"),
+    *("msgspec>=0.19", "numpy>=2", "packaging", "platformdirs", "pytest>=9", "requests"),
 )
 STARTED_BY_NAME = "autograder.selfcheck.dry_run_process"
 README = """# {title}
@@ -27,6 +27,7 @@ The notebook says what to do, and how to hand it in. Keep it in this folder, bes
 {rules}
 
 `grader.export()` runs the saved notebook in just this way, and shows you the result.
+If your course sent you a personal link, `grader.submit()` hands the notebook in as well.
 
 ## On Google Colab
 

@@ -36,7 +36,8 @@ from autograder.selfcheck import outline
 HAND_IN = f"""{HAND_IN_HEADING}
 
 Save the notebook, run the two cells below, and hand in the zip file that they make. The second runs
-the saved notebook from the top, as the grader will, and shows you the result.
+the saved notebook from the top, as the grader will, and shows you the result. If your course
+sent you a personal link, run `grader.submit()` in a new cell to hand in from here.
 
 {{rules}}"""
 # Each paragraph must match `passages.HAND_IN_TEXT`, or it would pass for a written answer.
