@@ -3,24 +3,43 @@
 import json
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from autograder.model.errors import Problem
 from autograder.model.late_policy import LatePolicy, read_policy
 from autograder.model.limits import Limits
-from autograder.model.records import Record
+from autograder.model.records import Record, Schedule
+from autograder.model.schedule import read_moment
 
 FILE_NAME = "otter_config.json"
 PLUGIN = "autograder.otter_bridge.plugin.Sandbox"
+DATES = ("opens", "release")
 
 
 class Settings(Record, frozen=True):
     limits: Limits = Limits()
     late: dict[str, Any] = msgspec.field(default_factory=dict)
+    opens: str | None = None
+    release: str | None = None
+    max_attempts: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] | None = None
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.moment("opens"), self.moment("release"), self.max_attempts)
+
+    def moment(self, key: str) -> datetime | None:
+        if not (text := (getattr(self, key) or "").strip()):
+            return None
+        try:
+            time = read_moment(text, read_policy(self.late), day_start=key == "opens")
+        except Problem as error:
+            raise Problem(f'"{key}": {error}') from error
+        return time.astimezone(UTC)
 
 
 class _UsualKeys(Record, frozen=True, forbid_unknown_fields=True):
@@ -41,6 +60,7 @@ def read_config(*paths: Path) -> Config:
     ours: dict[str, Any] = {}
     others: list[Any] = []
     settings = Settings()
+    dated: dict[str, Path] = {}
     for path in filter(Path.exists, paths):
         try:
             written = msgspec.convert(json.loads(path.read_bytes()), dict[str, Any])
@@ -51,11 +71,18 @@ def read_config(*paths: Path) -> Config:
                 if names != [PLUGIN]:
                     others.append(entry)
                 elif isinstance(entry, dict):
-                    ours = _overlay(ours, msgspec.convert(entry[PLUGIN], dict[str, dict[str, Any]]))
+                    own = msgspec.convert(entry[PLUGIN], dict[str, Any])
+                    ours = _overlay(ours, own)
+                    dated |= {key: path for key in DATES if key in own}
             settings = _settings(ours)
         except (ValueError, TypeError, Problem) as error:
             raise Problem(f"{path}: {error}") from error
         otter |= written
+    for key, path in dated.items():  # last, as a later file may give the zone
+        try:
+            settings.moment(key)
+        except Problem as error:
+            raise Problem(f"{path}: {error}") from error
     return Config(otter, settings, tuple(others))
 
 
@@ -85,13 +112,19 @@ def check_otter_keys(written: dict[str, Any]) -> None:
             raise Problem(f"'{key}': {error}") from error
 
 
-def _overlay(below: dict[str, Any], above: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    return below | {key: below.get(key, {}) | section for key, section in above.items()}
+def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    sections = {key: above[key] for key in ("limits", "late") if key in above}
+    for key, section in sections.items():
+        if not isinstance(section, dict):
+            raise Problem(f"'{key}' must be an object, in {{ }}.")
+    return below | above | {key: below.get(key, {}) | each for key, each in sections.items()}
 
 
 def _settings(ours: dict[str, Any]) -> Settings:
     check_keys(ours, Settings.__struct_fields__)
     check_keys(ours.get("limits", ()), Limits.__struct_fields__)
+    if misplaced := {*DATES, "max_attempts"} & set(ours.get("late", ())):
+        raise Problem(f"'{min(misplaced)}' belongs beside \"late\", not inside it.")
     check_keys(ours.get("late", ()), LatePolicy.__struct_fields__)
     settings = msgspec.convert(ours, Settings)
     read_policy(settings.late)

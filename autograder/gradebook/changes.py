@@ -5,9 +5,11 @@ from typing import NamedTuple
 from msgspec import field, msgpack
 from msgspec.structs import replace
 
-from autograder.gradebook import found_questions, marks, settled_doubts
+from autograder.gradebook import decisions, found_questions, marks, regrade_requests, settled_doubts
 from autograder.gradebook.database import Gradebook, transaction
+from autograder.gradebook.decisions import Decision
 from autograder.gradebook.marks import UNMARKED, Mark, Rubric
+from autograder.gradebook.regrade_requests import Reply
 from autograder.gradebook.settled_doubts import Verdict
 from autograder.model.errors import Problem
 from autograder.model.records import Assignment, Record
@@ -28,7 +30,7 @@ class Settlement(Record, frozen=True):
 
 
 class Edit(Record, frozen=True):
-    """Pairs of before and after, in one question or, for settlements, in none."""
+    """Pairs of before and after, in one question or, for settlements and decisions, in none."""
 
     question: str
     summary: str
@@ -39,10 +41,14 @@ class Edit(Record, frozen=True):
     settled: tuple[Settlement, ...] = ()
     points: tuple[float | None, float | None] | None = None  # of a found question
     also: "Edit | None" = None  # in another question, as one with this
+    decided: tuple[Decision, ...] = ()  # only an instructor makes or undoes these
+    reply: Reply | None = None  # to a regrade request
 
     @property
     def students(self) -> list[str]:
-        named = (*self.marks, *self.holders, *(each.student for each in self.settled))
+        acts: tuple[Settlement | Decision | Reply, ...]
+        acts = (*self.settled, *self.decided, *filter(None, [self.reply]))
+        named = (*self.marks, *self.holders, *(each.student for each in acts if each.student))
         return list(dict.fromkeys((*named, *(self.also.students if self.also else ()))))
 
     def reversed(self) -> "Edit":
@@ -53,6 +59,9 @@ class Edit(Record, frozen=True):
             settled=tuple(replace(s, before=s.after, after=s.before) for s in self.settled),
             points=self.points and (self.points[1], self.points[0]),
             also=self.also and self.also.reversed(),
+            decided=tuple(replace(d, before=d.after, after=d.before) for d in self.decided),
+            reply=self.reply
+            and replace(self.reply, before=self.reply.after, after=self.reply.before),
         )
 
 
@@ -88,7 +97,7 @@ def apply(
     """Make the whole edit, or raise Conflict and make none of it."""
     with transaction(book):
         check(book, assignment, edit)
-        _write(book, assignment, edit)
+        _write(book, assignment, edit, author)
         book.execute(
             "INSERT INTO changes (assignment, question, author, reason, summary, students, "
             "group_title, undoes, is_undo, edit) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -103,6 +112,11 @@ def apply(
 def check(book: Gradebook, assignment: Assignment, edit: Edit) -> None:
     """Raises Conflict unless all is as the edit takes it to be. Later work is never lost to it."""
     name, question = assignment.name, edit.question
+    if edit.reply:
+        _check_reply(book, name, edit.reply)
+    for made in edit.decided:
+        if decisions.value(book, name, made.kind, made.student) != made.before:
+            raise Conflict("Someone has changed that since.")
     marked = marks.load(book, name, list(edit.marks))
     for student, (before, _) in edit.marks.items():
         if (now := marked.get(student, {}).get(question, UNMARKED)) != before:
@@ -128,7 +142,17 @@ def check(book: Gradebook, assignment: Assignment, edit: Edit) -> None:
         check(book, assignment, edit.also)
 
 
-def _write(book: Gradebook, assignment: Assignment, edit: Edit) -> None:
+def _check_reply(book: Gradebook, name: str, reply: Reply) -> None:
+    asked = regrade_requests.load(book, name, reply.request)
+    if asked is None or asked.answer != reply.before:
+        who = asked.answered_by if asked else ""
+        raise Conflict(f"{who} has answered that request." if who else "That request is open.")
+    own = regrade_requests.of_student(book, name, asked.student)
+    if not reply.after and any(r.question == asked.question and r.id > asked.id for r in own):
+        raise Conflict("The student has asked about that question again since.")
+
+
+def _write(book: Gradebook, assignment: Assignment, edit: Edit, author: str) -> None:
     name, question = assignment.name, edit.question
     marked = marks.load(book, name, list(edit.marks))
     marks.store(
@@ -142,8 +166,12 @@ def _write(book: Gradebook, assignment: Assignment, edit: Edit) -> None:
         settled_doubts.store(book, name, each.student, each.doubt, each.after)
     if edit.points:
         found_questions.set_points(book, name, question, edit.points[1])
+    for made in edit.decided:
+        decisions.store(book, name, made.kind, made.student, made.after)
+    if edit.reply:
+        regrade_requests.answer(book, edit.reply.request, edit.reply.after, author)
     if edit.also:
-        _write(book, assignment, edit.also)
+        _write(book, assignment, edit.also, author)
 
 
 def load(book: Gradebook, assignment: str, change_id: int) -> tuple[Change, Edit]:

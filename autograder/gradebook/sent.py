@@ -1,4 +1,4 @@
-"""The totals that have left for the LMS. None of them may fall until staff accept that."""
+"""The totals that were exported or released. None of them may fall until staff accept that."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

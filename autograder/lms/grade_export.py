@@ -184,7 +184,8 @@ def _news(standing: Standing, row: Student, policy: late_policy.LatePolicy) -> s
     extension = row.extension or student.extension
     updated = replace(student, handed_in=row.handed_in, due=row.due, extension=extension)
     then, now = (
-        late_penalty.penalty(policy, who, submission, 100, 100) for who in (student, updated)
+        late_penalty.penalty(policy, who, submission, 100, 100, standing.extension)
+        for who in (student, updated)
     )
     return "" if then.points == now.points else "has another time or due date"
 

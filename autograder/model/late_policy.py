@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -35,7 +35,9 @@ def read_policy(written: Mapping[str, Any]) -> LatePolicy:
             (nearest,) = difflib.get_close_matches(key, LatePolicy.__struct_fields__, 1, 0)
             raise ValueError(f"there is no key '{key}'. Did you mean '{nearest}'?")
         policy = msgspec.convert(written, LatePolicy)
-        if written:
+        if written.keys() == {"timezone"}:  # for `opens` and `release`
+            local_time(policy, datetime.now(UTC))
+        elif written:
             if not policy.due or not policy.timezone:
                 raise ValueError('it needs "due" and "timezone", such as "Europe/London".')
             local_time(policy, read_time(policy.due))

@@ -1,6 +1,7 @@
 """The plain data that passes between stages: an assignment, a notebook, and what grading found."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from enum import StrEnum
 from hashlib import sha256
 from math import fsum
@@ -73,6 +74,15 @@ def points_possible(questions: Iterable[Question]) -> float:
     return fsum(question.points for question in questions if not question.extra_credit)
 
 
+class Schedule(Record, frozen=True):
+    opens: datetime | None = None  # None: from the start
+    release: datetime | None = None  # None: when an instructor says so
+    max_attempts: int | None = None  # uploads for each student
+
+    def is_open(self, now: datetime) -> bool:
+        return self.opens is None or self.opens <= now
+
+
 class Assignment(Record, frozen=True):
     name: str
     title: str
@@ -82,6 +92,7 @@ class Assignment(Record, frozen=True):
     starter: str = ""  # `Notebook.code_digest` of the untouched starter
     notebooks: tuple[str, ...] = ()  # their file names, where the format finds each by itself
     hints: dict[str, dict[str, str]] = {}  # staff only: by question, then by known mistake
+    schedule: Schedule = Schedule()
 
 
 class Cell(Record, frozen=True):

@@ -14,8 +14,8 @@ SPELLING = "Write it as 2026-03-02 23:59, followed by any zone as +01:00 or Euro
 
 
 @lru_cache(maxsize=1024)
-def read_time(text: str) -> datetime:
-    """A date alone means 23:59. Raises ValueError, with the fix, rather than guess."""
+def read_time(text: str, *, day_start: bool = False) -> datetime:
+    """A date alone means 23:59, or 00:00 with `day_start`. Raises ValueError rather than guess."""
     text = text.strip()
     clock, *region = re.split(r"\s+([A-Z][a-z]+/[\w/+-]+)$", text)
     clock = re.sub(r"\b(?:UTC|GMT) ?(?=[+-])", "", clock)  # dateutil would turn the sign round
@@ -30,7 +30,7 @@ def read_time(text: str) -> datetime:
         raise ValueError(f"'{text}' is not a date. {SPELLING}") from error
     if time.date() != other.date() or not 1990 < time.year < 2200:
         raise ValueError(f"'{text}' can mean more than one day. {SPELLING}")
-    return (other if time.hour == other.hour else time).replace(tzinfo=zone)
+    return (other if day_start or time.hour == other.hour else time).replace(tzinfo=zone)
 
 
 def _zone(name: str | None, offset: int | None) -> tzinfo | None:

@@ -1,7 +1,7 @@
 """What the late policy takes from one student's points, and the note that says why."""
 
 import math
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from autograder.model.late_policy import (
@@ -20,22 +20,44 @@ class Penalty(NamedTuple):
     note: str = ""
 
 
+class Due(NamedTuple):
+    time: datetime | None  # None where no due date applies
+    extended: bool = False
+    moved: bool = False  # by an extension, or by a later date of the student's own
+
+
+def due_for(policy: LatePolicy, student: Student, granted: str = "") -> Due:
+    """An extension that staff `granted` replaces the config's, which replaces the roster's."""
+    due = own_due_date(policy, student.due)
+    text = granted or configured_extension(policy, student) or student.extension
+    extension = read_extension(text) if text else None
+    if isinstance(extension, datetime) and not policy.due:
+        # It takes no points, but keeps uploads open after a release.
+        return Due(extension, True, True) if extension.tzinfo else Due(None)
+    if due is None:
+        return Due(None)
+    if isinstance(extension, datetime):
+        return Due(local_time(policy, extension), True, True)
+    if extension:
+        return Due(due + extension, True, True)
+    return Due(due, moved=due > due_date(policy))
+
+
 def penalty(
-    policy: LatePolicy, student: Student, submission: Submission, earned: float, possible: float
+    policy: LatePolicy,
+    student: Student,
+    submission: Submission,
+    earned: float,
+    possible: float,
+    granted: str = "",
 ) -> Penalty:
     """The points to take from `earned`, never more than it, and a note that says why."""
     time = submission.time or student.handed_in
     if not policy.due or (time is None and not submission.late):
         return Penalty(0, "Marked late by the LMS." if submission.late else "")
-    due = _own_due_date(policy, student.due)
+    due, extension, moved = due_for(policy, student, granted)
     if due is None:
         return Penalty(0, "No due date applies.")
-    extension = _extension(policy, student)
-    moved = bool(extension) or due > due_date(policy)
-    if isinstance(extension, datetime):
-        due = local_time(policy, extension)
-    elif extension:
-        due += extension
     if time is None:
         if moved:
             cover = "the extension" if extension else "a later due date"
@@ -59,7 +81,10 @@ def penalty(
     return Penalty(points, f"{note}: {percent:g}% off." if percent else f"{note}.")
 
 
-def _own_due_date(policy: LatePolicy, listed: DueDate | None) -> datetime | None:
+def own_due_date(policy: LatePolicy, listed: DueDate | None) -> datetime | None:
+    """Before any extension."""
+    if not policy.due:
+        return None
     if listed is None:
         return due_date(policy)
     if listed.own is None:
@@ -69,8 +94,6 @@ def _own_due_date(policy: LatePolicy, listed: DueDate | None) -> datetime | None
     return own if is_class_due_date(policy, listed.usual) else max(own, due_date(policy))
 
 
-def _extension(policy: LatePolicy, student: Student) -> datetime | timedelta | None:
+def configured_extension(policy: LatePolicy, student: Student) -> str:
     keys = (student.id, *student.ids.values())
-    text = next((str(policy.extensions[k]) for k in keys if k in policy.extensions), None)
-    text = text or student.extension
-    return read_extension(text) if text else None
+    return next((str(policy.extensions[k]) for k in keys if k in policy.extensions), "")

@@ -1,19 +1,21 @@
-"""Keeps track of totals: what moved them, and which have been sent."""
+"""Keeps track of totals: what moved them, and which have been sent or released."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
-from autograder.gradebook import changes, score_log, sent
+from autograder.gradebook import assignments, changes, score_log, sent
 from autograder.gradebook.changes import Change, Edit
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.score_log import Score
 from autograder.model.records import Assignment
 from autograder.scoring import finality
+from autograder.scoring.schedule import Timetable
 from autograder.scoring.scorer import standings
 from autograder.scoring.standing import Standing
 
 
 def note_moves(book: Gradebook, name: str, students: Sequence[str] | None = None) -> list[Standing]:
-    """Logs each score that is not what it last was, and gives the standings."""
+    """Logs each score that has moved, keeps each that is released, and gives the standings."""
     with transaction(book):
         now = standings(book, name, students)
         last = score_log.last(book, name, students)
@@ -22,7 +24,18 @@ def note_moves(book: Gradebook, name: str, students: Sequence[str] | None = None
             if (old := last.get(student)) and (old.auto, old.total) != (new.auto, new.total):
                 score_log.add(book, name, student, old, new)
         score_log.remember(book, name, fresh)
+        _keep_released(book, name, _timetable(book, name), now, datetime.now(UTC))
         return now
+
+
+def note_released(
+    book: Gradebook, name: str, students: Sequence[str] | None = None, at: datetime | None = None
+) -> None:
+    """Nothing runs when a release date passes, so call this or `note_moves` before any change."""
+    timetable, at = _timetable(book, name), (at or datetime.now(UTC)).astimezone(UTC)
+    if timetable.is_released(at):
+        with transaction(book):
+            _keep_released(book, name, timetable, standings(book, name, students), at)
 
 
 def make_edit(
@@ -34,16 +47,19 @@ def make_edit(
     undoes: Change | None = None,
 ) -> None:
     """Staff who lower a total that was sent accept that fall, but no earlier one with it."""
-    name, students = assignment.name, None if edit.points else edit.students
+    for_class = edit.points or any(not each.student for each in edit.decided)
+    name, students = assignment.name, None if for_class else edit.students
     with transaction(book):
         before = note_moves(book, name, students)
         changes.apply(book, assignment, edit, author, reason, undoes)
         after = standings(book, name, students)
         score_log.remember(book, name, _scores(after))
-        totals = sent.load(book, name, students) if edit.question else {}
+        totals = sent.load(book, name, students) if edit.question or edit.decided else {}
         for old, new in zip(before, after, strict=True):
-            if total := totals.get(student := new.entry.student.id):
+            total = totals.get(student := new.entry.student.id)
+            if total and (edit.question or old.so_far != new.so_far):
                 sent.store(book, name, {student: total._replace(floor=_floor(old, new, total))})
+        _keep_released(book, name, _timetable(book, name), after, datetime.now(UTC))
 
 
 def note_sent(book: Gradebook, name: str, final: Sequence[Standing]) -> None:
@@ -54,6 +70,29 @@ def note_sent(book: Gradebook, name: str, final: Sequence[Standing]) -> None:
     }
     with transaction(book):
         sent.store(book, name, totals)
+
+
+def _timetable(book: Gradebook, name: str) -> Timetable:
+    return Timetable.load(book, assignments.as_given(book, name))
+
+
+def _keep_released(
+    book: Gradebook, name: str, timetable: Timetable, of: Sequence[Standing], at: datetime
+) -> None:
+    """A final total that its student can see counts as sent. Only staff ever lower the floor."""
+    seen = {
+        each.entry.student.id: each
+        for each in of
+        if each.final and timetable.may_see_report(each.entry.student, at)
+    }
+    if seen:
+        totals = sent.load(book, name, list(seen))
+        risen = [
+            each
+            for student, each in seen.items()
+            if student not in totals or (each.total or 0) > finality.floor(each, totals[student])
+        ]
+        note_sent(book, name, risen)
 
 
 def _floor(old: Standing, new: Standing, total: sent.Sent) -> float:

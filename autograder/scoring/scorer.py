@@ -6,6 +6,7 @@ from math import fsum
 from autograder.formats.otter.scaling import scaled
 from autograder.gradebook import (
     assignments,
+    decisions,
     found_questions,
     marks,
     people,
@@ -32,7 +33,8 @@ def standings(
 ) -> list[Standing]:
     """The class in order of id, or only these students."""
     assignment = assignments.load(book, assignment_name)
-    scorer = _Scorer(assignment, marks.rubrics(book, assignment))
+    extensions = decisions.load(book, assignment_name, decisions.Kind.EXTENSION, students)
+    scorer = _Scorer(assignment, marks.rubrics(book, assignment), extensions)
     summaries = runs.summaries(book, assignment_name, students)
     marked = marks.load(book, assignment_name, students)
     if students is None:
@@ -78,7 +80,10 @@ def human_score(question: Question, rubric: Rubric, mark: Mark) -> float | None:
 class _Scorer:
     """Holds what is the same for the whole class."""
 
-    def __init__(self, assignment: Assignment, rubrics: dict[str, Rubric]) -> None:
+    def __init__(
+        self, assignment: Assignment, rubrics: dict[str, Rubric], extensions: dict[str, str]
+    ) -> None:
+        self.extensions = extensions
         self.assignment = assignment
         self.rubrics = rubrics
         self.questions = {question.id: question for question in assignment.questions}
@@ -126,8 +131,9 @@ class _Scorer:
                         overridden.append(question)
 
         earned = scaled(self.assignment, fsum(filter(None, scores.values())))
+        extension = self.extensions.get(entry.student.id, "")
         penalty, why = late_penalty.penalty(
-            self.policy, entry.student, submission, earned, self.possible
+            self.policy, entry.student, submission, earned, self.possible, extension
         )
         at_stake = 0.0
         if dropped:
@@ -155,6 +161,7 @@ class _Scorer:
             own,
             tuple(flagged),
             dropped=at_stake,
+            extension=extension,
         )
 
     def _human_score(self, question: str, mark: Mark) -> float | None:

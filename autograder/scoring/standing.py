@@ -37,6 +37,7 @@ class Standing(Record, frozen=True, gc=False):
     doubts: tuple[Reason, ...] = ()  # each needs staff
     withheld: bool = False  # staff chose to send no grade
     dropped: float = 0  # points that went with a group's mark, where none has been saved since
+    extension: str = ""  # one that staff gave on the page
 
     @property
     def final(self) -> bool:

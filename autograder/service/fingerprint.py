@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from autograder.formats.protocol import LoadedAssignment
 from autograder.gradebook.assignments import Fingerprint
-from autograder.model.records import Assignment
+from autograder.model.records import Assignment, Schedule
 from autograder.notebooks.plot_cells import with_plot_name
 
 LIBRARIES = (
@@ -21,8 +21,8 @@ LIBRARIES = (
 
 
 def fingerprint(package: LoadedAssignment) -> Fingerprint:
-    # The late policy is applied to stored scores, so changing it needs no new run.
-    graded = replace(package, assignment=replace(package.assignment, late={}))
+    # Dates and the late policy bear only on stored scores, so changing them needs no new run.
+    graded = replace(package, assignment=replace(package.assignment, late={}, schedule=Schedule()))
     # A notebook may import any library, so installing one can change a grade.
     libraries = sorted(
         {found.name for path in sys.path for found in Path(path).glob("*.dist-info")}

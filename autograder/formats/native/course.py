@@ -130,6 +130,7 @@ def load_native(root: Path, name: str, master: Master | None = None) -> NativeAs
             if starter.exists()
             else "",
             hints=hints,
+            schedule=settings.ours.schedule,
         ),
         settings.ours.limits,
         master,

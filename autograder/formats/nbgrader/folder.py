@@ -125,7 +125,7 @@ def load_sources(course: Path, name: str) -> NbgraderAssignment:
         and not _matches((inner := path.relative_to(folder)).parts, settings.ignore + NEVER_GIVEN)
     }
     loaded = NbgraderAssignment(
-        Assignment(name, name, (), ours.otter, ours.ours.late),
+        Assignment(name, name, (), ours.otter, ours.ours.late, schedule=ours.ours.schedule),
         _limits(ours.ours.limits, settings, sum(map(len, support.values()))),
         notebooks,
         support,

@@ -157,6 +157,7 @@ def load_zip(path: Path, ours: Settings = DEFAULTS, course: Path | None = None) 
             (*questions, *priced),
             {key: value for key, value in config.items() if key not in NOT_KEPT},
             ours.late,
+            schedule=ours.schedule,
         ),
         msgspec.structs.replace(ours.limits, disk_mb=room),
         tests,

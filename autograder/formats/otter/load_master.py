@@ -59,6 +59,7 @@ def load(root: Path, name: str) -> MasterAssignment:
             {key: value for key, value in settings.items() if key not in NOT_KEPT},
             ours.late,
             as_read(master.made.student).code_digest,
+            schedule=ours.schedule,
         ),
         replace(ours.limits, disk_mb=ours.limits.disk_mb + sum(map(len, data.values())) // MB),
         tests,

@@ -1,0 +1,44 @@
+"""What staff have decided for a student or the class. `changes` does the writing."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from autograder.gradebook.database import Gradebook, of_students
+from autograder.model.records import Record
+
+CLASS = ""  # stands for the student, in a decision about everyone
+
+
+class Kind(StrEnum):
+    RELEASED = "released"  # when an instructor released the grades, in ISO format
+    TAKEN_BACK = "taken_back"  # when they last took them back, which overrules an earlier date
+    EXTENSION = "extension"  # a date or a length, as `late_policy.read_extension` reads it
+
+
+class Decision(Record, frozen=True):
+    """One value's change. An empty value means that nothing is decided."""
+
+    kind: Kind
+    student: str
+    before: str
+    after: str
+
+
+def load(
+    book: Gradebook, assignment: str, kind: Kind, students: Sequence[str] | None = None
+) -> dict[str, str]:
+    """By student."""
+    only, chosen = of_students(students)
+    query = f"SELECT student, value FROM decisions WHERE assignment = ? AND kind = ?{only}"
+    return dict(book.execute(query, (assignment, kind, *chosen)))
+
+
+def value(book: Gradebook, assignment: str, kind: Kind, student: str = CLASS) -> str:
+    return load(book, assignment, kind, [student]).get(student, "")
+
+
+def store(book: Gradebook, assignment: str, kind: Kind, student: str, decided: str) -> None:
+    key = (assignment, kind, student)
+    book.execute("DELETE FROM decisions WHERE (assignment, kind, student) = (?, ?, ?)", key)
+    if decided:
+        book.execute("INSERT INTO decisions VALUES (?, ?, ?, ?)", (*key, decided))
