@@ -44,7 +44,7 @@ def read_link(text: str) -> Link:
 def _is_loopback(server: str) -> bool:
     host = urlsplit(server).hostname or ""
     with suppress(ValueError):
-        return ipaddress.ip_address(host)._is_loopback
+        return ipaddress.ip_address(host).is_loopback
     return host == "localhost"
 
 
