@@ -28,7 +28,7 @@ def read_link(text: str) -> Link:
     """No message quotes the text, since a message is saved in the notebook."""
     try:
         parts = urlsplit(text.strip().strip("<>\"'"))
-        (key,) = parse_qs(parts.query)["key"]
+        (key,) = parse_qs(parts.query)["token"]
         _ = parts.port  # raises unless it is a number
     except (KeyError, ValueError):
         raise Problem(NOT_A_LINK) from None

@@ -33,7 +33,7 @@ def server(tmp_path, monkeypatch, kernel):
 
     listening = make_server("127.0.0.1", 0, answer)
     threading.Thread(target=listening.serve_forever, args=[0.01], daemon=True).start()
-    state.typed = f"http://127.0.0.1:{listening.port}/sign-in?key={KEY}"
+    state.typed = f"http://127.0.0.1:{listening.port}/sign-in?token={KEY}"
     monkeypatch.setattr(personal_link, "user_config_path", lambda *_, **__: Path.cwd() / "config")
     monkeypatch.setattr(getpass, "getpass", lambda text: state.prompts.append(text) or state.typed)
     monkeypatch.setattr(grader_module, "findings_of", lambda *_: Findings())
@@ -96,10 +96,10 @@ def test_a_long_queue_leaves_the_receipt(server, kernel, monkeypatch, capsys):
     "typed",
     [
         KEY,
-        f"http://course.example/sign-in?key={KEY}",
-        f"http://localhost@course.example/sign-in?key={KEY}",
-        f"https://course.example:port/sign-in?key={KEY}",
-        f"https://course.example/sign-in?key={KEY}%0A",
+        f"http://course.example/sign-in?token={KEY}",
+        f"http://localhost@course.example/sign-in?token={KEY}",
+        f"https://course.example:port/sign-in?token={KEY}",
+        f"https://course.example/sign-in?token={KEY}%0A",
     ],
 )
 def test_a_bad_link_is_refused_without_being_quoted(typed):
