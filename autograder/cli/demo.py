@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import click
@@ -28,7 +29,18 @@ def demo(
     from autograder.authoring.demo_class import CELL_SECONDS, write_class
     from autograder.cli.grade_summary import grade_and_sum_up
     from autograder.service.grade_class import Batch
+    from autograder.service.links import demo_links
 
     root, name, folder = write_class(assignment, students, out)
     click.echo(f"Wrote {students} synthetic submissions to {folder}.")
     grade_and_sum_up(Batch(root, name, (folder,), out, None, CELL_SECONDS, jobs, None, no_sandbox))
+    if links := demo_links(out, root, name):
+        click.echo(f"To try the course server: autograder serve --out {shlex.quote(str(out))}")
+        for role, label in (
+            ("student", "a student"),
+            ("ta", "a TA"),
+            ("instructor", "an instructor"),
+        ):
+            click.echo(f"  Open it as {label}: {links[role]}")
+    else:
+        click.echo(f"Real people sign in to {out}. To try the server, give the demo another --out.")

@@ -91,6 +91,23 @@ def given_a_roster(book: Gradebook) -> list[str]:
     return [name for (name,) in rows]
 
 
+def save_course_roster(book: Gradebook, students: Sequence[Student]) -> None:
+    book.execute("DELETE FROM course_roster")
+    book.execute(
+        "INSERT INTO course_roster SELECT ?, coalesce(max(rowid), 0) FROM rosters",
+        (msgpack.encode(students),),
+    )
+
+
+def course_roster(book: Gradebook) -> tuple[list[Student], set[str]]:
+    """The roster that was given for the whole course, and the assignments that got one since."""
+    row = book.execute("SELECT students, after FROM course_roster").fetchone()
+    if row is None:
+        return [], set()
+    since = book.execute("SELECT assignment FROM rosters WHERE rowid > ?", (row[1],))
+    return msgpack.decode(row[0], type=list[Student]), {name for (name,) in since}
+
+
 def roster(book: Gradebook, assignment_name: str) -> list[Student]:
     row = book.execute(
         "SELECT students FROM rosters WHERE assignment = ?", (assignment_name,)

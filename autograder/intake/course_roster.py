@@ -14,8 +14,12 @@ from autograder.model.students import Entry, Student
 def members(book: Gradebook) -> list[Student]:
     """The roster that was given last. A Moodle worksheet knows less, so it is a last resort."""
     given = people.given_a_roster(book)
+    whole, since = people.course_roster(book)
+    if whole:
+        given = [each for each in given if each in since]
+        given = [each for each in given if not _is_worksheet(people.roster(book, each))]
     if not given:
-        return []
+        return whole
     name = next((each for each in given if not _is_worksheet(people.roster(book, each))), given[0])
     listed = people.roster(book, name)
     # Staff match a participant by typing their number under 'LMS ID'.
@@ -27,6 +31,11 @@ def members(book: Gradebook) -> list[Student]:
     }
     typed = {kind for each in listed for kind, value in each.ids.items() if value in participants}
     return _without_one_assignment(listed, {"moodle"} | (typed & {"id"}))
+
+
+def give_to_course(book: Gradebook, listed: Sequence[Student]) -> None:
+    """Makes these the course's people, whether or not any assignment is in the gradebook."""
+    people.save_course_roster(book, _without_one_assignment(listed, {"moodle"}))
 
 
 def inherit(book: Gradebook, assignment: Assignment, words: Vocabulary) -> list[str]:

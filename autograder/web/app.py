@@ -19,6 +19,7 @@ from autograder.web import (
     marking,
     not_final,
     pages,
+    people,
     request_context,
     sign_in,
 )
@@ -51,6 +52,8 @@ def create_app(
     )
     access.guard(app, keyring, url)
     app.register_blueprint(sign_in.views)
+    if course:
+        app.register_blueprint(people.views)
     for module in (pages, marking, change_history, not_final):
         app.register_blueprint(module.views)
 

@@ -17,3 +17,8 @@ CREATE TABLE settings (
     name TEXT PRIMARY KEY,
     value TEXT NOT NULL
 );
+
+CREATE TABLE course_roster (
+    students BLOB NOT NULL,     -- a list of students.Student, as given to `links`
+    after INTEGER NOT NULL      -- the last rowid in rosters at that time
+);

@@ -34,7 +34,9 @@ def has_private_mounts() -> bool:
     return linux.works(linux.own_mounts) or linux.works(without_privilege)
 
 
-def choose(*, no_sandbox: bool = False) -> Protection:
+def choose(*, no_sandbox: bool = False, optional: bool = True) -> Protection:
+    """`optional` says whether the command has --no-sandbox."""
+    way_out = ", or pass --no-sandbox if you trust every notebook." if optional else "."
     if sys.platform != "linux":
         raise WrongCall(
             "Running notebooks needs Linux, whose kernel provides the sandbox and the limits. "
@@ -46,8 +48,7 @@ def choose(*, no_sandbox: bool = False) -> Protection:
         return "none"
     if not has_libseccomp():
         raise WrongCall(
-            "The sandbox needs libseccomp. Install it (Debian and Ubuntu: libseccomp2), "
-            "or pass --no-sandbox if you trust every notebook."
+            "The sandbox needs libseccomp. Install it (Debian and Ubuntu: libseccomp2)" + way_out
         )
     if landlock_version():
         return "landlock"
@@ -56,5 +57,5 @@ def choose(*, no_sandbox: bool = False) -> Protection:
     raise WrongCall(
         "This machine allows neither Landlock (Linux 5.13 or later) nor user namespaces, so only "
         "root can sandbox a notebook. In a container, allow the three landlock_* system calls. "
-        "Or grade on another machine or as root, or pass --no-sandbox if you trust every notebook."
+        "Or grade on another machine or as root" + way_out
     )
