@@ -1,5 +1,6 @@
 """Every edit that staff make: who made it, when and why, and how to take it back."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec import field, msgpack
@@ -211,6 +212,17 @@ def last_to_undo(book: Gradebook, assignment: Assignment, author: str) -> Change
             continue
         return change
     return None
+
+
+def move_decisions(book: Gradebook, assignment: str, new_ids: Mapping[str, str]) -> None:
+    """So that a decision can still be undone when its student has another id."""
+    query = "SELECT id FROM changes WHERE assignment = ? AND question = ''"
+    for (change_id,) in book.execute(query, (assignment,)).fetchall() if new_ids else ():
+        edit = _edit(book, change_id)
+        moved = tuple(replace(d, student=new_ids.get(d.student, d.student)) for d in edit.decided)
+        if moved != edit.decided:
+            encoded = msgpack.encode(replace(edit, decided=moved))
+            book.execute("UPDATE changes SET edit = ? WHERE id = ?", (encoded, change_id))
 
 
 def _edit(book: Gradebook, change_id: int) -> Edit:

@@ -86,6 +86,11 @@ def answered(book: Gradebook, assignment: str) -> list[RegradeRequest]:
     return _select(book, assignment, "answer != '' ORDER BY answered_at DESC, id DESC")
 
 
+def askers(book: Gradebook, assignment: str) -> set[str]:
+    rows = book.execute("SELECT student FROM regrade_requests WHERE assignment = ?", (assignment,))
+    return {student for (student,) in rows}
+
+
 def load(book: Gradebook, assignment: str, request: int) -> RegradeRequest | None:
     # A number from a link may be of any size.
     return next(iter(_select(book, assignment, "id = CAST(? AS INTEGER)", str(request))), None)

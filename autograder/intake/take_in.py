@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from autograder.gradebook import assignments, people, submissions
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.intake import course_roster
+from autograder.intake.changed_ids import following_students
 from autograder.intake.enrolment import few, noting_groups, settle
 from autograder.intake.fit import Judge
 from autograder.intake.layout import Finder, clashing
@@ -23,7 +24,7 @@ from autograder.model import late_policy
 from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment, Record
 from autograder.model.students import Entry, Stray, Student
-from autograder.scoring import keep_marks_with_work
+from autograder.scoring import keep_marks_with_work, ledger
 
 
 class Intake(Record, frozen=True):
@@ -95,8 +96,10 @@ def _enrol(book: Gradebook, name: str, words: Vocabulary) -> tuple[list[Entry], 
     """Makes the class anew. Gives it, the notices, and for how many other work now counts."""
     entries, notices = settle(submissions.handed_in(book, name), people.roster(book, name), words)
     before = people.owners(book, name)
-    changed = people.set_class(book, name, noting_groups(entries))
-    keep_marks_with_work.follow_work(book, name, before, people.owners(book, name))
+    ledger.note_released(book, name)
+    with following_students(book, name):
+        changed = people.set_class(book, name, noting_groups(entries))
+        keep_marks_with_work.follow_work(book, name, before, people.owners(book, name))
     return entries, notices, changed
 
 

@@ -19,6 +19,7 @@ from autograder.lms.personal_names import Vocabulary
 from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment
 from autograder.model.students import UPLOAD, Entry, Student
+from autograder.scoring import ledger
 
 
 def take_upload(
@@ -38,6 +39,7 @@ def take_upload(
     folder = Folder(f"{UPLOAD} {secrets.token_hex(8)}", "", [_file(*f) for f in files.items()])
     with transaction(book):
         student = _enrolled(book, name, person)
+        ledger.note_released(book, name, [student.id], time)
         known_as = tuple(dict.fromkeys((*student.handed_in_as, student.id)))
         words = Vocabulary(name, [other.name for other in others], assignment.notebooks)
         store = Store(book, Judge(assignment, others), words, set(), scripts, known_as)

@@ -18,7 +18,7 @@ TITLES = {
     Why.NOT_GRADED: "Held, through no fault of the student",
     Why.NO_POINTS: "Written questions have no points yet",
     Why.STRANDED: "Marks belong to a question that is gone",
-    Why.FELL: "An exported grade would fall",
+    Why.FELL: "An exported or released grade would fall",
     Why.CHANGED: "An answer changed after it was marked",
     Why.PASSED_OVER: "Points were lost to something that the grader cannot do",
     Why.FILE_REPLACED: "The student’s copy of a supplied file was not used",

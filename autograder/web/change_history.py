@@ -6,17 +6,22 @@ from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
 
-from autograder.gradebook import changes, marks, people, runs, score_log
+from autograder.gradebook import changes, marks, runs, score_log
+from autograder.gradebook.accounts import Role
 from autograder.gradebook.changes import Change, Conflict, Edit
 from autograder.gradebook.database import transaction
+from autograder.gradebook.decisions import Decision, Kind
 from autograder.gradebook.marks import Rubric
 from autograder.model.errors import Problem
 from autograder.model.records import Question
 from autograder.scoring import ledger
 from autograder.scoring.review_keys import handle, version
+from autograder.scoring.schedule import Timetable
 from autograder.web import edits, groups, request_context
-from autograder.web.access import STAFF, allow, ta_name
+from autograder.web.access import STAFF, account, allow, ta_name
+from autograder.web.decisions import show_extension
 from autograder.web.not_final import VERDICTS
+from autograder.web.regrades import name_of
 from autograder.web.request_context import Page, assignment, book, link
 
 views = Blueprint("history", __name__, url_prefix="/a/<name>")
@@ -39,7 +44,7 @@ def listing() -> str:
 @allow(*STAFF)
 def scores() -> str:
     page = Page(score_log.moves(book(), assignment().name)[::-1], 100)
-    return render_template("scores.html", page=page, name_of=_name_of)
+    return render_template("scores.html", page=page, name_of=name_of)
 
 
 @views.get("/change")
@@ -57,6 +62,8 @@ def undo() -> ResponseReturnValue:
     try:
         with transaction(book()):
             made, edit = _load(request.form.get("change", 0, int))
+            if edit.decided and account().role != Role.INSTRUCTOR:
+                abort(403, "Only an instructor can undo a release or an extension.")
             if made.undone_by:
                 raise Conflict("That change has been undone already.")
             changes.check(book(), assignment(), edit.reversed())
@@ -76,6 +83,14 @@ def undo() -> ResponseReturnValue:
             ledger.make_edit(book(), assignment(), reverse, ta_name(), reason, undoes=made)
     except Problem as problem:
         abort(409, f"Nothing was undone. {problem} Undo any later change first, under History.")
+    if edit.reply:
+        return request_context.saved(reverse, link("regrades.one", request=edit.reply.request))
+    if edit.decided:
+        student = edit.decided[0].student
+        there = link("decisions.extensions", student=handle(student))
+        known = student and name_of(student) is not None
+        other = link(".listing" if student else "decisions.release")
+        return request_context.saved(reverse, there if known else other)
     asked = _question(reverse.question)
     answers = runs.answers(book(), assignment().name, asked) if asked else []
     for student in (row.student for row in answers if row.student in reverse.marks):
@@ -118,10 +133,19 @@ def _show(made: Change, edit: Edit, rubric: Rubric, to_confirm: str = "") -> str
         Row(each.student, f"{each.text} {VERDICTS[each.before]}", VERDICTS[each.after])
         for each in edit.settled
     ]
+    rows += [_decided(each) for each in edit.decided if each.kind == Kind.EXTENSION]
+    if edit.reply:
+        rows.append(Row(edit.reply.student, edit.reply.before, edit.reply.after))
     page = Page(rows, len(rows) + 1 if to_confirm else 100)
     return render_template(
-        "change.html", change=made, edit=edit, page=page, name_of=_name_of, to_confirm=to_confirm
+        "change.html", change=made, edit=edit, page=page, name_of=name_of, to_confirm=to_confirm
     )
+
+
+def _decided(extension: Decision) -> Row:
+    timetable = Timetable.load(book(), assignment())
+    texts = (extension.before, extension.after)
+    return Row(extension.student, *(text and show_extension(timetable, text) for text in texts))
 
 
 def _load(change_id: int) -> tuple[Change, Edit]:
@@ -133,9 +157,3 @@ def _load(change_id: int) -> tuple[Change, Edit]:
 
 def _question(question: str) -> Question | None:
     return next((each for each in assignment().questions if each.id == question), None)
-
-
-def _name_of(student: str) -> str | None:
-    """None for one who has left the class."""
-    entry = people.entry(book(), assignment().name, student)
-    return entry.student.name if entry else None

@@ -27,11 +27,11 @@ VERDICTS = {
     Verdict.OPEN: "Not final.",
     Verdict.ACCEPT: "The grade is right as it stands.",
     Verdict.WITHHOLD: "No grade is sent.",
-    Verdict.KEEP: "The exported grade is kept.",
+    Verdict.KEEP: "The earlier grade is kept.",
 }
 USUAL = {Verdict.ACCEPT: "Accept the grade", Verdict.WITHHOLD: "Send no grade"}
 CHOICES = {
-    Why.FELL: {Verdict.ACCEPT: "Accept the lower grade", Verdict.KEEP: "Keep the exported grade"},
+    Why.FELL: {Verdict.ACCEPT: "Accept the lower grade", Verdict.KEEP: "Keep the earlier grade"},
     Why.NOT_GRADABLE: {Verdict.WITHHOLD: "Send no grade"},
 }
 

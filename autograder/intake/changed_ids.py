@@ -1,0 +1,68 @@
+"""Keeps what staff decided with its student, when a download or a roster gives them another id."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from autograder.gradebook import accounts, changes, decisions, people, regrade_requests, sent
+from autograder.gradebook.database import Gradebook
+from autograder.gradebook.decisions import Kind
+from autograder.lms.matching import match
+from autograder.model.students import Student
+
+
+def known_students(book: Gradebook, name: str) -> list[Student]:
+    """The class, and then those with an account who are not in it yet."""
+    members = [entry.student for entry in people.entries(book, name)]
+    others = [each.student for each in accounts.everyone(book) if each.student]
+    found, taken = _same_people(others, members), {member.id for member in members}
+    return members + [each for each in others if each.id not in found and each.id not in taken]
+
+
+@contextmanager
+def following_students(book: Gradebook, name: str) -> Iterator[None]:
+    """Around a change of the class: extensions, requests and totals sent go to the new ids."""
+    extensions = decisions.load(book, name, Kind.EXTENSION)
+    totals = sent.load(book, name, None)
+    concerned = {*extensions, *totals, *regrade_requests.askers(book, name)}
+    before = [s for s in known_students(book, name) if s.id in concerned] if concerned else []
+    yield
+    if not before:
+        return
+    after = [entry.student for entry in people.entries(book, name)]
+    same = _same_people(before, after)
+    credited = defaultdict(list)
+    for student in after:
+        for owner in student.handed_in_as:
+            credited[owner].append(student.id)
+    heirs = {}
+    for old in before:
+        # Work under a group's name, or under a file's, passes to all whom the roster credits.
+        by_work = credited[old.id] if old.id in old.handed_in_as else []
+        if (new := by_work or ([same[old.id]] if old.id in same else [])) not in ([], [old.id]):
+            heirs[old.id] = new
+
+    for old_id in heirs:
+        decisions.store(book, name, Kind.EXTENSION, old_id, "")
+    for old_id in sorted(heirs.keys() & extensions.keys()):
+        for new_id in heirs[old_id]:
+            if not decisions.value(book, name, Kind.EXTENSION, new_id):
+                decisions.store(book, name, Kind.EXTENSION, new_id, extensions[old_id])
+    renamed = {old_id: new[0] for old_id, new in heirs.items() if len(new) == 1}
+    regrade_requests.move(book, name, renamed)
+    changes.move_decisions(book, name, renamed)
+    moved = [
+        old_id for old_id in renamed if old_id in totals and same.get(old_id) == renamed[old_id]
+    ]
+    sent.forget(book, name, moved)
+    own = sent.load(book, name, [renamed[old_id] for old_id in moved])
+    sent.store(book, name, {renamed[old_id]: totals[old_id] for old_id in moved} | own)
+
+
+def _same_people(these: Sequence[Student], members: Sequence[Student]) -> dict[str, str]:
+    """The id that each bears among the members. Names never decide."""
+    ids = {member.id: member.ids.items() for member in members}
+    same = {s.id: s.id for s in these if s.id in ids and s.ids.items() <= ids[s.id]}
+    rest = [student for student in these if student.id not in same]
+    found = match(rest, members).items()
+    return same | {rest[place].id: members[fit.row].id for place, fit in found if not fit.by_name}
