@@ -16,10 +16,12 @@ from autograder.scoring.review_keys import handle
 from autograder.web import (
     access,
     change_history,
+    decisions,
     marking,
     not_final,
     pages,
     people,
+    regrades,
     request_context,
     sign_in,
 )
@@ -55,6 +57,8 @@ def create_app(
     if course:
         app.register_blueprint(people.views)
     for module in (pages, marking, change_history, not_final):
+        app.register_blueprint(module.views)
+    for module in (decisions, regrades):
         app.register_blueprint(module.views)
 
     @app.get("/base.css")
