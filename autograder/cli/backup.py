@@ -10,7 +10,8 @@ from autograder.cli import options
 @options.out
 def backup(file: Path, out: Path) -> None:
     """Write a whole copy of the gradebook, even while it is in use."""
-    from autograder.gradebook.database import FILE_NAME, back_up
+    from autograder.gradebook.backup import back_up
+    from autograder.gradebook.database import FILE_NAME
 
     back_up(out, file)
     click.echo(f"Wrote {file}. To restore it, copy it to {out / FILE_NAME} while nothing runs.")

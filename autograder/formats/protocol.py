@@ -25,6 +25,7 @@ class Job(Record, frozen=True):
     metadata: dict[str, Any] = field(default_factory=dict)  # for otter plugins, as Gradescope's
     part: str = ""  # which of the assignment's notebooks this is, where `in_parts` says
     find_line: bool = True  # whether to search a failed answer for its faulty line
+    figures: bool = True  # whether to render those that the notebook shows
 
 
 class Samples(Record, frozen=True):
@@ -95,6 +96,10 @@ class LoadedAssignment(Record, frozen=True):
     def hand_out(self, course: Path) -> bytes:
         """The zip that students are given."""
         raise NotImplementedError
+
+    def public_part(self, course: Path) -> Self | None:
+        """With no hidden check and no hidden data. None if there is no public check."""
+        return None
 
     def samples(self, course: Path) -> Samples:
         """Raises Problem where the handout would give a solution away."""

@@ -10,7 +10,6 @@ from msgspec import json
 from autograder.gradebook.disks import refuse_unsafe
 from autograder.gradebook.migrations import type_failures
 from autograder.model.errors import Problem, WrongCall
-from autograder.model.files import drafted
 
 Gradebook = sqlite3.Connection
 
@@ -22,7 +21,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 @contextmanager
 def open_gradebook(out: Path, *, create: bool = False) -> Iterator[Gradebook]:
     path = out / FILE_NAME
-    with _connected(out, create=create) as book:
+    with connected(out, create=create) as book:
         try:
             # With a write-ahead log, a copy of the one file would lack the latest marks.
             book.execute("PRAGMA journal_mode = DELETE")
@@ -40,7 +39,7 @@ def open_gradebook(out: Path, *, create: bool = False) -> Iterator[Gradebook]:
 
 
 @contextmanager
-def _connected(out: Path, *, create: bool = False) -> Iterator[Gradebook]:
+def connected(out: Path, *, create: bool = False) -> Iterator[Gradebook]:
     """The file as it is, in whatever format."""
     path = out / FILE_NAME
     refuse_unsafe(out.resolve())
@@ -74,15 +73,6 @@ def transaction(book: Gradebook) -> Iterator[None]:
     book.execute("BEGIN IMMEDIATE")
     with book:
         yield
-
-
-def back_up(out: Path, to: Path) -> None:
-    """Writes a whole copy, whatever other commands are doing, and converts neither file."""
-    with _connected(out) as book:
-        if to.exists() and to.samefile(out / FILE_NAME):
-            raise WrongCall(f"{to} is the gradebook itself. Name another file.")
-        with drafted(to, private=True) as draft, closing(sqlite3.connect(draft)) as copy:
-            book.backup(copy)
 
 
 def of_students(students: Sequence[str] | None) -> tuple[str, tuple[str, ...]]:

@@ -18,8 +18,13 @@ def load_work(book: Gradebook, submission_id: int) -> tuple[Notebook, dict[str, 
         "SELECT digest, details FROM submissions WHERE id = ?", (submission_id,)
     ).fetchone()
     submission = msgpack.decode(details, type=Submission)
-    files = {path: _blob(book, each) for path, each in submission.files.items()}
-    return read_notebook(_blob(book, digest), submission.file_name), files
+    files = {path: blob(book, each) for path, each in submission.files.items()}
+    return read_notebook(blob(book, digest), submission.file_name), files
+
+
+def get(book: Gradebook, submission_id: int) -> Submission:
+    row = book.execute("SELECT details FROM submissions WHERE id = ?", (submission_id,)).fetchone()
+    return msgpack.decode(row[0], type=Submission)
 
 
 def notebook_file(book: Gradebook, submission_id: int) -> dict[str, bytes]:
@@ -39,7 +44,7 @@ def keep(book: Gradebook, content: bytes) -> str:
     return digest
 
 
-def _blob(book: Gradebook, digest: str) -> bytes:
+def blob(book: Gradebook, digest: str) -> bytes:
     row = book.execute("SELECT content FROM blobs WHERE digest = ?", (digest,)).fetchone()
     return bytes(row[0])
 

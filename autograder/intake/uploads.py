@@ -36,7 +36,7 @@ def take_upload(
     if not files:
         raise WrongCall("A submission needs at least one file.")
     name = assignment.name
-    folder = Folder(f"{UPLOAD} {secrets.token_hex(8)}", "", [_file(*f) for f in files.items()])
+    folder = Folder(f"{UPLOAD} {secrets.token_hex(8)}", "", [as_file(*f) for f in files.items()])
     with transaction(book):
         student = _enrolled(book, name, person)
         ledger.note_released(book, name, [student.id], time)
@@ -53,7 +53,21 @@ def take_upload(
     return entry, next(here)
 
 
-def _file(path: str, content: bytes) -> File:
+def entry_of(book: Gradebook, name: str, person: Student) -> Entry | None:
+    """The person's place in the class, if they have one, found as their upload would find it."""
+    try:
+        return people.entry(book, name, _enrolled(book, name, person).id)
+    except WrongCall:
+        return None
+
+
+def plain_name(path: str) -> str:
+    """A name that a browser sent, as a path that stays inside the submission."""
+    parts = (text_name(part) for part in path.replace("\\", "/").split("/"))
+    return "/".join(part for part in parts if part not in ("", ".", "..")) or "upload"
+
+
+def as_file(path: str, content: bytes) -> File:
     parts = tuple(text_name(part) for part in path.replace("\\", "/").split("/") if part)
     if not parts or ".." in parts:
         raise WrongCall(f"'{text_name(path)}' is not a path inside the submission.")

@@ -47,6 +47,7 @@ class StartKernel(Message):
     seed: int
     libraries: tuple[tuple[str, ...], ...] = ()  # to be imported already, a family at a time
     pass_over: bool = True
+    figures: bool = True
 
 
 class EndKernel(Message):

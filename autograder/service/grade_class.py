@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock
-
 from autograder.formats.loading import load_assignment, private_path
 from autograder.formats.protocol import Job
 from autograder.gradebook import assignments, people, score_log
@@ -14,6 +12,7 @@ from autograder.model.records import Run
 from autograder.reports.publish import publish
 from autograder.scoring import ledger
 from autograder.scoring.standing import Standing
+from autograder.service import grading_lock
 from autograder.service.open_assignment import OpenAssignment, choose_protection
 from autograder.service.workers.libraries import wanted_by, wanted_in
 from autograder.service.workers.pool import open_pool
@@ -53,7 +52,7 @@ def grade_class(
     with (
         open_gradebook(batch.out, create=adds) as book,
         # A second `grade` waits here, and then finds little left to do.
-        FileLock(batch.out / f".{loaded.assignment.name}.lock"),
+        grading_lock.whole_class(batch.out, loaded.assignment.name),
     ):
         opened = OpenAssignment(
             book,

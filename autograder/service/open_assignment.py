@@ -17,7 +17,7 @@ from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.intake.take_in import take_in
 from autograder.intake.uploads import take_upload
-from autograder.model.records import Run
+from autograder.model.records import Assignment, Run
 from autograder.model.students import Entry, Student
 from autograder.reports.publish import Publication, publish
 from autograder.sandbox.host import protection
@@ -47,13 +47,14 @@ class OpenAssignment:
         cell_seconds: float | None = None,
         regrade: bool = False,
         takes_work: bool = True,
+        known_others: Sequence[Assignment] | None = None,
     ) -> None:
         """Makes `loaded` the assignment's current form. No notebook may read what is `private`."""
         loaded = _under_stored_name(book, loaded)
         self.out, self.name = out, loaded.assignment.name
         if takes_work and self.name in assignments.names(book):
             loaded.refuse_namesake(assignments.as_given(book, self.name))
-        self.others = others(course, loaded)
+        self.others = others(course, loaded) if known_others is None else known_others
         self.loaded, self.prints, self._notices = _register(
             book, loaded, cell_seconds, regrade=regrade
         )
@@ -89,7 +90,13 @@ class OpenAssignment:
         return pending
 
     def take_upload(
-        self, book: Gradebook, person: Student | str, files: Mapping[str, bytes], time: datetime
+        self,
+        book: Gradebook,
+        person: Student | str,
+        files: Mapping[str, bytes],
+        time: datetime,
+        *,
+        class_files: bool = True,
     ) -> tuple[Entry, int, Publication]:
         """Gives the student's entry, this submission's id, and the files that are left to write."""
         assignment, scripts = self.loaded.assignment, self.loaded.accepts_scripts
@@ -99,7 +106,8 @@ class OpenAssignment:
             )
             students = [entry.student.id]
             ledger.note_moves(book, self.name, students)
-            return entry, submission, Publication.of_changes(book, self.out, self.name, students)
+            first_step = Publication.of_changes if class_files else Publication.of_students
+            return entry, submission, first_step(book, self.out, self.name, students)
 
     def job(self, book: Gradebook, submission: int, entry: Entry) -> Job:
         notebook, files = submissions.load_work(book, submission)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from autograder.cli.export_summary import export_and_sum_up
 from autograder.gradebook import found_questions, marks, people, score_log, sent
-from autograder.gradebook.database import back_up
+from autograder.gradebook.backup import back_up
 from autograder.intake import enrolment
 from autograder.lms import feedback_zip
 from autograder.model.errors import Problem

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
+from typing import Self
+
+from msgspec.structs import replace
 
 from autograder.formats import config
 from autograder.formats.native.known_answers import read_answers
@@ -20,6 +23,7 @@ class NativeAssignment(LoadedAssignment, frozen=True, tag="Package"):  # the tag
     master: Master
     answers: tuple[KnownAnswer, ...]
     files: dict[str, bytes]  # by their path in the course; all but masters, starters and answers
+    is_public_part: bool = False
 
     @property
     def sources(self) -> list[str]:
@@ -61,8 +65,16 @@ class NativeAssignment(LoadedAssignment, frozen=True, tag="Package"):  # the tag
 
     def with_grader(self, folder: Path, use: Callable[[Grade], None]) -> None:
         from autograder.formats.native.native_grader import with_grader
+        from autograder.formats.native.public_grader import with_public_grader
 
-        with_grader(self, folder, lambda grader: use(grader.grade))
+        if self.is_public_part:
+            return with_public_grader(self, folder, use)
+        return with_grader(self, folder, lambda grader: use(grader.grade))
+
+    def public_part(self, course: Path) -> Self | None:
+        files = {path: text for path, text in self.files.items() if path.startswith(f"{PUBLIC}/")}
+        part = replace(self, answers=(), files=files, is_public_part=True)
+        return part if part.check_files else None
 
     def hand_out(self, course: Path) -> bytes:
         from autograder.formats.native.handout import make_handout

@@ -41,19 +41,23 @@ T = TypeVar("T")
 
 def with_grader(loaded: NativeAssignment, folder: Path, use: Callable[["NativeGrader"], T]) -> T:
     """Unpacks the assignment in `folder`. The grader works only until `use` returns."""
+
+    def start(suite: Suite) -> T:
+        _check_points(loaded.assignment, suite)
+        return use(NativeGrader(loaded, suite, run_solution(loaded)))
+
+    return with_checks(loaded, folder, start)
+
+
+def with_checks(loaded: NativeAssignment, folder: Path, use: Callable[[Suite], T]) -> T:
     data = {f"data/{path}": content for path, content in loaded.data.items()}
     for path, content in (loaded.files | data).items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
     (folder / "data").mkdir(parents=True, exist_ok=True)
     checks = [folder / path for path in loaded.check_files] or [folder / "data"]
-
-    def start(suite: Suite) -> T:
-        _check_points(loaded.assignment, suite)
-        return use(NativeGrader(loaded, suite, run_solution(loaded)))
-
     with chdir(folder / "data"):
-        return with_suite(folder, checks, start)
+        return with_suite(folder, checks, use)
 
 
 def run_solution(loaded: NativeAssignment) -> Reference:
@@ -149,23 +153,11 @@ class NativeGrader:
             segments_with_plots(notebook, master.questions, master.given_steps),
             questions,
             lambda segment: executed.append((segment, session.run_cell(segment))),
-            lambda question: self._try(question, session, scoring_seed(seed)),
+            lambda question: try_question(
+                self._suite, question, session, scoring_seed(seed), self._reference.solution
+            ),
         )
         return attempts, executed
-
-    def _try(self, question: Question, session: Session, seed: int) -> list[Trial]:
-        link, met = CheckLink(session), len(session.met_in_calls)
-        solution = self._reference.solution
-        trials = self._suite.try_question(question.id, link.for_check, seed, solution)
-        if any(trial.check.secret for trial in trials) and session.met_in_calls[met:]:
-            # The reason may quote what the function was given.
-            session.met_in_calls[met:] = [Obstacle("it needs something that the grader lacks")]
-        if link.stop and session.blame_background(link.stop):
-            return self._try(question, session, seed)
-        for trial in trials:
-            if isinstance(trial.error, SandboxError):
-                raise trial.error
-        return trials
 
     def _pass_with_solution(self, trial: Trial) -> list[Observation]:
         """Makes sure that the check can be passed, and gives what it saw of the solution."""
@@ -180,6 +172,26 @@ class NativeGrader:
         assert solved.conversation
         self._seen_of_solution[check] = trial.seed, solved.conversation.seen
         return solved.conversation.seen
+
+
+def try_question(
+    suite: Suite,
+    question: Question,
+    session: Session,
+    seed: int,
+    solution: Callable[[str], object] | None,
+) -> list[Trial]:
+    link, met = CheckLink(session), len(session.met_in_calls)
+    trials = suite.try_question(question.id, link.for_check, seed, solution)
+    if any(trial.check.secret for trial in trials) and session.met_in_calls[met:]:
+        # The reason may quote what the function was given.
+        session.met_in_calls[met:] = [Obstacle("it needs something that the grader lacks")]
+    if link.stop and session.blame_background(link.stop):
+        return try_question(suite, question, session, seed, solution)
+    for trial in trials:
+        if isinstance(trial.error, SandboxError):
+            raise trial.error
+    return trials
 
 
 def _check_points(assignment: Assignment, suite: Suite) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -19,6 +20,7 @@ from autograder.formats.protocol import Grade, Job, LoadedAssignment, Samples, f
 from autograder.model.errors import Problem
 from autograder.model.limits import MB, Limits
 from autograder.model.records import Assignment, Run
+from autograder.notebooks.code import statements
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.writer import to_file
 
@@ -62,6 +64,23 @@ class NbgraderAssignment(LoadedAssignment, frozen=True, tag=True):
 
         name = self.assignment.name
         return zipped({f"{name}/{path}": content for path, content in self.given.items()})
+
+    def public_part(self, course: Path) -> Self | None:
+        """A test cell that is all hidden is no question of it."""
+        notebooks = tuple(replace(each, cells=each.given_cells) for each in self.notebooks)
+        asked = (each for source in notebooks for each in self.asked(source))
+        shown = tuple(
+            a.question for a in asked if not a.question.manual and statements(a.cell.whole)
+        )
+        support = {path: text for path, text in self.support.items() if path not in self.withheld}
+        part = replace(
+            self,
+            assignment=replace(self.assignment, questions=shown),
+            notebooks=notebooks,
+            support=support,
+            editable=tuple(path for path in self.editable if path in support),
+        )
+        return part if shown else None
 
     def samples(self, course: Path) -> Samples:
         first = next(source for source in self.notebooks if source.is_graded)

@@ -65,6 +65,11 @@ class Source(Record, frozen=True):
         return Notebook(tuple(cell.given for cell in self.cells))
 
     @property
+    def given_cells(self) -> tuple[SourceCell, ...]:
+        """Without solutions, hidden tests or mark schemes."""
+        return tuple(SourceCell(c.given, c.given.source, c.role, c.points) for c in self.cells)
+
+    @property
     def solved(self) -> Notebook:
         return Notebook(tuple(replace(cell.given, source=cell.whole) for cell in self.cells))
 

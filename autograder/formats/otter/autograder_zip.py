@@ -260,10 +260,10 @@ def _sources(path: Path, members: dict[str, bytes]) -> dict[str, str]:
     }
     for name, content in members.items():
         if name.endswith(".ipynb"):
-            sources = _in_metadata(content) | sources
+            sources = tests_in_metadata(content) | sources
     if not sources:
         # Otter Assign writes the instructor's notebook beside the zip.
-        beside = [_in_metadata(each.read_bytes()) for each in path.parent.glob("*.ipynb")]
+        beside = [tests_in_metadata(each.read_bytes()) for each in path.parent.glob("*.ipynb")]
         if len(found := list(filter(None, beside))) == 1:
             sources = found[0]
     return sources
@@ -277,7 +277,7 @@ def _written(
     master = without_timestamp(path.stem).removesuffix("-autograder")
 
     def has_these_tests(content: bytes) -> bool:
-        return bool(cases) and asked_by(_in_metadata(content).values()).cases == cases
+        return bool(cases) and asked_by(tests_in_metadata(content).values()).cases == cases
 
     # A student's notebook may lie beside the zip, and a lecture's in it, among the support files.
     beside = [
@@ -308,7 +308,7 @@ def _decoded(path: Path, name: PurePosixPath, content: bytes) -> str:
         ) from error
 
 
-def _in_metadata(notebook: bytes) -> dict[str, str]:
+def tests_in_metadata(notebook: bytes) -> dict[str, str]:
     """Each test, as the text of the test file that it stands for."""
     try:
         otter = json.loads(notebook)["metadata"]["otter"]

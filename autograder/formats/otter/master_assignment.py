@@ -50,6 +50,11 @@ class MasterAssignment(OtterAssignment, frozen=True, tag=True):
 
         return make_handout(course, self)
 
+    def public_part(self, course: Path) -> "MasterAssignment | None":
+        from autograder.formats.otter.master_public import public_part
+
+        return public_part(course, self)
+
     def samples(self, course: Path) -> Samples:
         from autograder.formats.otter.master_handout import make_samples
 

@@ -166,6 +166,8 @@ class Parent:
                 Path(name).parent.mkdir(parents=True, exist_ok=True)
                 Path(name).write_bytes(content)
             self.shell.passing_over.enabled = request.pass_over
+            if not request.figures:
+                self.shell.render_no_figures()
             self.shell.move_in(request.files)
             serve(
                 Channel(socket.socket(fileno=connection)), self.shell, request.seed, self.run_case

@@ -77,6 +77,7 @@ class Session:
         *,
         libraries: tuple[tuple[str, ...], ...] = (),
         pass_over: bool = True,
+        figures: bool = True,
     ) -> None:
         """The notebook can read `seed`. Without `pass_over`, every error stops its cell."""
         self.limits = parent.limits
@@ -84,7 +85,7 @@ class Session:
         self.met_in_calls: list[Obstacle] = []
         self.parent = parent
         self.files = files
-        self._start = StartKernel(files, seed, libraries, pass_over)
+        self._start = StartKernel(files, seed, libraries, pass_over, figures)
         self._kernel: Kernel | None = None
         self.history: list[Ran] = []
         self._spent = 0.0

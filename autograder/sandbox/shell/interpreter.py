@@ -147,6 +147,10 @@ class Shell(InteractiveShell):
             self.home_paths.install(files)
             library_versions.restore_numpy_names(is_students)
 
+    def render_no_figures(self) -> None:
+        formatter: Any = self.display_formatter
+        formatter.formatters["image/png"].enabled = False
+
     def show_nothing(self) -> None:
         """From now on no value is formatted, and so no figure is rendered."""
         formatter: Any = self.display_formatter

@@ -80,7 +80,9 @@ def _do(
     def attempt(*, pass_over: bool) -> tuple[Run, Session]:
         # What SIGKILL ended may be the host's doing, so it counts only if it happens twice.
         for _ in range(2):
-            session = Session(parent, files, libraries=libraries, pass_over=pass_over)
+            session = Session(
+                parent, files, libraries=libraries, pass_over=pass_over, figures=job.figures
+            )
             with closing(session):
                 run = grade(job, session)
                 disk_is_full = shutil.disk_usage(parent.folder).free < MB

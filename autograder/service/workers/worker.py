@@ -3,6 +3,7 @@
 import os
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from autograder.formats.protocol import Job
@@ -22,12 +23,12 @@ class Worker:
         self._closed = False
         self._start()
 
-    def grade(self, job: Job) -> Run:
+    def grade(self, job: Job, begin: Callable[["Worker"], None] | None = None) -> Run:
         """Raises Problem if the assignment does not load, or the sandbox does not start."""
         fault = "The worker process ended while it graded this notebook."
         for _ in range(2):
             with suppress(EOFError):
-                if isinstance(answer := self._ask(job), Run):
+                if isinstance(answer := self._ask(job, begin), Run):
                     return answer
                 fault = answer
             if self._closed:
@@ -38,6 +39,10 @@ class Worker:
             if self._closed:  # `hang_up` may have met the old channel
                 break
         return held(fault)
+
+    @property
+    def is_closed(self) -> bool:
+        return self._closed
 
     def hang_up(self) -> None:
         """Safe from another thread. The worker cleans up and ends, and `grade` returns."""
@@ -59,12 +64,14 @@ class Worker:
         self._channel.close()
         self._process.wait()
 
-    def _ask(self, job: Job) -> Run | str:
+    def _ask(self, job: Job, begin: Callable[["Worker"], None] | None) -> Run | str:
         if not self._configured:
             self._channel.send(self.config.packed)
             if problem := self._channel.receive(str | None):
                 raise Problem(problem)
             self._configured = True
+        if begin:
+            begin(self)
         self._channel.send(job)
         answer: Run | str = self._channel.receive(Run | str)
         return answer
@@ -84,15 +91,24 @@ class WarmWorkers:
         self._busy: set[Worker] = set()
         self._closed = False
 
-    def grade(self, config: WorkerConfig, job: Job) -> Run:
+    def grade(
+        self,
+        config: WorkerConfig,
+        job: Job,
+        begin: Callable[[Worker], None] | None = None,
+        end: Callable[[], None] | None = None,
+    ) -> Run:
+        """`begin` is given the worker once that is ready, and may hang it up until `end`."""
         worker, run = self._take(config), None
         try:
-            run = worker.grade(job)
+            run = worker.grade(job, begin)
         finally:
+            if end:
+                end()
             with self._changed:
                 self._busy.remove(worker)
                 self._changed.notify_all()
-                if run is None or self._closed:
+                if run is None or self._closed or worker.is_closed:
                     worker.close()
                 else:
                     self._idle.append(worker)

@@ -1,0 +1,61 @@
+"""The uploads that had a receipt, each with its files and its public result."""
+
+from typing import NamedTuple
+
+from msgspec import msgpack
+
+from autograder.gradebook import submissions
+from autograder.gradebook.database import Gradebook, transaction
+from autograder.model.upload import Upload
+
+
+class Unfinished(NamedTuple):
+    id: str
+    account: int
+    assignment: str
+    arrived: float
+    submission: int | None
+
+
+def add(book: Gradebook, upload: Upload, files: dict[str, bytes]) -> None:
+    """One that is here already stays as it is."""
+    key = upload.id, upload.account, upload.assignment, upload.arrived.timestamp()
+    with transaction(book):
+        for content in files.values():
+            submissions.keep(book, content)
+        book.execute(
+            "INSERT OR IGNORE INTO uploads VALUES (?, ?, ?, ?, NULL, NULL, ?)",
+            (*key, msgpack.encode(upload)),
+        )
+
+
+def amend(book: Gradebook, upload: Upload) -> None:
+    status = upload.run.status if upload.run else None
+    book.execute(
+        "UPDATE uploads SET submission = ?, status = ?, details = ? WHERE id = ?",
+        (upload.submission, status, msgpack.encode(upload), upload.id),
+    )
+
+
+def get(book: Gradebook, upload_id: str) -> Upload | None:
+    row = book.execute("SELECT details FROM uploads WHERE id = ?", (upload_id,)).fetchone()
+    return msgpack.decode(row[0], type=Upload) if row else None
+
+
+def of_account(book: Gradebook, account: int, assignment: str) -> list[Upload]:
+    query = "SELECT details FROM uploads WHERE account = ? AND assignment = ?"
+    rows = book.execute(query, (account, assignment)).fetchall()
+    return [msgpack.decode(details, type=Upload) for (details,) in rows]
+
+
+def files(book: Gradebook, upload: Upload) -> dict[str, bytes]:
+    return {name: submissions.blob(book, digest) for name, digest in upload.files.items()}
+
+
+def unfinished(book: Gradebook) -> list[Unfinished]:
+    """Those that are queued or held, oldest first."""
+    rows = book.execute(
+        "SELECT id, account, assignment, arrived, submission FROM uploads "
+        "WHERE status IS NULL OR status = 'held' ORDER BY arrived"
+    )
+    return [Unfinished(*row) for row in rows]

@@ -1,0 +1,33 @@
+"""Keeps `grade` and the server, or two of `grade`, from running the same notebook twice."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def whole_class(out: Path, name: str) -> Iterator[None]:
+    """Waits for any other batch, and for the notebooks that the server is in the middle of."""
+    with (out / f".{name}.lock").open("a") as batch:
+        fcntl.flock(batch, fcntl.LOCK_EX)
+        with (out / f".{name}.running").open("a") as running:
+            fcntl.flock(running, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def one_notebook(out: Path, name: str) -> Iterator[bool]:
+    """Says whether the server may grade one now. If so, no batch begins until it is done."""
+    with (out / f".{name}.running").open("a") as running:
+        fcntl.flock(running, fcntl.LOCK_SH)
+        yield not batch_is_running(out, name)
+
+
+def batch_is_running(out: Path, name: str) -> bool:
+    with (out / f".{name}.lock").open("a") as batch:
+        try:
+            fcntl.flock(batch, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        return False

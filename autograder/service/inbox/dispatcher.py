@@ -1,0 +1,204 @@
+"""The queue. What is left to do is read from the gradebook, so a restart loses nothing."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
+
+from msgspec.structs import replace
+
+from autograder.gradebook import accounts, assignments, people, runs, settings, uploads
+from autograder.gradebook.database import Gradebook, transaction
+from autograder.model.errors import Problem
+from autograder.reports.publish import Publication
+from autograder.scoring import ledger, schedule
+from autograder.service import grading_lock
+from autograder.service.inbox import stages
+from autograder.service.inbox.editions import EMPTY_JOB, Edition, Editions
+from autograder.service.inbox.lane import Grade, Lane, Task
+from autograder.service.inbox.messages import Progress, Start
+from autograder.service.inbox.setbacks import Setbacks
+from autograder.service.open_assignment import OpenAssignment
+from autograder.service.workers.worker_config import WorkerConfig
+
+MOST_WARM = 6  # public workers that stay ready
+PUBLIC_PATIENCE, FULL_PATIENCE = 2, 15  # seconds
+TAKING_IN_SECONDS = 0.1  # at a stretch, before free workers are looked for
+CLASS_FILES_SHARE = 0.05  # of the time, as writing them takes longer in a larger class
+
+
+@dataclass
+class _Served:
+    edition: Edition
+    opened: OpenAssignment
+    public: WorkerConfig | None
+    revision: str | None = None  # of the accounts, when the roster was last looked at
+    roster: object = None  # that the class was made from
+    is_warm: bool = False
+
+
+class Dispatcher:
+    """One thread calls `step`, again and again."""
+
+    def __init__(self, start: Start, editions: Editions, wake: Callable[[], None]) -> None:
+        self._start, self._out, self._editions, self._wake = start, Path(start.out), editions, wake
+        self._public = Lane(start.cores, MOST_WARM, PUBLIC_PATIENCE, wake)
+        self._full = Lane(start.cores, 0, FULL_PATIENCE, wake)
+        self._served: dict[str, _Served] = {}
+        self._setbacks, self._held = Setbacks(), Setbacks()  # the second is by submission
+        self._changed = SimpleQueue[tuple[str, str]]()  # assignments and students
+        self._class_files_at = 0.0
+        self._ungraded = 0
+
+    def step(self, book: Gradebook) -> None:
+        self._attempt("spool", "Uploads wait in the spool", stages.empty_spool, book, self._out)
+        self._attempt("queue", "The queue cannot go on", self._advance, book)
+
+    def progress(self) -> Progress:
+        problems = (*self._editions.problems.values(), *self._setbacks.texts(), *self._held.texts())
+        return Progress(self._public.running + self._full.running, self._ungraded, problems)
+
+    def _attempt(self, key: Hashable, what: str, do: Callable[..., object], *given: object) -> None:
+        if self._setbacks.is_due(key):
+            with self._setbacks.guard(key, what):
+                do(*given)
+
+    def _advance(self, book: Gradebook) -> None:
+        current = self._editions.current
+        self._served = {name: each for name, each in self._served.items() if name in current}
+        for name, edition in current.items():
+            key = "open", name, edition.stamp
+            self._attempt(key, f"Uploads for {name} wait", self._open, book, name, edition)
+        self._take_in(book)
+        self._public.fill(partial(self._public_tasks, book))
+        self._full.fill(partial(self._full_tasks, book), lent=self._public.busy)
+        if time.monotonic() >= self._class_files_at:
+            self._attempt("files", "The class's files wait", self._write_class_files, book)
+
+    def _open(self, book: Gradebook, name: str, edition: Edition) -> None:
+        """Follows edits to the course, new accounts, and a `grade` with other settings."""
+        served, revision = self._served.get(name), settings.get(book, accounts.REVISION)
+        if served and grading_lock.batch_is_running(self._out, name):
+            return
+        if served and served.edition.loaded == edition.loaded:
+            is_same = served.edition.offer.others == edition.offer.others
+            served.edition = edition if is_same else served.edition
+        if (
+            not served
+            or served.edition is not edition
+            or assignments.fingerprint(book, name) != served.opened.prints
+        ):
+            opened = OpenAssignment(
+                book,
+                Path(self._start.course),
+                self._out,
+                edition.loaded,
+                self._start.protection,
+                (Path(self._start.course), self._out),
+                known_others=edition.offer.others,
+            )
+            public = edition.public and replace(edition.public, limits=opened.loaded.limits)
+            config = self._editions.worker_config(public) if public else None
+            served = self._served[name] = _Served(edition, opened, config)
+            self._setbacks.forget_all()
+            self._held.forget_all()
+        if served.revision != revision and served.roster != (roster := people.course_roster(book)):
+            served.opened.take_in(book, name)
+            ledger.note_moves(book, name)
+            Publication.of_class(book, self._out, name).write(at_most=0)
+            served.roster = roster
+            self._changed.put((name, ""))
+        served.revision = revision
+
+    def _take_in(self, book: Gradebook) -> None:
+        """One upload of each student at a time, so that a student's are taken in order."""
+        deadline, seen = time.monotonic() + TAKING_IN_SECONDS, set()
+        for each in uploads.unfinished(book):
+            if each.submission or not (served := self._served.get(each.assignment)):
+                continue
+            key = "take in", each.id
+            if not self._setbacks.is_due(key):
+                continue
+            if each.account in seen or time.monotonic() > deadline:
+                self._wake()
+                continue
+            seen.add(each.account)
+            with self._setbacks.guard(key, f"An upload for {each.assignment} is kept, but waits"):
+                student = stages.take_into_class(book, served.opened, each.id)
+                self._changed.put((each.assignment, student))
+
+    def _public_tasks(self, book: Gradebook) -> Iterator[Task]:
+        for each in uploads.unfinished(book):
+            served, key = self._served.get(each.assignment), ("public", each.id)
+            if not (served and each.submission and self._setbacks.is_due(key)):
+                continue
+            work = partial(self._check, served, each.id)
+            yield Task(each.account, each.arrived, served.public or served.opened.config, work)
+        now = datetime.now(UTC)
+        in_use = [
+            (each, each.public)
+            for each in self._served.values()
+            if each.public
+            and schedule.is_open(each.opened.loaded.assignment, now)
+            and not schedule.is_released(book, each.opened.loaded.assignment, now)
+        ]
+        for served, config in in_use[:MOST_WARM]:
+            if not served.is_warm:
+                yield Task(config.name, time.time(), config, partial(_warm, served))
+
+    def _check(self, served: _Served, upload_id: str, grade: Grade) -> None:
+        public, what = served.public, f"The public checks of {served.opened.name} did not run"
+        shown = {q.id for q in public.loaded.assignment.questions} if public else set()
+        with self._setbacks.guard(("public", upload_id), what):
+            stages.check_in_public(served.opened, shown, upload_id, grade if public else None)
+
+    def _full_tasks(self, book: Gradebook) -> Iterator[Task]:
+        """Work that a `grade` is busy with is left to it."""
+        self._ungraded, wanted = 0, set[int]()
+        unchecked = {each.submission for each in uploads.unfinished(book)}
+        for name, served in self._served.items():
+            pending = set(runs.pending(book, name))
+            pending -= runs.awaiting_regrade(book, name) if pending else set()
+            self._ungraded += len(pending)
+            wanted |= pending
+            if not pending or grading_lock.batch_is_running(self._out, name):
+                continue
+            for submission in pending - unchecked:
+                if self._held.is_due(submission):
+                    work = partial(self._grade, served.opened, submission)
+                    yield Task(submission, submission, served.opened.config, work)
+        self._held.keep_only(wanted)
+
+    def _grade(self, opened: OpenAssignment, submission: int, grade: Grade) -> None:
+        with self._held.guard(submission, f"Work for {opened.name} is held"):
+            for student in stages.grade_in_full(opened, submission, grade):
+                self._changed.put((opened.name, student))
+
+    def _write_class_files(self, book: Gradebook) -> None:
+        began, changed = time.monotonic(), defaultdict[str, set[str]](set)
+        while not self._changed.empty():
+            name, student = self._changed.get()
+            changed[name].add(student)
+        try:
+            for name, students in changed.items():
+                with transaction(book):
+                    ledger.note_moves(book, name, sorted(students - {""}))
+                    files = Publication.of_changes(book, self._out, name, sorted(students - {""}))
+                files.write()
+        except Exception:
+            for name, students in changed.items():
+                for student in students:
+                    self._changed.put((name, student))
+            raise
+        self._class_files_at = began + (time.monotonic() - began) / CLASS_FILES_SHARE
+
+
+def _warm(served: _Served, grade: Grade) -> None:
+    served.is_warm = True
+    with suppress(Problem, OSError):  # the first upload will meet the same fault, and tell it
+        grade(EMPTY_JOB)
