@@ -12,7 +12,7 @@ from autograder.gradebook.changes import Conflict
 from autograder.gradebook.database import transaction
 from autograder.intake.changed_ids import known_students
 from autograder.model.errors import Problem
-from autograder.model.late_policy import read_extension
+from autograder.model.late_policy import DAY, read_extension
 from autograder.model.schedule import show_time
 from autograder.model.students import Student
 from autograder.scoring import acts, late_penalty, ledger, scorer
@@ -118,7 +118,7 @@ def show_extension(timetable: Timetable, text: str) -> str:
     """A length as it was typed, and a date as every page shows one."""
     read = read_extension(text)
     if not isinstance(read, datetime):
-        return f"{text} days" if text[-1].isdigit() else text
+        return f"{read / DAY:g} day{'s' * (read != DAY)}" if text[-1].isdigit() else text
     zoned = read.tzinfo or timetable.policy.timezone
     return f"until {show_time(timetable.policy, read) if zoned else text}"
 
