@@ -3,10 +3,12 @@ import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from autograder.formats.config import PLUGIN, read_config
 from autograder.formats.loading import load_assignment
 from autograder.gradebook import assignments, changes, decisions, regrade_requests, sent
+from autograder.gradebook.database import open_gradebook
 from autograder.gradebook.decisions import Kind
 from autograder.intake.take_in import take_in
 from autograder.intake.uploads import take_upload
@@ -28,6 +30,8 @@ from tests.classroom import (  # noqa: F401
     quiz_book,
     set_quiz,
 )
+from tests.formats.nbgrader import test_sources
+from tests.formats.otter import test_masters
 
 LATE = {"due": "2026-03-02", "timezone": "Europe/London", "percent_per_day": 10}
 PAST = datetime(2026, 3, 4, tzinfo=UTC)
@@ -83,14 +87,33 @@ def test_a_doubtful_schedule_is_refused_with_its_file(tmp_path, ours, said):
         read_config(config(tmp_path / "mine.json", **ours))
 
 
-def test_a_new_schedule_regrades_nobody(tmp_path):
-    before = load_assignment(tiny.make_course(tmp_path), "tiny")
-    config(
-        tmp_path / "solutions/tiny/otter_config.json", release="2026-03-04 0:00Z", max_attempts=2
-    )
-    after = load_assignment(tmp_path, "tiny")
+@pytest.mark.parametrize("name", ["tiny", "hw", "ps"], ids=["ours", "otter", "nbgrader"])
+def test_every_format_has_a_schedule_and_a_new_one_regrades_nobody(tmp_path, name):
+    if name == "tiny":
+        tiny.make_course(tmp_path)
+    elif name == "hw":
+        test_masters.write(tmp_path, test_masters.asking())
+    else:
+        test_sources.load(tmp_path)
+    before = load_assignment(tmp_path, name)
+    own = tmp_path / "solutions" / name / "otter_config.json"
+    config(own, release="2026-03-04 0:00Z", max_attempts=2)
+    after = load_assignment(tmp_path, name)
     assert after.assignment.schedule == Schedule(None, PAST, 2)
     assert fingerprint(after) == fingerprint(before)
+
+
+def test_a_regrade_lowers_no_grade_whose_release_date_passed_while_nothing_ran(tmp_path):
+    tiny.make_course(tmp_path, tiny.MASTER[:-6])
+    work = (tiny.VALUE, tiny.DOUBLE, "quadruple = lambda n: 4 * abs(n)")
+    tiny.autograder(tmp_path, "grade", "tiny", tiny.hand_in(tmp_path / "in", ann=work))
+    with open_gradebook(tmp_path / "grading") as book:
+        dated = replace(assignments.as_given(book, "tiny"), schedule=Schedule(release=PAST))
+        assignments.save(book, dated, assignments.fingerprint(book, "tiny"))
+    tiny.make_course(tmp_path, tiny.MASTER[:-6], hidden=tiny.HIDDEN.replace("n = rng", "n = -rng"))
+    tiny.autograder(tmp_path, "grade", "tiny")
+    row = tiny.grades(tmp_path / "grading")["ann"]
+    assert (row["auto"], row["total"], row["not_final"]) == ("3", "4", "fell")
 
 
 def test_nobody_may_upload_once_they_have_seen_their_report():
