@@ -11,9 +11,6 @@ from autograder.model.records import CheckResult
 class PublicQuestion(Struct, frozen=True):
     id: str
     title: str
-    points: float
-    manual: bool
-    extra_credit: bool
     checks: tuple[CheckResult, ...]  # the public ones
 
 
@@ -27,9 +24,9 @@ class Receipt(Struct, frozen=True):
     digest: str
     attempt: int  # counted from 1
     attempts_left: int | None  # None where there is no cap
-    counts: bool  # whether this is the attempt that is graded
+    counts: bool  # whether this is the attempt that is graded. Not known while it is queued
     warnings: tuple[str, ...] = ()  # plain text
-    questions: tuple[PublicQuestion, ...] = ()  # once it is checked, if it could be run
+    questions: tuple[PublicQuestion, ...] = ()  # those with public checks, once they have run
 
     @property
     def passed(self) -> int:
@@ -41,5 +38,5 @@ class Receipt(Struct, frozen=True):
 
 
 def with_zone(time: datetime) -> str:
-    """Such as `2 Mar 2026, 23:59:07 UTC+01:00`."""
+    """Such as `2 Mar 2026, 23:59:07 CET`."""
     return f"{time.day} {time:%b %Y, %H:%M:%S %Z}"

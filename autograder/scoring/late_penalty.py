@@ -64,9 +64,8 @@ def penalty(
             return Penalty(0, f"Marked late by the LMS, with no time; {cover} covers it.")
         days, note = 1, "Marked late by the LMS, with no time, so counted as 1 day late"
     else:
-        # Due at 23:59 includes 23:59:59, as it does in an LMS.
         time = local_time(policy, time).replace(second=0, microsecond=0)
-        if time.timestamp() <= due.timestamp() + 60 * policy.grace_minutes:
+        if not is_late(policy, due, time):
             label = "Extension until" if extension else "Own due date:"
             return Penalty(0, f"{label} {due:%Y-%m-%d %H:%M %Z}." if moved else "")
         # Within one zone this subtracts clock times, so a change of clocks adds no day.
@@ -79,6 +78,12 @@ def penalty(
     # Extra credit may lift `earned` above `possible`, and 100% off leaves none of that either.
     points = round(max(0, earned if percent >= 100 else min(earned, possible * percent / 100)), 6)
     return Penalty(points, f"{note}: {percent:g}% off." if percent else f"{note}.")
+
+
+def is_late(policy: LatePolicy, due: datetime, time: datetime) -> bool:
+    """Due at 23:59 includes 23:59:59, as it does in an LMS."""
+    minute = time.replace(second=0, microsecond=0)
+    return minute.timestamp() > due.timestamp() + 60 * policy.grace_minutes
 
 
 def own_due_date(policy: LatePolicy, listed: DueDate | None) -> datetime | None:

@@ -105,12 +105,10 @@ def of_receipt(receipt: Receipt, export: Export) -> Display:
     return _joined(AMBER if export.warnings else GREEN, parts)
 
 
-def of_result(receipt: Receipt) -> Display:
+def of_result(receipt: Receipt, questions: Sequence[Question]) -> Display:
     """What the course server's run of the public checks found."""
-    results = [
-        Checked(Question(q.id, q.title, q.points, q.manual, extra_credit=q.extra_credit), q.checks)
-        for q in receipt.questions
-    ]
+    checks = {question.id: question.checks for question in receipt.questions}
+    results = [Checked(q, checks.get(q.id, ())) for q in questions if checks]
     failing = [each for each in results if each.outcome == "failed"]
     parts = [Display(f"Warning: {w}", _html().warning(w, AMBER)) for w in receipt.warnings]
     if receipt.state == "queued":
@@ -118,9 +116,11 @@ def of_result(receipt: Receipt) -> Display:
     elif results:
         parts += _overview(results, "On the course server, ")
     parts += map(of_question, failing)
+    if receipt.state == "checked" and not receipt.counts:
+        parts.append(_labelled("Warning", "This is not the attempt that counts.", AMBER))
     if (left := receipt.attempts_left) is not None:
         parts.append(_prose(f"You have {left} attempt{'s' * (left != 1)} left."))
-    is_clean = results and not receipt.warnings
+    is_clean = results and receipt.counts and not receipt.warnings
     return _joined(RED if failing else GREEN if is_clean else AMBER, parts)
 
 

@@ -133,7 +133,8 @@ class Notebook:
         personal_link.remember(self._folder, link)
         show(display.of_receipt(receipt, made))
         try:
-            show(display.of_result(course_server.wait_for_result(link, receipt)))
+            receipt = course_server.wait_for_result(link, receipt)
+            show(display.of_result(receipt, self._outline.questions))
             # Last, so that a slow notebook cannot make the work late.
             return display.of_trial(findings_of(self._outline, made, self._last_seen))
         except KeyboardInterrupt:

@@ -15,6 +15,7 @@ from autograder.reports.templating import TEMPLATES, add_filters
 from autograder.scoring.review_keys import handle
 from autograder.web import (
     access,
+    api,
     change_history,
     decisions,
     marking,
@@ -24,6 +25,8 @@ from autograder.web import (
     regrades,
     request_context,
     sign_in,
+    student_grade,
+    student_pages,
 )
 from autograder.web.access import ta_name
 from autograder.web.fixes import diff
@@ -56,6 +59,8 @@ def create_app(
     app.register_blueprint(sign_in.views)
     if course:
         app.register_blueprint(people.views)
+        for module in (student_pages, student_grade, api):
+            app.register_blueprint(module.views)
     for module in (pages, marking, change_history, not_final):
         app.register_blueprint(module.views)
     for module in (decisions, regrades):

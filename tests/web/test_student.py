@@ -1,0 +1,189 @@
+"""Students' pages and the API, on the real queue and sandbox."""
+
+import io
+import json
+import time
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+from zipfile import ZipFile
+
+import pytest
+
+from autograder.formats.config import PLUGIN
+from autograder.gradebook import regrade_requests
+from autograder.gradebook.database import open_gradebook
+from autograder.model.records import Cell
+from autograder.notebooks.writer import to_file
+from tests.tiny import QUADRUPLE, RIGHT, VALUE, make_course, notebook
+from tests.web.served import Served, token
+
+API = "/api/assignments/tiny/submissions"
+WRITTEN = Cell("markdown", "### Why double?\n\nIt makes more.")
+GOOD = to_file(notebook(*RIGHT))
+WRONG = to_file(notebook(VALUE, "def double(n):\n    raise ValueError('<img src=x>')", QUADRUPLE))
+ONLY_PUBLIC = to_file(notebook("x = 1", "def double(n):\n    return 6", QUADRUPLE))
+
+
+def day(offset):
+    return f"{datetime.now(UTC) + timedelta(days=offset):%Y-%m-%d} 12:00"
+
+
+def late(offset, **more):
+    return {"due": day(offset), "timezone": "Asia/Tokyo", "percent_per_day": 10, **more}
+
+
+def until(look):
+    deadline = time.monotonic() + 90
+    while not (found := look()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return found
+
+
+@pytest.fixture
+def serve(tmp_path):
+    def start(**entry):
+        config = make_course(tmp_path / "course", call_seconds=3) / "otter_config.json"
+        written = json.loads(config.read_text())
+        written["plugins"][0][PLUGIN] |= entry
+        config.write_text(json.dumps(written))
+        served = stack.enter_context(closing(Served(config.parent, tmp_path / "out")))
+        until(served.course.assignments)
+        return served
+
+    with ExitStack() as stack:
+        yield start
+
+
+def post(served, content, who="s1"):
+    data = {"file": (io.BytesIO(content), "tiny.ipynb")}
+    return served.client().post(API, data=data, headers=served.bearer(who))
+
+
+def checked(served, content, who="s1"):
+    posted = post(served, content, who)
+    assert posted.status_code == 201, posted.text
+
+    def look():
+        told = served.client().get(posted.location, headers=served.bearer(who)).json
+        return told["state"] == "checked" and told
+
+    return until(look)
+
+
+def release(served):
+    boss = served.client("instructor")
+    form = token(boss) | {"action": "release"}
+    assert boss.post("/a/tiny/release", data=form).status_code == 303
+
+
+def test_receipts_results_and_warnings(serve):
+    served = serve(late=late(-2), max_attempts=3)
+    first = checked(served, GOOD)
+    assert first["digest"] == sha256(GOOD).hexdigest() and first["arrived"].endswith("+09:00")
+    assert (first["attempt"], first["attempts_left"], first["counts"]) == (1, 2, True)
+    assert [c["outcome"] for q in first["questions"] for c in q["checks"]] == ["passed"]
+    assert "is late" in first["warnings"][0]
+
+    broken = checked(served, b"not a notebook")
+    assert "could not be read" in broken["warnings"][0]
+    assert (broken["attempts_left"], broken["counts"]) == (2, False)
+
+    worse = checked(served, WRONG)
+    assert "This does worse than attempt 1 on: About double." in worse["warnings"]
+    page = served.client("s1").get(f"/course/tiny/uploads/{worse['id']}").text
+    assert "&lt;img" in page and "<img" not in page and "JST" in page
+
+    handout = ZipFile(io.BytesIO(served.client("s1").get("/course/tiny/handout.zip").data))
+    assert "is blank" in checked(served, handout.read("tiny/tiny.ipynb"))["warnings"][0]
+    refused = post(served, GOOD)
+    assert refused.status_code == 409 and "attempts" in refused.json["error"]
+
+
+def test_the_page_takes_several_files_and_gives_them_back_to_their_owner_alone(serve):
+    served = serve()
+    own, other = served.client("s1"), served.client("s2")
+
+    def upload(*files):
+        parts = [(io.BytesIO(content), name) for name, content in files]
+        return own.post("/course/tiny/uploads", data=token(own) | {"file": parts})
+
+    assert upload(("", b"")).status_code == 400
+    assert "same name" in upload(("a.ipynb", GOOD), ("a.ipynb", WRONG)).text
+    address = upload(("tiny.ipynb", GOOD), ("../é.py", b"y = 1")).location
+    back = ZipFile(io.BytesIO(own.get(f"{address}/files").data))
+    assert {n: back.read(n) for n in back.namelist()} == {"tiny.ipynb": GOOD, "é.py": b"y = 1"}
+    page = own.get(upload(("a.html", b"<script>")).location + "/files")
+    assert (page.mimetype, page.data) == ("application/octet-stream", b"<script>")
+
+    real = address.rpartition("/")[2]
+    for form in ("/course/tiny/uploads/{}", "/course/tiny/uploads/{}/result", address + "/files"):
+        theirs, missing = (other.get(form.replace(real, "{}").format(i)) for i in (real, "0" * 16))
+        assert theirs.status_code == missing.status_code == 404
+        assert "You have no upload" in theirs.text and "You have no upload" in missing.text
+    theirs, missing = (
+        other.get(f"/api/submissions/{i}", headers=served.bearer("s2")) for i in (real, "0" * 16)
+    )
+    assert (theirs.status_code, theirs.json) == (404, missing.json)
+    assert other.post(API, headers=served.bearer("s2")).status_code == 400
+    assert other.post(API).status_code == 401
+
+
+def test_nothing_shows_before_it_opens(serve):
+    served = serve(opens=f"{day(2)} +00:00")
+    own = served.client("s1")
+    assert "tiny" not in own.get("/course/").text.lower()
+    for page in ("", "handout.zip", "report", "regrades"):
+        assert own.get(f"/course/tiny/{page}").status_code == 404
+    missing = own.post("/api/assignments/none/submissions", headers=served.bearer("s1"))
+    early = post(served, GOOD)
+    assert (early.status_code, early.json) == (404, missing.json)
+
+
+def test_hidden_results_wait_for_the_release_and_for_an_extension(serve):
+    served = serve(late=late(1, extensions={"s2": "3 days"}))
+    told = {who: checked(served, n, who) for who, n in (("s1", GOOD), ("s2", ONLY_PUBLIC))}
+    assert told["s1"]["questions"] == told["s2"]["questions"]
+    assert told["s1"]["warnings"] == told["s2"]["warnings"]
+    own, extended = served.client("s1"), served.client("s2")
+    assert "your own due date" in extended.get("/course/").text
+    until(lambda: served.course.queue().ungraded == 0)
+
+    def sees_nothing(client):
+        assert "Your grade" not in client.get("/course/tiny/").text
+        assert client.get("/course/tiny/report").status_code == 404
+        form = token(client) | {"question": "double", "text": "Why?"}
+        assert client.post("/course/tiny/regrades", data=form).status_code == 404
+
+    sees_nothing(own)
+    release(served)
+    sees_nothing(extended)
+    assert post(served, GOOD, "s2").status_code == 201
+    assert post(served, WRONG).status_code == 409
+    report = until(lambda: "Doubles any" in (r := own.get("/course/tiny/report")).text and r)
+    assert "sandbox" in report.headers["Content-Security-Policy"]
+    assert "No work of yours" in served.client("s3").get("/course/tiny/").text
+
+
+def test_a_grade_that_is_not_final_and_a_regrade(serve):
+    served = serve()
+    checked(served, to_file(notebook(*RIGHT, WRITTEN)))
+    release(served)
+    own = served.client("s1")
+    page = until(lambda: "Ask for a regrade" in (text := own.get("/course/tiny/").text) and text)
+    assert "not final" in page and "<output>" not in page
+
+    def ask(text):
+        form = token(own) | {"question": "double", "text": text}
+        return own.post("/course/tiny/regrades", data=form)
+
+    assert ask(" ").status_code == 400
+    assert ask("<b>Look</b>").status_code == 303
+    again = ask("My second thought")
+    assert "still waiting" in again.text and "My second thought" in again.text
+    with open_gradebook(served.out) as book:
+        (request,) = regrade_requests.waiting(book, "tiny")
+        regrade_requests.answer(book, request.id, "It <i>stands</i>.", "ana")
+    page = own.get("/course/tiny/regrades").text
+    assert "&lt;b&gt;Look" in page and "It &lt;i&gt;stands" in page
