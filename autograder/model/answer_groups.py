@@ -6,6 +6,7 @@ An answer's own group follows from it alone. `gradebook.fix_links` joins those t
 import re
 from enum import StrEnum
 from hashlib import sha256
+from textwrap import shorten
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -125,10 +126,13 @@ def mistake_title(failure: Failure) -> str:
 
 
 def _gist(hint: str) -> str:
-    """The first sentence, if it reads well as plain text. An id alone may say little."""
+    """The first sentence as plain text, up to any formula. An id alone may say little."""
     sentence = re.split(r"[.?!:](?:\s|$)", " ".join(hint.split()), maxsplit=1)[0]
-    is_plain = len(sentence) <= LONGEST_GIST and not {"\\", "{"} & {*sentence}
-    return re.sub(r"[$`]|\B\*+\b|\b\*+\B", "", sentence) if is_plain else ""
+    plain, *formula = re.split(r"\S*[\\{]", sentence, maxsplit=1)
+    if formula and plain.count("$") % 2:
+        plain = plain.rpartition("$")[0]
+    plain = re.sub(r"[$`]|\B\*+\b|\b\*+\B", "", plain).strip()
+    return shorten(f"{plain} …" if formula and plain else plain, LONGEST_GIST, placeholder=" …")
 
 
 def short_digest(value: object) -> int:

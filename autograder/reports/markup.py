@@ -75,11 +75,24 @@ _IMG_ATTRIBUTE = re.compile(r"""([\w-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _BLOCK = re.compile(r"<(p|[ou]l|h[1-6]|blockquote|table|div)>")
 
+_TERMINAL_CODE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|\(B)?")
+_TICKED = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
+# What may be wider than a phone. With the focus on it, the arrow keys scroll it.
+_WIDE = re.compile(r'<(table\b|math(?=[^>]*display="block"|(?:(?!</math>).){400}))', re.DOTALL)
+
 
 def clip(text: str, limit: int = LONGEST_TEXT) -> str:
+    """Cut to length, and without a terminal's colour codes."""
+    if "\x1b" in text:
+        text = _TERMINAL_CODE.sub("", text)
     if len(text) <= limit:
         return text
     return f"{text[:limit]}\n… {len(text) - limit:,} more characters are not shown"
+
+
+def sentence(text: str, limit: int = 2000) -> Markup:
+    """Plain text in which only `code` is set apart, so that a file's name keeps its * and _."""
+    return Markup(_TICKED.sub(r"<code>\1</code>", str(escape(clip(text, limit)))))
 
 
 @lru_cache(maxsize=4096)
@@ -107,7 +120,7 @@ def prose(cell: CellResult) -> Markup:
 
 def _page(text: str, html: bool, pictures: tuple[str, ...]) -> str:
     page = _IMG.sub(lambda tag: _image(tag[0], pictures), to_html(clip(text), html))
-    page = _HTML.clean(page)
+    page = _WIDE.sub(r'<\1 tabindex="0"', _HTML.clean(page))
     return _BLOCK.sub(r'<\1 dir="auto">', page) if _RIGHT_TO_LEFT.search(text) else page
 
 

@@ -30,6 +30,7 @@ def add_filters(environment: Environment) -> None:
         example_pictures=_example_pictures,
         repaired=repaired,
         clip=markup.clip,
+        sentence=markup.sentence,
         check_list=_check_list,
         data_url=markup.data_url,
     )

@@ -18,6 +18,7 @@ from autograder.model.students import DueDate, Student, Submission
 class Penalty(NamedTuple):
     points: float = 0
     note: str = ""
+    late: bool = False  # even where that costs nothing
 
 
 class Due(NamedTuple):
@@ -54,7 +55,9 @@ def penalty(
     """The points to take from `earned`, never more than it, and a note that says why."""
     time = submission.time or student.handed_in
     if not policy.due or (time is None and not submission.late):
-        return Penalty(0, "Marked late by the LMS." if submission.late else "")
+        return Penalty(
+            0, "Marked late by the LMS." if submission.late else "", bool(submission.late)
+        )
     due, extension, moved = due_for(policy, student, granted)
     if due is None:
         return Penalty(0, "No due date applies.")
@@ -77,7 +80,7 @@ def penalty(
     percent = min(days * policy.percent_per_day, policy.max_percent)
     # Extra credit may lift `earned` above `possible`, and 100% off leaves none of that either.
     points = round(max(0, earned if percent >= 100 else min(earned, possible * percent / 100)), 6)
-    return Penalty(points, f"{note}: {percent:g}% off." if percent else f"{note}.")
+    return Penalty(points, f"{note}: {percent:g}% off." if percent else f"{note}.", True)
 
 
 def is_late(policy: LatePolicy, due: datetime, time: datetime) -> bool:

@@ -132,7 +132,7 @@ class _Scorer:
 
         earned = scaled(self.assignment, fsum(filter(None, scores.values())))
         extension = self.extensions.get(entry.student.id, "")
-        penalty, why = late_penalty.penalty(
+        penalty, why, late = late_penalty.penalty(
             self.policy, entry.student, submission, earned, self.possible, extension
         )
         at_stake = 0.0
@@ -161,6 +161,7 @@ class _Scorer:
             own,
             tuple(flagged),
             dropped=at_stake,
+            late=late,
             extension=extension,
         )
 

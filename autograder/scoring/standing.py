@@ -35,6 +35,7 @@ class Standing(Record, frozen=True, gc=False):
     marks: dict[str, Mark] = field(default_factory=dict)
     flagged: tuple[str, ...] = ()  # questions whose answer changed under a mark
     doubts: tuple[Reason, ...] = ()  # each needs staff
+    late: bool = False  # after any extension
     withheld: bool = False  # staff chose to send no grade
     dropped: float = 0  # points that went with a group's mark, where none has been saved since
     extension: str = ""  # one that staff gave on the page

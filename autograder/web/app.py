@@ -18,12 +18,16 @@ from autograder.web import (
     api,
     change_history,
     decisions,
+    hand_ins,
+    home,
     marking,
+    names,
     not_final,
     pages,
     people,
     regrades,
     request_context,
+    shares,
     sign_in,
     student_grade,
     student_pages,
@@ -35,7 +39,7 @@ from autograder.web.report_writer import ReportWriter
 from autograder.web.solutions import solution_parts
 
 # A TA who opens one of these has left the group that they were on.
-ELSEWHERE = ("pages.home", "pages.overview", "pages.question", "not_final.doubts")
+ELSEWHERE = ("home.home", "pages.overview", "pages.question", "not_final.doubts")
 
 
 def create_app(
@@ -50,6 +54,8 @@ def create_app(
     app.jinja_env.globals.update(
         link=request_context.link,
         shown_name=request_context.shown_name,
+        names_hidden=request_context.names_hidden,
+        without_names=names.without_names,
         handle=handle,
         solution_parts=solution_parts,
         diff=diff,
@@ -57,6 +63,8 @@ def create_app(
     )
     access.guard(app, keyring, url)
     app.register_blueprint(sign_in.views)
+    for module in (home, hand_ins, shares):
+        app.register_blueprint(module.views)
     if course:
         app.register_blueprint(people.views)
         for module in (student_pages, student_grade, api):

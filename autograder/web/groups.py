@@ -1,7 +1,7 @@
 """A question's answers, gathered so that each mistake is handled once."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -70,6 +70,12 @@ class Group:
             return self.differing
         return sum(not member.reviewed for member in self.members) or self.differing
 
+    def waits_for(self, students: Container[str]) -> bool:
+        """Whether it needs the TA who marks these students."""
+        own = [member for member in self.members if member.student in students]
+        unreviewed = not self.optional and not all(member.reviewed for member in own)
+        return unreviewed or bool(own and self.differing)
+
     @cached_property
     def mark(self) -> Mark:
         """The commonest mark here. Marks differ only where a student has come back to a group."""
@@ -122,7 +128,19 @@ class Progress:
     answers: int = 0  # written, or failed
     flagged: int = 0
     groups: set[ReviewKey] = field(default_factory=set)
-    left: set[ReviewKey] = field(default_factory=set)
+    differing: set[ReviewKey] = field(default_factory=set)
+    # These two are by the TA whose students are in the group, with "" for nobody's students.
+    held: dict[str, set[ReviewKey]] = field(default_factory=lambda: defaultdict(set))
+    unreviewed: dict[str, set[ReviewKey]] = field(default_factory=lambda: defaultdict(set))
+
+    @property
+    def left(self) -> set[ReviewKey]:
+        return self.differing.union(*self.unreviewed.values())
+
+    def of_students_of(self, ta: str) -> tuple[set[ReviewKey], set[ReviewKey]]:
+        """The groups that hold one of a TA's students, and those of them that wait for the TA."""
+        held = self.held.get(ta, set()) & self.groups
+        return held, self.unreviewed.get(ta, set()) | (held & self.differing)
 
     @property
     def suspect(self) -> bool:
@@ -163,16 +181,22 @@ def _is_optional(question: Question, key: ReviewKey) -> bool:
     return key == ALL_PASSED or (question.extra_credit and key == ReviewKey(BLANK))
 
 
-def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
-    """What is left in every question, without reading any one's answers."""
+def progress(
+    book: Gradebook, assignment: Assignment, markers: Mapping[str, str] | None = None
+) -> list[Progress]:
+    """What is left in every question, without reading any one's answers.
+
+    `markers` names each student's TA, where marking is shared by section.
+    """
     marked = marks.load(book, assignment.name)
     graded = runs.outlines(book, assignment.name)
     rows = {question.id: Progress(question, len(graded)) for question in assignment.questions}
     blank = {question.id: BLANK for question in assignment.questions if question.manual}
-    # Pairs of question and group. Most answers are unmarked, and are taken in bulk.
-    unmarked: Counter[tuple[str, GroupKey]] = Counter()
+    # By TA, pairs of question and group. Most answers are unmarked, and are taken in bulk.
+    unmarked: dict[str, Counter[tuple[str, GroupKey]]] = defaultdict(Counter)
     decisions: dict[tuple[str, ReviewKey], tuple[object, ...]] = {}
     for student, run, outline in graded:
+        ta = markers.get(student, "") if markers else ""
         homes, own = blank | outline.groups(), marked.get(student, {})
         bases = dict.fromkeys(blank, runs.NO_ANSWER.basis) | outline.bases() if own else {}
         for question in own.keys() & bases.keys() & rows.keys():
@@ -183,21 +207,24 @@ def progress(book: Gradebook, assignment: Assignment) -> list[Progress]:
             row.answers += home != PASSED
             row.flagged += mark.basis not in (None, basis)
             decision = mark.score, mark.comment, mark.items
-            if mark.basis == basis:
-                is_left = decisions.setdefault((question, key), decision) != decision
-            else:
-                is_left = not _is_optional(row.question, key)
-            if is_left:
-                row.left.add(key)
-            if is_left or key != ALL_PASSED:
+            row.held[ta].add(key)
+            if mark.basis != basis:
+                if not _is_optional(row.question, key):
+                    row.unreviewed[ta].add(key)
+            elif decisions.setdefault((question, key), decision) != decision:
+                row.differing.add(key)
+            if key != ALL_PASSED or key in row.differing:
                 row.groups.add(key)
-        unmarked.update(homes.items())
-    for (question, group), count in unmarked.items():
-        if question in rows:
-            rows[question].answers += count
-            rows[question].groups.add(ReviewKey(group))
-            if not _is_optional(rows[question].question, ReviewKey(group)):
-                rows[question].left.add(ReviewKey(group))
+        unmarked[ta].update(homes.items())
+    for ta, counts in unmarked.items():
+        for (question, group), count in counts.items():
+            if question in rows:
+                row, key = rows[question], ReviewKey(group)
+                row.answers += count
+                row.groups.add(key)
+                row.held[ta].add(key)
+                if not _is_optional(row.question, key):
+                    row.unreviewed[ta].add(key)
     return list(rows.values())
 
 

@@ -1,193 +1,35 @@
-"""A group's page, and the forms on it."""
+"""The routes of a group's page, and what each of its forms does."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
-from itertools import chain, islice
+from collections.abc import Callable
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit, urlunsplit
 
-from flask import Blueprint, abort, redirect, render_template, request, session
+from flask import Blueprint, abort, current_app, redirect, request, session
 from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
 
-from autograder.gradebook import marks, runs
 from autograder.gradebook.changes import Conflict, Edit
 from autograder.gradebook.database import transaction
-from autograder.gradebook.marks import Mark
 from autograder.model.errors import Problem
-from autograder.model.records import Question
-from autograder.reports import student_report
 from autograder.scoring import ledger
-from autograder.scoring.review_keys import ALONE, VARIANT, handle, version
-from autograder.web import edits, groups, request_context, sign_in
+from autograder.scoring.review_keys import ALONE, VARIANT, handle
+from autograder.web import edits, request_context, sign_in
 from autograder.web.access import STAFF, allow, ta_name
-from autograder.web.groups import Group
-from autograder.web.request_context import Page, assignment, book, field, link
+from autograder.web.class_summary import class_summary
+from autograder.web.group_page import GroupPage, entered_in_form, group_link
+from autograder.web.request_context import assignment, book, field, link
 
 views = Blueprint("marking", __name__, url_prefix="/a/<name>")
-
-LOOK_AHEAD = 5  # groups that a form names, so that saving finds the next without reading the class
-
-
-class GroupPage:
-    """The question and group that the address names, as they are now."""
-
-    def __init__(self, near: str | None = None) -> None:
-        """With `near`, a student's handle, only the groups around that student are loaded."""
-        self.question = request_context.question()
-        self.rubric = marks.rubrics(book(), assignment()).get(self.question.id, ())
-        if near is None:
-            self.groups = groups.of_question(book(), assignment().name, self.question)
-        else:
-            self.groups = self._around(near)
-        self.focus = request.args.get("student")
-        self.group = next(filter(self._is_named, self.groups), None)
-
-    def _around(self, near: str) -> list[Group]:
-        student = request_context.student_for(near)
-        return groups.around(book(), assignment().name, self.question, student)
-
-    def _is_named(self, group: Group) -> bool:
-        if "group" in request.args:
-            return group.key.id == request.args["group"]
-        return _holds(group, self.focus)
-
-    @property
-    def home(self) -> Group | None:
-        """Where the machine puts this group's answers, if anyone is there."""
-        return next((g for g in self.groups if self.group and g.key == self.group.home), None)
-
-    @property
-    def versions(self) -> dict[str, str]:
-        """All that a TA who saves here should have seen, in parts, so as to say which changed."""
-        members = self.group.members if self.group else []
-        return {
-            "members": version([member.student for member in members]),
-            "answers": version([member.answer.basis for member in members]),
-            "marks": version([member.mark for member in members]),
-            "rubric": " ".join([*edits.item_versions(self.rubric), str(self.question.points)]),
-            "home": version(self.home and self.home.mark),
-        }
-
-    @cached_property
-    def given(self) -> dict[str, Mark]:
-        """The whole class's marks, also of those who are not graded just now."""
-        return marks.of_question(book(), assignment().name, self.question.id)
-
-    @property
-    def holders_version(self) -> str:
-        return version(sorted((s, mark.items) for s, mark in self.given.items() if mark.items))
-
-    def having(self, item: int) -> list[str]:
-        return [student for student, mark in self.given.items() if item in (mark.items or ())]
-
-    def has_changed(self, part: str) -> bool:
-        return request.form.get(f"seen_{part}") != self.versions[part]
-
-    def as_seen(self) -> Group:
-        """The group, if it is still as the form showed it."""
-        again = "Look it over, and save again."
-        if self.group is None or self.has_changed("members"):
-            raise Conflict(f"Students joined or left this group while you had it open. {again}")
-        if self.has_changed("answers"):
-            raise Conflict(f"An answer here was handed in or graded again meanwhile. {again}")
-        if self.has_changed("rubric"):
-            raise Conflict(
-                "The rubric or the points changed while you had this open, so any item that "
-                f"changed is no longer ticked. {again}"
-            )
-        if self.has_changed("marks"):
-            theirs = edits.describe(self.question, self.rubric, self.group.mark)
-            raise Conflict(
-                f"This group changed while you had it open. {', '.join(self.group.authors)} "
-                f"gave it: {theirs or 'the score from the checks'}. Save again to replace that."
-                if self.group.authors
-                else f"This group’s mark was taken back while you had it open. {again}"
-            )
-        return self.group
-
-    def first_left(self) -> str:
-        """The link to a group that needs a TA. Those that another TA is on come last."""
-        left = [group for group in self.groups if group.left]
-        return self._link_to_first(chain(self._free(left), left))
-
-    def upcoming(self, after: Group) -> str:
-        """For the form: a member of each of the next groups that need a TA."""
-        place = self.groups.index(after)
-        left = (group for group in self.groups[place + 1 :] + self.groups[:place] if group.left)
-        return " ".join(handle(group.members[0].student) for group in islice(left, LOOK_AHEAD))
-
-    def next_left(self, after: Group) -> str:
-        """The link to the first upcoming group that still needs a TA, and has none on it."""
-        named = field("upcoming").split()[:LOOK_AHEAD]
-
-        def later() -> Iterator[Group]:
-            for near in named:
-                yield from (group for group in self._around(near) if _holds(group, near))
-            if len(named) == LOOK_AHEAD:  # other TAs have all of those, and there may be more
-                yield from groups.of_question(book(), assignment().name, self.question)
-
-        return self._link_to_first(self._free(g for g in later() if g.left and g.key != after.key))
-
-    def _free(self, among: Iterable[Group]) -> Iterator[Group]:
-        taken = set(request_context.presence().others().values())
-        return (group for group in among if (self.question.id, group.key.id) not in taken)
-
-    def _link_to_first(self, among: Iterator[Group]) -> str:
-        if group := next(among, None):
-            return _group_link(self.question, group=group.key.id)
-        return link("pages.question", question=self.question.id)
-
-    def typed(self) -> edits.Entered:
-        """What was entered, less the ticks of items that are no longer what they were."""
-        then, now = request.form.get("seen_rubric", "").split(), edits.item_versions(self.rubric)
-        same = {str(place) for place, item in enumerate(now) if then[place : place + 1] == [item]}
-        entered = _entered()
-        return entered._replace(items=tuple({*same, edits.NO_ITEM}.intersection(entered.items)))
-
-    def show(self, problem: Problem | None = None) -> ResponseReturnValue:
-        if self.group is None:
-            # A regrade or another TA has moved them. What was typed follows the first.
-            first = request.form.get("first")
-            homes = (g for g in self.groups if _holds(g, first))
-            self.group = next(homes, None)
-        group, asked = self.group, self.question
-        if group is None:
-            gone = "That group is no longer there: its students were moved or graded again."
-            abort(409 if problem else 404, gone)
-        request_context.presence().arrive(asked.id, group.key.id)
-        variants = group.variants()
-        for members in variants:
-            members.sort(key=lambda member: handle(member.student) != self.focus)
-        variants.sort(key=lambda members: handle(members[0].student) != self.focus)
-        page = Page(variants, 12)
-        results = [runs.result(book(), members[0].run, asked.id) for members in page.items]
-        place = self.groups.index(group)
-        typed = problem and request.form.get("action") == "mark"
-        html = render_template(
-            "group.html",
-            view=self,
-            question=asked,
-            group=group,
-            page=page,
-            variants=list(zip(page.items, results, strict=True)),
-            kinds=len(variants),
-            checks=student_report.checks(results[0], {}, show_hidden=True),
-            failure=results[0].failure,
-            place=place,
-            upcoming=self.upcoming(group),
-            left=sum(bool(each.left) for each in self.groups),
-            entered=self.typed() if typed else edits.Entered.showing(group.offered),
-            typed=typed,
-            names={m.student: m.name for each in self.groups for m in each.members},
-            describe=lambda mark: edits.describe(asked, self.rubric, mark),
-            problem=problem,
-        )
-        return html, 409 if isinstance(problem, Conflict) else 400 if problem else 200
 
 
 @views.get("/next")
 @allow(*STAFF)
 def start() -> ResponseReturnValue:
-    return redirect(GroupPage().first_left())
+    """Without a question, it goes to one in which something of the TA's share is left."""
+    if "question" in request.args:
+        return redirect(GroupPage().first_left())
+    share = class_summary(book(), assignment()).work.to_do(ta_name())
+    asked = share.first_left(after=request.args.get("after", ""))
+    return redirect(link(".start", question=asked.id) if asked else link("pages.overview"))
 
 
 @views.get("/group")
@@ -215,8 +57,10 @@ def change_group() -> ResponseReturnValue:
 
 def _mark(view: GroupPage) -> tuple[Edit, str, str]:
     group = view.as_seen()
-    edit, reason = edits.mark(view.question, view.rubric, group, view.home, _entered(), ta_name())
-    return edit, reason, view.next_left(after=group)
+    edit, reason = edits.mark(
+        view.question, view.rubric, group, view.home, entered_in_form(), ta_name()
+    )
+    return edit, reason, view.way_back if view.back else view.next_left(after=group)
 
 
 def _take_out(view: GroupPage) -> tuple[Edit, str, str]:
@@ -229,7 +73,7 @@ def _take_out(view: GroupPage) -> tuple[Edit, str, str]:
     if how == VARIANT:
         members = [each for each in group.members if each.answer.key == members[0].answer.key]
     edit = edits.take_out(view.question, members, how, ta_name())
-    return edit, "To be marked apart", _group_link(view.question, student=chosen)
+    return edit, "To be marked apart", group_link(view.question, student=chosen)
 
 
 def _put_back(view: GroupPage) -> tuple[Edit, str, str]:
@@ -240,7 +84,7 @@ def _put_back(view: GroupPage) -> tuple[Edit, str, str]:
     return (
         edit,
         "To be marked together",
-        _group_link(view.question, student=handle(group.members[0].student)),
+        group_link(view.question, student=handle(group.members[0].student)),
     )
 
 
@@ -253,7 +97,7 @@ def _edit_rubric(view: GroupPage) -> tuple[Edit, str, str]:
         raise Conflict("Marks changed while you had this open. See who has each item, and save.")
     texts, points = request.form.getlist("text"), request.form.getlist("points")
     edit = edits.rubric(view.question, view.rubric, texts, points, view.given)
-    here = _group_link(view.question, student=request.form.get("first", ""))
+    here = group_link(view.question, student=request.form.get("first", ""))
     return edit, field("reason") or "Rubric revised", here
 
 
@@ -269,18 +113,14 @@ ACTIONS: dict[str, Callable[[GroupPage], tuple[Edit, str, str]]] = {
 @allow(*STAFF)
 def toggle_names() -> ResponseReturnValue:
     sign_in.hide_names(not session.get("hide_names"))
-    back = request.referrer or ""
-    return redirect(back if back.startswith(request.host_url) else link("pages.overview"), 303)
+    return redirect(_page_before(), 303)
 
 
-def _holds(group: Group, wanted: str | None) -> bool:
-    return any(handle(member.student) == wanted for member in group.members)
-
-
-def _entered() -> edits.Entered:
-    items = tuple(request.form.getlist("item"))
-    return edits.Entered(field("score"), field("comment"), items, field("reason"))
-
-
-def _group_link(question: Question, **which: str) -> str:
-    return link("marking.group", question=question.id, **which)
+def _page_before() -> str:
+    """Less what was searched for. A refused form has an address that cannot be opened again."""
+    before = urlsplit(request.referrer or "")
+    routes = current_app.url_map.bind("")
+    if not (before.path.startswith("/a/") and routes.test(unquote(before.path), "GET")):
+        return link("pages.overview")
+    query = urlencode([pair for pair in parse_qsl(before.query) if pair[0] != "find"])
+    return urlunsplit(("", "", before.path, query, ""))

@@ -1,38 +1,34 @@
 """The pages that only read."""
 
-from flask import Blueprint, Response, abort, redirect, render_template, request, session, url_for
-from werkzeug.wrappers import Response as BaseResponse
+from flask import Blueprint, Response, abort, render_template, request
+from msgspec.structs import replace
 
-from autograder.gradebook import assignments, marks, people, runs
+from autograder.gradebook import marks, runs
 from autograder.model.records import Question
+from autograder.model.students import Entry, Student
 from autograder.reports import markup, student_report
 from autograder.reports.publish import run_of
 from autograder.scoring import scorer
-from autograder.scoring.review_keys import handle
-from autograder.web import edits, groups, request_context
-from autograder.web.access import INERT, STAFF, allow
-from autograder.web.request_context import Page, assignment, book
+from autograder.web import edits, groups, names, request_context
+from autograder.web.access import INERT, STAFF, allow, ta_name
+from autograder.web.class_summary import class_summary
+from autograder.web.request_context import Page, assignment, book, names_hidden, shown_name
 
 views = Blueprint("pages", __name__)
-
-
-@views.get("/")
-@allow(*STAFF)
-def home() -> str | BaseResponse:
-    names = assignments.names(book())
-    if len(names) == 1:
-        return redirect(url_for(".overview", name=names[0]))
-    return render_template("home.html", all=[assignments.load(book(), name) for name in names])
 
 
 @views.get("/a/<name>/")
 @allow(*STAFF)
 def overview() -> str:
+    summary = class_summary(book(), assignment())
     return render_template(
         "overview.html",
-        rows=groups.progress(book(), assignment()),
+        work=summary.work,
+        rows=summary.work.rows,
+        me=ta_name(),
         waiting=len(runs.pending(book(), assignment().name)),
-        enrolled=len(people.ids(book(), assignment().name)),
+        enrolled=summary.enrolled,
+        late=len(summary.late),
     )
 
 
@@ -94,35 +90,33 @@ def figure(digest: str) -> Response:
     return Response(content, mimetype=media_type, headers={"Content-Security-Policy": INERT})
 
 
-@views.get("/a/<name>/students")
-@allow(*STAFF)
-def students() -> str:
-    wanted = request.args.get("find", "").strip().casefold()
-    everyone = runs.ungraded_first(book(), assignment().name)
-    if session.get("hide_names"):
-        everyone.sort(key=lambda row: (row[2], handle(row[0])))
-    found = [
-        student
-        for student, name, _ in everyone
-        if not wanted
-        or wanted in request_context.shown_name(student, f"{name} {student}").casefold()
-    ]
-    page = Page(found, 100)
-    standings = scorer.standings(book(), assignment().name, page.items)
-    return render_template("students.html", page=page, standings=standings)
-
-
 @views.get("/a/<name>/notebook")
 @allow(*STAFF)
 def notebook() -> str:
     (standing,) = scorer.standings(book(), assignment().name, [request_context.student()])
     run = run_of(book(), assignment(), standing)
-    first_cells = {result.id: min(result.cells, default=None) for result in run.questions}
-    beside: dict[int | None, list[Question]] = {}
-    for asked in assignment().questions:
-        if standing.scores and asked.solution:
-            beside.setdefault(first_cells.get(asked.id), []).append(asked)
-    return render_template("notebook.html", standing=standing, run=run, beside=beside)
+    results = {result.id: result for result in run.questions}
+    rubrics = marks.rubrics(book(), assignment())
+    cells = {cell.number: cell for cell in run.cells}
+    below: dict[int | None, list[Question]] = {}
+    for asked in assignment().questions if standing.scores else ():
+        own = cells.keys() & results[asked.id].cells if asked.id in results else ()
+        below.setdefault(max(own, default=None), []).append(asked)
+
+    def given(asked: Question) -> str:
+        mark = standing.marks.get(asked.id, marks.UNMARKED)
+        return edits.describe(asked, rubrics.get(asked.id, ()), mark)
+
+    return render_template(
+        "notebook.html",
+        standing=standing,
+        run=run,
+        below=below,
+        results=results,
+        answered={number for result in run.questions for number in result.cells},
+        checks=lambda result: student_report.checks(result, cells, show_hidden=True),
+        given=given,
+    )
 
 
 @views.get("/a/<name>/report")
@@ -130,5 +124,10 @@ def notebook() -> str:
 def report() -> Response:
     (standing,) = scorer.standings(book(), assignment().name, [request_context.student()])
     said = student_report.said_to(assignment(), standing, marks.rubrics(book(), assignment()))
-    page = student_report.page(assignment(), standing, run_of(book(), assignment(), standing), said)
+    run = run_of(book(), assignment(), standing)
+    if names_hidden():
+        code = Student(shown_name(standing.entry.student.id, ""))
+        remarks = tuple(map(names.without_names, standing.remarks))
+        standing = replace(standing, entry=Entry(code), remarks=remarks)
+    page = student_report.page(assignment(), standing, run, said)
     return Response(page, mimetype="text/html", headers={"Content-Security-Policy": INERT})

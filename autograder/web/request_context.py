@@ -102,8 +102,12 @@ def link(endpoint: str, **values: object) -> str:
     return url_for(endpoint, name=assignment().name, **values)  # type: ignore[arg-type]
 
 
+def names_hidden() -> bool:
+    return bool(session.get("hide_names"))
+
+
 def shown_name(student: str, name: str) -> str:
-    return f"Student {handle(student)[:6]}" if session.get("hide_names") else name or student
+    return f"Student {handle(student)[:6]}" if names_hidden() else name or student
 
 
 def field(name: str) -> str:

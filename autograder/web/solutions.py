@@ -7,8 +7,8 @@ from autograder.model.records import Question
 
 FENCED = re.compile(r"^```python\n(.*?)\n```$", re.MULTILINE | re.DOTALL)
 PROMPT = re.compile(r"^[^\n]*# BEGIN PROMPT *\n.*?# END PROMPT *$\n?", re.MULTILINE | re.DOTALL)
-OWN_LINE = re.compile(r"^[ \t]*#+ ?(BEGIN|END) SOLUTION( NO PROMPT)? *$\n?", re.MULTILINE)
-LINE_END = re.compile(r"[ \t]*# ?(END SOLUTION|SOLUTION( NO PROMPT)?) *$", re.MULTILINE)
+OWN_LINE = re.compile(r"^[ \t]*#+ ?(BEGIN|END) SOLUTION( NO PROMPT)? *$\n?", re.M | re.I)
+LINE_END = re.compile(r"[ \t]*#+ ?(END SOLUTION|SOLUTION( NO PROMPT)?|SEED) *$", re.M | re.I)
 
 
 def solution_parts(question: Question) -> Iterator[tuple[bool, str]]:

@@ -37,7 +37,7 @@ def test_every_page_works_signed_in_and_gives_nothing_otherwise(app, ana, book):
     routes = app.url_map.bind("localhost")
     reached = {routes.match(address.split("?")[0])[0] for address in found}
     readable = {rule.endpoint for rule in app.url_map.iter_rules() if "GET" in rule.methods}
-    assert readable - reached == {"sign_in.by_link", "static", "shared_style", "pages.home"}
+    assert readable - reached == {"sign_in.by_link", "static", "shared_style", "home.home"}
     for address, response in found.items():
         assert response.status_code == 200, address
         assert "default-src 'none'" in response.headers["Content-Security-Policy"]

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from msgspec.structs import replace
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from autograder.gradebook import people, submissions
 from autograder.model.records import (
@@ -24,19 +23,9 @@ from autograder.model.records import (
 from autograder.model.students import Stray, Submission
 from autograder.reports.publish import feedback_pages, publish
 from tests.classroom import grades, hand_in, make_run, report
+from tests.web.accessibility import chromium  # noqa: F401
 
 AUTOGRADER = [sys.executable, "-m", "autograder"]
-NAMES = ("chromium", "chromium-browser", "google-chrome")
-CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)
-QUIET = "background-networking component-update sync quic"
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    flags = ["--no-first-run", *(f"--disable-{feature}" for feature in QUIET.split())]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
 
 
 @contextmanager

@@ -1,0 +1,55 @@
+"""A class in figures, worked out again only when something in it has changed."""
+
+from typing import NamedTuple
+
+from flask import current_app
+
+from autograder.gradebook import shares
+from autograder.gradebook.database import Gradebook
+from autograder.gradebook.revision import revision
+from autograder.model.records import Assignment, Status, Why
+from autograder.scoring import scorer
+from autograder.web.workload import Workload, workload
+
+# These are mended by marking or by grading, and are counted there.
+NOT_DOUBTS = (Why.UNMARKED, Why.NOT_GRADED)
+
+
+class ClassSummary(NamedTuple):
+    enrolled: int
+    handed_in: frozenset[str]
+    missing: frozenset[str]
+    late: frozenset[str]
+    held: frozenset[str]
+    in_doubt: frozenset[str]
+    final: int
+    work: Workload
+
+
+def class_summary(book: Gradebook, assignment: Assignment) -> ClassSummary:
+    kept: dict[str, tuple[object, ClassSummary]] = current_app.extensions.setdefault("classes", {})
+    now = revision(book, assignment.name)
+    stamp = now, shares.load(book, assignment.name)
+    if (known := kept.get(assignment.name)) and known[0] == stamp:
+        return known[1]
+    summary = _summary(book, assignment)
+    if now is not None and now == revision(book, assignment.name):
+        kept[assignment.name] = stamp, summary
+    return summary
+
+
+def _summary(book: Gradebook, assignment: Assignment) -> ClassSummary:
+    everyone = {each.entry.student.id: each for each in scorer.standings(book, assignment.name)}
+    missing = frozenset(s for s, own in everyone.items() if own.status == Status.MISSING)
+    return ClassSummary(
+        len(everyone),
+        frozenset(everyone) - missing,
+        missing,
+        frozenset(s for s, own in everyone.items() if own.late),
+        frozenset(s for s, own in everyone.items() if own.status == Status.HELD),
+        frozenset(
+            s for s, own in everyone.items() if any(d.why not in NOT_DOUBTS for d in own.doubts)
+        ),
+        sum(own.final for own in everyone.values()),
+        workload(book, assignment),
+    )

@@ -1,0 +1,68 @@
+"""The staff's home: each assignment at a glance, and what needs this person."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from flask import Blueprint, current_app, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+
+from autograder.gradebook import assignments, regrade_requests
+from autograder.model.late_policy import due_date
+from autograder.model.records import Assignment
+from autograder.model.schedule import show_time
+from autograder.scoring.schedule import Timetable
+from autograder.web.access import STAFF, allow, ta_name
+from autograder.web.class_summary import ClassSummary, class_summary
+from autograder.web.request_context import book
+from autograder.web.workload import NOBODY
+
+views = Blueprint("home", __name__)
+
+
+class Glance(NamedTuple):
+    assignment: Assignment
+    summary: ClassSummary
+    state: str
+    due: str
+    to_mark: int  # groups
+    has_share: bool
+    regrade_requests: int
+
+    @property
+    def needs_me(self) -> bool:
+        return bool(self.to_mark or self.summary.in_doubt or self.regrade_requests)
+
+
+@views.get("/")
+@allow(*STAFF)
+def home() -> ResponseReturnValue:
+    course, names = current_app.extensions["course"], assignments.names(book())
+    if course is None and len(names) == 1:
+        return redirect(url_for("pages.overview", name=names[0]))
+    glances = [_glance(assignments.load(book(), name)) for name in names]
+    return render_template(
+        "home.html",
+        glances=sorted(glances, key=lambda glance: not glance.needs_me),
+        now=datetime.now(UTC),
+        queue=course.queue() if course else None,
+        problems=course.problems() if course else (),
+    )
+
+
+def _glance(assignment: Assignment) -> Glance:
+    summary, now = class_summary(book(), assignment), datetime.now(UTC)
+    timetable = Timetable.load(book(), assignment)
+    state = "open" if assignment.schedule.is_open(now) else "not open"
+    if has_share := ta_name() in summary.work.markers:
+        to_mark = summary.work.share(ta_name()).left
+    else:  # only what totals wait for, and nobody else was given
+        to_mark = summary.work.share(NOBODY).written_left
+    return Glance(
+        assignment,
+        summary,
+        "released" if timetable.is_released(now) else state,
+        show_time(timetable.policy, due_date(timetable.policy)) if timetable.policy.due else "",
+        to_mark,
+        has_share,
+        len(regrade_requests.waiting(book(), assignment.name)),
+    )
