@@ -1,0 +1,102 @@
+"""Every route, as every kind of visitor. A new route needs a row in ROUTES."""
+
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+
+from autograder.gradebook import people, runs
+from autograder.gradebook.database import open_gradebook
+from autograder.notebooks.writer import to_file
+from autograder.scoring.review_keys import handle
+from tests.tiny import DOUBLE, VALUE, make_course, notebook
+from tests.web.running import until
+from tests.web.served import Served, token
+
+VISITORS = {"stranger": None, "student": "s1", "classmate": "s2", "ta": "ana", "boss": "instructor"}
+ANYONE = set(VISITORS)
+SIGNED_IN = ANYONE - {"stranger"}
+STUDENTS = {"student", "classmate"}
+OWNER = {"student"}
+STAFF = {"ta", "boss"}
+INSTRUCTOR = {"boss"}
+
+# By endpoint: who is let in, and an address that leads to the student's work where it can.
+ROUTES = {
+    "static": (ANYONE, "/static/review.css"),
+    "shared_style": (ANYONE, "/base.css"),
+    "sign_in.by_link": (SIGNED_IN, "/sign-in?token={key}"),
+    "sign_in.sign_out": (SIGNED_IN, "/sign-out"),
+    "people.listing": (INSTRUCTOR, "/people"),
+    "people.person": (INSTRUCTOR, "/people/{account}"),
+    "people.change_link": (INSTRUCTOR, "/people/{account}"),
+    "pages.home": (SIGNED_IN, "/"),
+    "pages.overview": (STAFF, "/a/tiny/"),
+    "pages.question": (STAFF, "/a/tiny/question?question=double"),
+    "pages.gallery": (STAFF, "/a/tiny/gallery?question=double"),
+    "pages.figure": (STAFF, "/figure/none"),
+    "pages.students": (STAFF, "/a/tiny/students"),
+    "pages.notebook": (STAFF, "/a/tiny/notebook?student={handle}"),
+    "pages.report": (STAFF, "/a/tiny/report?student={handle}"),
+    "marking.start": (STAFF, "/a/tiny/next?question=double"),
+    "marking.group": (STAFF, "/a/tiny/group?question=double&student={handle}"),
+    "marking.change_group": (STAFF, "/a/tiny/group?question=double&student={handle}"),
+    "marking.toggle_names": (STAFF, "/a/tiny/names"),
+    "history.listing": (STAFF, "/a/tiny/history"),
+    "history.scores": (STAFF, "/a/tiny/scores"),
+    "history.change": (STAFF, "/a/tiny/change?change=1"),
+    "history.undo": (STAFF, "/a/tiny/undo"),
+    "not_final.doubts": (STAFF, "/a/tiny/doubts"),
+    "not_final.settle": (STAFF, "/a/tiny/doubts"),
+}
+# These find nothing at that address, even for those who are let in.
+EMPTY = {"pages.figure", "history.change"}
+PRIVATE = ("Avery", "s1@example.edu", "only_hers")
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    """The student has handed in, and her work is graded."""
+    folder = tmp_path_factory.mktemp("routes")
+    with closing(Served(make_course(folder / "course"), folder / "out")) as served:
+        work = to_file(notebook(VALUE, DOUBLE.replace("2 * n", "only_hers")))
+        files = {"only_hers.ipynb": work}
+        served.upload = served.course.receive(
+            served.accounts["s1"], "tiny", files, datetime.now(UTC)
+        )
+        with open_gradebook(served.out) as book:
+            until(lambda: (e := people.entry(book, "tiny", "s1")) and e.submission)
+            until(lambda: not runs.pending(book, "tiny"))
+        yield served
+
+
+def test_the_table_knows_every_route(course):
+    endpoints = [rule.endpoint for rule in course.app.url_map.iter_rules()]
+    assert sorted(endpoints) == sorted(ROUTES)
+
+
+@pytest.mark.parametrize("endpoint", ROUTES)
+def test_a_route_lets_in_only_those_whom_it_is_for(course, endpoint):
+    allowed, pattern = ROUTES[endpoint]
+    (rule,) = course.app.url_map.iter_rules(endpoint)
+    known = {"account": course.accounts["s1"].id, "handle": handle("s1")}
+    for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
+        for visitor, who in VISITORS.items():
+            address = pattern.format(key=course.keys.get(who), upload=course.upload.id, **known)
+            routes, client = course.app.url_map.bind("localhost"), course.client(who)
+            assert routes.match(address.split("?")[0], method)[0] == endpoint
+            headers = course.bearer(who) if who else {}
+            form = token(client) if who and method != "GET" else None
+            response = client.open(address, method=method, headers=headers, data=form)
+            status, case = response.status_code, f"{method} {address} as {visitor}"
+            if visitor not in allowed:
+                expected = 401 if not who else 404 if allowed == OWNER and who == "s2" else 403
+                assert status == expected, case
+            elif method == "GET":
+                assert status < 400 or (endpoint in EMPTY and status == 404), case
+            else:  # an empty form may be refused, but not for who sent it
+                assert status not in (401, 403) and status < 500, case
+            if visitor in ("stranger", "classmate"):
+                assert not [text for text in PRIVATE if text.encode() in response.data], case
+            if form and not address.startswith("/api/"):
+                assert course.client(who).open(address, method=method).status_code == 403, case
