@@ -13,6 +13,7 @@ from werkzeug.exceptions import HTTPException, ServiceUnavailable
 from autograder.gradebook import assignments, changes
 from autograder.reports.templating import TEMPLATES, add_filters
 from autograder.scoring.review_keys import handle
+from autograder.service.served_course import ServedCourse
 from autograder.web import (
     access,
     api,
@@ -43,7 +44,7 @@ ELSEWHERE = ("home.home", "pages.overview", "pages.question", "not_final.doubts"
 
 
 def create_app(
-    writer: ReportWriter, keyring: Keyring, course: object | None = None, url: str = ""
+    writer: ReportWriter, keyring: Keyring, course: ServedCourse | None = None, url: str = ""
 ) -> Flask:
     """With a course it is the application of `serve`, and without one that of `review`."""
     app = Flask(__name__)

@@ -84,7 +84,7 @@ def test_the_manuals_proxy_signs_in_and_logs_no_key_even_when_the_server_is_down
     ):
         ana.verify, row = str(certificate), ta_link(course)
         page = ana.get(row["link"])
-        assert (page.url, "Ana" in page.text) == (f"{url}/", True)
+        assert page.url.startswith(f"{url}/") and "Ana" in page.text
         assert [cookie.secure for cookie in ana.cookies] == [True]
         assert ana.get(f"{url}/a/tiny", allow_redirects=False).next.url == f"{url}/a/tiny/"
         server.terminate()

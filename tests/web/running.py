@@ -4,11 +4,11 @@ import re
 import shutil
 import socket
 import subprocess
-import time
 from contextlib import contextmanager
 
 import pytest
 
+from tests.service.inbox import until
 from tests.tiny import REPOSITORY, command
 
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
@@ -23,14 +23,6 @@ def manual(language):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
-
-
-def until(condition, patience=60):
-    deadline = time.monotonic() + patience
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return found
 
 
 @contextmanager

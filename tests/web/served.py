@@ -6,6 +6,7 @@ from autograder.gradebook import accounts
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.database import open_gradebook
 from autograder.model.students import Student
+from autograder.service.served_course import ServedCourse
 from autograder.web.app import create_app
 from autograder.web.keyrings import CourseKeyring
 from autograder.web.report_writer import ReportWriter
@@ -18,8 +19,6 @@ class Served:
     """`accounts` and `keys` are by the names in STUDENTS and STAFF."""
 
     def __init__(self, root, out, url=""):
-        from autograder.service.served_course import ServedCourse
-
         self.root, self.out, self.url = root, out, url
         with open_gradebook(out, create=True) as book:
             self.accounts = {who: accounts.add(book, role, who) for who, role in STAFF.items()}

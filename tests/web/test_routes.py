@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from autograder.gradebook import people, runs
+from autograder.gradebook import assignments, people, regrade_requests, runs
 from autograder.gradebook.database import open_gradebook
 from autograder.notebooks.writer import to_file
 from autograder.scoring.review_keys import handle
+from tests.service.inbox import until
 from tests.tiny import DOUBLE, VALUE, make_course, notebook
-from tests.web.running import until
 from tests.web.served import Served, token
 
 VISITORS = {"stranger": None, "student": "s1", "classmate": "s2", "ta": "ana", "boss": "instructor"}
@@ -48,15 +48,22 @@ ROUTES = {
     "history.undo": (STAFF, "/a/tiny/undo"),
     "not_final.doubts": (STAFF, "/a/tiny/doubts"),
     "not_final.settle": (STAFF, "/a/tiny/doubts"),
+    "decisions.release": (INSTRUCTOR, "/a/tiny/release"),
+    "decisions.change_release": (INSTRUCTOR, "/a/tiny/release"),
+    "decisions.extensions": (INSTRUCTOR, "/a/tiny/extensions"),
+    "decisions.change_extension": (INSTRUCTOR, "/a/tiny/extensions"),
+    "regrades.listing": (STAFF, "/a/tiny/regrades"),
+    "regrades.one": (STAFF, "/a/tiny/regrade?request=1"),
+    "regrades.answer": (STAFF, "/a/tiny/regrade?request=1"),
 }
 # These find nothing at that address, even for those who are let in.
-EMPTY = {"pages.figure", "history.change"}
+EMPTY = {"pages.figure"}
 PRIVATE = ("Avery", "s1@example.edu", "only_hers")
 
 
 @pytest.fixture(scope="module")
 def course(tmp_path_factory):
-    """The student has handed in, and her work is graded."""
+    """The student has handed in, her work is graded and released, and she wants a regrade."""
     folder = tmp_path_factory.mktemp("routes")
     with closing(Served(make_course(folder / "course"), folder / "out")) as served:
         work = to_file(notebook(VALUE, DOUBLE.replace("2 * n", "only_hers")))
@@ -67,6 +74,10 @@ def course(tmp_path_factory):
         with open_gradebook(served.out) as book:
             until(lambda: (e := people.entry(book, "tiny", "s1")) and e.submission)
             until(lambda: not runs.pending(book, "tiny"))
+            boss = served.client("instructor")
+            released = boss.post("/a/tiny/release", data=token(boss) | {"action": "release"})
+            assert released.status_code == 303
+            regrade_requests.ask(book, assignments.load(book, "tiny"), "s1", "double", "only_hers")
         yield served
 
 
