@@ -37,7 +37,7 @@ _REQUESTS = f"SELECT {', '.join(RegradeRequest._fields)} FROM regrade_requests W
 def ask(
     book: Gradebook, assignment: Assignment, student: str, question: str, text: str
 ) -> RegradeRequest:
-    """Raises Problem, in words for the student. Ask `schedule.may_see_report` first."""
+    """Raises Problem, in words for the student. Ask `Timetable.may_see_report` first."""
     if all(each.id != question for each in assignment.questions):
         raise Problem("This assignment has no such question.")
     text = checked_text(text, "Say what you think was marked wrongly.")

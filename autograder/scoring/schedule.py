@@ -90,13 +90,3 @@ def is_open(assignment: Assignment, now: datetime) -> bool:
 
 def is_released(book: Gradebook, assignment: Assignment, now: datetime) -> bool:
     return Timetable.load(book, assignment).is_released(now)
-
-
-def due_for(book: Gradebook, assignment: Assignment, student: Student) -> datetime | None:
-    return Timetable.load(book, assignment).due_for(student)
-
-
-def may_see_report(
-    book: Gradebook, assignment: Assignment, student: Student, now: datetime
-) -> bool:
-    return Timetable.load(book, assignment).may_see_report(student, now)

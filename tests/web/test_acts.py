@@ -1,3 +1,4 @@
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -7,12 +8,15 @@ from autograder.gradebook.accounts import Role
 from autograder.gradebook.decisions import Kind
 from autograder.model.errors import Problem
 from autograder.model.students import Student, Submission
+from autograder.model.upload import UploadsClosed
+from autograder.notebooks.writer import to_file
 from autograder.scoring import schedule
 from autograder.scoring.review_keys import handle
 from autograder.web.app import create_app
 from autograder.web.keyrings import CourseKeyring
 from autograder.web.report_writer import ReportWriter
 from tests.classroom import QUIZ, give, grades, hand_in, make_run, report, set_quiz
+from tests.tiny import RIGHT, notebook
 from tests.web.client import MISTAKE, form, send, signed_in, undo
 
 LATE = {"due": "2026-03-02", "timezone": "UTC", "percent_per_day": 10}
@@ -132,3 +136,16 @@ def test_requests_have_limits(ana, book):
     with pytest.raises(Problem, match="3 times"):
         ask(book)
     assert ana.get(f"/a/quiz/regrade?request={10**30}").status_code == 404
+
+
+def test_a_release_closes_uploads_except_for_one_whose_extension_runs(served):
+    instructor, files = served.client("instructor"), {"tiny.ipynb": to_file(notebook(*RIGHT))}
+    address, deadline = f"/a/tiny/extensions?student={handle('s2')}", time.monotonic() + 60
+    while instructor.get(address).status_code == 404 and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert served.client("ana").get(address).status_code == 403
+    assert send(instructor, address, "extend", until="2100-01-01 12:00 +01:00").status_code == 303
+    assert send(instructor, "/a/tiny/release", "release").status_code == 303
+    with pytest.raises(UploadsClosed):
+        served.course.receive(served.accounts["s1"], "tiny", files)
+    assert served.course.receive(served.accounts["s2"], "tiny", files).id
