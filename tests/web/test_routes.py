@@ -1,7 +1,6 @@
 """Every route, as every kind of visitor. A new route needs a row in ROUTES."""
 
 from contextlib import closing
-from datetime import UTC, datetime
 
 import pytest
 
@@ -30,12 +29,14 @@ ROUTES = {
     "people.listing": (INSTRUCTOR, "/people"),
     "people.person": (INSTRUCTOR, "/people/{account}"),
     "people.change_link": (INSTRUCTOR, "/people/{account}"),
-    "pages.home": (SIGNED_IN, "/"),
+    "home.home": (SIGNED_IN, "/"),
     "pages.overview": (STAFF, "/a/tiny/"),
     "pages.question": (STAFF, "/a/tiny/question?question=double"),
     "pages.gallery": (STAFF, "/a/tiny/gallery?question=double"),
     "pages.figure": (STAFF, "/figure/none"),
-    "pages.students": (STAFF, "/a/tiny/students"),
+    "hand_ins.students": (STAFF, "/a/tiny/students"),
+    "shares.listing": (STAFF, "/a/tiny/shares"),
+    "shares.share_out": (INSTRUCTOR, "/a/tiny/shares"),
     "pages.notebook": (STAFF, "/a/tiny/notebook?student={handle}"),
     "pages.report": (STAFF, "/a/tiny/report?student={handle}"),
     "marking.start": (STAFF, "/a/tiny/next?question=double"),
@@ -55,6 +56,17 @@ ROUTES = {
     "regrades.listing": (STAFF, "/a/tiny/regrades"),
     "regrades.one": (STAFF, "/a/tiny/regrade?request=1"),
     "regrades.answer": (STAFF, "/a/tiny/regrade?request=1"),
+    "student.home": (STUDENTS, "/course/"),
+    "student.assignment": (STUDENTS, "/course/tiny/"),
+    "student.handout": (STUDENTS, "/course/tiny/handout.zip"),
+    "student.upload": (STUDENTS, "/course/tiny/uploads"),
+    "student.receipt": (OWNER, "/course/tiny/uploads/{upload}"),
+    "student.result": (OWNER, "/course/tiny/uploads/{upload}/result"),
+    "student.download": (OWNER, "/course/tiny/uploads/{upload}/files"),
+    "student_grade.report": (STUDENTS, "/course/tiny/report"),
+    "student_grade.regrades": (STUDENTS, "/course/tiny/regrades"),
+    "api.submit": (STUDENTS, "/api/assignments/tiny/submissions"),
+    "api.submission": (OWNER, "/api/submissions/{upload}"),
 }
 # These find nothing at that address, even for those who are let in.
 EMPTY = {"pages.figure"}
@@ -63,16 +75,15 @@ PRIVATE = ("Avery", "s1@example.edu", "only_hers")
 
 @pytest.fixture(scope="module")
 def course(tmp_path_factory):
-    """The student has handed in, her work is graded and released, and she wants a regrade."""
+    """Two students' work is graded and released, and the first has asked for a regrade."""
     folder = tmp_path_factory.mktemp("routes")
     with closing(Served(make_course(folder / "course"), folder / "out")) as served:
         work = to_file(notebook(VALUE, DOUBLE.replace("2 * n", "only_hers")))
-        files = {"only_hers.ipynb": work}
-        served.upload = served.course.receive(
-            served.accounts["s1"], "tiny", files, datetime.now(UTC)
-        )
+        files, theirs = {"only_hers.ipynb": work}, {"tiny.ipynb": to_file(notebook(VALUE))}
+        served.course.receive(served.accounts["s2"], "tiny", theirs)
+        served.upload = served.course.receive(served.accounts["s1"], "tiny", files)
         with open_gradebook(served.out) as book:
-            until(lambda: (e := people.entry(book, "tiny", "s1")) and e.submission)
+            until(lambda: sum(bool(e.submission) for e in people.entries(book, "tiny")) == 2)
             until(lambda: not runs.pending(book, "tiny"))
             boss = served.client("instructor")
             released = boss.post("/a/tiny/release", data=token(boss) | {"action": "release"})
