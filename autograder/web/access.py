@@ -15,7 +15,7 @@ from autograder.web.keyrings import Keyring
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-    "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
 )
 # For a figure or a student's report, opened by itself.
 INERT = (
