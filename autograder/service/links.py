@@ -118,11 +118,12 @@ def _add_people(
     demo = _demo_accounts(book)
     if listed:
         course_roster.give_to_course(book, listed)
+    members = course_roster.members(book)
+    if members:
         settings.put(book, DEMO_COURSE, "")
         for account in accounts.everyone(book):
             if account.id in demo and not account.revoked:  # they must not open a real class
                 accounts.lock_out(book, account, revoked=True)
-    members = course_roster.members(book)
     unlisted = course_accounts.add_students(book, members, renewed) if members else []
     for role, names in ((Role.TA, wanted.tas), (Role.INSTRUCTOR, wanted.instructors)):
         for name in names:
