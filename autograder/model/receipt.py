@@ -38,5 +38,5 @@ class Receipt(Struct, frozen=True):
 
 
 def with_zone(time: datetime) -> str:
-    """Such as `2 Mar 2026, 23:59:07 CET`."""
-    return f"{time.day} {time:%b %Y, %H:%M:%S %Z}"
+    """Such as `Mon 2026-03-02 23:59:07 CET`."""
+    return f"{time:%a %Y-%m-%d %H:%M:%S %Z}"

@@ -4,7 +4,7 @@ import io
 from pathlib import PurePosixPath
 from zipfile import ZipFile
 
-from flask import Blueprint, Response, abort, redirect, render_template, send_file, url_for
+from flask import Blueprint, Response, abort, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
@@ -16,6 +16,7 @@ from autograder.web.access import allow
 from autograder.web.student_receipts import receipt_of
 from autograder.web.student_work import (
     MAX_BODY_BYTES,
+    TOO_LARGE,
     course,
     find_upload,
     find_work,
@@ -55,6 +56,12 @@ def upload(name: str) -> ResponseReturnValue:
     except HTTPException as error:
         return _assignment_page(name, error.description), error.code or 500, error.get_headers()
     return redirect(url_for(".receipt", name=name, upload=stored.id), 303)
+
+
+@views.errorhandler(413)
+def too_large(_: HTTPException) -> ResponseReturnValue:
+    """The check of the form's token reads the body, and so meets this before `upload` does."""
+    return _assignment_page((request.view_args or {}).get("name", ""), TOO_LARGE), 413
 
 
 @views.get("/<name>/uploads/<upload>")

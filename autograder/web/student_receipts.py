@@ -16,7 +16,7 @@ NOT_RUN = {
     Status.HELD: "The grader could not check this yet, and will try again. That is not your "
     "fault, and your time of arrival stands.",
 }
-BLANK = "This notebook is blank: it has none of your answers. Save your work, and hand in again."
+BLANK = "This notebook is blank: no code question is answered. Save your work, and hand in again."
 
 
 def receipt_of(work: Work, upload: Upload) -> Receipt:
@@ -53,7 +53,7 @@ def _warnings(work: Work, upload: Upload, earlier: list[Upload]) -> Iterator[str
     run = upload.run
     if run and run.status in NOT_RUN:
         yield " ".join((NOT_RUN[run.status], *run.notes))
-    elif upload.blank:
+    elif upload.blank and not all(question.manual for question in work.assignment.questions):
         yield BLANK
     if work.due and work.is_late(upload.arrived):
         yield f"This attempt is late: it was due {work.shown(work.due)}."
@@ -63,9 +63,8 @@ def _warnings(work: Work, upload: Upload, earlier: list[Upload]) -> Iterator[str
     yield from run.notes
     errors = [(cell.number, cell.error) for cell in run.cells if cell.error and not upload.blank]
     for number, error in errors[:MOST_ERRORS]:
-        yield f"Cell {number} did not run to its end. {error.kind}: {error.message}"[
-            :MOST_CHARACTERS
-        ]
+        cause = f"{error.kind}: {error.message}"[:MOST_CHARACTERS]
+        yield f"Cell {number} did not run to its end. {cause}"
 
 
 def _worse(work: Work, upload: Upload, earlier: list[Upload]) -> Iterator[str]:

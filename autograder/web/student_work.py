@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from flask import abort, current_app, request
-from werkzeug.exceptions import TooManyRequests
+from werkzeug.exceptions import RequestEntityTooLarge, TooManyRequests
 
 from autograder.model import upload as refusals
 from autograder.model.late_policy import due_date, local_time
-from autograder.model.limits import MB
+from autograder.model.limits import MAX_FILES, MB
 from autograder.model.records import Assignment
 from autograder.model.schedule import show_time
 from autograder.model.students import Entry, Student
@@ -22,6 +22,7 @@ from autograder.web.arrival import arrived
 from autograder.web.request_context import book
 
 MAX_BODY_BYTES = MAX_UPLOAD_BYTES + MB  # with room for the form around the files
+TOO_LARGE = f"An upload may have at most {MAX_UPLOAD_BYTES // MB} MB and {MAX_FILES} files."
 STATUSES = {
     refusals.NoFile: 400,
     refusals.UnknownAssignment: 404,
@@ -139,7 +140,10 @@ def find_upload(upload_id: str, name: str | None = None) -> tuple[Work, Upload]:
 
 def hand_in(name: str) -> Upload:
     """Stores the files of this request, or raises the HTTP error that says why not."""
-    parts = [part for part in request.files.getlist("file") if part.filename]
+    try:
+        parts = [part for part in request.files.getlist("file") if part.filename]
+    except RequestEntityTooLarge:
+        abort(413, TOO_LARGE)
     files = {str(part.filename): part.read() for part in parts}
     if len(files) < len(parts):
         abort(400, "Two of those files have the same name. Choose one, or put them in a zip.")

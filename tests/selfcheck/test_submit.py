@@ -47,7 +47,7 @@ def test_the_link_is_asked_for_once_and_stays_out_of_the_output_and_the_zip(serv
     kernel.grader.submit()
     kernel.grader.submit(files=["config"])
     shown = capsys.readouterr().out
-    assert "2 Mar 2026, 00:00:00 UTC" in shown and "2 attempts left" in shown
+    assert "2026-03-02 00:00:00 UTC" in shown and "2 attempts left" in shown
     assert KEY not in shown and len(server.prompts) == 1
     assert server.seen[1][:2] == ("/api/assignments/tiny/submissions", f"Bearer {KEY}")
     assert personal_link.links_file().stat().st_mode & 0o077 == 0

@@ -1,8 +1,6 @@
 """Students' pages and the API, on the real queue and sandbox."""
 
 import io
-import json
-import time
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
@@ -10,11 +8,9 @@ from zipfile import ZipFile
 
 import pytest
 
-from autograder.formats.config import PLUGIN
-from autograder.gradebook import regrade_requests
-from autograder.gradebook.database import open_gradebook
 from autograder.model.records import Cell
 from autograder.notebooks.writer import to_file
+from tests.service.inbox import configure, until
 from tests.tiny import QUADRUPLE, RIGHT, VALUE, make_course, notebook
 from tests.web.served import Served, token
 
@@ -33,22 +29,11 @@ def late(offset, **more):
     return {"due": day(offset), "timezone": "Asia/Tokyo", "percent_per_day": 10, **more}
 
 
-def until(look):
-    deadline = time.monotonic() + 90
-    while not (found := look()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return found
-
-
 @pytest.fixture
 def serve(tmp_path):
     def start(**entry):
-        config = make_course(tmp_path / "course", call_seconds=3) / "otter_config.json"
-        written = json.loads(config.read_text())
-        written["plugins"][0][PLUGIN] |= entry
-        config.write_text(json.dumps(written))
-        served = stack.enter_context(closing(Served(config.parent, tmp_path / "out")))
+        configure(root := make_course(tmp_path / "course", call_seconds=3), **entry)
+        served = stack.enter_context(closing(Served(root, tmp_path / "out")))
         until(served.course.assignments)
         return served
 
@@ -90,6 +75,11 @@ def test_receipts_results_and_warnings(serve):
     assert "could not be read" in broken["warnings"][0]
     assert (broken["attempts_left"], broken["counts"]) == (2, False)
 
+    labelled = json.loads(to_file(notebook("y = 1")))
+    labelled["metadata"]["otter"] = {"assignment_name": "other"}
+    other = checked(served, json.dumps(labelled).encode())
+    assert "another assignment" in other["warnings"][0] and not other["counts"]
+
     worse = checked(served, WRONG)
     assert "This does worse than attempt 1 on: About double." in worse["warnings"]
     page = served.client("s1").get(f"/course/tiny/uploads/{worse['id']}").text
@@ -128,6 +118,18 @@ def test_the_page_takes_several_files_and_gives_them_back_to_their_owner_alone(s
     assert (theirs.status_code, theirs.json) == (404, missing.json)
     assert other.post(API, headers=served.bearer("s2")).status_code == 400
     assert other.post(API).status_code == 401
+
+
+def test_too_large_and_too_often_are_refused_in_plain_words(serve):
+    served = serve()
+    own, huge = served.client("s1"), {"CONTENT_LENGTH": str(10**9)}
+    for address in (API, "/course/tiny/uploads"):
+        form = token(own) | {"file": (io.BytesIO(GOOD), "tiny.ipynb")}
+        refused = own.post(address, data=form, headers=served.bearer("s1"), environ_overrides=huge)
+        assert refused.status_code == 413 and "An upload may have at most" in refused.text
+    refused = until(lambda: (reply := post(served, b"x")).status_code != 201 and reply)
+    assert refused.status_code == 429 and 0 < int(refused.headers["Retry-After"]) <= 60
+    assert "too often" in refused.json["error"]
 
 
 def test_nothing_shows_before_it_opens(serve):
@@ -175,15 +177,17 @@ def test_a_grade_that_is_not_final_and_a_regrade(serve):
     assert "not final" in page and "<output>" not in page
 
     def ask(text):
-        form = token(own) | {"question": "double", "text": text}
+        form = token(own) | {"question": "tiny_why", "text": text}
         return own.post("/course/tiny/regrades", data=form)
 
     assert ask(" ").status_code == 400
     assert ask("<b>Look</b>").status_code == 303
     again = ask("My second thought")
     assert "still waiting" in again.text and "My second thought" in again.text
-    with open_gradebook(served.out) as book:
-        (request,) = regrade_requests.waiting(book, "tiny")
-        regrade_requests.answer(book, request.id, "It <i>stands</i>.", "ana")
+    ana, address = served.client("ana"), "/a/tiny/regrade?request=1"
+    seen = re.search(r'"seen" value="(.*?)"', ana.get(address).text)[1]
+    form = token(ana) | {"seen": seen, "answer": "It <i>stands</i>.", "score": "0.5"}
+    assert ana.post(address, data=form).status_code == 303
+    assert "<output>4.5 / 5</output>" in own.get("/course/tiny/").text
     page = own.get("/course/tiny/regrades").text
     assert "&lt;b&gt;Look" in page and "It &lt;i&gt;stands" in page

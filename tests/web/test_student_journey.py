@@ -9,9 +9,10 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 from werkzeug.serving import make_server
 
+from tests.service.inbox import until
 from tests.tiny import RIGHT
 from tests.web.accessibility import barriers, chromium  # noqa: F401
-from tests.web.test_student import GOOD, WRONG, late, release, serve, until  # noqa: F401
+from tests.web.test_student import GOOD, WRONG, late, release, serve  # noqa: F401
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ def test_from_the_link_to_a_regrade_request(site, browser):
     page.get_by_text("Your request was sent").wait_for()
     found += barriers(page)
     page.get_by_role("link", name="Read your report").click()
-    page.get_by_text("Doubles any number").wait_for()
+    page.get_by_text("Doubles any number").first.wait_for()
     assert found == []
 
 
