@@ -1,6 +1,8 @@
 """Students' pages and the API, on the real queue and sandbox."""
 
 import io
+import json
+import re
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
