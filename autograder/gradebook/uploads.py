@@ -15,6 +15,7 @@ class Unfinished(NamedTuple):
     assignment: str
     arrived: float
     submission: int | None
+    is_held: bool
 
 
 def add(book: Gradebook, upload: Upload, files: dict[str, bytes]) -> None:
@@ -52,10 +53,15 @@ def files(book: Gradebook, upload: Upload) -> dict[str, bytes]:
     return {name: submissions.blob(book, digest) for name, digest in upload.files.items()}
 
 
+def accounts_by_submission(book: Gradebook, assignment: str) -> dict[int, int]:
+    query = "SELECT submission, account FROM uploads WHERE assignment = ? AND submission"
+    return dict(book.execute(query, (assignment,)).fetchall())
+
+
 def unfinished(book: Gradebook) -> list[Unfinished]:
     """Those that are queued or held, oldest first."""
     rows = book.execute(
-        "SELECT id, account, assignment, arrived, submission FROM uploads "
+        "SELECT id, account, assignment, arrived, submission, status IS NOT NULL FROM uploads "
         "WHERE status IS NULL OR status = 'held' ORDER BY arrived"
     )
     return [Unfinished(*row) for row in rows]

@@ -9,6 +9,6 @@ CREATE TABLE uploads (
     details BLOB NOT NULL   -- upload.Upload
 );
 
-CREATE INDEX uploads_by_account ON uploads (account, assignment);
+CREATE INDEX uploads_by_account ON uploads (assignment, account, submission);
 
 CREATE INDEX unfinished_uploads ON uploads (arrived) WHERE status IS NULL OR status = 'held';

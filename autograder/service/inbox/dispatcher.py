@@ -139,6 +139,8 @@ class Dispatcher:
                 continue
             work = partial(self._check, served, each.id)
             yield Task(each.account, each.arrived, served.public or served.opened.config, work)
+        if all(each.is_warm or not each.public for each in self._served.values()):
+            return
         now = datetime.now(UTC)
         in_use = [
             (each, each.public)
@@ -158,21 +160,24 @@ class Dispatcher:
             stages.check_in_public(served.opened, shown, upload_id, grade if public else None)
 
     def _full_tasks(self, book: Gradebook) -> Iterator[Task]:
-        """Work that a `grade` is busy with is left to it."""
-        self._ungraded, wanted = 0, set[int]()
-        unchecked = {each.submission for each in uploads.unfinished(book)}
-        for name, served in self._served.items():
-            pending = set(runs.pending(book, name))
-            pending -= runs.awaiting_regrade(book, name) if pending else set()
-            self._ungraded += len(pending)
-            wanted |= pending
+        """The public run goes first, and work that a `grade` is busy with is left to it."""
+        unchecked = {each.submission for each in uploads.unfinished(book) if not each.is_held}
+        for name, pending in self._pending(book).items():
             if not pending or grading_lock.batch_is_running(self._out, name):
                 continue
-            for submission in pending - unchecked:
-                if self._held.is_due(submission):
-                    work = partial(self._grade, served.opened, submission)
-                    yield Task(submission, submission, served.opened.config, work)
-        self._held.keep_only(wanted)
+            opened, senders = self._served[name].opened, uploads.accounts_by_submission(book, name)
+            for submission in filter(self._held.is_due, pending - unchecked):
+                owner = senders.get(submission, (name, submission))
+                work = partial(self._grade, opened, submission)
+                yield Task(owner, submission, opened.config, work)
+
+    def _pending(self, book: Gradebook) -> dict[str, set[int]]:
+        found = {name: set(runs.pending(book, name)) for name in self._served}
+        for name, pending in found.items():
+            pending -= runs.awaiting_regrade(book, name) if pending else set()
+        self._ungraded = sum(map(len, found.values()))
+        self._held.keep_only(set[int]().union(*found.values()))
+        return found
 
     def _grade(self, opened: OpenAssignment, submission: int, grade: Grade) -> None:
         with self._held.guard(submission, f"Work for {opened.name} is held"):
@@ -195,6 +200,8 @@ class Dispatcher:
                 for student in students:
                     self._changed.put((name, student))
             raise
+        if changed:
+            self._pending(book)
         self._class_files_at = began + (time.monotonic() - began) / CLASS_FILES_SHARE
 
 

@@ -69,14 +69,22 @@ class Lane:
         """Starts what there is room for, leaving `lent` places empty."""
         # Under the lock, so that a task that has just ended is not taken for one that waits.
         with self._lock:
+            in_the_way = self._move_slow_ones()
+            room = {False: self.places - lent, True: self.places if self._made_way else 0}
+            if not in_the_way and all(self._taken(is_slow) >= room[is_slow] for is_slow in room):
+                return
             turns: dict[Hashable, Task] = {}
             for task in sorted(waiting(), key=self._turn):
                 if task.owner not in self._running:
                     turns.setdefault(task.owner, task)
-            self._move_slow_ones(others_wait=bool(turns.keys() - self._made_way))
+            for each in in_the_way[: len(turns.keys() - self._made_way)]:
+                assert each.worker
+                each.is_stopped = True
+                self._made_way.add(each.task.owner)
+                each.worker.hang_up()
             for owner, task in turns.items():
                 is_slow = owner in self._made_way
-                if self._taken(is_slow) < self.places - (0 if is_slow else lent):
+                if self._taken(is_slow) < room[is_slow]:
                     self._running[owner] = running = _Running(task, is_slow)
                     threading.Thread(target=self._run, args=(running,), daemon=True).start()
 
@@ -86,20 +94,18 @@ class Lane:
     def _taken(self, is_slow: bool) -> int:
         return sum(each.is_slow == is_slow for each in self._running.values())
 
-    def _move_slow_ones(self, *, others_wait: bool) -> None:
-        for owner, each in self._running.items():
+    def _move_slow_ones(self) -> list[_Running]:
+        """Gives those for which there was no spare place."""
+        left = []
+        for each in self._running.values():
             if each.is_slow or each.is_stopped or not (each.began and each.worker):
                 continue
             times = self._seconds[each.task.config.name].values()
             usual = median(times) if len(times) >= FEWEST_TIMED else 0
-            if time.monotonic() - each.began < max(self._patience, TIMES_USUAL * usual):
-                continue
-            if self._taken(is_slow=True) < self.places:
-                each.is_slow = True
-            elif others_wait:
-                each.is_stopped = True
-                self._made_way.add(owner)
-                each.worker.hang_up()
+            if time.monotonic() - each.began > max(self._patience, TIMES_USUAL * usual):
+                each.is_slow = self._taken(is_slow=True) < self.places
+                left += [] if each.is_slow else [each]
+        return left
 
     def _run(self, running: _Running) -> None:
         task = running.task

@@ -38,6 +38,8 @@ def take_into_class(book: Gradebook, opened: OpenAssignment, upload_id: str) -> 
     with transaction(book):
         upload = uploads.get(book, upload_id)
         assert upload
+        if upload.submission:  # by a killed server's queue, in its last moment
+            return ""
         entry, row, _ = opened.take_upload(
             book, upload.student, uploads.files(book, upload), upload.arrived, class_files=False
         )
