@@ -48,7 +48,10 @@ def test_ours_holds_no_hidden_file_and_renders_no_figure(tmp_path):
 )
 def test_otters_has_the_public_cases(tmp_path, cells, wanted):
     only_hidden = otter.question(
-        "name: q9", "Go.", otter.SQUARE, otter.case("# HIDDEN\nassert square(-12)")
+        "name: q9",
+        "Go.",
+        otter.code("z = 1  # SOLUTION"),
+        otter.case("# HIDDEN\nassert square(-12)"),
     )
     otter.write(tmp_path, [*cells, *only_hidden] if "cube" in wanted else cells, otter.FILES)
     if "cube" in wanted:

@@ -27,7 +27,7 @@ def configure(root, **settings):
     (root / "otter_config.json").write_text(json.dumps(config))
 
 
-def until(found, patience=120):
+def until(found, patience=60):
     deadline = time.monotonic() + patience
     while not (value := found()):
         assert time.monotonic() < deadline

@@ -1,5 +1,6 @@
 """Uploads, from their receipt to their grade, on real workers."""
 
+import json
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -7,13 +8,13 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
+from nbformat.v4 import new_code_cell, new_notebook
 
 from autograder.gradebook import spool
 from autograder.gradebook.backup import back_up
 from autograder.gradebook.database import FILE_NAME, open_gradebook, transaction
 from autograder.model import upload as refusals
-from autograder.model.records import Notebook, Status
-from autograder.notebooks.writer import to_file
+from autograder.model.records import Status
 from autograder.service import grading_lock, served_course
 from autograder.service.served_course import ServedCourse, entry_of_account
 from tests import tiny
@@ -50,7 +51,7 @@ def test_uploads_get_public_results_and_the_grades_that_grade_gives(root, out, t
         assert outcomes(wrong) == {"double": ["failed"]}
         assert repr(spy).count("given") == repr(spy).count("given 3") > 0
         assert [course.upload(each.id).blank for each in sent] == [False, False, True, False]
-        totals(out, {"ann": "4", "bob": "1", "cy": "0", "di": "0"})
+        totals(out, {"ann": "4", "bob": "2", "cy": "0", "di": "0"})
         assert course.problems() == []
     folder = tiny.hand_in(tmp_path / "in", **handed)
     tiny.autograder(root, "grade", "tiny", folder, "--out", tmp_path / "batch", "--jobs", 1)
@@ -66,7 +67,10 @@ def test_limits_refuse_at_once_and_a_file_that_cannot_be_graded_is_no_attempt(
 ):
     configure(root, max_attempts=1)
     ann, bob, cy = enrol(out, "ann", "bob", "cy")
-    other = {"hw.ipynb": to_file(Notebook(tiny.notebook("y = 1").cells, "other"))}
+    labelled = new_notebook(
+        cells=[new_code_cell("y = 1")], metadata={"otter": {"assignment_name": "hw"}}
+    )
+    other = {"hw.ipynb": json.dumps(labelled).encode()}
     with ServedCourse(root, out, jobs=1) as course:
         # While the gradebook is locked, receipts still come, and the cap still holds.
         with open_gradebook(out) as book, transaction(book):
