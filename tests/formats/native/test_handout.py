@@ -97,7 +97,7 @@ def test_its_code_needs_only_its_requirements(tiny_course):
             "msgspec",
             "numpy",
         ),
-        *("pytest", "_pytest", "packaging"),
+        *("pytest", "_pytest", "packaging", "platformdirs", "requests"),
         *("PIL", "matplotlib_inline", "traitlets", "markupsafe"),  # which come with those
     }
     assert not imported & {"fcntl", "grp", "pwd", "resource", "termios"}
