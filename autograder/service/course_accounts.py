@@ -1,5 +1,6 @@
 """Giving the roster's students and the staff their accounts, and finding one again."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from email.utils import parseaddr
@@ -89,5 +90,9 @@ def _agree(known: Account, student: Student) -> bool:
 
 def _is_another(known: Account, student: Student) -> bool:
     """As when a roster's rows were numbered afresh: the old link would open another's work."""
-    pairs = ((known.name, student.name), (known.email, student.email))
-    return all(old and new and old.casefold() != new.casefold() for old, new in pairs)
+    old, new = (set(re.findall(r"\w+", each.name.casefold())) for each in (known, student))
+    if not (old and new):
+        return False
+    if known.email and student.email:
+        return old != new and known.email.casefold() != student.email.casefold()
+    return not old & new

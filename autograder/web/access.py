@@ -11,6 +11,7 @@ from flask_login import LoginManager, UserMixin, current_user
 from flask_wtf.csrf import CSRFError, CSRFProtect
 
 from autograder.gradebook.accounts import Account, Role
+from autograder.model.limits import MB
 from autograder.web.keyrings import Keyring
 
 POLICY = (
@@ -126,6 +127,8 @@ def guard(app: Flask, keys: Keyring, url: str = "") -> None:
         if account().role not in rule.roles:
             abort(403, f"This page is not for you. You are signed in as {account().label}.")
         request.max_content_length = rule.max_bytes
+        if (request.content_length or 0) > rule.max_bytes:
+            abort(413, f"Nothing was saved, as that is too large. The limit is {_size(rule)}.")
         try:
             if not is_api():
                 forms.protect()
@@ -146,3 +149,10 @@ def guard(app: Flask, keys: Keyring, url: str = "") -> None:
         if response.status_code == 401 and is_api():
             response.headers["WWW-Authenticate"] = "Bearer"
         return response
+
+
+def _size(rule: Rule) -> str:
+    """An upload's rule has a megabyte more than its files may, for the form around them."""
+    return (
+        f"{rule.max_bytes // MB - 1} MB" if rule.max_bytes > MB else f"{rule.max_bytes // 1000} kB"
+    )

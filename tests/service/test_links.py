@@ -85,7 +85,9 @@ def test_a_roster_with_other_ids_finds_the_same_people(links, owner):
 def test_an_id_that_passes_to_someone_else_does_not_take_the_link_along(links, owner):
     first, other = links(roster=ROSTER), "id,name,email\n1,Casey,c@example.edu\n"
     assert "--renew 1" in links(roster=other, status=2)
+    assert "--renew 1" in links(roster="id,name\n1,Blake\n2,Avery\n", status=2)
     assert owner(first["Avery"]).name == "Avery"
+    assert owner(links(roster="id,name\n1,Avery Jones\n")["Avery Jones"]) == owner(first["Avery"])
     assert owner(links("--renew", "1", roster=other)["Casey"]).name == "Casey"
     assert not owner(first["Avery"])
 

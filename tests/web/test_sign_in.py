@@ -108,7 +108,11 @@ def test_behind_a_proxy_the_cookie_is_secure_and_other_hosts_are_refused(served)
 
 def test_a_large_form_is_refused(served):
     client = served.client("s1")
-    assert client.post("/sign-out", data=token(client) | {"x": "x" * 300_000}).status_code == 413
+    response = client.post("/sign-out", data=token(client) | {"x": "x" * 300_000})
+    assert (response.status_code, "200 kB" in response.text) == (413, True)
+    address, size = "/api/assignments/tiny/submissions", {"CONTENT_LENGTH": str(60 << 20)}
+    response = client.post(address, headers=served.bearer("s1"), environ_overrides=size)
+    assert (response.status_code, "50 MB" in response.json["error"]) == (413, True)
 
 
 def test_hidden_names_stay_hidden_after_a_restart(ana, out):
