@@ -18,7 +18,7 @@ class Plan(Record, frozen=True):
     markers: dict[str, str] = field(default_factory=dict)  # a TA, by question id or by section
 
 
-class _InSection(Record, gc=False):
+class _InSection(Record, frozen=True, gc=False):
     """All that is decoded of a `Student`."""
 
     section: str = ""

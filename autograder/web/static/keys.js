@@ -5,7 +5,7 @@ const TEXT_FIELD = "textarea, input:not([type=checkbox])";
 let sending = false;
 
 addEventListener("keydown", (event) => {
-  const typing = event.target.matches(TEXT_FIELD);
+  const typing = event.target.matches(`${TEXT_FIELD}, select`);
   const command = event.ctrlKey || event.metaKey;
   if (typing && event.key === "Escape") event.target.blur();
   if (typing && command && event.key === "Enter") event.target.form.requestSubmit();
