@@ -4,13 +4,13 @@ from html import unescape
 
 import pytest
 
-from autograder.gradebook import assignments, changes, people, runs
+from autograder.gradebook import assignments, changes, people, regrade_requests, runs
 from autograder.model.answer_groups import PASSED
 from autograder.model.students import Student, Submission
 from autograder.scoring.review_keys import handle
 from autograder.web import groups, report_writer
 from autograder.web.access import STAFF, allow
-from tests.classroom import MULTIPLIED, asked, grades, hand_in, make_run, report
+from tests.classroom import MULTIPLIED, QUIZ, asked, grades, hand_in, make_run, report
 from tests.web.client import BLANK, MISTAKE, form, send, signed_in
 
 
@@ -31,6 +31,7 @@ def sizes(book, question="solve"):
 
 
 def test_every_page_works_signed_in_and_gives_nothing_otherwise(app, ana, book):
+    regrade_requests.ask(book, QUIZ, "s1", "solve", "Please look again.")
     people.enrol(book, "quiz", Student("s6", "Finley"), None)
     send(ana, MISTAKE, comment="Noted")
     found, stranger = crawl(ana), signed_in(app, "wrong-é")
