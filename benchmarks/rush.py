@@ -13,6 +13,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -40,7 +41,7 @@ IDLE_TRIES = 5
 FULL_SECONDS = 10
 PAGES = {
     "student": ("/course/", "/course/{name}/"),
-    "staff": ("/", "/a/{name}/hand-ins"),
+    "staff": ("/", "/a/{name}/students"),
 }
 DOWN = (OSError, http.client.HTTPException)
 
@@ -303,6 +304,7 @@ def main() -> None:
         unshare = ["unshare", "--mount", *["--map-root-user"] * bool(os.getuid())]
         os.execvpe("unshare", [*unshare, *sys.orig_argv], os.environ | {IN_NAMESPACE: "1"})
     sys.stdout.reconfigure(line_buffering=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     prepare()
     folder = Path(tempfile.mkdtemp(prefix="rush-"))
     (disk := folder / "disk").mkdir()

@@ -33,6 +33,8 @@ def open_gradebook(out: Path, *, create: bool = False) -> Iterator[Gradebook]:
                 ) from error
             raise
         book.execute("PRAGMA foreign_keys = ON")
+        # A spill would lock out readers, and so receipts, for the rest of a large transaction.
+        book.execute("PRAGMA cache_spill = OFF")
         if _version(book) != SCHEMA_VERSION:
             _migrate(book, path)
         yield book

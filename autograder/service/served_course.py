@@ -54,7 +54,7 @@ def entry_of_account(book: Gradebook, account: Account, name: str) -> Entry | No
 
 
 class ServedCourse:
-    """Any thread may call it. Nothing here waits for a write lock, the course or a worker."""
+    """Any thread may call it. It waits for no transaction but a commit, and for no worker."""
 
     def __init__(self, course: Path, out: Path, *, jobs: int | None = None) -> None:
         """Raises Problem if there is no sandbox. Only one at a time may use an output folder."""

@@ -1,5 +1,6 @@
 """The queue. What is left to do is read from the gradebook, so a restart loses nothing."""
 
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
@@ -13,9 +14,9 @@ from queue import SimpleQueue
 from msgspec.structs import replace
 
 from autograder.gradebook import accounts, assignments, people, runs, settings, uploads
-from autograder.gradebook.database import Gradebook, transaction
+from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.model.errors import Problem
-from autograder.reports.publish import Publication
+from autograder.reports.publish import Publication, publish
 from autograder.scoring import ledger, schedule
 from autograder.service import grading_lock
 from autograder.service.inbox import stages
@@ -110,10 +111,15 @@ class Dispatcher:
         if served.revision != revision and served.roster != (roster := people.course_roster(book)):
             served.opened.take_in(book, name)
             ledger.note_moves(book, name)
-            Publication.of_class(book, self._out, name).write(at_most=0)
+            threading.Thread(target=self._write_reports, args=(name,), daemon=True).start()
             served.roster = roster
-            self._changed.put((name, ""))
         served.revision = revision
+
+    def _write_reports(self, name: str) -> None:
+        """On a thread of its own, as a whole class's take long."""
+        what = f"The reports of {name} are not all written. `autograder grade {name}` writes them"
+        with self._setbacks.guard(("reports", name), what), open_gradebook(self._out) as book:
+            publish(book, self._out, name)
 
     def _take_in(self, book: Gradebook) -> None:
         """One upload of each student at a time, so that a student's are taken in order."""
