@@ -28,6 +28,7 @@ from autograder.service.open_assignment import OpenAssignment
 from autograder.service.workers.worker_config import WorkerConfig
 
 MOST_WARM = 6  # public workers that stay ready
+RUSH = 5  # ungraded submissions, from which other assignments give up their warm workers
 PUBLIC_PATIENCE, FULL_PATIENCE = 2, 15  # seconds
 TAKING_IN_SECONDS = 0.1  # at a stretch, before free workers are looked for
 CLASS_FILES_SHARE = 0.05  # of the time, as writing them takes longer in a larger class
@@ -48,13 +49,14 @@ class Dispatcher:
 
     def __init__(self, start: Start, editions: Editions, wake: Callable[[], None]) -> None:
         self._start, self._out, self._editions, self._wake = start, Path(start.out), editions, wake
-        self._public = Lane(start.cores, MOST_WARM, PUBLIC_PATIENCE, wake)
-        self._full = Lane(start.cores, 0, FULL_PATIENCE, wake)
+        self._public = Lane(start.cores, start.cores, MOST_WARM, PUBLIC_PATIENCE, wake)
+        self._full = Lane(start.cores, 1, 0, FULL_PATIENCE, wake)
         self._served: dict[str, _Served] = {}
         self._setbacks, self._held = Setbacks(), Setbacks()  # the second is by submission
         self._changed = SimpleQueue[tuple[str, str]]()  # assignments and students
         self._class_files_at = 0.0
-        self._ungraded = 0
+        self._ungraded = self._backlog = 0  # the second leaves out what is held
+        self._cold: list[str] = []  # assignments whose idle workers are to end
 
     def step(self, book: Gradebook) -> None:
         self._attempt("spool", "Uploads wait in the spool", stages.empty_spool, book, self._out)
@@ -78,6 +80,9 @@ class Dispatcher:
         self._take_in(book)
         self._public.fill(partial(self._public_tasks, book))
         self._full.fill(partial(self._full_tasks, book), lent=self._public.busy)
+        while self._cold:
+            self._public.end_idle(name := self._cold.pop())
+            self._full.end_idle(name)
         if time.monotonic() >= self._class_files_at:
             self._attempt("files", "The class's files wait", self._write_class_files, book)
 
@@ -145,7 +150,7 @@ class Dispatcher:
                 continue
             work = partial(self._check, served, each.id)
             yield Task(each.account, each.arrived, served.public or served.opened.config, work)
-        if all(each.is_warm or not each.public for each in self._served.values()):
+        if self._backlog or all(each.is_warm or not each.public for each in self._served.values()):
             return
         now = datetime.now(UTC)
         in_use = [
@@ -182,6 +187,11 @@ class Dispatcher:
         for name, pending in found.items():
             pending -= runs.awaiting_regrade(book, name) if pending else set()
         self._ungraded = sum(map(len, found.values()))
+        self._backlog = sum(self._held.is_due(s) for pending in found.values() for s in pending)
+        for name, served in self._served.items():
+            if self._backlog >= RUSH and served.is_warm and not found[name]:
+                served.is_warm = False
+                self._cold.append(name)
         self._held.keep_only(set[int]().union(*found.values()))
         return found
 

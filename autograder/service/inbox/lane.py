@@ -45,10 +45,12 @@ class _Running:
 
 
 class Lane:
-    def __init__(self, places: int, warm: int, patience: float, wake: Callable[[], None]) -> None:
-        """There are as many spare places as `places`. No notebook is slow before `patience` s."""
-        self.places, self._patience, self._wake = places, patience, wake
-        self._workers = WarmWorkers(max(2 * places, warm))
+    def __init__(
+        self, places: int, spare: int, warm: int, patience: float, wake: Callable[[], None]
+    ) -> None:
+        """No notebook is slow before `patience` seconds."""
+        self.places, self._spare, self._patience, self._wake = places, spare, patience, wake
+        self._workers = WarmWorkers(max(places + spare, warm))
         self._lock = threading.Lock()
         self._running: dict[Hashable, _Running] = {}  # by owner
         self._last_turn: dict[Hashable, float] = {}
@@ -70,7 +72,7 @@ class Lane:
         # Under the lock, so that a task that has just ended is not taken for one that waits.
         with self._lock:
             in_the_way = self._move_slow_ones()
-            room = {False: self.places - lent, True: self.places if self._made_way else 0}
+            room = {False: self.places - lent, True: self._spare if self._made_way else 0}
             if not in_the_way and all(self._taken(is_slow) >= room[is_slow] for is_slow in room):
                 return
             turns: dict[Hashable, Task] = {}
@@ -88,6 +90,9 @@ class Lane:
                     self._running[owner] = running = _Running(task, is_slow)
                     threading.Thread(target=self._run, args=(running,), daemon=True).start()
 
+    def end_idle(self, name: str) -> None:
+        self._workers.end_idle(name)
+
     def _turn(self, task: Task) -> tuple[float, float]:
         return max(task.since, self._last_turn.get(task.owner, 0)), task.since
 
@@ -103,7 +108,7 @@ class Lane:
             times = self._seconds[each.task.config.name].values()
             usual = median(times) if len(times) >= FEWEST_TIMED else 0
             if time.monotonic() - each.began > max(self._patience, TIMES_USUAL * usual):
-                each.is_slow = self._taken(is_slow=True) < self.places
+                each.is_slow = self._taken(is_slow=True) < self._spare
                 left += [] if each.is_slow else [each]
         return left
 

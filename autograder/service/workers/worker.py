@@ -122,6 +122,12 @@ class WarmWorkers:
             is_full = len(self._idle) + len(self._busy) >= self.size
             return not is_full or any(each.config.name == config.name for each in self._idle)
 
+    def end_idle(self, name: str) -> None:
+        with self._changed:
+            for each in [each for each in self._idle if each.config.name == name]:
+                self._idle.remove(each)
+                each.close()
+
     def close(self) -> None:
         with self._changed:
             self._closed = True
