@@ -6,7 +6,7 @@ import sys
 from tests.tiny import autograder, needs_landlock
 
 ELSEWHERE = """
-import sys, click, psutil, urllib.request, openpyxl, zoneinfo, sysconfig
+import sys, click, filelock, psutil, urllib.request, openpyxl, zoneinfo, sysconfig
 sysconfig.get_config_vars()
 sys.platform = "darwin"
 sys.modules.update(dict.fromkeys(["landlockpy", "pyseccomp", "resource", "fcntl"]))
