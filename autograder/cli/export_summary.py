@@ -34,10 +34,13 @@ def export_and_sum_up(
         say(notice)
     if written:
         if written.files:
-            say(f"Wrote {written.files} feedback files to {zip_path}")
+            say(f"Wrote {written.files} feedback file{'s' * (written.files > 1)} to {zip_path}")
         if written.without:
             say(f"No feedback file can be uploaded for: {_listed(written.without)}")
-            say("An upload needs the LMS's own download. Send these from the feedback/ folder.")
+            say(
+                "The LMS takes feedback only for work from its own download. Send these from the "
+                "feedback/ folder, or release the grades on the course server."
+            )
         if any(is_group_work(standing.entry) for standing in written.without):
             say("A group gets a file only if all its members have the same final report.")
     left_out = defaultdict(list)

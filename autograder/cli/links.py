@@ -57,13 +57,21 @@ def links(
     from autograder.service.links import Wanted, issue_links
 
     if not to and (not revoke or roster or tas or instructors or renew):
-        raise click.UsageError("Missing option '--to'.")
+        raise click.UsageError(f"Name the file for the links, as in --to {out / 'links.csv'}.")
     issued = issue_links(out, Wanted(to, roster, tas, instructors, renew, revoke, only_new, url))
     if to:
         roles = Counter(account.role for account in issued.written)
-        counts = ", ".join(f"{roles[role]} {role}" for role in Role)
-        say(f"Wrote {to}, with links for: {counts}.")
+        counts = ", ".join(
+            f"{roles[role]} {'TA' if role == Role.TA else role}{'s' * (roles[role] > 1)}"
+            for role in Role
+            if roles[role]
+        )
+        say(f"Wrote {to}, with links for {counts or 'nobody'}.")
         say("A link is a password: send each only to its owner, and keep the file private.")
+        if not to.resolve().is_relative_to(out.resolve()):
+            say(f"It is outside {out}, so take care that it stays out of version control.")
+        if renew:
+            say(f"Earlier links and sessions have ended for: {', '.join(renew)}.")
         if not (roles[Role.STUDENT] or only_new or renew or revoke):
             say("The course has no students yet. Give --roster.")
         if not is_public(issued.url):

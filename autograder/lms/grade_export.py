@@ -219,10 +219,15 @@ def _grade_column(
         fits = fits if len(fits) == 1 and fits[0] in free else []
     if len(fits) == 1:
         return fits[0]
+    if not headings:
+        raise WrongCall(
+            f"{sheet.path} has no column for grades. Make the assignment in the LMS, and export "
+            "its gradebook again."
+        )
     offered = "; ".join(f"'{headings[column]}'" for column in list(titles or headings)[:30])
     raise WrongCall(
         f"{sheet.path}: no single column is clearly for '{wanted or assignment.title}'. "
-        f"Name it with --column. There are: {offered or 'none for grades'}."
+        f"Name it with --column. There are: {offered}."
     )
 
 

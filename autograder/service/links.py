@@ -150,6 +150,14 @@ def _check_place(to: Path, out: Path, roster: Path | None) -> None:
         raise WrongCall(f"--to {to} is in assignments/, which students get. Name another file.")
     if to.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise WrongCall(f"--to {to} would hold CSV. Give it a name that ends in .csv.")
+    if to.is_file() and not _may_replace(to.read_text("latin-1")):
+        raise WrongCall(f"--to {to} exists, and is not a file of links. Name another file.")
+
+
+def _may_replace(text: str) -> bool:
+    """It is empty, or is an earlier file of links, which a spreadsheet may have saved since."""
+    headings = re.findall(r"[a-z]+", text.partition("\n")[0].lower())
+    return not text.strip() or set(COLUMNS) <= set(headings) or bool(re.search(accounts.KEY, text))
 
 
 def _keys_in(book: Gradebook, path: Path) -> dict[int, str]:

@@ -207,3 +207,10 @@ def test_blackboards_utf16_keeps_its_encoding(course):
 def test_another_systems_template_is_refused(course):
     course.download(DOWNLOADS["canvas"])
     assert "is not from Moodle" in export(course, "moodle", template=TEMPLATES["canvas"]).output
+
+
+def test_a_template_without_a_grade_column_says_how_to_get_one(course):
+    course.download({"a_401_9001_x.ipynb": answer(1)})
+    result = export(course, "canvas", template="Student,ID\nA,401\n")
+    assert result.exit_code == 2
+    assert "Make the assignment in the LMS" in result.output

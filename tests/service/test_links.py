@@ -113,6 +113,7 @@ def test_renewing_and_revoking_touch_one_person(links, owner):
         (["--url", "https://example.edu/grader"], "x.csv", "must end after its host"),
         (["--ta", " "], "x.csv", "needs a name"),
         (["--roster", "roster.csv"], "roster.csv", "overwrite"),
+        (["--renew", "1"], "roster.csv", "not a file of links"),
         ([], "assignments/links.csv", "students get"),
         ([], None, "--to"),
     ],
@@ -148,3 +149,22 @@ def test_the_roster_given_last_is_the_courses(links, here):
     assert members() == ["Avery"]
     links(roster=ROSTER)
     assert members() == ["Avery", "Blake"]
+
+
+def test_it_says_whose_links_it_wrote_and_ended(links, here):
+    def said(*arguments):
+        return CliRunner().invoke(main, ["links", *arguments]).output
+
+    links("--ta", "Ana", roster=ROSTER)
+    assert "2 students, 1 TA, 1 instructor.\n" in (everyone := said("--to", "links.csv"))
+    assert "version control" in everyone
+    one = said("--renew", "Avery", "--to", "grading/one.csv")
+    assert "links for 1 student.\n" in one and "ended for: Avery." in one
+    assert "version control" not in one
+
+
+def test_a_file_of_links_may_be_replaced_though_it_holds_no_key(links, here):
+    (here / "links.csv").write_text(
+        '\ufeff"Student";"Name";"Email";"Role";"Link";"Key"\r\n', "utf-8"
+    )
+    assert "Avery" in links(roster=ROSTER)

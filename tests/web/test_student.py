@@ -134,6 +134,24 @@ def test_too_large_and_too_often_are_refused_in_plain_words(serve):
     assert "too often" in refused.json["error"]
 
 
+def test_attempts_say_why_they_were_not_checked_and_none_is_offered_after_release(serve):
+    served = serve(max_attempts=3)
+    receipt = f"/course/tiny/uploads/{checked(served, GOOD)['id']}"
+    checked(served, b"%PDF-1.4")
+    student = served.client("s1")
+    page = student.get("/course/tiny/").text
+    assert page.index(">unreadable<") < page.index("Attempt 1") < page.index("This one counts")
+    page = student.get(receipt).text
+    assert "2 attempts left" in page and "hand in again" in page
+
+    release(served)
+    page = student.get(receipt).text
+    assert "attempts left" not in page and "hand in again" not in page
+    form = token(student) | {"file": (io.BytesIO(GOOD), "tiny.ipynb")}
+    refused = student.post("/course/tiny/uploads", data=form)
+    assert refused.status_code == 409 and refused.text.count("takes no more uploads") == 1
+
+
 def test_nothing_shows_before_it_opens(serve):
     served = serve(opens=f"{day(2)} +00:00")
     own = served.client("s1")
@@ -193,3 +211,4 @@ def test_a_grade_that_is_not_final_and_a_regrade(serve):
     assert "<output>4.5 / 5</output>" in own.get("/course/tiny/").text
     page = own.get("/course/tiny/regrades").text
     assert "&lt;b&gt;Look" in page and "It &lt;i&gt;stands" in page
+    assert "this question is now 0.5 / 1." in page
