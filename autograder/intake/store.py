@@ -56,7 +56,8 @@ class Store:
         self.folders: dict[str, str] = {}  # where this call found each id
         self.notices: list[str] = []
 
-    def put(self, attempt: Attempt) -> None:
+    def put(self, attempt: Attempt, work: Work | None = None) -> None:
+        """`work` is what `choose_work` gives for the attempt, if that is known already."""
         folder = attempt.folder
         described = [(f.parts, f.stamp, f.refusal) for f in folder.files]
         described_too = (attempt.owners, attempt.time, self.scripts, self.judge.basis)
@@ -66,7 +67,7 @@ class Store:
         if known and not attempt.lms:
             owners = [_called(next(iter(known)))]
         if not all(self._is_unchanged(owner.id, folder.place, stamp) for owner in owners):
-            work = choose_work(folder.files, self.judge, scripts=self.scripts)
+            work = work or choose_work(folder.files, self.judge, scripts=self.scripts)
             with transaction(self.book):
                 digest = None if work.content is None else submissions.keep(self.book, work.content)
                 submission = self._describe(attempt, work)

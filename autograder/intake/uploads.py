@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from autograder.gradebook import people, submissions
 from autograder.gradebook.database import Gradebook, transaction
+from autograder.intake.choose_notebook import Work
 from autograder.intake.enrolment import NOT_LISTED, choose_attempt
 from autograder.intake.fit import Judge
 from autograder.intake.store import Store
@@ -31,6 +32,7 @@ def take_upload(
     time: datetime,
     *,
     scripts: bool = False,
+    work: Work | None = None,
 ) -> tuple[Entry, int]:
     """Gives the student's entry, and the id of this submission, which need not be what counts."""
     if not files:
@@ -44,7 +46,7 @@ def take_upload(
         words = Vocabulary(name, [other.name for other in others], assignment.notebooks)
         store = Store(book, Judge(assignment, others), words, set(), scripts, known_as)
         owner = Student(student.id, student.name, student.ids)
-        store.put(Attempt(folder, [owner], UPLOAD, time, order=int(time.timestamp())))
+        store.put(Attempt(folder, [owner], UPLOAD, time, order=int(time.timestamp())), work)
         attempts = submissions.handed_in(book, name, known_as).values()
         rows = {row: stored for own in attempts for row, stored in own.items()}
         entry = choose_attempt(replace(student, handed_in_as=known_as), rows)

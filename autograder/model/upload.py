@@ -23,6 +23,7 @@ class Upload(Record, frozen=True):
     # file cannot be graded, its notes say why. A held one is our fault, and is tried again.
     run: Run | None = None
     counts: bool = False  # whether it is the work that is graded. Only `attempts` sets it
+    unpacked: int = 0  # the bytes that were taken out of its zips, and are stored as well
 
     @property
     def digest(self) -> str:

@@ -15,6 +15,7 @@ from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.gradebook import assignments, found_questions, people, runs, submissions
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, transaction
+from autograder.intake.choose_notebook import Work
 from autograder.intake.take_in import take_in
 from autograder.intake.uploads import take_upload
 from autograder.model.records import Assignment, Run
@@ -97,12 +98,13 @@ class OpenAssignment:
         time: datetime,
         *,
         class_files: bool = True,
+        work: Work | None = None,
     ) -> tuple[Entry, int, Publication]:
         """Gives the student's entry, this submission's id, and the files that are left to write."""
         assignment, scripts = self.loaded.assignment, self.loaded.accepts_scripts
         with transaction(book):
             entry, submission = take_upload(
-                book, assignment, self.others, person, files, time, scripts=scripts
+                book, assignment, self.others, person, files, time, scripts=scripts, work=work
             )
             students = [entry.student.id]
             ledger.note_moves(book, self.name, students)

@@ -17,9 +17,7 @@ from msgspec.structs import replace
 from autograder.gradebook import spool, uploads
 from autograder.gradebook.accounts import Account
 from autograder.gradebook.database import Gradebook, open_gradebook
-from autograder.intake.choose_notebook import choose_work
-from autograder.intake.fit import Judge
-from autograder.intake.uploads import as_file, entry_of, plain_name
+from autograder.intake.uploads import entry_of, plain_name
 from autograder.model import upload as refusals
 from autograder.model.limits import MAX_FILE_BYTES, MAX_FILES, MB
 from autograder.model.records import Assignment
@@ -27,6 +25,7 @@ from autograder.model.students import Entry
 from autograder.model.upload import Upload
 from autograder.sandbox.host import protection
 from autograder.scoring.schedule import Closed, Timetable
+from autograder.service.inbox import examine
 from autograder.service.inbox.handle import QueueHandle
 from autograder.service.inbox.messages import Offer, Start
 from autograder.service.workers.capacity import default_size
@@ -175,14 +174,16 @@ class ServedCourse:
         if why := timetable.why_no_upload(student, upload.arrived, len(used)):
             is_cap = why == Closed.NO_ATTEMPTS
             raise (refusals.NoAttemptsLeft if is_cap else refusals.UploadsClosed)(why.value)
-        if upload.size + sum(each.size for each in earlier) > MAX_STORED_BYTES:
+        if upload.size + sum(each.size + each.unpacked for each in earlier) > MAX_STORED_BYTES:
             raise refusals.TooLarge(
-                f"Your uploads for one assignment may have {MAX_STORED_BYTES // MB} MB in all. "
+                f"Your uploads for one assignment may have {MAX_STORED_BYTES // MB} MB in all, "
+                "counting what their zips hold. "
                 "Clear the notebook's outputs, and leave out the data that you were given."
             )
 
     def _can_be_graded(self, offer: Offer, upload: Upload) -> bool:
-        """For an upload that the queue has not looked at yet."""
-        files = [as_file(*each) for each in self.files(upload).items()]
-        judge = Judge(offer.assignment, offer.others)
-        return not choose_work(files, judge, scripts=offer.accepts_scripts).problem
+        """For an upload that the queue has not looked at yet. A heavy one is taken on trust."""
+        try:
+            return not examine.quickly(offer, self.files(upload)).work.problem
+        except examine.Heavy:
+            return True

@@ -73,3 +73,10 @@ def test_nbgraders_has_the_visible_tests(tmp_path):
     shown = [question.id for question in public.assignment.questions]
     assert shown == ["one.t1", "one.t2", "one.partial", "one.quiet", "one.stderr", "two.t1"]
     assert all(outcomes(run)[each] == ["passed"] for each in shown)
+
+
+def test_otters_has_the_students_seed(tmp_path):
+    otter.write(tmp_path, otter.MIXED, otter.FILES)
+    (tmp_path / "solutions/hw/test_hw_hidden.py").write_text(otter.CHECK.format("minus", -12))
+    _, run = run_in_public(tmp_path, "hw", Job(tiny.notebook("print(rng_seed)")))
+    assert tiny.printed(run.cells[0]) == "9\n"

@@ -29,4 +29,9 @@ def public_part(root: Path, loaded: MasterAssignment) -> MasterAssignment | None
         part = replace(part, files={p: text for p, text in part.files.items() if p not in withheld})
     if not (tests or part):
         return None
+    assignment, seed = loaded.assignment, master.settings.seed
+    if seed and seed.variable:  # a notebook can print it, so the grader's value stays out
+        config = assignment.otter_config | {"seed": seed.student_value}
+        assignment = replace(assignment, otter_config=config)
+    loaded = replace(loaded, assignment=assignment)
     return replace(loaded, tests=tests, support=data, plugins=(), written=(), pytest_part=part)

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,7 +20,7 @@ from autograder.model.errors import Problem
 from autograder.reports.publish import Publication, publish
 from autograder.scoring import ledger, schedule
 from autograder.service import grading_lock
-from autograder.service.inbox import stages
+from autograder.service.inbox import examine, stages
 from autograder.service.inbox.editions import EMPTY_JOB, Edition, Editions
 from autograder.service.inbox.lane import Grade, Lane, Task
 from autograder.service.inbox.messages import Progress, Start
@@ -32,6 +33,14 @@ RUSH = 5  # ungraded submissions, from which other assignments give up their war
 PUBLIC_PATIENCE, FULL_PATIENCE = 2, 15  # seconds
 TAKING_IN_SECONDS = 0.1  # at a stretch, before free workers are looked for
 CLASS_FILES_SHARE = 0.05  # of the time, as writing them takes longer in a larger class
+WITHHELD = (
+    "The checks of {0} have changed since its grades were released. Those stand, and the edit "
+    "waits until you undo it or run `autograder grade {0}`."
+)
+
+
+class _Released(Exception):
+    """An editor saves by itself, so only `grade` may move grades that students have seen."""
 
 
 @dataclass
@@ -52,8 +61,11 @@ class Dispatcher:
         self._public = Lane(start.cores, start.cores, MOST_WARM, PUBLIC_PATIENCE, wake)
         self._full = Lane(start.cores, 1, 0, FULL_PATIENCE, wake)
         self._served: dict[str, _Served] = {}
+        self._withheld: dict[str, object] = {}  # the edition and stored checks that differ
         self._setbacks, self._held = Setbacks(), Setbacks()  # the second is by submission
         self._changed = SimpleQueue[tuple[str, str]]()  # assignments and students
+        self._apart = ThreadPoolExecutor(1)  # for heavy uploads, one of each student at a time
+        self._senders_apart: set[int] = set()  # accounts
         self._class_files_at = 0.0
         self._ungraded = self._backlog = 0  # the second leaves out what is held
         self._cold: list[str] = []  # assignments whose idle workers are to end
@@ -64,6 +76,7 @@ class Dispatcher:
 
     def progress(self) -> Progress:
         problems = (*self._editions.problems.values(), *self._setbacks.texts(), *self._held.texts())
+        problems += tuple(map(WITHHELD.format, self._withheld.keys() & self._editions.current))
         return Progress(self._public.running + self._full.running, self._ungraded, problems)
 
     def _attempt(self, key: Hashable, what: str, do: Callable[..., object], *given: object) -> None:
@@ -94,31 +107,53 @@ class Dispatcher:
         if served and served.edition.loaded == edition.loaded:
             is_same = served.edition.offer.others == edition.offer.others
             served.edition = edition if is_same else served.edition
-        if (
-            not served
-            or served.edition is not edition
-            or assignments.fingerprint(book, name) != served.opened.prints
-        ):
-            opened = OpenAssignment(
-                book,
-                Path(self._start.course),
-                self._out,
-                edition.loaded,
-                self._start.protection,
-                (Path(self._start.course), self._out),
-                known_others=edition.offer.others,
-            )
-            public = edition.public and replace(edition.public, limits=opened.loaded.limits)
-            config = self._editions.worker_config(public) if public else None
-            served = self._served[name] = _Served(edition, opened, config)
-            self._setbacks.forget_all()
-            self._held.forget_all()
+        stored = assignments.fingerprint(book, name)
+        if not served or served.edition is not edition or stored != served.opened.prints:
+            if self._withheld.get(name) != (edition.stamp, stored):
+                try:
+                    served = self._served[name] = self._serve(book, name, edition)
+                except _Released:
+                    self._withheld[name] = edition.stamp, stored
+                else:
+                    self._withheld.pop(name, None)
+                    self._setbacks.forget_all()
+                    self._held.forget_all()
+        else:
+            self._withheld.pop(name, None)
+        if not served or (name in self._withheld and stored != served.opened.prints):
+            self._served.pop(name, None)  # no run of its checks would count
+            return
         if served.revision != revision and served.roster != (roster := people.course_roster(book)):
             served.opened.take_in(book, name)
             ledger.note_moves(book, name)
             threading.Thread(target=self._write_reports, args=(name,), daemon=True).start()
             served.roster = roster
         served.revision = revision
+
+    def _serve(self, book: Gradebook, name: str, edition: Edition) -> _Served:
+        """Raises _Released, and changes nothing, where that would regrade released work."""
+        course, now = Path(self._start.course), datetime.now(UTC)
+        with transaction(book):
+            stored = assignments.fingerprint(book, name)
+            versions = (
+                (assignments.as_given(book, name), edition.offer.assignment) if stored else ()
+            )
+            is_settled = any(schedule.is_released(book, each, now) for each in versions) and any(
+                is_graded for _, _, is_graded in runs.ungraded_first(book, name)
+            )
+            opened = OpenAssignment(
+                book,
+                course,
+                self._out,
+                edition.loaded,
+                self._start.protection,
+                (course, self._out),
+                known_others=edition.offer.others,
+            )
+            if stored and is_settled and opened.prints.checks != stored.checks:
+                raise _Released
+        public = edition.public and replace(edition.public, limits=opened.loaded.limits)
+        return _Served(edition, opened, self._editions.worker_config(public) if public else None)
 
     def _write_reports(self, name: str) -> None:
         """On a thread of its own, as a whole class's take long."""
@@ -129,19 +164,36 @@ class Dispatcher:
     def _take_in(self, book: Gradebook) -> None:
         """One upload of each student at a time, so that a student's are taken in order."""
         deadline, seen = time.monotonic() + TAKING_IN_SECONDS, set()
+        apart = self._senders_apart.copy()  # first, as one may be taken in meanwhile
         for each in uploads.unfinished(book):
             if each.submission or not (served := self._served.get(each.assignment)):
                 continue
-            key = "take in", each.id
-            if not self._setbacks.is_due(key):
+            if each.account in apart or not self._setbacks.is_due(("take in", each.id)):
                 continue
             if each.account in seen or time.monotonic() > deadline:
                 self._wake()
                 continue
             seen.add(each.account)
-            with self._setbacks.guard(key, f"An upload for {each.assignment} is kept, but waits"):
-                student = stages.take_into_class(book, served.opened, each.id)
-                self._changed.put((each.assignment, student))
+            try:
+                self._take_one(book, served.opened, each.id, examine.quickly)
+            except examine.Heavy:
+                self._senders_apart.add(each.account)
+                self._apart.submit(self._take_heavy, served.opened, each)
+
+    def _take_one(
+        self, book: Gradebook, opened: OpenAssignment, upload_id: str, how: examine.Examine
+    ) -> None:
+        what = f"An upload for {opened.name} is kept, but waits"
+        with self._setbacks.guard(("take in", upload_id), what):
+            self._changed.put((opened.name, stages.take_into_class(book, opened, upload_id, how)))
+
+    def _take_heavy(self, opened: OpenAssignment, upload: uploads.Unfinished) -> None:
+        try:
+            with open_gradebook(self._out) as book:
+                self._take_one(book, opened, upload.id, examine.apart)
+        finally:
+            self._senders_apart.discard(upload.account)
+            self._wake()
 
     def _public_tasks(self, book: Gradebook) -> Iterator[Task]:
         for each in uploads.unfinished(book):

@@ -3,6 +3,7 @@
 import os
 import traceback
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -14,6 +15,8 @@ from autograder.formats import config
 from autograder.formats.loading import AnyFormat, assignment_names, load_assignment, others
 from autograder.formats.native.course import HIDDEN, PUBLIC
 from autograder.formats.protocol import Job, LoadedAssignment
+from autograder.gradebook import assignments
+from autograder.gradebook.database import open_gradebook
 from autograder.model.errors import Problem
 from autograder.model.files import write_whole
 from autograder.model.records import Notebook, Record, Status
@@ -24,6 +27,7 @@ from autograder.service.workers.worker import Worker
 from autograder.service.workers.worker_config import WorkerConfig
 
 FOLDER = ".served"
+LOOK_SECONDS = 0.5  # between looks at the course's files, and at what other commands have done
 EMPTY_JOB = Job(Notebook(()), find_line=False)
 
 
@@ -56,12 +60,16 @@ class Editions:
         """Changes when any file of the course does."""
         return sha256(repr((self._code, sorted(self._files()))).encode()).hexdigest()
 
-    def refresh(self, stamp: str) -> bool:
-        """Reads the course if `stamp` is new, and says whether it did."""
+    def refresh(self, stamp: str, *, may_wait: bool = True) -> bool:
+        """Reads the course if `stamp` is new, and says whether it did.
+
+        Without `may_wait`, checks that must be tried out first are left to the next call.
+        """
         if stamp == self._read_at:
             return False
         kept = {n: each for n, each in self.current.items() if (self._course / HIDDEN / n).exists()}
-        problems, names = {}, set(kept)
+        kept = kept or dict(self.current)  # a course that is all gone is being replaced
+        problems, names, is_whole = {}, set(kept), True
         try:
             names.update(assignment_names(self._course))
         except (OSError, Problem) as error:
@@ -70,30 +78,47 @@ class Editions:
             before = kept.get(name)
             try:
                 if not before or before.stamp != stamp:
-                    kept[name] = self._read(name, stamp, before)
+                    edition = self._read(name, stamp)
+                    if self._has_new_checks(edition, before):
+                        if not may_wait:
+                            problems[name] = f"The new checks of {name} are being tried."
+                            is_whole = False
+                            continue
+                        self._try_out(edition)
+                    if may_wait and self.stamp() != stamp:
+                        return False  # what was read may be half of an edit
+                    kept[name] = edition
                     with suppress(OSError):  # on a full disk, it is still served
                         packed = msgpack.encode(kept[name])
                         write_whole(self._folder / f"{name}.msgpack", packed, private=True)
             except Exception as error:
                 then = "Students still get the version before" if before else "It is not served"
                 problems[name] = f"{name} does not load. {then}. {explain(error)}"
-        self.current, self.problems, self._read_at = kept, problems, stamp
+        self.current, self.problems, self._read_at = kept, problems, stamp if is_whole else ""
         return True
 
-    def _read(self, name: str, stamp: str, before: Edition | None) -> Edition:
+    def _read(self, name: str, stamp: str) -> Edition:
         loaded = load_assignment(self._course, name)
         public, handout = loaded.public_part(self._course), loaded.hand_out(self._course)
-        if before and fingerprint(before.loaded).checks != fingerprint(loaded).checks:
-            self._try_out(loaded)
         outlines = (replace(each, hints={}) for each in others(self._course, loaded))
         offer = Offer(loaded.assignment, tuple(outlines), loaded.accepts_scripts, handout)
         return Edition(offer, loaded, public, stamp)  # type: ignore[arg-type]
 
-    def _try_out(self, loaded: LoadedAssignment) -> None:
+    def _has_new_checks(self, edition: Edition, before: Edition | None) -> bool:
+        with open_gradebook(self._folder.parent) as book:
+            stored = assignments.fingerprint(book, edition.loaded.assignment.name)
+        known = fingerprint(before.loaded) if before else stored
+        return bool(known and known.checks != fingerprint(edition.loaded).checks)
+
+    def _try_out(self, edition: Edition) -> None:
         """New checks put the class's grades out of date, so they must be seen to run first."""
-        with closing(Worker(self.worker_config(loaded))) as worker:
-            run = worker.grade(EMPTY_JOB)
-        if run.status == Status.HELD:
+        config = self.worker_config(edition.loaded)
+        with closing(Worker(config)) as worker, ThreadPoolExecutor(1) as thread:
+            trial = thread.submit(worker.grade, EMPTY_JOB)
+            while wait([trial], LOOK_SECONDS).not_done:
+                if self.stamp() != edition.stamp:  # the checks may hang, and this edit mend them
+                    worker.hang_up()
+        if self.stamp() == edition.stamp and (run := trial.result()).status == Status.HELD:
             raise Problem(run.staff)
 
     def _files(self) -> Iterator[tuple[str, int, int]]:

@@ -14,10 +14,8 @@ from autograder.gradebook import assignments
 from autograder.gradebook.database import open_gradebook
 from autograder.sandbox.channel import Channel
 from autograder.service.inbox.dispatcher import Dispatcher
-from autograder.service.inbox.editions import Editions
+from autograder.service.inbox.editions import LOOK_SECONDS, Editions
 from autograder.service.inbox.messages import Offer, Offers, Progress, Start
-
-LOOK_SECONDS = 0.5  # between looks at the course's files, and at what other commands have done
 
 
 class QueueProcess:
@@ -29,7 +27,7 @@ class QueueProcess:
 
     def run(self) -> None:
         _in_background(self._listen)
-        self._editions.refresh(self._editions.stamp())
+        self._editions.refresh(self._editions.stamp(), may_wait=False)
         dispatcher = Dispatcher(self._start, self._editions, self._woken.set)
         self._send(told := dispatcher.progress())
         self._offer()

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 
 from autograder.gradebook import people, runs, spool, submissions, uploads
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
-from autograder.intake.fit import Judge
 from autograder.model.errors import Problem
 from autograder.model.records import QuestionResult, Run, Status
 from autograder.model.students import Entry
 from autograder.service import grading_lock
+from autograder.service.inbox.examine import Examine
 from autograder.service.inbox.lane import Grade
+from autograder.service.inbox.messages import Offer
 from autograder.service.open_assignment import OpenAssignment
 from autograder.service.workers.worker_config import held
 
@@ -33,25 +34,26 @@ def empty_spool(book: Gradebook, out: Path) -> None:
             spool.remove(out, upload)
 
 
-def take_into_class(book: Gradebook, opened: OpenAssignment, upload_id: str) -> str:
+def take_into_class(
+    book: Gradebook, opened: OpenAssignment, upload_id: str, examine: Examine
+) -> str:
     """Gives the student's id. A file that cannot be graded gets its verdict here."""
+    upload, loaded = uploads.get(book, upload_id), opened.loaded
+    assert upload
+    files = uploads.files(book, upload)
+    found = examine(Offer(loaded.assignment, tuple(opened.others), loaded.accepts_scripts), files)
+    work = found.work
+    unpacked = sum(map(len, {work.content or b"", *work.files.values()} - {*files.values()}))
     with transaction(book):
-        upload = uploads.get(book, upload_id)
-        assert upload
-        if upload.submission:  # by a killed server's queue, in its last moment
+        # A killed server's queue may have taken it, in its last moment.
+        if upload.submission or uploads.get(book, upload_id) != upload:
             return ""
         entry, row, _ = opened.take_upload(
-            book, upload.student, uploads.files(book, upload), upload.arrived, class_files=False
+            book, upload.student, files, upload.arrived, class_files=False, work=work
         )
-        work = submissions.get(book, row)
-        if work.problem:
-            upload = replace(upload, run=Run(work.problem, notes=(work.cause,)))
-        else:
-            notebook, files = submissions.load_work(book, row)
-            judge = Judge(opened.loaded.assignment, opened.others)
-            is_whole = not (files and opened.loaded.assignment.notebooks)
-            upload = replace(upload, blank=is_whole and judge.fit(notebook).blank)
-        uploads.amend(book, replace(upload, submission=row))
+        run = Run(work.problem, notes=(work.cause,)) if work.problem else None
+        taken = replace(upload, submission=row, blank=found.blank, run=run, unpacked=unpacked)
+        uploads.amend(book, taken)
     return entry.student.id
 
 
