@@ -152,6 +152,16 @@ def test_attempts_say_why_they_were_not_checked_and_none_is_offered_after_releas
     assert refused.status_code == 409 and refused.text.count("takes no more uploads") == 1
 
 
+def test_a_form_from_an_ended_sign_in_says_that_nothing_was_saved(serve):
+    served = serve()
+    for client, status in ((served.client(), 401), (served.client("s1"), 403)):
+        form = {"file": (io.BytesIO(GOOD), "tiny.ipynb")}
+        refused = client.post("/course/tiny/uploads", data=form)
+        assert refused.status_code == status and "Nothing was handed in." in refused.text
+    refused = served.client("s1").post("/course/tiny/regrades", data={"text": "My <long> plea"})
+    assert refused.status_code == 403 and "My &lt;long&gt; plea" in refused.text
+
+
 def test_nothing_shows_before_it_opens(serve):
     served = serve(opens=f"{day(2)} +00:00")
     own = served.client("s1")
