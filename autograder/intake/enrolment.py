@@ -193,6 +193,10 @@ def choose_attempt(student: Student, rows: Rows) -> Entry:
             which = f"The latest of {len(attempts)} attempts counts{when}, and has only "
             which += f"{few(chosen.partial)}. An earlier attempt has another notebook."
             doubts.insert(0, Doubt(Why.WHICH_WORK, which))
+        elif chosen is latest and (upload := _rival_upload(chosen, rows)):
+            which = f"{chosen.file_name} counts, but has no time, so it may be older than the "
+            which += f"different work that was uploaded at {upload.time:%Y-%m-%d %H:%M %Z}."
+            doubts.insert(0, Doubt(Why.WHICH_WORK, which))
         elif chosen is latest:
             which = f"The latest of {len(attempts)} attempts counts{when}."
         else:
@@ -202,6 +206,15 @@ def choose_attempt(student: Student, rows: Rows) -> Entry:
         notes.insert(0, which)
     student = replace(student, notes=tuple(notes), doubts=tuple(doubts), which_attempt=which)
     return Entry(student, row, chosen)
+
+
+def _rival_upload(chosen: Submission, rows: Rows) -> Submission | None:
+    """The last upload, if a download that came after it holds other work and gives no time."""
+    if chosen.time or chosen.lms == UPLOAD:
+        return None
+    uploads = (rows[row] for row in _latest_first(rows) if rows[row].lms == UPLOAD)
+    last = next((each for each in uploads if each.time and not each.problem), None)
+    return last if last and (last.digest, last.files) != (chosen.digest, chosen.files) else None
 
 
 def _holds_more(earlier: Submission, latest: Submission) -> bool:

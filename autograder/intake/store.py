@@ -70,7 +70,7 @@ class Store:
             work = work or choose_work(folder.files, self.judge, scripts=self.scripts)
             with transaction(self.book):
                 digest = None if work.content is None else submissions.keep(self.book, work.content)
-                submission = self._describe(attempt, work)
+                submission = replace(self._describe(attempt, work), digest=digest or "")
                 for owner in owners:
                     self._complete(owner.id, digest, submission, work)
                 if not known and not attempt.lms:
@@ -263,6 +263,8 @@ def _with_lms_details(fresh: Submission, before: Submission, sighting: Sighting)
     orders = [each.order for each in before.sightings] or [sighting.order]
     newest = fresh if fresh.lms and sighting.order >= max(orders) else before
     oldest = fresh if fresh.lms and sighting.order <= min(orders) else before
+    if before.lms == UPLOAD and not fresh.time and fresh.late is not False:
+        oldest = before  # such an LMS's order says nothing beside the receipt's time
     return replace(
         fresh,
         lms=newest.lms,

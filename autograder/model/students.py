@@ -65,6 +65,7 @@ class Submission(Record, frozen=True):
     # Whether `files` has the attempt's other notebooks. Gradebook format 1 left them out.
     whole: bool = False
     partial: tuple[str, ...] = ()  # its notebooks' names, if the assignment has more than those
+    digest: str = ""  # of the notebook. Work that an older version stored has none
 
 
 class Entry(Record, frozen=True):

@@ -24,6 +24,7 @@ class Upload(Record, frozen=True):
     run: Run | None = None
     counts: bool = False  # whether it is the work that is graded. Only `attempts` sets it
     unpacked: int = 0  # the bytes that were taken out of its zips, and are stored as well
+    repeat: bool = False  # whether its files are those of the student's upload before it
 
     @property
     def digest(self) -> str:
@@ -34,6 +35,10 @@ class Upload(Record, frozen=True):
 
     @property
     def uses_an_attempt(self) -> bool:
+        return self.may_be_graded and not self.repeat
+
+    @property
+    def may_be_graded(self) -> bool:
         return not self.run or self.run.status not in (Status.UNREADABLE, Status.WRONG_ASSIGNMENT)
 
 

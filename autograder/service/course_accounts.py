@@ -65,13 +65,17 @@ def find(book: Gradebook, wanted: str) -> Account:
     """The one account with that id, email or name."""
     everyone, text = accounts.everyone(book), wanted.strip().casefold()
     found = [each for each in everyone if text in _ids(each)]
-    found += [each for each in everyone if text == each.name.casefold() and each not in found]
-    if not text or not found:
+    found += [each for each in everyone if _words(text) == _words(each.name) and each not in found]
+    if not _words(text) or not found:
         raise WrongCall(f"Nobody in the course has the id, email or name '{wanted}'.")
     if len(found) > 1:
         which = ", ".join(each.student.id if each.student else each.role for each in found)
         raise WrongCall(f"'{wanted}' fits several people ({which}). Give an id or an email.")
     return found[0]
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"\w+", name.casefold()))
 
 
 def _ids(account: Account) -> set[str]:
@@ -90,7 +94,7 @@ def _agree(known: Account, student: Student) -> bool:
 
 def _is_another(known: Account, student: Student) -> bool:
     """As when a roster's rows were numbered afresh: the old link would open another's work."""
-    old, new = (set(re.findall(r"\w+", each.name.casefold())) for each in (known, student))
+    old, new = _words(known.name), _words(student.name)
     if not (old and new):
         return False
     if known.email and student.email:

@@ -101,7 +101,8 @@ class ServedCourse:
             recent, now = self._recent[account.id], time.monotonic()
             if len(recent) == MOST_IN_A_MINUTE and now < recent[0] + 60:
                 raise refusals.TooOften(math.ceil(recent[0] + 60 - now))
-            self._refuse_past_limits(account, offer, upload)
+            earlier = self._refuse_past_limits(account, offer, upload)
+            upload = replace(upload, repeat=bool(earlier) and earlier[-1].files == digests)
             try:
                 spool.put(self.out, upload, named)
             except OSError as error:
@@ -132,7 +133,7 @@ class ServedCourse:
             found = self._uploads(book, account, name)
             entry = entry_of_account(book, account, name) if found else None
         row = entry.submission_id if entry else None
-        graded = [each for each in found if row and each.submission == row and each.uses_an_attempt]
+        graded = [each for each in found if row and each.submission == row and each.may_be_graded]
         return [replace(each, counts=True) if each in graded[-1:] else each for each in found]
 
     def queue(self) -> Queue:
@@ -162,7 +163,8 @@ class ServedCourse:
         found |= {each.id: each for each in uploads.of_account(book, account.id, name)}
         return sorted(found.values(), key=lambda each: each.arrived)
 
-    def _refuse_past_limits(self, account: Account, offer: Offer, upload: Upload) -> None:
+    def _refuse_past_limits(self, account: Account, offer: Offer, upload: Upload) -> list[Upload]:
+        """Gives the student's earlier uploads."""
         with open_gradebook(self.out) as book:
             earlier = self._uploads(book, account, upload.assignment)
             entry = entry_of_account(book, account, upload.assignment)
@@ -180,6 +182,7 @@ class ServedCourse:
                 "counting what their zips hold. "
                 "Clear the notebook's outputs, and leave out the data that you were given."
             )
+        return earlier
 
     def _can_be_graded(self, offer: Offer, upload: Upload) -> bool:
         """For an upload that the queue has not looked at yet. A heavy one is taken on trust."""

@@ -1,6 +1,7 @@
 """In every format, the public run has the checks that students were given, and no others."""
 
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from msgspec import msgpack
@@ -80,3 +81,12 @@ def test_otters_has_the_students_seed(tmp_path):
     (tmp_path / "solutions/hw/test_hw_hidden.py").write_text(otter.CHECK.format("minus", -12))
     _, run = run_in_public(tmp_path, "hw", Job(tiny.notebook("print(rng_seed)")))
     assert tiny.printed(run.cells[0]) == "9\n"
+
+
+def test_the_server_and_grade_read_a_course_alike_from_any_path(tmp_path, monkeypatch):
+    tiny.make_course(tmp_path)
+    otter.write(tmp_path, otter.MIXED, otter.FILES)
+    nbgrader.write_sources(tmp_path / "solutions/ps", nbgrader.ONE)
+    monkeypatch.chdir(tmp_path)
+    for name in ("tiny", "hw", "ps"):
+        assert load_assignment(Path(), name) == load_assignment(tmp_path, name)

@@ -103,3 +103,13 @@ def test_after_release_only_grade_takes_up_an_edit_to_the_checks(root, out):
         tiny.autograder(root, "grade", "tiny", "--out", out, "--jobs", 1)
         totals(out, {"ann": "4"})
         until(lambda: not course.problems())
+
+
+def test_the_same_file_twice_in_a_row_is_one_attempt(root, out):
+    configure(root, max_attempts=2)
+    (ann,) = enrol(out, "ann")
+    with ServedCourse(root, out, jobs=1) as course:
+        sent = [course.receive(ann, "tiny", work(f"x = {x}")) for x in (1, 1, 2)]
+        assert [each.uses_an_attempt for each in sent] == [True, False, True]
+        with pytest.raises(refusals.NoAttemptsLeft):
+            course.receive(ann, "tiny", work("x = 1"))

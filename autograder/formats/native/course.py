@@ -124,7 +124,7 @@ def load_native(root: Path, name: str, master: Master | None = None) -> NativeAs
     starter = starter_path(root, name)
     ids = [question.id for question in master.questions]
     answers = tuple(
-        answer
+        replace(answer, place=answer.place.removeprefix(f"{root}/"))  # the same from any folder
         for part in master.parts
         for answer in read_answers(root / HIDDEN / part / "answers.md", ids)
     )
