@@ -215,13 +215,14 @@ def last_to_undo(book: Gradebook, assignment: Assignment, author: str) -> Change
 
 
 def move_decisions(book: Gradebook, assignment: str, new_ids: Mapping[str, str]) -> None:
-    """So that a decision can still be undone when its student has another id."""
+    """So that a decision or a settlement can still be undone when its student has another id."""
     query = "SELECT id FROM changes WHERE assignment = ? AND question = ''"
     for (change_id,) in book.execute(query, (assignment,)).fetchall() if new_ids else ():
         edit = _edit(book, change_id)
-        moved = tuple(replace(d, student=new_ids.get(d.student, d.student)) for d in edit.decided)
-        if moved != edit.decided:
-            encoded = msgpack.encode(replace(edit, decided=moved))
+        decided = tuple(replace(d, student=new_ids.get(d.student, d.student)) for d in edit.decided)
+        settled = tuple(replace(s, student=new_ids.get(s.student, s.student)) for s in edit.settled)
+        if (moved := replace(edit, decided=decided, settled=settled)) != edit:
+            encoded = msgpack.encode(moved)
             book.execute("UPDATE changes SET edit = ? WHERE id = ?", (encoded, change_id))
 
 

@@ -1,6 +1,6 @@
 """What staff decided about each doubt. `changes` does the writing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 from autograder.gradebook.database import Gradebook, of_students
@@ -32,3 +32,17 @@ def store(book: Gradebook, assignment: str, student: str, doubt: str, verdict: V
         "INSERT OR REPLACE INTO settlements VALUES (?, ?, ?, ?)",
         (assignment, student, doubt, verdict),
     )
+
+
+def move(book: Gradebook, assignment: str, new_ids: Mapping[str, str]) -> None:
+    """All are taken away before any is given, as two students may have swapped ids."""
+    given = [
+        (student, doubt, verdict)
+        for student, own in load(book, assignment, list(new_ids)).items()
+        for doubt, verdict in own.items()
+        if verdict
+    ]
+    for student, doubt, _ in given:
+        store(book, assignment, student, doubt, Verdict.OPEN)
+    for student, doubt, verdict in given:
+        store(book, assignment, new_ids[student], doubt, verdict)

@@ -4,7 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from autograder.gradebook import accounts, changes, decisions, people, regrade_requests, sent
+from autograder.gradebook import (
+    accounts,
+    changes,
+    decisions,
+    people,
+    regrade_requests,
+    sent,
+    settled_doubts,
+)
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.decisions import Kind
 from autograder.lms.matching import match
@@ -21,10 +29,11 @@ def known_students(book: Gradebook, name: str) -> list[Student]:
 
 @contextmanager
 def following_students(book: Gradebook, name: str) -> Iterator[None]:
-    """Around a change of the class: extensions, requests and totals sent go to the new ids."""
+    """Around a change of the class: what staff decided or sent, and requests, go to the new ids."""
     extensions = decisions.load(book, name, Kind.EXTENSION)
     totals = sent.load(book, name, None)
-    concerned = {*extensions, *totals, *regrade_requests.askers(book, name)}
+    settled = settled_doubts.load(book, name)
+    concerned = {*extensions, *totals, *settled, *regrade_requests.askers(book, name)}
     before = [s for s in known_students(book, name) if s.id in concerned] if concerned else []
     yield
     if not before:
@@ -50,6 +59,7 @@ def following_students(book: Gradebook, name: str) -> Iterator[None]:
                 decisions.store(book, name, Kind.EXTENSION, new_id, extensions[old_id])
     renamed = {old_id: new[0] for old_id, new in heirs.items() if len(new) == 1}
     regrade_requests.move(book, name, renamed)
+    settled_doubts.move(book, name, renamed)
     changes.move_decisions(book, name, renamed)
     moved = [
         old_id for old_id in renamed if old_id in totals and same.get(old_id) == renamed[old_id]

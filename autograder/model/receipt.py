@@ -27,6 +27,7 @@ class Receipt(Struct, frozen=True):
     counts: bool  # whether this is the attempt that is graded. Not known while it is queued
     warnings: tuple[str, ...] = ()  # plain text
     questions: tuple[PublicQuestion, ...] = ()  # those with public checks, once they have run
+    student: str = ""  # whose it is: on a shared computer, the link may be someone else's
 
     @property
     def passed(self) -> int:

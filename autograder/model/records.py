@@ -34,6 +34,7 @@ class Why(StrEnum):
     DRAFT = "draft"  # the LMS says that it was never submitted
     WHICH_WORK = "which_work"  # it is not certain which work counts, or whose it is
     # Found by scoring.
+    SAW_FEEDBACK = "saw_feedback"  # it came after the released results of other work were opened
     NOT_GRADED = "not_graded"
     NOT_GRADABLE = "not_gradable"
     UNMARKED = "unmarked"

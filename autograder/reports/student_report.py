@@ -151,7 +151,10 @@ def opening(standing: Standing) -> str:
     return "\n".join(filter(None, lines))
 
 
-def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, Said]) -> bytes:
+def page(
+    assignment: Assignment, standing: Standing, run: Run, said: dict[str, Said], back: str = ""
+) -> bytes:
+    """`back` is the address of the assignment's page, where the course server shows this."""
     cells = {cell.number: cell for cell in run.cells}
     results = {result.id: result for result in run.questions}
     show_hidden = bool(assignment.otter_config.get("show_hidden"))
@@ -195,6 +198,7 @@ def page(assignment: Assignment, standing: Standing, run: Run, said: dict[str, S
         notes=standing.remarks,
         events=_events(run.cells) if sections else [],
         sections=sections,
+        back=back,
     )
 
 

@@ -26,6 +26,7 @@ TITLES = {
     Why.NO_ANSWERS: "The notebook defines none of the answers",
     Why.DRAFT: "The work is a draft",
     Why.WHICH_WORK: "It may be the wrong work",
+    Why.SAW_FEEDBACK: "The work came after its student saw released results",
     Why.NOT_GRADABLE: "The file cannot be graded",
     Why.UNMARKED: "Written answers are not all marked",
 }
@@ -36,7 +37,7 @@ _NOTED = set(Why) - {Why.NOT_GRADED, Why.NOT_GRADABLE, Why.UNMARKED, Why.NO_POIN
 class Evidence(NamedTuple):
     """What bears on a grade besides its scores."""
 
-    of_run: Sequence[Doubt]
+    of_work: Sequence[Doubt]  # from its run, and from when it came
     without_points: Sequence[Question]
     unread: bool  # the run is from a version that read no written answers of an otter zip
     sent: Sent | None
@@ -93,7 +94,7 @@ def _reasons(standing: Standing, evidence: Evidence) -> Iterator[Reason]:
     if standing.status != Status.GRADED:
         yield _settleable(standing, Doubt(Why.NOT_GRADABLE, submission.cause))
         return
-    for doubt in dict.fromkeys((*student.doubts, *submission.doubts, *evidence.of_run)):
+    for doubt in dict.fromkeys((*student.doubts, *submission.doubts, *evidence.of_work)):
         yield _settleable(standing, doubt)
     if evidence.unread:
         text = "An older version did not read its written answers. Run `grade` with no submissions."

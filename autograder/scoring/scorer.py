@@ -10,6 +10,7 @@ from autograder.gradebook import (
     found_questions,
     marks,
     people,
+    readings,
     runs,
     sent,
     settled_doubts,
@@ -21,7 +22,7 @@ from autograder.model.answer_groups import BLANK
 from autograder.model.points import DIGITS
 from autograder.model.records import Assignment, Question, Status, points_possible
 from autograder.model.students import Entry
-from autograder.scoring import finality, late_penalty
+from autograder.scoring import finality, late_penalty, seen_feedback
 from autograder.scoring.standing import Standing
 
 NOT_GRADED_YET = "Not graded with the current checks yet."
@@ -43,6 +44,8 @@ def standings(
         entries = list(filter(None, (people.entry(book, assignment_name, s) for s in students)))
     totals_sent = sent.load(book, assignment_name, students)
     settled = settled_doubts.load(book, assignment_name, students)
+    owners = [owner for entry in entries for owner in seen_feedback.owners(entry.student)]
+    read = readings.load(book, assignment_name, None if students is None else owners)
     written = found_questions.load(book, assignment_name)
     unpriced = [each for each in written if each.points is None]
     unread = set()
@@ -55,8 +58,9 @@ def standings(
         student = entry.student.id
         found = summaries.get(student)
         held = found[1].bases() if found and unpriced else {}
+        of_run = found[1].doubts if found else ()
         evidence = finality.Evidence(
-            found[1].doubts if found else (),
+            (*of_run, *seen_feedback.doubts(entry, read, scorer.policy)),
             [each.question for each in unpriced if each.only_in is None or each.id in held],
             student in unread,
             totals_sent.get(student),

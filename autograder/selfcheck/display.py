@@ -95,9 +95,10 @@ def of_export(export: Export, findings: Findings) -> Display:
 
 
 def of_receipt(receipt: Receipt, export: Export) -> Display:
-    headline = f"Handed in: attempt {receipt.attempt} arrived on {with_zone(receipt.arrived)}."
+    whose = f" for {receipt.student}" if receipt.student else ""
+    arrival = f"attempt {receipt.attempt} arrived on {with_zone(receipt.arrived)}"
     parts = [
-        _headline(headline),
+        _headline(f"Handed in{whose}: {arrival}."),
         _prose(f"Receipt `{receipt.id}`, digest `{receipt.digest}`."),
         _contents(export),
         *_to_mend(export.warnings, export.notes),

@@ -7,17 +7,20 @@ from typing import NamedTuple
 from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
+from autograder.gradebook import assignments
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.changes import Conflict
 from autograder.gradebook.database import transaction
 from autograder.intake.changed_ids import known_students
 from autograder.model.errors import Problem
 from autograder.model.late_policy import DAY, read_extension
+from autograder.model.records import Assignment
 from autograder.model.schedule import show_time
 from autograder.model.students import Student
 from autograder.scoring import acts, late_penalty, ledger, scorer
 from autograder.scoring.review_keys import handle, version
 from autograder.scoring.schedule import Timetable
+from autograder.scoring.seen_feedback import shared_questions
 from autograder.web import request_context
 from autograder.web.access import allow, ta_name
 from autograder.web.request_context import Page, assignment, book, field, link
@@ -51,6 +54,7 @@ def release(problem: Problem | None = None) -> ResponseReturnValue:
         missing=len(students) - sum(bool(each.entry.submission) for each in standings),
         with_time=[each for each in students if timetable.has_extra_time(each, now)],
         most=MOST_LISTED,
+        given_away=_given_away(now),
         problem=problem,
     )
     return html, 409 if isinstance(problem, Conflict) else 400 if problem else 200
@@ -121,6 +125,20 @@ def show_extension(timetable: Timetable, text: str) -> str:
         return f"{read / DAY:g} day{'s' * (read != DAY)}" if text[-1].isdigit() else text
     zoned = read.tzinfo or timetable.policy.timezone
     return f"until {show_time(timetable.policy, read) if zoned else text}"
+
+
+def _given_away(now: datetime) -> list[tuple[Assignment, int]]:
+    """The assignments that can still be handed in, each with how many questions it shares."""
+    found = []
+    for name in assignments.names(book()):
+        other = assignments.as_given(book(), name)
+        if name != assignment().name and (shared := shared_questions(other, assignment())):
+            timetable = Timetable.load(book(), other)
+            if not timetable.is_released(now) or any(
+                timetable.has_extra_time(each, now) for each in known_students(book(), name)
+            ):
+                found.append((other, len(shared)))
+    return found
 
 
 def _extensions(timetable: Timetable, student: Student) -> list[Extension]:

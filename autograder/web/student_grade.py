@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from flask import Blueprint, Response, abort, flash, redirect, render_template, request
+from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from autograder.gradebook import assignments, marks, regrade_requests
@@ -24,7 +24,8 @@ def report(name: str) -> Response:
     work, standing = _released(name)
     said = student_report.said_to(work.assignment, standing, marks.rubrics(book(), work.assignment))
     run = run_of(book(), work.assignment, standing)
-    page = student_report.page(work.assignment, standing, run, said)
+    back = url_for("student.assignment", name=name)
+    page = student_report.page(work.assignment, standing, run, said, back)
     return Response(page, mimetype="text/html", headers={"Content-Security-Policy": INERT})
 
 

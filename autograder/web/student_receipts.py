@@ -32,6 +32,7 @@ def receipt_of(work: Work, upload: Upload) -> Receipt:
         counts=upload.counts,
         warnings=tuple(_warnings(work, upload, earlier)),
         questions=_questions(work, upload),
+        student=upload.student.name or upload.student.id,
     )
 
 
@@ -51,16 +52,21 @@ def _for_student(check: CheckResult) -> CheckResult:
 
 def _warnings(work: Work, upload: Upload, earlier: list[Upload]) -> Iterator[str]:
     run = upload.run
+    is_blank = upload.blank and not all(question.manual for question in work.assignment.questions)
     if run and run.status in NOT_RUN:
         yield " ".join((NOT_RUN[run.status], *run.notes))
-    elif upload.blank and not all(question.manual for question in work.assignment.questions):
+    elif is_blank:
         yield BLANK
-    if work.due and work.is_late(upload.arrived):
+    if (first := work.first_of(upload)).id != upload.id:
+        number = earlier.index(first) + 1
+        yield f"This is the same work as attempt {number}, whose time stands. Did you save?"
+    if work.due and work.is_late(first.arrived):
         yield f"This attempt is late: it was due {work.shown(work.due)}."
     if not run or run.status != Status.GRADED:
         return
     yield from _worse(work, upload, earlier)
-    yield from run.notes
+    if not is_blank:  # or they would say that again
+        yield from run.notes
     errors = [(cell.number, cell.error) for cell in run.cells if cell.error and not upload.blank]
     for number, error in errors[:MOST_ERRORS]:
         cause = f"{error.kind}: {error.message}"[:MOST_CHARACTERS]

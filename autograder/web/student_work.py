@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from flask import abort, current_app, request
 from werkzeug.exceptions import RequestEntityTooLarge, TooManyRequests
 
+from autograder.gradebook import readings
 from autograder.model import upload as refusals
 from autograder.model.late_policy import due_date, local_time
 from autograder.model.limits import MAX_FILES, MB
@@ -88,7 +89,18 @@ class Work:
             return None
         if any(upload.submission is None for upload in self.uploads):
             return None  # the grade would be that of an earlier attempt
-        return scorer.standings(book(), self.name, [self.entry.student.id])[0]
+        standing = scorer.standings(book(), self.name, [self.entry.student.id])[0]
+        if standing.scores and standing.entry.submission_id:
+            readings.note(book(), standing.entry.submission_id, self.now)
+        return standing
+
+    def first_of(self, upload: Upload) -> Upload:
+        """The first upload of the same work, whose time of arrival is the one that counts."""
+        for each in self.uploads:
+            same_row = upload.submission and each.submission == upload.submission
+            if each.arrived < upload.arrived and (same_row or each.files == upload.files):
+                return each
+        return upload
 
     def is_late(self, time: datetime) -> bool:
         policy, due = self.timetable.policy, self.due

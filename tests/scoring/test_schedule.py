@@ -7,9 +7,16 @@ from msgspec.structs import replace
 
 from autograder.formats.config import PLUGIN, read_config
 from autograder.formats.loading import load_assignment
-from autograder.gradebook import assignments, changes, decisions, regrade_requests, sent
+from autograder.gradebook import (
+    assignments,
+    changes,
+    decisions,
+    regrade_requests,
+    sent,
+)
 from autograder.gradebook.database import open_gradebook
 from autograder.gradebook.decisions import Kind
+from autograder.gradebook.settled_doubts import Verdict
 from autograder.intake.take_in import take_in
 from autograder.intake.uploads import take_upload
 from autograder.model.errors import Problem
@@ -192,3 +199,21 @@ def test_decisions_follow_a_student_to_the_id_of_a_download(book, tmp_path):
     assert len(regrade_requests.of_student(book, "quiz", "4011")) == 1
     ledger.make_edit(book, QUIZ, changes.load(book, "quiz", 1)[1].reversed(), "ida", "")
     assert decisions.load(book, "quiz", Kind.EXTENSION) == {}
+
+
+def test_a_settlement_follows_a_group_member_to_the_id_of_a_new_roster(book, tmp_path):
+    roster = tmp_path / "roster.csv"
+    roster.write_text("Name,Username,Group\nAnn Lee,alee,Team Red\n")
+    (folder := tmp_path / "in").mkdir()
+    (folder / "Team Red.ipynb").write_text("no notebook")
+    take_in(book, QUIZ, [], [folder], roster)
+    (before,) = scorer.standings(book, "quiz")
+    assert before.entry.student.id == "alee"
+    settled = changes.Settlement("alee", before.doubts[0].key, "", Verdict.OPEN, Verdict.WITHHOLD)
+    ledger.make_edit(book, QUIZ, changes.Edit("", "No grade", settled=(settled,)), "ida", "")
+    roster.write_text("Student,ID,SIS Login ID,Section,Group\nAnn Lee,4011,alee,A,Team Red\n")
+    take_in(book, QUIZ, [], [], roster)
+    (after,) = scorer.standings(book, "quiz")
+    assert after.entry.student.id == "4011" and after.withheld
+    ledger.make_edit(book, QUIZ, changes.load(book, "quiz", 1)[1].reversed(), "ida", "")
+    assert not scorer.standings(book, "quiz")[0].withheld

@@ -1,12 +1,16 @@
+import re
 import time
 from datetime import UTC, datetime
 
 import pytest
+from msgspec.structs import replace
 
-from autograder.gradebook import accounts, changes, decisions, people, regrade_requests
+from autograder.gradebook import accounts, assignments, changes, decisions, people, regrade_requests
 from autograder.gradebook.accounts import Role
+from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.decisions import Kind
 from autograder.model.errors import Problem
+from autograder.model.records import Schedule
 from autograder.model.students import Student, Submission
 from autograder.model.upload import UploadsClosed
 from autograder.notebooks.writer import to_file
@@ -149,3 +153,18 @@ def test_a_release_closes_uploads_except_for_one_whose_extension_runs(served):
     with pytest.raises(UploadsClosed):
         served.course.receive(served.accounts["s1"], "tiny", files)
     assert served.course.receive(served.accounts["s2"], "tiny", files).id
+
+
+def test_release_names_the_open_assignments_whose_checks_it_gives_away(ana, book):
+    def add(name, questions=QUIZ.questions, **fields):
+        other = replace(QUIZ, name=name, title=name.title(), questions=questions, **fields)
+        assignments.save(book, other, Fingerprint("first"))
+
+    past = Schedule(release=datetime(2026, 3, 3, tzinfo=UTC))
+    add("lab", QUIZ.questions[:1])
+    add("same_ids", tuple(replace(each, solution="other") for each in QUIZ.questions))
+    add("over", schedule=past)
+    add("extended", schedule=past, late=LATE | {"extensions": {"s2": "2100-01-01"}})
+    people.enrol(book, "extended", Student("s2"), None)
+    named = re.findall(r">(\w+)</a> shares (\d+) question", ana.get(RELEASE).text)
+    assert named == [("Extended", str(len(QUIZ.questions))), ("Lab", "1")]

@@ -3,17 +3,22 @@
 import io
 import json
 import re
+import sqlite3
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from zipfile import ZipFile
 
 import pytest
+from msgspec.structs import replace
 
-from autograder.model.records import Cell
+from autograder.gradebook import spool
+from autograder.model.records import Cell, Run, Status
 from autograder.notebooks.writer import to_file
-from tests.service.inbox import configure, until
-from tests.tiny import QUADRUPLE, RIGHT, VALUE, make_course, notebook
+from autograder.web import request_context
+from tests.service.inbox import configure, totals, until
+from tests.tiny import QUADRUPLE, RIGHT, VALUE, grades, make_course, notebook
+from tests.web.client import settle
 from tests.web.served import Served, token
 
 API = "/api/assignments/tiny/submissions"
@@ -71,7 +76,7 @@ def test_receipts_results_and_warnings(serve):
     assert first["digest"] == sha256(GOOD).hexdigest() and first["arrived"].endswith("+09:00")
     assert (first["attempt"], first["attempts_left"], first["counts"]) == (1, 2, True)
     assert [c["outcome"] for q in first["questions"] for c in q["checks"]] == ["passed"]
-    assert "is late" in first["warnings"][0]
+    assert "is late" in first["warnings"][0] and first["student"] == "Avery"
 
     broken = checked(served, b"not a notebook")
     assert "could not be read" in broken["warnings"][0]
@@ -194,6 +199,7 @@ def test_hidden_results_wait_for_the_release_and_for_an_extension(serve):
     assert post(served, GOOD, "s2").status_code == 201
     assert post(served, WRONG).status_code == 409
     report = until(lambda: "Doubles any" in (r := own.get("/course/tiny/report")).text and r)
+    assert '<a href="/course/tiny/">Back' in report.text
     assert "sandbox" in report.headers["Content-Security-Policy"]
     assert "No work of yours" in served.client("s3").get("/course/tiny/").text
 
@@ -222,3 +228,69 @@ def test_a_grade_that_is_not_final_and_a_regrade(serve):
     page = own.get("/course/tiny/regrades").text
     assert "&lt;b&gt;Look" in page and "It &lt;i&gt;stands" in page
     assert "this question is now 0.5 / 1." in page
+
+
+def test_work_after_a_report_was_read_is_not_final_until_staff_accept_it(serve):
+    served = serve()
+    for who in ("s1", "s2"):
+        checked(served, ONLY_PUBLIC, who)
+    release(served)
+    own, boss = served.client("s1"), served.client("instructor")
+    until(lambda: "Doubles any" in own.get("/course/tiny/report").text)
+    boss.post("/a/tiny/release", data=token(boss) | {"action": "take_back"})
+    for who in ("s1", "s2"):
+        checked(served, GOOD, who)
+    totals(served.out, {"s1": "4", "s2": "4"})
+    reasons = {who: "saw_feedback" in row["not_final"] for who, row in grades(served.out).items()}
+    assert reasons == {"s1": True, "s2": False}
+    assert settle(served.client("ana"), "accept", "tiny").status_code == 303
+    assert "saw_feedback" not in grades(served.out)["s1"]["not_final"]
+
+
+def test_a_fault_of_the_server_is_told_as_one_and_gives_no_receipt(serve, monkeypatch):
+    served = serve()
+    own, ana = served.client("s1"), served.client("ana")
+    form = token(own) | {"file": (io.BytesIO(GOOD), "tiny.ipynb")}
+    with monkeypatch.context() as patch:
+        patch.setattr(spool, "KEPT_FREE", 1 << 62)
+        for refused in (post(served, GOOD), own.post("/course/tiny/uploads", data=form)):
+            assert refused.status_code == 503 and "it is not handed in" in refused.text
+    assert served.course.attempts(served.accounts["s1"], "tiny") == []
+    assert "Uploads are refused" in ana.get("/").text
+
+    def locked(*_):
+        raise sqlite3.OperationalError("database is locked")
+
+    monkeypatch.setattr(request_context, "open_gradebook", locked)
+    for refused in (post(served, GOOD), own.get("/course/tiny/")):
+        assert refused.status_code == 503 and "Try again soon" in refused.text
+        assert "sqlite" not in refused.text
+    for address in ("/", "/a/tiny/"):
+        refused = ana.get(address)
+        assert refused.status_code == 503 and "database is locked" in refused.text
+
+
+def test_a_held_upload_is_told_as_our_fault_and_keeps_its_time(serve, monkeypatch):
+    served = serve()
+    first = checked(served, GOOD)
+    (upload,) = served.course.attempts(served.accounts["s1"], "tiny")
+    held = replace(upload, run=Run(Status.HELD, staff="Traceback of a hidden check"))
+    monkeypatch.setattr(served.course, "attempts", lambda *_: [held])
+    own = served.client("s1")
+    told = own.get(f"/api/submissions/{upload.id}", headers=served.bearer("s1"))
+    assert (told.json["state"], told.json["arrived"]) == ("queued", first["arrived"])
+    part = own.get(f"/course/tiny/uploads/{upload.id}/result")
+    assert part.status_code == 202
+    for text in (told.text, part.text):
+        assert "That is not your fault" in text and "Traceback" not in text
+
+
+def test_the_same_work_again_is_told_so_and_is_no_later_for_it(serve):
+    served = serve(late=late(-2))
+    on_time = datetime.now(UTC) - timedelta(days=5)
+    served.course.receive(served.accounts["s1"], "tiny", {"old name.ipynb": GOOD}, on_time)
+    (warning,) = checked(served, GOOD)["warnings"]
+    assert "same work as attempt 1" in warning
+    assert "is late" in checked(served, WRONG)["warnings"][0]
+    page = served.client("s1").get("/course/tiny/").text
+    assert [", late" in row for row in page.split("<li>")[1:]] == [True, False, False]

@@ -84,7 +84,7 @@ def test_from_the_link_to_an_answered_regrade_request(links, browser, tmp_path):
     student.get_by_text("1 of 1 public check passed").wait_for()
     assert "Is the answer" not in student.content()  # the hidden check that fails
     shown = submit_from_a_kernel(path.parent, links["Avery"], tmp_path / "nginx/fullchain.pem")
-    assert "1 of 1 questions pass" in shown
+    assert "Handed in for Avery" in shown and "1 of 1 questions pass" in shown
     follow(student, "All your attempts")
     student.get_by_role("link", name="Attempt 2").wait_for()
     assert not student.get_by_role("link", name="Read your report").count()
@@ -115,8 +115,10 @@ def test_from_the_link_to_an_answered_regrade_request(links, browser, tmp_path):
     student.get_by_text("Half a point for that.").wait_for()
     assert grades(out)["s1"]["value"] == "0.5"
 
-    follow(instructor, "Course", "People")
+    follow(instructor, "Course")
     found = barriers(instructor)
+    follow(instructor, "People")
+    found += barriers(instructor)
     follow(instructor, "Avery")
     found += barriers(instructor)
     press(instructor, "Renew the link")
