@@ -11,7 +11,6 @@ from flask_login import LoginManager, UserMixin, current_user
 from flask_wtf.csrf import CSRFError, CSRFProtect
 
 from autograder.gradebook.accounts import Account, Role
-from autograder.model.limits import MB
 from autograder.web.keyrings import Keyring
 
 POLICY = (
@@ -27,6 +26,7 @@ STAFF = (Role.TA, Role.INSTRUCTOR)
 PUBLIC = ("sign_in.by_link", "static", "shared_style")
 STUDENTS_HOME = "/course/"
 FORM_BYTES = 200_000
+FORM_TOO_LARGE = f"Nothing was saved, as that is too large. The limit is {FORM_BYTES // 1000} kB."
 
 View = TypeVar("View", bound=Callable[..., object])
 
@@ -34,6 +34,7 @@ View = TypeVar("View", bound=Callable[..., object])
 class Rule(NamedTuple):
     roles: tuple[Role, ...] = ()
     max_bytes: int = FORM_BYTES
+    too_large: str = FORM_TOO_LARGE
 
 
 class Visitor(UserMixin):  # type: ignore[misc]
@@ -44,11 +45,13 @@ class Visitor(UserMixin):  # type: ignore[misc]
         return f"{self.account.id}:{self.account.generation}:{self.session_id}"
 
 
-def allow(*roles: Role, max_bytes: int = FORM_BYTES) -> Callable[[View], View]:
+def allow(
+    *roles: Role, max_bytes: int = FORM_BYTES, too_large: str = FORM_TOO_LARGE
+) -> Callable[[View], View]:
     """Opens a route to these roles, for bodies up to that size. Without it, it refuses everyone."""
 
     def mark(view: View) -> View:
-        vars(view)["access"] = Rule(roles, max_bytes)
+        vars(view)["access"] = Rule(roles, max_bytes, too_large)
         return view
 
     return mark
@@ -128,7 +131,7 @@ def guard(app: Flask, keys: Keyring, url: str = "") -> None:
             abort(403, f"This page is not for you. You are signed in as {account().label}.")
         request.max_content_length = rule.max_bytes
         if (request.content_length or 0) > rule.max_bytes:
-            abort(413, f"Nothing was saved, as that is too large. The limit is {_size(rule)}.")
+            abort(413, rule.too_large)
         try:
             if not is_api():
                 forms.protect()
@@ -149,10 +152,3 @@ def guard(app: Flask, keys: Keyring, url: str = "") -> None:
         if response.status_code == 401 and is_api():
             response.headers["WWW-Authenticate"] = "Bearer"
         return response
-
-
-def _size(rule: Rule) -> str:
-    """An upload's rule has a megabyte more than its files may, for the form around them."""
-    return (
-        f"{rule.max_bytes // MB - 1} MB" if rule.max_bytes > MB else f"{rule.max_bytes // 1000} kB"
-    )

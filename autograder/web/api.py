@@ -9,13 +9,13 @@ from autograder.gradebook.accounts import Role
 from autograder.model.receipt import Receipt
 from autograder.web.access import allow
 from autograder.web.student_receipts import receipt_of
-from autograder.web.student_work import MAX_BODY_BYTES, find_upload, find_work, hand_in
+from autograder.web.student_work import MAX_BODY_BYTES, TOO_LARGE, find_upload, find_work, hand_in
 
 views = Blueprint("api", __name__, url_prefix="/api")
 
 
 @views.post("/assignments/<name>/submissions")
-@allow(Role.STUDENT, max_bytes=MAX_BODY_BYTES)
+@allow(Role.STUDENT, max_bytes=MAX_BODY_BYTES, too_large=TOO_LARGE)
 def submit(name: str) -> Response:
     work = find_work(name)  # first, so that nothing can fail between storing and the receipt
     upload = hand_in(name)

@@ -49,7 +49,7 @@ def handout(name: str) -> Response:
 
 
 @views.post("/<name>/uploads")
-@allow(Role.STUDENT, max_bytes=MAX_BODY_BYTES)
+@allow(Role.STUDENT, max_bytes=MAX_BODY_BYTES, too_large=TOO_LARGE)
 def upload(name: str) -> ResponseReturnValue:
     try:
         stored = hand_in(name)
