@@ -14,7 +14,7 @@ from autograder.lms.personal_names import is_notebook, stem
 from autograder.model.limits import MAX_FILE_BYTES, MAX_FILES, NEVER_NEEDED
 from autograder.model.records import Status
 from autograder.notebooks.reader import Unreadable, check_size, read_notebook
-from autograder.selfcheck.outline import MAIN_NOTEBOOK
+from autograder.selfcheck.outline import FILE_NAME, MAIN_NOTEBOOK
 
 MAX_NOTEBOOKS = 20
 MAX_ZIPS = 10
@@ -37,6 +37,7 @@ class Work:
     notebooks: frozenset[str] = frozenset()  # those of `files` that are notebooks
     alone: bool = True  # whether the attempt holds no other notebook
     partial: tuple[str, ...] = ()  # its notebooks' names, if the assignment has more than those
+    blank: bool = False  # whether its code answers nothing
 
 
 class Candidate(NamedTuple):
@@ -96,6 +97,7 @@ def choose_work(files: Sequence[File], judge: Judge, *, scripts: bool) -> Work:
         notebooks=notebooks,
         alone=not others,
         partial=tuple(names) if len(names) < wanted else (),
+        blank=chosen.tier == BLANK and not (kept and wanted),
     )
 
 
@@ -268,7 +270,7 @@ def _attachments(
         safe = all(SAFE_NAME.fullmatch(part) and len(part.encode()) < 256 for part in parts)
         reached = inside or len(parts) == 1 or (several and file in spare)
         if not (parts and safe and reached) or NEVER_NEEDED.search(file.name):
-            unused += [file] * (file not in spare)
+            unused += [file] * (file not in spare and not _is_of_handout(parts))
         elif len(kept) >= MAX_FILES or file.size > room:
             too_much.append(file)
         else:
@@ -290,6 +292,11 @@ def _attachments(
         notes.append(f"Not used: {_listed(unused)}.")
     kept = {path: content for path, content in kept.items() if path not in folders}
     return kept, frozenset(kept.keys() - data_paths), notes
+
+
+def _is_of_handout(parts: tuple[str, ...]) -> bool:
+    """Whether it is part of the self-check, which comes along when a whole folder is zipped."""
+    return parts == (FILE_NAME,) or parts[:2] == ("autograder", "selfcheck")
 
 
 def _listed(files: Sequence[File]) -> str:

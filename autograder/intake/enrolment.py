@@ -188,10 +188,14 @@ def choose_attempt(student: Student, rows: Rows) -> Entry:
     which = ""
     if len(attempts) > 1:
         when = f", handed in {chosen.time:%Y-%m-%d %H:%M %Z}".rstrip() if chosen.time else ""
-        earlier = (rows[each] for each in attempts[1:] if not rows[each].problem)
+        earlier = [rows[each] for each in attempts[1:] if not rows[each].problem]
         if chosen is latest and any(_holds_more(each, chosen) for each in earlier):
             which = f"The latest of {len(attempts)} attempts counts{when}, and has only "
             which += f"{few(chosen.partial)}. An earlier attempt has another notebook."
+            doubts.insert(0, Doubt(Why.WHICH_WORK, which))
+        elif chosen is latest and _may_be_a_slip(chosen, earlier):
+            which = f"The latest of {len(attempts)} attempts counts{when}, and is blank. "
+            which += "An earlier attempt has answers."
             doubts.insert(0, Doubt(Why.WHICH_WORK, which))
         elif chosen is latest and (upload := _rival_upload(chosen, rows)):
             which = f"{chosen.file_name} counts, but has no time, so it may be older than the "
@@ -206,6 +210,11 @@ def choose_attempt(student: Student, rows: Rows) -> Entry:
         notes.insert(0, which)
     student = replace(student, notes=tuple(notes), doubts=tuple(doubts), which_attempt=which)
     return Entry(student, row, chosen)
+
+
+def _may_be_a_slip(chosen: Submission, earlier: Sequence[Submission]) -> bool:
+    """On a last attempt, a student who uploads the bare handout cannot put that right."""
+    return chosen.lms == UPLOAD and chosen.blank and not all(each.blank for each in earlier)
 
 
 def _rival_upload(chosen: Submission, rows: Rows) -> Submission | None:

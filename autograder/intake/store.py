@@ -155,6 +155,7 @@ class Store:
             doubts=doubts,
             whole=True,
             partial=work.partial,
+            blank=work.blank,
         )
 
     def _doubts(self, attempt: Attempt, work: Work) -> tuple[Doubt, ...]:

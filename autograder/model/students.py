@@ -66,6 +66,7 @@ class Submission(Record, frozen=True):
     whole: bool = False
     partial: tuple[str, ...] = ()  # its notebooks' names, if the assignment has more than those
     digest: str = ""  # of the notebook. Work that an older version stored has none
+    blank: bool = False  # whether its code answers nothing
 
 
 class Entry(Record, frozen=True):

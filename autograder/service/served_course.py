@@ -187,6 +187,6 @@ class ServedCourse:
     def _can_be_graded(self, offer: Offer, upload: Upload) -> bool:
         """For an upload that the queue has not looked at yet. A heavy one is taken on trust."""
         try:
-            return not examine.quickly(offer, self.files(upload)).work.problem
+            return not examine.quickly(offer, self.files(upload)).problem
         except examine.Heavy:
             return True

@@ -48,3 +48,16 @@ def test_a_late_copy_in_the_lms_leaves_the_receipts_time(book, tmp_path):
     take_in(book, QUIZ, [], [download], None)
     (entry,) = people.entries(book, "quiz")
     assert (entry.submission.time, entry.submission.late) == (ARRIVED, None)
+
+
+def test_the_handouts_own_files_get_no_note(book):
+    files = dict.fromkeys((".grader.json", "autograder/selfcheck/display.html", "my.pdf"), b"1")
+    files["quiz.ipynb"] = to_file(tiny.notebook("x = 1"))
+    entry, _ = take_upload(book, QUIZ, [], "ann", files, ARRIVED)
+    assert entry.submission.notes == ("Not used: my.pdf.",)
+
+
+def test_a_blank_upload_after_answers_is_in_doubt(book):
+    for code, wanted in ("", []), ("# to do", []), ("x = 1", []), ("", [Why.WHICH_WORK]):
+        upload(book, code)
+        assert doubts(book) == wanted

@@ -15,8 +15,8 @@ from autograder.intake.sources import open_zip
 from autograder.intake.uploads import as_file
 from autograder.model.errors import Problem
 from autograder.model.limits import MAX_FILES, MB
-from autograder.model.records import Notebook, Record
-from autograder.notebooks.reader import Unreadable, read_notebook
+from autograder.model.records import Notebook
+from autograder.notebooks.reader import Unreadable
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.host.warm_parent import start_module
 from autograder.service.inbox.messages import Offer
@@ -26,12 +26,7 @@ LIGHT_CODE = 200_000  # characters, counted each time that they are judged
 ZIP_ENTRY = b"PK\1\2"
 
 
-class Examined(Record, frozen=True):
-    work: Work
-    blank: bool
-
-
-Examine = Callable[[Offer, dict[str, bytes]], Examined]
+Examine = Callable[[Offer, dict[str, bytes]], Work]
 
 
 class Heavy(BaseException):
@@ -48,7 +43,7 @@ class _HastyJudge(Judge):
         return super().fit(notebook)
 
 
-def quickly(offer: Offer, files: dict[str, bytes]) -> Examined:
+def quickly(offer: Offer, files: dict[str, bytes]) -> Work:
     """Raises Heavy."""
     size = sum(map(len, files.values()))
     for path, content in files.items():
@@ -64,23 +59,20 @@ def quickly(offer: Offer, files: dict[str, bytes]) -> Examined:
     return _examine(offer, files, _HastyJudge(offer.assignment, offer.others))
 
 
-def apart(offer: Offer, files: dict[str, bytes]) -> Examined:
+def apart(offer: Offer, files: dict[str, bytes]) -> Work:
     process, channel = start_module(__name__, dict(os.environ))
     with process, closing(channel):
         try:
             channel.send((offer, files))
-            examined: Examined = channel.receive(Examined)
+            work: Work = channel.receive(Work)
         except EOFError:
             raise Problem("The process that read it ended without an answer.") from None
-    return examined
+    return work
 
 
-def _examine(offer: Offer, files: dict[str, bytes], judge: Judge) -> Examined:
+def _examine(offer: Offer, files: dict[str, bytes], judge: Judge) -> Work:
     given = [as_file(*each) for each in files.items()]
-    work = choose_work(given, judge, scripts=offer.accepts_scripts)
-    if work.problem or work.content is None or (work.files and offer.assignment.notebooks):
-        return Examined(work, blank=False)
-    return Examined(work, judge.fit(read_notebook(work.content, work.file_name)).blank)
+    return choose_work(given, judge, scripts=offer.accepts_scripts)
 
 
 def _main() -> None:

@@ -41,8 +41,7 @@ def take_into_class(
     upload, loaded = uploads.get(book, upload_id), opened.loaded
     assert upload
     files = uploads.files(book, upload)
-    found = examine(Offer(loaded.assignment, tuple(opened.others), loaded.accepts_scripts), files)
-    work = found.work
+    work = examine(Offer(loaded.assignment, tuple(opened.others), loaded.accepts_scripts), files)
     unpacked = sum(map(len, {work.content or b"", *work.files.values()} - {*files.values()}))
     with transaction(book):
         # A killed server's queue may have taken it, in its last moment.
@@ -52,7 +51,7 @@ def take_into_class(
             book, upload.student, files, upload.arrived, class_files=False, work=work
         )
         run = Run(work.problem, notes=(work.cause,)) if work.problem else None
-        taken = replace(upload, submission=row, blank=found.blank, run=run, unpacked=unpacked)
+        taken = replace(upload, submission=row, blank=work.blank, run=run, unpacked=unpacked)
         uploads.amend(book, taken)
     return entry.student.id
 
