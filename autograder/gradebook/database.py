@@ -60,10 +60,10 @@ def connected(out: Path, *, create: bool = False) -> Iterator[Gradebook]:
         yield book
 
 
-def impatient_reader(out: Path) -> closing[Gradebook]:
+def impatient_reader(out: Path, seconds: float) -> closing[Gradebook]:
     """For a gradebook that is up to date. A query fails soon if another holds the lock."""
     address = f"{(out / FILE_NAME).absolute().as_uri()}?mode=ro"
-    return closing(sqlite3.connect(address, uri=True, timeout=0.05, isolation_level=None))
+    return closing(sqlite3.connect(address, uri=True, timeout=seconds, isolation_level=None))
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from autograder.gradebook.accounts import Account, Role, SignIns
 from autograder.gradebook.database import impatient_reader, open_gradebook
 from autograder.model.files import write_whole
 
+NEW_KEY_SECONDS = 5
 SECRET_FILE = "cookie-secret"
 
 
@@ -63,8 +64,14 @@ class CourseKeyring(Keyring):
             write_whole(path, secrets.token_bytes(32), private=True)
         self.secret = path.read_bytes()
 
-    def current(self) -> SignIns:
-        with suppress(sqlite3.OperationalError), impatient_reader(self._out) as book:
+    def by_key(self, key: str) -> Account | None:
+        """A key that the copy lacks may be new, so that one waits for a commit to end."""
+        if accounts.digest(key) not in self._known.keys:
+            self.current(NEW_KEY_SECONDS)
+        return super().by_key(key)
+
+    def current(self, seconds: float = 0.05) -> SignIns:
+        with suppress(sqlite3.OperationalError), impatient_reader(self._out, seconds) as book:
             book.execute("BEGIN")
             # No write can commit before this closes, so an older copy never replaces a newer.
             self._known = accounts.sign_ins(book, self._known)

@@ -16,7 +16,7 @@ NOT_RUN = {
     Status.HELD: "The grader could not check this yet, and will try again. That is not your "
     "fault, and your time of arrival stands.",
 }
-BLANK = "This notebook is blank: no code question is answered. Save your work, and hand in again."
+BLANK = "This notebook is blank: no code question is answered."
 
 
 def receipt_of(work: Work, upload: Upload) -> Receipt:
@@ -56,7 +56,7 @@ def _warnings(work: Work, upload: Upload, earlier: list[Upload]) -> Iterator[str
     if run and run.status in NOT_RUN:
         yield " ".join((NOT_RUN[run.status], *run.notes))
     elif is_blank:
-        yield BLANK
+        yield BLANK if work.closed else f"{BLANK} Save your work, and hand in again."
     if (first := work.first_of(upload)).id != upload.id:
         number = earlier.index(first) + 1
         yield f"This is the same work as attempt {number}, whose time stands. Did you save?"

@@ -1,5 +1,6 @@
 import re
 import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
@@ -96,6 +97,18 @@ def test_the_api_takes_only_keys_and_pages_only_cookies_even_while_the_book_is_l
     with closing(sqlite3.connect(served.out / "gradebook.sqlite", 60)) as other:
         other.execute("BEGIN EXCLUSIVE")
         assert client.post("/api/who", headers=served.bearer("s2")).text == "Blake"
+
+
+def test_a_new_link_works_while_another_process_commits(served):
+    with open_gradebook(served.out) as book:
+        key = accounts.new_key(book, served.accounts["s1"])
+    path = served.out / "gradebook.sqlite"
+    with closing(sqlite3.connect(path, 60, check_same_thread=False)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        (commit := threading.Timer(0.5, other.commit)).start()
+        status = served.client().get(f"/sign-in?token={key}").status_code
+        commit.join()
+    assert status == 302
 
 
 def test_behind_a_proxy_the_cookie_is_secure_and_other_hosts_are_refused(served):
