@@ -95,7 +95,7 @@ def test_a_wrong_call(tiny_course, arguments, said):
     assert (done.returncode, said in done.stderr) == (2, True)
 
 
-SIZE = 24
+SIZE = 48  # results may be stored a dozen at once, and three stops must leave some
 
 
 @pytest.fixture

@@ -155,6 +155,8 @@ def test_it_carries_our_package_and_names_only_what_grading_needs(tmp_path):
         "markupsafe",
         "mdit-py-plugins",
         "pillow",
+        "platformdirs",
+        "requests",
     }
     assert imported - with_others <= listed | {"protobuf"}
     assert not listed & {"autograder", "notebook-autograder", "flask"}

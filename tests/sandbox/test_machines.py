@@ -12,8 +12,7 @@ from types import SimpleNamespace
 import pytest
 from msgspec import _core as speedups
 
-from autograder.sandbox import linux
-from autograder.sandbox.guest import landlock_rules
+from autograder.sandbox import landlock_rules, linux
 from tests.machines import NOBODY, autograder_on
 from tests.tiny import RIGHT, grades, hand_in, make_course, needs_landlock
 

@@ -1,4 +1,5 @@
 import os
+import signal
 import time
 from pathlib import Path
 from textwrap import dedent
@@ -64,3 +65,11 @@ def start(tmp_path, monkeypatch):
 @pytest.fixture
 def kernel(start):
     return start()
+
+
+@pytest.fixture(autouse=True)
+def interruptible():
+    """A shell starts a background job with SIGINT ignored, unlike a kernel."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
