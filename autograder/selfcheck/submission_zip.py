@@ -4,10 +4,11 @@ import io
 import os
 import re
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from autograder.checks.shown import quoted
 from autograder.model.errors import Problem
@@ -21,6 +22,7 @@ from autograder.selfcheck.personal_link import links_file
 
 ALWAYS_RUNNING = ("ipython", "ipykernel")  # grading has these, as every notebook does
 MAX_LISTED = 8
+EARLIEST_IN_A_ZIP = (1980, 1, 1, 0, 0, 0)
 UNTOUCHED = "The saved notebook is the untouched starter. Save your work, and export again."
 UNSAVED = "The zip lacks code that you ran since the last save. To add it, save and export again."
 
@@ -95,11 +97,16 @@ def listed(names: Iterable[str]) -> str:
 def _write(target: Path, saved: Saved, packed: dict[str, Path]) -> None:
     buffer, name = io.BytesIO(), f"{saved.path.stem}.ipynb"
     with ZipFile(buffer, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
-        archive.writestr(name, saved.content)  # what is tried, even if it is saved again meanwhile
+        # Not the clock's time: the same work must give the same zip, or it would use an attempt.
+        def entry(inner: str) -> ZipInfo:
+            return ZipInfo(inner, max(time.localtime(saved.time)[:6], EARLIEST_IN_A_ZIP))
+
+        # What is tried, even if it is saved again meanwhile.
+        archive.writestr(entry(name), saved.content, ZIP_DEFLATED)
         for inner, path in packed.items():
             archive.write(path, inner)
         if any(path.suffix.lower() in (".ipynb", ".zip") for path in packed.values()):
-            archive.writestr(MAIN_NOTEBOOK, name)
+            archive.writestr(entry(MAIN_NOTEBOOK), name)
     write_whole(target, buffer.getvalue())
 
 

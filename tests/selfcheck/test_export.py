@@ -324,3 +324,13 @@ def test_a_public_check_draws_the_same_inputs_in_grading(kernel, tmp_path):
     kernel.save(f"def double(n):\n    return 6 if n == {drawn} else 0")
     assert PASSES in exported(kernel)
     assert graded(kernel, tmp_path) == ["0.5"]
+
+
+def test_the_same_work_gives_the_same_zip_at_any_time(kernel, untried, monkeypatch):
+    kernel.save(*RIGHT, WRITTEN)
+    made = set()
+    for now in (1.8e9, 1.9e9):
+        monkeypatch.setattr(time, "time", lambda now=now: now)
+        exported(kernel)
+        made.add(next(Path.cwd().glob("*-submission.zip")).read_bytes())
+    assert len(made) == 1

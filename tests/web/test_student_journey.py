@@ -82,4 +82,5 @@ def test_a_real_kernel_submits_from_the_handout(site, tmp_path, monkeypatch):
     uploads = served.course.attempts(served.accounts["s1"], "tiny")
     assert prompts == [True] and served.keys["s1"] not in shown
     assert len(uploads) == 2 and all(each.id in shown for each in uploads)
-    assert "On the course server, 1 of 1 questions pass" in shown and "3 attempts left" in shown
+    assert "On the course server, 1 of 1 questions pass" in shown
+    assert uploads[1].repeat and "4 attempts left" in shown and "3 attempts left" not in shown
