@@ -145,7 +145,7 @@ def grading(root, name="tiny"):
     """A function from cells to their run, on a real worker in the real sandbox."""
     brief = WorkerConfig(load_native(root, name), protection.choose(), (str(root),))
     with closing(Worker(brief)) as worker:
-        yield lambda *cells: worker.grade(Job(notebook(*cells)))
+        yield lambda *cells, **options: worker.grade(Job(notebook(*cells), **options))
 
 
 def scores(run):

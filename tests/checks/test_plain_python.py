@@ -49,7 +49,7 @@ def course(tmp_path_factory):
 
 def by_grade(root, cells):
     with grading(root) as grade:
-        run = grade(*cells)
+        run = grade(*cells, find_line=False)
     return {name: points or failure(run, name).staff for name, points in scores(run).items()}
 
 

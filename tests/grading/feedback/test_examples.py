@@ -132,7 +132,9 @@ def test_any_exception_costs_only_its_check(grade):
     kinds = [k for k in vars(builtins).values() if isinstance(k, type)]
     for name in sorted({kind.__name__ for kind in kinds if issubclass(kind, BaseException)}):
         made = f"{name}('a', [ValueError()])" if "Group" in name else f"{name}.__new__({name})"
-        run = grade(VALUE, DOUBLE, f"def quadruple(n):\n    raise {made}")
+        # The search for the faulty line is slow, and only these could get past its `except`.
+        unusual = not issubclass(getattr(builtins, name), Exception)
+        run = grade(VALUE, DOUBLE, f"def quadruple(n):\n    raise {made}", find_line=unusual)
         assert scores(run) == FULL | {"quadruple": 0}, name
 
 
