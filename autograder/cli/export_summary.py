@@ -42,7 +42,10 @@ def export_and_sum_up(
                 "feedback/ folder, or release the grades on the course server."
             )
         if any(is_group_work(standing.entry) for standing in written.without):
-            say("A group gets a file only if all its members have the same final report.")
+            say(
+                "A group gets a file only if all its members have the same final report. "
+                "Moodle takes none for its default group."
+            )
     left_out = defaultdict(list)
     for standing, why in _not_sent(standings) + result.unplaced:
         left_out[why].append(standing)

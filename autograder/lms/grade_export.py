@@ -187,7 +187,8 @@ def _news(standing: Standing, row: Student, policy: late_policy.LatePolicy) -> s
         late_penalty.penalty(policy, who, submission, 100, 100, standing.extension)
         for who in (student, updated)
     )
-    return "" if then.points == now.points else "has another time or due date"
+    newly_unsure = now.points and row.due and row.due.unsure and row.due != student.due
+    return "" if then.points == now.points and not newly_unsure else "has another time or due date"
 
 
 def _grade_column(

@@ -74,7 +74,7 @@ def read_roster(path: Path, *, people_only: bool = False) -> Roster:
     _check_distinct(sheet, students)
     if "due" in columns:
         listed = any(lms.lists_every_due_date for name, lms in IMPORTERS.items() if name in columns)
-        students = _with_usual_due_date(students, blank_means_none=listed)
+        students = _with_usual_due_date(sheet, students, blank_means_none=listed)
     return Roster(sheet, columns, students)
 
 
@@ -90,14 +90,23 @@ def _with_all_sections(students: dict[int, Student]) -> dict[int, Student]:
 
 
 def _with_usual_due_date(
-    students: dict[int, Student], blank_means_none: bool
+    sheet: Sheet, students: dict[int, Student], blank_means_none: bool
 ) -> dict[int, Student]:
-    """Once anyone has an override, Moodle lists everybody's due date."""
+    """Once anyone has an override, Moodle lists everybody's due date.
+
+    It leaves blank both a date that an override turns off and one that it leaves alone. So a blank
+    due date is surely off only if the override cannot have been about one of the other dates.
+    """
     dates = {row: student.due.own if student.due else None for row, student in students.items()}
     counts = Counter(dates.values())
     usual = min(counts, key=lambda date: (-counts[date], date is None, str(date)))
+    others = sheet.columns_headed("allowsubmissionsfrom", "cutoffdate")
+    dated = {row for row in students if any(sheet.cell(row, column) for column in others)}
+    plain = [row for row in students if dates[row] == usual]
+    class_has_others = 2 * len(dated.intersection(plain)) >= len(plain)
+    unsure = {row for row in students if not dates[row] and (row in dated or class_has_others)}
     return {
-        row: replace(student, due=DueDate(dates[row], usual))
+        row: replace(student, due=DueDate(dates[row], usual, row in unsure))
         if dates[row] or (usual and blank_means_none)
         else student
         for row, student in students.items()

@@ -35,6 +35,7 @@ class Why(StrEnum):
     WHICH_WORK = "which_work"  # it is not certain which work counts, or whose it is
     # Found by scoring.
     SAW_FEEDBACK = "saw_feedback"  # it came after the released results of other work were opened
+    WHICH_DUE_DATE = "which_due_date"  # it is late only if the class's due date applies
     NOT_GRADED = "not_graded"
     NOT_GRADABLE = "not_gradable"
     UNMARKED = "unmarked"

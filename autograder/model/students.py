@@ -14,6 +14,7 @@ class DueDate(Record, frozen=True):
 
     own: datetime | None  # None where an override has taken the due date away
     usual: datetime | None  # what most of the class has
+    unsure: bool = False  # a blank that may also mean an override of another date only
 
 
 class Student(Record, frozen=True):

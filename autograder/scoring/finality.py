@@ -27,11 +27,17 @@ TITLES = {
     Why.DRAFT: "The work is a draft",
     Why.WHICH_WORK: "It may be the wrong work",
     Why.SAW_FEEDBACK: "The work came after its student saw released results",
+    Why.WHICH_DUE_DATE: "The late penalty may not apply",
     Why.NOT_GRADABLE: "The file cannot be graded",
     Why.UNMARKED: "Written answers are not all marked",
 }
 # The others show in `notes` in their own way, or would fill every row.
 _NOTED = set(Why) - {Why.NOT_GRADED, Why.NOT_GRADABLE, Why.UNMARKED, Why.NO_POINTS}
+_BLANK_DUE_DATE = Doubt(
+    Why.WHICH_DUE_DATE,
+    "Moodle's worksheet does not say whether this student's override keeps the due date or turns "
+    "it off. If it keeps it, accept the grade. If not, give an extension.",
+)
 
 
 class Evidence(NamedTuple):
@@ -96,6 +102,8 @@ def _reasons(standing: Standing, evidence: Evidence) -> Iterator[Reason]:
         return
     for doubt in dict.fromkeys((*student.doubts, *submission.doubts, *evidence.of_work)):
         yield _settleable(standing, doubt)
+    if standing.penalty and student.due and student.due.unsure and not standing.extension:
+        yield _settleable(standing, _BLANK_DUE_DATE)
     if evidence.unread:
         text = "An older version did not read its written answers. Run `grade` with no submissions."
         yield Reason(Why.NOT_GRADED, text)

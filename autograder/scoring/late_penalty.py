@@ -93,7 +93,7 @@ def own_due_date(policy: LatePolicy, listed: DueDate | None) -> datetime | None:
     """Before any extension."""
     if not policy.due:
         return None
-    if listed is None:
+    if listed is None or listed.unsure:
         return due_date(policy)
     if listed.own is None:
         return None

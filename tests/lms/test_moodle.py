@@ -138,6 +138,45 @@ def test_an_override_is_the_students_due_date(course, own_due, status, total):
     assert [row[2] for row in rows(course)[1:]] == [total, "6", "6"]
 
 
+def with_other_dates(own, others, due=""):
+    """Each of `own` and `others` is an opening date and a cut-off date."""
+    header, *lines = worksheet(due).splitlines()
+    cells = [own, others, others]
+    added = (f"{opens},{cut_off}," for opens, cut_off in cells)
+    lines = [line.replace(",", f",{more}", 1) for line, more in zip(lines, added, strict=True)]
+    return "\n".join([header.replace(",", ",Allow submissions from,Cut-off date,", 1), *lines])
+
+
+@pytest.mark.parametrize(
+    "own, others, held",
+    [
+        (("", "2026-12-20"), ("", ""), True),
+        (("2026-11-01", ""), ("", ""), True),
+        (("", ""), ("", "2026-12-10"), True),  # the override may only lift the cut-off
+        (("", ""), ("", ""), False),
+    ],
+)
+def test_a_blank_due_date_may_be_an_override_of_another_date(course, own, others, held):
+    course.assignment = replace(SYSTEMS, late=LATE)
+    course.download(SOLO, roster=with_other_dates(own, others))
+    result = export(course, "moodle")
+    assert [row[2] for row in rows(course)[1:]] == ["6"] * (2 if held else 3)
+    assert result.exit_code == held
+
+
+def test_a_blank_due_date_holds_no_work_that_is_on_time(course):
+    course.assignment = replace(SYSTEMS, late=LATE | {"extensions": {"1": "2026-12-08"}})
+    course.download(SOLO, roster=with_other_dates(("", "2026-12-20"), ("", "")))
+    assert (export(course, "moodle").exit_code, rows(course)[1][2]) == (0, "6")
+
+
+def test_a_blank_due_date_that_only_the_template_shows_is_not_sent(course):
+    course.assignment = replace(SYSTEMS, late=LATE)
+    course.download(SOLO, roster=worksheet())
+    export(course, "moodle", template=with_other_dates(("", "2026-12-20"), ("", "")))
+    assert [row[0] for row in rows(course)[1:]] == ["Participant 2", "Participant 3"]
+
+
 def test_a_policy_that_is_later_than_moodles_date_still_holds(course):
     course.assignment = replace(SYSTEMS, late=LATE | {"due": "2026-12-05"})
     assert "gives nobody the due date" in course.download(SOLO, roster=worksheet()).notices[0]
