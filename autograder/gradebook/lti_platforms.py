@@ -31,6 +31,7 @@ class Link(Record, frozen=True):
     assignment: str = ""  # empty: it opens the course's home
     line_item_url: str = ""
     title: str = ""
+    named_by_lms: bool = False  # by a custom parameter, and not by an instructor here
 
 
 def everything(book: Gradebook) -> list[Platform]:
@@ -90,6 +91,10 @@ def save_link(book: Gradebook, link: Link) -> None:
         "ON CONFLICT DO UPDATE SET details = excluded.details",
         (link.platform, link.resource_link, msgpack.encode(link)),
     )
+
+
+def forget_links(book: Gradebook, platform: Platform) -> None:
+    book.execute("DELETE FROM lti_links WHERE platform = ?", (platform.id,))
 
 
 def use_once(book: Gradebook, value: str, expires: float, now: float) -> bool:

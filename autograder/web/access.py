@@ -57,6 +57,12 @@ def allow(
     return mark
 
 
+def public(view: View) -> View:
+    """Opens a route to everyone, with no check of its forms. It must not act on a session."""
+    vars(view)["public"] = True
+    return view
+
+
 def account() -> Account:
     """Whoever is signed in."""
     found: Account = current_user.account
@@ -115,7 +121,8 @@ def guard(app: Flask, keys: Keyring, url: str = "") -> None:
 
     @app.before_request
     def admit() -> ResponseReturnValue | None:
-        if request.endpoint in PUBLIC:
+        view = app.view_functions.get(request.endpoint or "")
+        if request.endpoint in PUBLIC or hasattr(view, "public"):
             return None
         if request.routing_exception and request.routing_exception.code == 400:
             abort(400, f"Open this page as {url or '127.0.0.1 or localhost'}.")
@@ -126,7 +133,7 @@ def guard(app: Flask, keys: Keyring, url: str = "") -> None:
             return None  # Flask answers: not found, or a redirect
         if request.path == "/" and not account().is_staff:
             return redirect(STUDENTS_HOME)
-        rule = getattr(app.view_functions[request.endpoint], "access", Rule())
+        rule = getattr(view, "access", Rule())
         if account().role not in rule.roles:
             abort(403, f"This page is not for you. You are signed in as {account().label}.")
         request.max_content_length = rule.max_bytes

@@ -21,6 +21,10 @@ from autograder.web import (
     decisions,
     hand_ins,
     home,
+    lti_choose,
+    lti_launch,
+    lti_register,
+    lti_setup,
     marking,
     names,
     not_final,
@@ -68,6 +72,8 @@ def create_app(
         app.register_blueprint(module.views)
     if course:
         app.register_blueprint(people.views)
+        for module in (lti_launch, lti_choose, lti_register, lti_setup):
+            app.register_blueprint(module.views)
         for module in (student_pages, student_grade, api):
             app.register_blueprint(module.views)
     for module in (pages, marking, change_history, not_final):

@@ -30,7 +30,7 @@ class Keyring:
         valid = found and found.generation == generation and session_id not in known.ended
         return found if valid else None
 
-    def current(self) -> SignIns:
+    def current(self, seconds: float = 0) -> SignIns:
         return self._known
 
     def end_session(self, account: Account, session_id: str) -> None:

@@ -1,5 +1,6 @@
 """Opening and ending a session."""
 
+import hmac
 import secrets
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, session
@@ -42,8 +43,12 @@ def sign_out() -> ResponseReturnValue:
     return redirect("/", 303)
 
 
-def start_session(account: Account) -> None:
+def start_session(account: Account, *, keep_forms: bool = False) -> None:
+    """With `keep_forms`, forms stay valid from one such session of the account to the next."""
     session.clear()  # a form that someone else left open must not save as this account
+    if keep_forms:  # each launch from an LMS starts a session, while earlier tabs are still open
+        whose = f"forms of {account.id}:{account.generation}".encode()
+        session["csrf"] = hmac.new(access.keyring().secret, whose, "sha256").hexdigest()
     login_user(access.Visitor(account, secrets.token_hex(16)))
     if account.is_staff:
         session["hide_names"] = bool(settings.get(book(), _hiding(account)))

@@ -80,7 +80,7 @@ class StandIn:
     def __init__(self, kind="canvas", host="127.0.0.1"):
         """With the host `localhost`, it is another site than a tool on 127.0.0.1."""
         self.kind = kind
-        self.tool_login = self.tool_launch = ""
+        self.tool_login = self.tool_launch = self.tool_choose = ""
         self.tool_keys = None  # a key set, its URL, or a function that gives it
         self.key_ids = ["key-1"]  # all are published, and the last signs
         self.scopes = {LINE_ITEM_SCOPE, SCORE_SCOPE, RESULT_SCOPE, ROSTER_SCOPE}
@@ -115,7 +115,7 @@ class StandIn:
 
     def trust(self, tool_url):
         self.tool_login, self.tool_launch = f"{tool_url}/lti/login", f"{tool_url}/lti/launch"
-        self.tool_keys = f"{tool_url}/lti/keys"
+        self.tool_keys, self.tool_choose = f"{tool_url}/lti/keys", f"{tool_url}/lti/choose"
 
     def add_arguments(self, context=True):
         """The arguments of `lti add`."""
@@ -182,7 +182,7 @@ class StandIn:
             "lti_deployment_id": self.deployment_id,
             "login_hint": user,
             "lti_message_hint": hint,
-            "target_link_uri": self.tool_launch,
+            "target_link_uri": (deep and self.tool_choose) or self.tool_launch,
         }
 
     def authorize(self, location):
@@ -459,6 +459,8 @@ class StandIn:
         tool = request.json
         self.tool_login, self.tool_keys = tool["initiate_login_uri"], tool["jwks_uri"]
         self.tool_launch = tool["redirect_uris"][0]
+        targets = {each["type"]: each.get("target_link_uri") for each in tool[TOOL]["messages"]}
+        self.tool_choose = targets.get("LtiDeepLinkingRequest")
         self.registrations.append(tool)
         deployed = tool[TOOL] | {"deployment_id": self.deployment_id}
         return tool | {"client_id": self.client_id, TOOL: deployed}

@@ -29,6 +29,12 @@ ROUTES = {
     "people.listing": (INSTRUCTOR, "/people"),
     "people.person": (INSTRUCTOR, "/people/{account}"),
     "people.change_link": (INSTRUCTOR, "/people/{account}"),
+    "lti_launch.keys": (ANYONE, "/lti/keys"),
+    "lti_setup.canvas_json": (ANYONE, "/lti/canvas.json"),
+    "lti_setup.overview": (INSTRUCTOR, "/lti"),
+    "lti_setup.invite": (INSTRUCTOR, "/lti"),
+    "lti_setup.confirm": (INSTRUCTOR, "/lti/confirm"),
+    "lti_setup.change_link": (INSTRUCTOR, "/lti/links"),
     "home.home": (SIGNED_IN, "/"),
     "pages.overview": (STAFF, "/a/tiny/"),
     "pages.question": (STAFF, "/a/tiny/question?question=double"),
@@ -68,6 +74,8 @@ ROUTES = {
     "api.submit": (STUDENTS, "/api/assignments/tiny/submissions"),
     "api.submission": (OWNER, "/api/submissions/{upload}"),
 }
+# These take what an LMS or this server has signed. A session opens none of them.
+SIGNED = ("lti_launch.login", "lti_launch.launch", "lti_choose.choose", "lti_register.register")
 # These find nothing at that address, even for those who are let in.
 EMPTY = {"pages.figure"}
 PRIVATE = ("Avery", "s1@example.edu", "only_hers")
@@ -94,7 +102,15 @@ def course(tmp_path_factory):
 
 def test_the_table_knows_every_route(course):
     endpoints = [rule.endpoint for rule in course.app.url_map.iter_rules()]
-    assert sorted(endpoints) == sorted(ROUTES)
+    assert sorted(endpoints) == sorted([*ROUTES, *SIGNED])
+
+
+@pytest.mark.parametrize("endpoint", SIGNED)
+def test_a_session_does_not_stand_in_for_a_signature(course, endpoint):
+    (rule,) = course.app.url_map.iter_rules(endpoint)
+    for method in rule.methods - {"OPTIONS"}:
+        for who in VISITORS.values():
+            assert course.client(who).open(rule.rule, method=method).status_code in (400, 403)
 
 
 @pytest.mark.parametrize("endpoint", ROUTES)
