@@ -23,7 +23,7 @@ def known_students(book: Gradebook, name: str) -> list[Student]:
     """The class, and then those with an account who are not in it yet."""
     members = [entry.student for entry in people.entries(book, name)]
     others = [each.student for each in accounts.everyone(book) if each.student]
-    found, taken = _same_people(others, members), {member.id for member in members}
+    found, taken = same_people(others, members), {member.id for member in members}
     return members + [each for each in others if each.id not in found and each.id not in taken]
 
 
@@ -39,7 +39,7 @@ def following_students(book: Gradebook, name: str) -> Iterator[None]:
     if not before:
         return
     after = [entry.student for entry in people.entries(book, name)]
-    same = _same_people(before, after)
+    same = same_people(before, after)
     credited = defaultdict(list)
     for student in after:
         for owner in student.handed_in_as:
@@ -69,7 +69,7 @@ def following_students(book: Gradebook, name: str) -> Iterator[None]:
     sent.store(book, name, {renamed[old_id]: totals[old_id] for old_id in moved} | own)
 
 
-def _same_people(these: Sequence[Student], members: Sequence[Student]) -> dict[str, str]:
+def same_people(these: Sequence[Student], members: Sequence[Student]) -> dict[str, str]:
     """The id that each bears among the members. Names never decide."""
     ids = {member.id: member.ids.items() for member in members}
     same = {s.id: s.id for s in these if s.id in ids and s.ids.items() <= ids[s.id]}

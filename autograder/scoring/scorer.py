@@ -71,6 +71,11 @@ def standings(
     return list(map(standing, entries))
 
 
+def possible(assignment: Assignment) -> float:
+    """What a total is out of."""
+    return scaled(assignment, points_possible(assignment.questions))
+
+
 def human_score(question: Question, rubric: Rubric, mark: Mark) -> float | None:
     if mark.score is not None:
         points = mark.score
@@ -96,7 +101,7 @@ class _Scorer:
         self.human_scores: dict[tuple[object, ...], float | None] = {}
         automatic = points_possible(q for q in assignment.questions if not q.manual)
         self.auto_possible = scaled(assignment, automatic, auto_only=True)
-        self.possible = scaled(assignment, points_possible(assignment.questions))
+        self.possible = possible(assignment)
         self.optional = [q.id for q in assignment.questions if q.manual and q.extra_credit]
 
     def standing(

@@ -10,7 +10,7 @@ from flask_login import current_user
 from jinja2 import FileSystemLoader
 from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
-from autograder.gradebook import assignments, changes
+from autograder.gradebook import assignments, changes, lti_platforms
 from autograder.reports.templating import TEMPLATES, add_filters
 from autograder.scoring.review_keys import handle
 from autograder.service.served_course import ServedCourse
@@ -22,6 +22,7 @@ from autograder.web import (
     hand_ins,
     home,
     lti_choose,
+    lti_grades,
     lti_launch,
     lti_register,
     lti_setup,
@@ -72,7 +73,7 @@ def create_app(
         app.register_blueprint(module.views)
     if course:
         app.register_blueprint(people.views)
-        for module in (lti_launch, lti_choose, lti_register, lti_setup):
+        for module in (lti_launch, lti_choose, lti_grades, lti_register, lti_setup):
             app.register_blueprint(module.views)
         for module in (student_pages, student_grade, api):
             app.register_blueprint(module.views)
@@ -111,6 +112,7 @@ def create_app(
             "last_change": changes.last_to_undo(g.book, g.assignment, ta_name()),
             "others": request_context.presence().others(),
             "writer": writer,
+            "lms_linked": bool(course and lti_platforms.linked(g.book)),
         }
 
     @app.errorhandler(HTTPException)

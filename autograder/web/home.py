@@ -6,7 +6,8 @@ from typing import NamedTuple
 from flask import Blueprint, current_app, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from autograder.gradebook import assignments, regrade_requests
+from autograder.gradebook import assignments, lti_outbox, lti_platforms, regrade_requests
+from autograder.gradebook.lti_platforms import Platform
 from autograder.model.late_policy import due_date
 from autograder.model.records import Assignment
 from autograder.model.schedule import show_time
@@ -27,10 +28,13 @@ class Glance(NamedTuple):
     to_mark: int  # groups
     has_share: bool
     regrade_requests: int
+    lms_trouble: int  # students
 
     @property
     def needs_me(self) -> bool:
-        return bool(self.to_mark or self.summary.in_doubt or self.regrade_requests)
+        return bool(
+            self.to_mark or self.summary.in_doubt or self.regrade_requests or self.lms_trouble
+        )
 
 
 @views.get("/")
@@ -39,17 +43,19 @@ def home() -> ResponseReturnValue:
     course, names = current_app.extensions["course"], assignments.names(book())
     if course is None and len(names) == 1:
         return redirect(url_for("pages.overview", name=names[0]))
-    glances = [_glance(assignments.load(book(), name)) for name in names]
+    platform = lti_platforms.linked(book()) if course else None
+    glances = [_glance(assignments.load(book(), name), platform) for name in names]
     return render_template(
         "home.html",
         glances=sorted(glances, key=lambda glance: not glance.needs_me),
         now=datetime.now(UTC),
         queue=course.queue() if course else None,
+        lms_fault=lti_outbox.contact(book(), platform).retry.error if platform else "",
         problems=course.problems() if course else (),
     )
 
 
-def _glance(assignment: Assignment) -> Glance:
+def _glance(assignment: Assignment, platform: Platform | None) -> Glance:
     summary, now = class_summary(book(), assignment), datetime.now(UTC)
     timetable = Timetable.load(book(), assignment)
     state = "open" if assignment.schedule.is_open(now) else "not open"
@@ -65,4 +71,5 @@ def _glance(assignment: Assignment) -> Glance:
         to_mark,
         has_share,
         len(regrade_requests.waiting(book(), assignment.name)),
+        lti_outbox.progress(book(), platform, assignment.name).troubled if platform else 0,
     )
