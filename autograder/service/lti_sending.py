@@ -77,7 +77,7 @@ class Sender:
         self._owed: dict[str, _Owed] = {}
         self._timetables: dict[str, Timetable] = {}
         self._seen: object = None
-        self._wake_at = math.inf
+        self._woke_at = self._wake_at = math.inf
         self._not_found: set[str] = set()
         self._changed: set[str] = set()
         self._links: object = None
@@ -86,9 +86,11 @@ class Sender:
     def step(self) -> bool:
         """Does a round of what is due, and says whether there may be more."""
         seen = lti_outbox.outside_writes(self._book)
-        if seen == self._seen and self._clock() < self._wake_at and not self._dates_passed():
+        asleep = self._woke_at <= self._clock() < self._wake_at
+        if seen == self._seen and asleep and not self._dates_passed():
             return False
-        self._seen, self._wake_at, self._timetables = None, math.inf, {}
+        self._seen, self._timetables = None, {}
+        self._woke_at, self._wake_at = self._clock(), math.inf
         try:
             platform = lti_platforms.linked(self._book)
             busy = platform is not None and self._round(platform, seen)
@@ -129,8 +131,7 @@ class Sender:
                 homeless.append(name)
 
         contact = lti_outbox.contact(book, platform)
-        if not self._is_due(max(contact.retry.at, contact.not_before)):
-            self._wake_at = max(contact.retry.at, contact.not_before)
+        if not (self._is_due(contact.not_before, MAX_WAIT) and self._is_due(contact.retry.at)):
             return False
         if homeless and lti_columns.may_make(platform):
             self._make_column(platform, homeless[0])
@@ -297,11 +298,11 @@ class Sender:
         wait = min(2 ** min(retry.failures, 20), longest)
         return Retry(retry.failures + 1, self._clock() + wait, str(error))
 
-    def _is_due(self, at: float | None) -> bool:
+    def _is_due(self, at: float | None, longest: float = LONGEST_WAIT) -> bool:
         """Sets the alarm for a time that is yet to come. One too far off is from a wrong clock."""
         if at is None:
             return False
-        if 0 < at - self._clock() <= MAX_WAIT:
+        if 0 < at - self._clock() <= longest + 1:
             self._wake_at = min(self._wake_at, at)
             return False
         return True

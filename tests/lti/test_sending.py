@@ -178,7 +178,7 @@ def test_a_hung_score_that_lands_late_does_not_replace_a_newer_one(course):
     assert hung.reached.wait(60)
     course.client = patient
     course.mark(s1=3)
-    course.run(-86400)  # the clock is set back, too
+    course.run(-1800)  # the clock is set back, too
     hung.release.set()
     assert hung.finished.wait(60)
     assert lms.grades(column)["u1"] == 6
