@@ -31,6 +31,9 @@ class Account(Record, frozen=True):
     student: Student | None = None
     generation: int = 0  # raising it ends every open session
     revoked: bool = False
+    dropped: bool = False  # by the LMS. Their keys work again if it takes them back
+    from_lms: bool = False  # so far, neither a roster file nor `links` has named them
+    joined_to: int = 0  # the account that turned out to be the same person's, and replaced this
 
     @property
     def is_staff(self) -> bool:
@@ -79,7 +82,7 @@ def everyone(book: Gradebook, *roles: Role) -> list[Account]:
     """All accounts, or those with one of the roles, oldest first."""
     rows = book.execute("SELECT details FROM accounts ORDER BY id").fetchall()
     found = (msgpack.decode(details, type=Account) for (details,) in rows)
-    return [account for account in found if not roles or account.role in roles]
+    return [each for each in found if not each.joined_to and (not roles or each.role in roles)]
 
 
 def digest(key: str) -> str:
@@ -101,10 +104,20 @@ def lock_out(book: Gradebook, account: Account, *, revoked: bool) -> Account:
     with transaction(book):
         account = get(book, account.id) or account
         account = replace(account, generation=account.generation + 1, revoked=revoked)
-        book.execute("DELETE FROM personal_keys WHERE account = ?", (account.id,))
+        end_keys(book, account)
         book.execute("DELETE FROM ended_sessions WHERE account = ?", (account.id,))
         save(book, account)
     return account
+
+
+def end_keys(book: Gradebook, account: Account) -> None:
+    book.execute("DELETE FROM personal_keys WHERE account = ?", (account.id,))
+    _changed(book)
+
+
+def move_keys(book: Gradebook, old: Account, new: Account) -> None:
+    book.execute("UPDATE personal_keys SET account = ? WHERE account = ?", (new.id, old.id))
+    _changed(book)
 
 
 def end_session(book: Gradebook, account: Account, session_id: str) -> None:
@@ -120,7 +133,7 @@ def sign_ins(book: Gradebook, known: SignIns | None = None) -> SignIns:
         return known
     return SignIns(
         revision,
-        {account.id: account for account in everyone(book)},
+        {account.id: account for account in everyone(book) if not account.dropped},
         dict(book.execute("SELECT digest, account FROM personal_keys").fetchall()),
         frozenset(each for (each,) in book.execute("SELECT id FROM ended_sessions")),
     )

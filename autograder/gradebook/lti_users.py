@@ -27,16 +27,16 @@ class Member(Record, frozen=True):
 
 class LtiUser(Record, frozen=True):
     account: int
-    member: Member  # as last described. `active` is false after a drop
+    member: Member  # as last described, with the role that counts. A drop ends `active`
     launched: float = 0  # when last, in seconds since 1970
-    listed: bool = False  # whether the LMS's roster has ever had them
-    made_ta: bool = False  # by an instructor, as Moodle calls a non-editing teacher a learner
-    is_not: tuple[str, ...] = ()  # the people whom staff have told apart from this one
+    launch_role: Role | None = None  # as the last launch gave it
+    roster_role: Role | None = None  # as the LMS's roster last gave it, if it ever had them
+    unconfirmed: bool = False  # their role is too low until the roster is read again
+    is_not: tuple[int, ...] = ()  # the accounts that staff have told apart from this one
 
     @property
     def gets_grades(self) -> bool:
-        member = self.member
-        return member.active and member.role == Role.STUDENT and not self.made_ta
+        return self.member.active and self.member.role == Role.STUDENT
 
 
 def everyone(book: Gradebook, platform: Platform) -> list[LtiUser]:
@@ -65,5 +65,5 @@ def save(book: Gradebook, platform: Platform, user: LtiUser) -> None:
     )
 
 
-def any_at_all(book: Gradebook) -> bool:
-    return book.execute("SELECT 1 FROM lti_users").fetchone() is not None
+def held_accounts(book: Gradebook) -> set[int]:
+    return {number for (number,) in book.execute("SELECT account FROM lti_users")}

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from autograder.gradebook import submissions
 from autograder.gradebook.database import Gradebook, transaction
@@ -47,6 +48,14 @@ def of_account(book: Gradebook, account: int, assignment: str) -> list[Upload]:
     query = "SELECT details FROM uploads WHERE account = ? AND assignment = ?"
     rows = book.execute(query, (account, assignment)).fetchall()
     return [msgpack.decode(details, type=Upload) for (details,) in rows]
+
+
+def move(book: Gradebook, old_account: int, new_account: int) -> None:
+    rows = book.execute("SELECT details FROM uploads WHERE account = ?", (old_account,)).fetchall()
+    for (details,) in rows:
+        upload = replace(msgpack.decode(details, type=Upload), account=new_account)
+        query = "UPDATE uploads SET account = ?, details = ? WHERE id = ?"
+        book.execute(query, (new_account, msgpack.encode(upload), upload.id))
 
 
 def files(book: Gradebook, upload: Upload) -> dict[str, bytes]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from autograder.gradebook import people, submissions
 from autograder.gradebook.database import Gradebook, transaction
+from autograder.intake import lms_people
 from autograder.intake.enrolment import settle
 from autograder.lms.personal_names import Vocabulary
 from autograder.model.records import Assignment
@@ -33,6 +34,11 @@ def members(book: Gradebook) -> list[Student]:
     return _without_one_assignment(listed, {"moodle"} | (typed & {"id"}))
 
 
+def sources(book: Gradebook) -> object:
+    """It differs once `links` or the LMS has changed who is in the course."""
+    return people.course_roster(book), lms_people.load(book)
+
+
 def give_to_course(book: Gradebook, listed: Sequence[Student]) -> None:
     """Makes these the course's people, whether or not any assignment is in the gradebook."""
     people.save_course_roster(book, _without_one_assignment(listed, {"moodle"}))
@@ -47,7 +53,12 @@ def inherit(book: Gradebook, assignment: Assignment, words: Vocabulary) -> list[
         if (listed := members(book)) == people.roster(book, name):
             return []
         before = _credit(assignment, people.entries(book, name))
-        after = _credit(assignment, settle(submissions.handed_in(book, name), listed, words)[0])
+        handed_in, from_lms = submissions.handed_in(book, name), lms_people.load(book)
+        if from_lms:  # the stored class may not have caught up with them yet
+            before = _credit(
+                assignment, settle(handed_in, people.roster(book, name), words, from_lms)[0]
+            )
+        after = _credit(assignment, settle(handed_in, listed, words, from_lms)[0])
         if before and before != after:
             return [
                 f"The course's roster is not used for {name}, as it would change whose work "

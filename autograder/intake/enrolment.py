@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from autograder.intake import lms_people
 from autograder.lms.canvas import is_test_student
 from autograder.lms.group_work import group_key, named_group
 from autograder.lms.matching import Match, match, squashed
@@ -30,16 +31,24 @@ class Person:
     handed_in_as: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
+    expected: bool = True  # whether they are in the class even without work
 
 
 def settle(
-    handed_in: Mapping[str, Rows], roster: Sequence[Student], words: Vocabulary
+    handed_in: Mapping[str, Rows],
+    roster: Sequence[Student],
+    words: Vocabulary,
+    from_lms: Sequence[lms_people.LmsPerson] = (),
 ) -> tuple[list[Entry], list[str]]:
     """The class, and what staff should check. The same input always gives the same class."""
     owners = [_owner(owner_id, rows) for owner_id, rows in handed_in.items()]
-    people = [Person(student) for student in roster]
-    owners = _credit_groups(owners, handed_in, people)
+    listed = lms_people.added_to(roster, from_lms)
+    people = [Person(each.student, expected=each.expected) for each in listed]
+    owners = _credit_groups(owners, handed_in, people[: len(roster)])
     matches = _match(owners, handed_in, roster)
+    if from_lms:
+        roster = [each.student for each in listed]
+        matches = lms_people.rematch(owners, matches, roster)
     kinds = Counter(kind for owner in owners for kind in owner.ids)
     for place, owner in enumerate(owners):
         if place not in matches:
@@ -65,7 +74,7 @@ def settle(
         if len(person.owners) > 1
     ]
     taken = {person.owners[0].id for person in people if person.owners}
-    return [_entry(person, taken) for person in people], notices
+    return [_entry(person, taken) for person in people if person.rows or person.expected], notices
 
 
 def _match(

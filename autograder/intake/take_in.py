@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from autograder.gradebook import assignments, people, submissions
 from autograder.gradebook.database import Gradebook, transaction
-from autograder.intake import course_roster
+from autograder.intake import course_roster, lms_people
 from autograder.intake.changed_ids import following_students
 from autograder.intake.enrolment import few, noting_groups, settle
 from autograder.intake.fit import Judge
@@ -94,7 +94,8 @@ def take_in(
 
 def _enrol(book: Gradebook, name: str, words: Vocabulary) -> tuple[list[Entry], list[str], int]:
     """Makes the class anew. Gives it, the notices, and for how many other work now counts."""
-    entries, notices = settle(submissions.handed_in(book, name), people.roster(book, name), words)
+    handed_in, listed = submissions.handed_in(book, name), people.roster(book, name)
+    entries, notices = settle(handed_in, listed, words, lms_people.load(book))
     before = people.owners(book, name)
     ledger.note_released(book, name)
     with following_students(book, name):

@@ -17,6 +17,7 @@ from autograder.intake.store import Store
 from autograder.lms.attempts import Attempt, File, Folder, text_name
 from autograder.lms.matching import match
 from autograder.lms.personal_names import Vocabulary
+from autograder.lms.same_person import agree, lti_ids
 from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment
 from autograder.model.students import UPLOAD, Entry, Student
@@ -93,6 +94,9 @@ def _enrolled(book: Gradebook, name: str, person: Student | str) -> Student:
         for each in people.mentioning(book, name, value)
         if value in each.ids.values()
     }
+    if lti_ids(person):
+        return _from_lms(person, list(bearers.values()), same_id)
+    bearers = {key: s for key, s in bearers.items() if not lti_ids(s) or agree(person, s)}
     if not (bearers or same_id) and (listed := _as_listed(ids, people.roster(book, name))) != ids:
         return _enrolled(book, name, replace(person, ids=listed))
     fits = [each for each in bearers.values() if _is_by_id(person, each)]
@@ -103,6 +107,21 @@ def _enrolled(book: Gradebook, name: str, person: Student | str) -> Student:
     if fits or same_id:
         raise WrongCall(f"In {name}, the id '{person.id}' does not tell one student from another.")
     return replace(person, notes=(NOT_LISTED,) if people.has_roster(book, name) else ())
+
+
+def _from_lms(person: Student, bearers: Sequence[Student], same_id: Entry | None) -> Student:
+    """Our own id for them decides. Until the class bears it, an id that is theirs alone does."""
+    own = lti_ids(person)
+    fits = [each for each in bearers if own & lti_ids(each)] or [
+        each
+        for each in bearers
+        if not lti_ids(each) and agree(person, each, by_email=person.id in each.ids.values())
+    ]
+    if not fits and same_id and not same_id.student.ids and same_id.student.name == person.name:
+        fits = [same_id.student]  # a roster of names alone, whose row staff said is theirs
+    if len(fits) == 1:
+        return replace(fits[0], ids=person.ids | fits[0].ids)
+    return replace(person, id=min(own)) if same_id else person
 
 
 def _as_listed(ids: dict[str, str], roster: Sequence[Student]) -> dict[str, str]:

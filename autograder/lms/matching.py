@@ -61,6 +61,11 @@ def squashed(name: str) -> str:
     return "".join(_words(name))
 
 
+def name_words(name: str) -> set[str]:
+    """Without order, letter case or accents."""
+    return set(_words(_plain(name)))
+
+
 def may_be_group(name: str) -> bool:
     """Moodle gives a person two names, with a space between them in scripts that have capitals."""
     words = [word for word in _words(name) if len(word) > 1 and not word.isdigit()]

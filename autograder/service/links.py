@@ -15,10 +15,10 @@ from autograder.model.errors import WrongCall
 from autograder.model.files import write_whole
 from autograder.model.students import Student
 from autograder.reports.grades_csv import as_text, csv_line
-from autograder.service import address, course_accounts
+from autograder.service import address, course_accounts, lti_people
 
 COLUMNS = ("student", "name", "email", "role", "link", "key")
-DEMO_ACCOUNTS, DEMO_COURSE = "demo accounts", "demo course"
+DEMO_COURSE = "demo course"
 
 
 @dataclass(frozen=True)
@@ -71,12 +71,12 @@ def issue_links(out: Path, wanted: Wanted) -> Issued:
             have_one = set(accounts.sign_ins(book).keys.values())
             for account in accounts.everyone(book):
                 skipped = account.id in have_one and (only_changes or wanted.only_new)
-                if not (account.revoked or skipped or account.id in keys):
+                if not (account.revoked or account.dropped or skipped or account.id in keys):
                     keys[account.id] = accounts.new_key(book, account)
                 if account.id in keys:
                     written.append(account)
             write_whole(wanted.to, _sheet(url, written, keys), private=True)
-        demo = _demo_accounts(book)
+        demo = course_accounts.demo_accounts(book)
         ended = [each for each in accounts.everyone(book) if each.revoked and each.id not in demo]
         gone = {each.id for each in ended} | demo
         return Issued(url, written, ended, [each for each in unlisted if each.id not in gone])
@@ -92,14 +92,14 @@ def renew(book: Gradebook, account: Account) -> tuple[Account, str]:
 def demo_links(out: Path, course: Path, assignment: str) -> dict[str, str]:
     """A link for each role, or none if real people use this gradebook."""
     with open_gradebook(out) as book, transaction(book):
-        if {each.id for each in accounts.everyone(book)} - _demo_accounts(book):
+        if {each.id for each in accounts.everyone(book)} - course_accounts.demo_accounts(book):
             return {}
         entries = people.entries(book, assignment)
         course_accounts.add_students(book, [next(e.student for e in entries if e.submission)])
         for role in (Role.TA, Role.INSTRUCTOR):
             course_accounts.add_staff(book, role, f"synthetic-{role}")
         made = accounts.everyone(book)
-        settings.put(book, DEMO_ACCOUNTS, " ".join(str(each.id) for each in made))
+        settings.put(book, course_accounts.DEMO_ACCOUNTS, " ".join(str(each.id) for each in made))
         settings.put(book, DEMO_COURSE, str(course.resolve()))
         return {e.role: address.link(address.local(), accounts.new_key(book, e)) for e in made}
 
@@ -115,15 +115,13 @@ def demo_course(out: Path) -> Path | None:
 def _add_people(
     book: Gradebook, wanted: Wanted, listed: Sequence[Student], renewed: set[int]
 ) -> list[Account]:
-    demo = _demo_accounts(book)
+    demo = course_accounts.demo_accounts(book)
     if listed:
         course_roster.give_to_course(book, listed)
     members = course_roster.members(book)
     if members:
         settings.put(book, DEMO_COURSE, "")
-        for account in accounts.everyone(book):
-            if account.id in demo and not account.revoked:  # they must not open a real class
-                accounts.lock_out(book, account, revoked=True)
+        course_accounts.revoke_demo_accounts(book)
     unlisted = course_accounts.add_students(book, members, renewed) if members else []
     for role, names in ((Role.TA, wanted.tas), (Role.INSTRUCTOR, wanted.instructors)):
         for name in names:
@@ -134,11 +132,8 @@ def _add_people(
         ):
             raise WrongCall("The course needs an instructor. Name one with --instructor.")
         course_accounts.add_staff(book, Role.INSTRUCTOR, Role.INSTRUCTOR.value)
+    lti_people.match_again(book)
     return unlisted
-
-
-def _demo_accounts(book: Gradebook) -> set[int]:
-    return set(map(int, settings.get(book, DEMO_ACCOUNTS).split()))
 
 
 def _check_place(to: Path, out: Path, roster: Path | None) -> None:

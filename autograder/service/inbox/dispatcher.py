@@ -14,8 +14,9 @@ from queue import SimpleQueue
 
 from msgspec.structs import replace
 
-from autograder.gradebook import accounts, assignments, people, runs, settings, uploads
+from autograder.gradebook import accounts, assignments, runs, settings, uploads
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
+from autograder.intake import course_roster
 from autograder.model.errors import Problem
 from autograder.reports.publish import Publication, publish
 from autograder.scoring import ledger, schedule
@@ -123,7 +124,7 @@ class Dispatcher:
         if not served or (name in self._withheld and stored != served.opened.prints):
             self._served.pop(name, None)  # no run of its checks would count
             return
-        if served.revision != revision and served.roster != (roster := people.course_roster(book)):
+        if served.revision != revision and served.roster != (roster := course_roster.sources(book)):
             served.opened.take_in(book, name)
             ledger.note_moves(book, name)
             threading.Thread(target=self._write_reports, args=(name,), daemon=True).start()
