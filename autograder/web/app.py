@@ -25,6 +25,7 @@ from autograder.web import (
     lti_grades,
     lti_launch,
     lti_register,
+    lti_roster,
     lti_setup,
     marking,
     names,
@@ -73,6 +74,7 @@ def create_app(
         app.register_blueprint(module.views)
     if course:
         app.register_blueprint(people.views)
+        app.register_blueprint(lti_roster.views)
         for module in (lti_launch, lti_choose, lti_grades, lti_register, lti_setup):
             app.register_blueprint(module.views)
         for module in (student_pages, student_grade, api):

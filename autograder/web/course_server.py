@@ -15,6 +15,7 @@ from autograder.model.errors import Problem, WrongCall
 from autograder.sandbox.host import protection
 from autograder.service import address
 from autograder.service.links import demo_course
+from autograder.service.lti_roster import reading_on_schedule
 from autograder.service.lti_sending import sending
 from autograder.service.served_course import ServedCourse
 from autograder.web.app import create_app
@@ -54,6 +55,7 @@ def serving(course: Path, out: Path, port: int, url: str = "") -> Iterator[Runni
         server = http_server(app, listener, 16, MAX_BODY_BYTES, https=address.is_public(url))
         stack.callback(server.close)
         stack.enter_context(sending(out, writer.refresh))
+        stack.enter_context(reading_on_schedule(out))
         warm_up()
         yield Running(server, local, url, has_accounts)
 

@@ -7,7 +7,7 @@ from autograder.gradebook import accounts
 from autograder.gradebook.accounts import Account, Role
 from autograder.gradebook.database import transaction
 from autograder.service import address, links
-from autograder.web import access
+from autograder.web import access, lti_roster
 from autograder.web.request_context import Page, book, field
 from autograder.web.sign_in import start_session
 
@@ -20,7 +20,7 @@ def listing() -> str:
     words = request.args.get("q", "").casefold().split()
     found = [each for each in accounts.everyone(book()) if all(w in _text(each) for w in words)]
     found.sort(key=lambda each: (not each.is_staff, each.label.casefold()))
-    return render_template("people.html", page=Page(found, 100))
+    return render_template("people.html", page=Page(found, 100), lms=lti_roster.for_people_page())
 
 
 @views.get("/<int(max=999999999):number>")

@@ -1,5 +1,6 @@
 """The people of an LMS course, as a launch or the Names and Roles service describes them."""
 
+import html
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -116,7 +117,7 @@ def _member(described: Mapping[str, Any], custom: Mapping[str, Any]) -> Member:
     user_id = described.get("user_id")
     member = Member(
         str(user_id) if type(user_id) in (str, int) else "",
-        _text(described.get("name")) or " ".join(filter(None, parts)),
+        html.unescape(_text(described.get("name")) or " ".join(filter(None, parts))),  # Moodle
         email if "@" in email else "",
         {kind: value for kind, value in ids.items() if value},
         role_of(roles),
