@@ -66,7 +66,7 @@ def rematch(
             continue
         fits = [row for row in near & known if agree(owner, rows[row])]
         earlier = by_roster.get(place)
-        if earlier and earlier.by_name and earlier.row in known:
+        if earlier and earlier.row in known and earlier.row not in fits:
             numbers = {each.ids.get("canvas") for each in (owner, rows[earlier.row])} - {None}
             if fits or len(numbers) > 1:
                 earlier = None

@@ -28,6 +28,7 @@ from autograder.lms.lti.platform_keys import PlatformKeys
 from autograder.lms.lti.services import ServiceError
 from autograder.model.errors import Problem
 from autograder.service import lti_course
+from autograder.service.lti_roster import admit
 from autograder.web import access, lti_choose, lti_setup, sign_in
 from autograder.web.keyrings import NEW_KEY_SECONDS
 from autograder.web.lti_pages import addresses, frameable, refusal, signed, unsigned
@@ -198,10 +199,8 @@ def _set_cookie(name: str, seconds: int) -> None:
 
 
 def _account(platform: Platform, message: Launch) -> Account:
-    from autograder.service import lti_people
-
     try:
-        return lti_people.account_for(book(), platform, members.from_launch(message.claims))
+        return admit(book(), report_writer().out, platform, members.from_launch(message.claims))
     finally:  # a refusal may have ended sessions
         access.keyring().current(NEW_KEY_SECONDS)
 

@@ -10,12 +10,14 @@ from autograder.gradebook import accounts, lti_platforms, lti_users
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.database import open_gradebook, transaction
 from autograder.gradebook.lti_platforms import Platform
+from autograder.gradebook.people import enrol, set_class
 from autograder.intake import course_roster, lms_people
 from autograder.intake.enrolment import settle
+from autograder.intake.uploads import _enrolled
 from autograder.lms.lti import members, tool_key
 from autograder.lms.lti.members import Member
 from autograder.lms.personal_names import Vocabulary
-from autograder.model.students import UPLOAD, Student, Submission
+from autograder.model.students import UPLOAD, Entry, Student, Submission
 from autograder.service import course_accounts, lti_people, lti_roles, lti_roster
 from tests.lti.platform import INSTRUCTOR, LEARNER, MEMBERSHIP, TA, StandIn
 
@@ -167,6 +169,7 @@ def test_no_order_splits_one_person_or_merges_two(book, seed):
     steps = ["file", "file", "read", *rng.choices(range(5), k=6)]
     rng.shuffle(steps)
     roster, handed_in = [], []
+    book.execute("PRAGMA foreign_keys = OFF")  # no assignment is needed
     with transaction(book):
         for step in steps:
             if step == "file":
@@ -176,7 +179,13 @@ def test_no_order_splits_one_person_or_merges_two(book, seed):
             elif step == "read":
                 read(kinds())
             else:
-                handed_in.append((step, work(launch(book, told(step, kinds())).student)))
+                student = launch(book, told(step, kinds())).student
+                if rng.random() < 0.7:  # the queue may not have made the class anew yet
+                    entries = the_class(book, roster, *(each for _, each in handed_in))
+                    set_class(book, "tiny", [Entry(each.student) for each in entries])
+                student = _enrolled(book, "tiny", student)
+                enrol(book, "tiny", student, None)
+                handed_in.append((step, work(student)))
         read([key, "canvas"])
 
     held = [launch(book, told(n, [])) for n in range(5)]

@@ -27,6 +27,8 @@ ROUTES = {
     "sign_in.by_link": (SIGNED_IN, "/sign-in?token={key}"),
     "sign_in.sign_out": (SIGNED_IN, "/sign-out"),
     "people.listing": (INSTRUCTOR, "/people"),
+    "lti_roster.read_now": (INSTRUCTOR, "/people/lms/read"),
+    "lti_roster.settle": (INSTRUCTOR, "/people/lms/settle"),
     "people.person": (INSTRUCTOR, "/people/{account}"),
     "people.change_link": (INSTRUCTOR, "/people/{account}"),
     "lti_launch.keys": (ANYONE, "/lti/keys"),
