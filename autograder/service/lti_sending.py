@@ -4,25 +4,21 @@ There is no queue to lose. Each score is worked out afresh, and recorded as poss
 one transaction just before it goes. No call to the platform is made inside a transaction.
 """
 
-import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from autograder.gradebook import assignments, lti_outbox, lti_platforms, sent
-from autograder.gradebook.database import Gradebook, open_gradebook, transaction
+from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.lti_outbox import Cell, Retry, Score
 from autograder.gradebook.lti_platforms import Platform
 from autograder.gradebook.revision import revision
-from autograder.lms.lti import scores, tool_key
+from autograder.lms.lti import scores
 from autograder.lms.lti.services import (
     MAX_WAIT,
     BadReply,
@@ -39,8 +35,7 @@ from autograder.service import lti_columns, lti_owed
 from autograder.service.lti_columns import Lack
 from autograder.service.lti_owed import Delivery, Grade, Hold, Person
 
-TICK = 0.5  # these are all seconds
-ROUND = 10  # of sending, before the class and its people are looked at again
+ROUND = 10  # seconds of sending, before the class and its people are looked at again
 LONGEST_WAIT = 900  # for one grade
 LONGEST_PAUSE = 300  # for the whole platform
 LIST_EVERY = 600
@@ -172,11 +167,17 @@ class Sender:
     def _take_stock(self, platform: Platform, name: str, found: list[Delivery]) -> None:
         troubled = len({each.grade.student.id for each in found if each.troubled})
         lti_outbox.change_progress(self._book, platform, name, troubled=troubled)
-        for grade, column, cell in found:
-            # Moodle deletes the grades of a student who leaves, and they may come back.
-            if column and grade.hold == Hold.DROPPED and cell.held and cell.again_at != 0:
-                again = replace(cell, again_at=0)
-                lti_outbox.save_cell(self._book, platform, column.url, grade.user, again)
+        # Staff may clear a grade that is held back, and Moodle deletes those of a student who
+        # leaves. So once it may go again it does, even if it is the same.
+        unsure = [
+            each for each in found if each.hold and each.cell.held and each.cell.again_at != 0
+        ]
+        if unsure:
+            with transaction(self._book):
+                for grade, column, cell in unsure:
+                    assert column
+                    again = replace(cell, again_at=0)
+                    lti_outbox.save_cell(self._book, platform, column.url, grade.user, again)
 
     def _stands(self, platform: Platform, name: str, everyone: list[Person]) -> bool:
         """Whether the round's people and columns are still those of the gradebook."""
@@ -321,33 +322,3 @@ def try_now(book: Gradebook, platform: Platform, name: str, *, again: bool = Fal
         lti_outbox.change_progress(book, platform, name, making=replace(making, at=0))
         for column in lti_columns.of_assignment(lti_columns.known(book, platform), name):
             lti_outbox.hurry(book, platform, column.url, again=again)
-
-
-@contextmanager
-def sending(out: Path, noted: Noted) -> Iterator[None]:
-    """Keeps a sender running. Leaving waits for no platform, since nothing is lost by a kill."""
-    stop = threading.Event()
-    connect = lru_cache(1)(lambda platform: ServiceClient(platform, tool_key.load(out)))
-
-    def run() -> None:
-        while not stop.is_set():
-            try:
-                with open_gradebook(out) as book:
-                    sender = Sender(book, connect, noted, stop=stop)
-                    while not stop.wait(0 if sender.step() else TICK):
-                        pass
-            except Exception as error:  # a full disk, say: sending must outlive it
-                logging.getLogger(__name__).error("Grades cannot be sent to the LMS: %s", error)
-                with suppress(Exception), open_gradebook(out) as book:
-                    if platform := lti_platforms.linked(book):
-                        retry = Retry(1, 0, f"This server failed: {error}")
-                        lti_outbox.change_contact(book, platform, retry=retry)
-                stop.wait(30)
-
-    thread = threading.Thread(target=run, name="lti-grades", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join(2)

@@ -16,7 +16,7 @@ from autograder.sandbox.host import protection
 from autograder.service import address
 from autograder.service.links import demo_course
 from autograder.service.lti_roster import reading_on_schedule
-from autograder.service.lti_sending import sending
+from autograder.service.lti_sending_thread import sending
 from autograder.service.served_course import ServedCourse
 from autograder.web.app import create_app
 from autograder.web.keyrings import CourseKeyring

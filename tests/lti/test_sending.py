@@ -8,11 +8,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from autograder.gradebook import lti_outbox, lti_platforms, people, sent
+from autograder.gradebook import lti_outbox, lti_platforms, people, sent, settings
 from autograder.gradebook.database import open_gradebook
 from autograder.lms.lti.services import ServiceClient
 from autograder.model.records import Schedule
 from autograder.model.students import Student, Submission
+from autograder.reports.publish import publish
 from autograder.scoring import acts, scorer
 from autograder.service import lti_sending
 from autograder.service.lti_sending import CONFIRM_AFTER, LIST_EVERY, LONGEST_WAIT
@@ -70,6 +71,21 @@ def test_an_idle_sender_scores_nobody_and_a_new_one_repeats_nothing(course):
     assert course.sends == 3
 
 
+def test_a_class_is_scored_again_only_when_it_has_changed(course, book, tmp_path, monkeypatch):
+    column = released(course)
+    publish(book, tmp_path, "quiz")
+    course.run()
+    with monkeypatch.context() as patch:
+        patch.delattr(scorer, "standings")
+        settings.put(book, "unrelated", "change")
+        course.run()
+    hand_in(book, "s1", make_run(MULTIPLIED, written="Answer 1."))
+    course.mark(s1=3)
+    publish(book, tmp_path, "quiz")
+    course.run()
+    assert course.lms.grades(column) == ALL | {"u1": 4.5}
+
+
 def test_dates_that_pass_are_noticed_and_a_sent_grade_does_not_fall_by_itself(course, book):
     column, now = course.link(), datetime.fromtimestamp(course.now, UTC)
     set_quiz(book, schedule=Schedule(release=now + timedelta(seconds=20)))
@@ -95,6 +111,7 @@ def test_nothing_goes_after_a_take_back_not_even_a_retry(course):
     course.take_back()
     course.run(60)
     assert (course.lms.grades(column), course.troubled) == (ALL, 3)
+    del course.lms.held[column, "u2"]  # staff clear it by hand
     course.release()
     course.run()
     assert (course.lms.grades(column), course.troubled) == (ALL | {"u1": 5}, 0)
