@@ -32,7 +32,7 @@ class Column(Record, frozen=True):
     url: str
     assignment: str = ""  # empty until something says whose it is
     label: str = ""
-    maximum: float = 0  # 0 if it is not known
+    maximum: float | None = None
     resource_link: str = ""
     listed: bool = False  # the platform's list has had it, so its absence there means something
     gone: bool = False

@@ -97,7 +97,7 @@ def as_column(item: LineItem, names: Collection[str]) -> Column:
         item.id,
         name if name in names else "",
         item.label or "",
-        item.score_maximum or 0,
+        item.score_maximum,
         str(item.resource_link_id or ""),
         listed=True,
     )

@@ -29,6 +29,7 @@ class Hold(StrEnum):
     DROPPED = "The student has left the LMS course."
     NOT_MATCHED = "Nobody in the LMS course is known to be this student."
     NO_COLUMN = "The LMS has no column for it."
+    EMPTY_COLUMN = "The LMS would scale it to 0, which its column is worth. Give that points there."
 
 
 class Person(NamedTuple):
@@ -57,7 +58,9 @@ class Delivery(NamedTuple):
 
     @property
     def hold(self) -> Hold | None:
-        return self.grade.hold or (None if self.column else Hold.NO_COLUMN)
+        if self.column is None:
+            return self.grade.hold or Hold.NO_COLUMN
+        return self.grade.hold or (Hold.EMPTY_COLUMN if self.column.maximum == 0 else None)
 
     @property
     def arrived(self) -> bool:
@@ -85,7 +88,8 @@ class Delivery(NamedTuple):
 
     @property
     def troubled(self) -> bool:
-        return self.failing or self.outdated or self.hold in (Hold.NOT_MATCHED, Hold.NO_COLUMN)
+        stuck = self.hold in (Hold.NOT_MATCHED, Hold.NO_COLUMN, Hold.EMPTY_COLUMN)
+        return stuck or self.failing or self.outdated
 
 
 def people(book: Gradebook, platform: Platform) -> list[Person]:

@@ -225,6 +225,16 @@ def test_extra_credit_and_changed_maximums(course, book):
     assert course.sends == 9
 
 
+def test_a_column_worth_nothing_gets_no_grades_until_it_has_points(course):
+    column = course.link(maximum=0)
+    course.release()
+    course.run()
+    assert (course.sends, course.troubled) == (0, 3)
+    course.lms.items[column]["scoreMaximum"] = 6
+    course.run(LIST_EVERY)
+    assert (course.lms.grades(column), course.troubled) == (ALL, 0)
+
+
 def test_each_member_of_a_group_gets_its_grade_under_any_id(course, book):
     course.add(4, Student("A4", "Student 4", {"sis": "A4", "username": "s4"}))
     work = people.entry(book, "quiz", "s1").submission_id
