@@ -30,7 +30,7 @@ class LtiUser(Record, frozen=True):
     member: Member  # as last described, with the role that counts. A drop ends `active`
     launched: float = 0  # when last, in seconds since 1970
     launch_role: Role | None = None  # as the last launch gave it
-    roster_role: Role | None = None  # as the LMS's roster last gave it, if it ever had them
+    roster_role: Role | None = None  # as the LMS's roster last gave it, while it has them
     unconfirmed: bool = False  # their role is too low until the roster is read again
     is_not: tuple[int, ...] = ()  # the accounts that staff have told apart from this one
 

@@ -42,6 +42,9 @@ def added_to(roster: Sequence[Student], from_lms: Sequence[LmsPerson]) -> list[L
     def fit(row: int, place: int) -> bool:
         return row not in ties and place not in tied and agree(roster[row], students[place])
 
+    # Whoever got a roster's account keeps its row from a later arrival with the same email.
+    ties |= pair(roster, students, lambda row, at: from_lms[at].on_a_roster and fit(row, at))
+    tied = set(ties.values())
     ties |= pair(roster, students, fit)
     rows = [
         LmsPerson(_filled_in(listed, students[ties[row]]) if row in ties else listed, True, True)

@@ -94,7 +94,7 @@ def add_staff(book: Gradebook, role: Role, typed: str) -> Account:
         for each in staff
         if numbered.fullmatch(each.name.casefold())
         and (held or each.name.casefold() == name.casefold())
-        and not (each.from_lms or (each.id in held and email and each.email))
+        and not (each.from_lms or each.student or (each.id in held and email and each.email))
     ]
     if not found:
         return accounts.add(book, role, unused_staff_name(book, name), email)

@@ -189,9 +189,9 @@ def _following(
         if not account.is_staff:
             wanted = member.name or name or member.email or f"Staff {own_id}"
             name = course_accounts.unused_staff_name(book, wanted)
-            if not account.from_lms:  # a student's link, which may have been passed on
-                account = replace(account, generation=account.generation + 1)
-                accounts.end_keys(book, account)
+            # A student's link may have been passed on, so it must not become a key for staff.
+            account = replace(account, generation=account.generation + 1)
+            accounts.end_keys(book, account)
     elif member.is_test:
         name = member.name or "Test Student"
         student = Student(f"test-{own_id}", name)

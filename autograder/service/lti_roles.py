@@ -56,7 +56,7 @@ def after_absence(user: LtiUser) -> LtiUser:
     member = user.member
     if user.roster_role or not (member.is_test or member.role in (Role.TA, Role.INSTRUCTOR)):
         dropped = replace(member, active=False)
-        return replace(user, member=dropped, launch_role=None, unconfirmed=False)
+        return replace(user, member=dropped, launch_role=None, roster_role=None, unconfirmed=False)
     if user.unconfirmed:
         return replace(user, member=replace(member, role=user.launch_role), unconfirmed=False)
     return user

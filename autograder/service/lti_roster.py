@@ -72,8 +72,8 @@ def read(
     try:
         client = services.ServiceClient(platform, tool_key.load(out), seconds=seconds)
         listed = {each.user_id: each for each in members.read_all(client, platform)}
-        present = (user.member for user in lti_users.everyone(book, platform) if user.roster_role)
-        if any(each.active and each.user_id not in listed for each in present):
+        absent = (u for u in lti_users.everyone(book, platform) if u.member.user_id not in listed)
+        if any(u.member.active and not lti_roles.after_absence(u).member.active for u in absent):
             # Pages go by position, so one who leaves during a reading can hide a classmate.
             listed |= {each.user_id: each for each in members.read_all(client, platform)}
     except Problem as error:

@@ -112,6 +112,20 @@ def test_an_email_opens_neither_a_staff_account_nor_a_held_one(book):
     assert launch(book, learner("c", email="s@x.edu", role=Role.TA)).id == ta.id
 
 
+def test_a_later_arrival_with_the_same_email_does_not_take_the_row(book):
+    give(book, [row(email="s@x.edu")])
+    one, two = (launch(book, learner(user, email="s@x.edu")) for user in "ab")
+    own_roster = [replace(row(sis="9", email="s@x.edu"), extension="1 day")]
+    entries = the_class(book, own_roster, work(one.student), work(two.student))
+    assert [(e.submission_id, e.student.extension) for e in entries] == [(1, "1 day"), (2, "")]
+
+
+def test_a_students_link_does_not_become_a_tas(book):
+    accounts.new_key(book, launch(book, learner("u")))
+    assert launch(book, learner("u", role=Role.TA)).is_staff
+    assert not accounts.sign_ins(book).keys
+
+
 def test_staff_namesakes_sign_differently(book):
     first = launch(book, learner("a", role=Role.INSTRUCTOR))
     by_link = course_accounts.add_staff(book, Role.TA, "Sam Lee")
@@ -235,6 +249,13 @@ def test_adds_drops_and_returns(book, moodle, key_folder):
     moodle.enrol("e")
     assert read() == (5, 0, 0, 1, False)
     assert accounts.sign_ins(book).accounts[account.id].generation > account.generation
+
+
+def test_a_student_whom_one_reading_misses_is_not_dropped(book, moodle, key_folder, monkeypatch):
+    readings = iter(["ab", "a", "ab"])
+    monkeypatch.setattr(members, "read_all", lambda *_: [learner(u) for u in next(readings)])
+    for _ in range(2):
+        assert lti_roster.read(book, key_folder, moodle.platform).students == 2
 
 
 @pytest.mark.parametrize(
