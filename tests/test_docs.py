@@ -66,7 +66,10 @@ def test_links_and_options_exist(path):
     for target in re.findall(r"\]\((?!http)([^)#]+)", path.read_text("utf-8")):
         assert (path.parent / target).exists(), target
     for name, *arguments in commands(path.relative_to(REPOSITORY)):
-        known = {option for p in main.get_command(None, name).params for option in p.opts}
+        called = main.get_command(None, name)
+        if isinstance(called, click.Group):
+            called = called.commands[arguments[0]]
+        known = {option for p in called.params for option in p.opts}
         assert {each for each in arguments if each.startswith("--")} <= known
 
 

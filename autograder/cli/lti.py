@@ -118,13 +118,13 @@ def listing(out: Path) -> None:
 @which_client
 @options.out
 def remove(issuer: str, client_id: str, out: Path) -> None:
-    """End a registration. People, work and grades stay."""
-    from autograder.gradebook import lti_platforms
+    """End a registration, and its sessions. People, work and grades stay."""
     from autograder.gradebook.database import open_gradebook
+    from autograder.service import lti_course
 
     with open_gradebook(out) as book:
         platform = _the_one(book, issuer, client_id)
-        lti_platforms.remove(book, platform)
+        lti_course.remove(book, platform)
     say(f"Removed {_name(platform)}. It signs nobody in, and gets no more grades.")
 
 

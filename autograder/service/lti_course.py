@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from autograder.gradebook import lti_platforms
+from autograder.gradebook import accounts, lti_platforms, lti_users
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.lti_platforms import Link, Platform
 from autograder.lms.lti.launch import Launch
@@ -36,10 +36,25 @@ def link_course(book: Gradebook, platform: Platform) -> Platform:
             )
         if before and before.context_id != platform.context_id:
             lti_platforms.forget_links(book, before)
+            _end_sessions(book, before)
             platform = replace(
                 platform, context_title="", members_url="", line_items_url="", scopes=()
             )
         return lti_platforms.save(book, platform)
+
+
+def remove(book: Gradebook, platform: Platform) -> None:
+    with transaction(book):
+        if platform.context_id:
+            _end_sessions(book, platform)
+        lti_platforms.remove(book, platform)
+
+
+def _end_sessions(book: Gradebook, platform: Platform) -> None:
+    """The course may have been linked by mistake. Personal links go on working."""
+    for user in lti_users.everyone(book, platform):
+        if user.launched and (account := accounts.get(book, user.account)):
+            accounts.save(book, replace(account, generation=account.generation + 1))
 
 
 def as_told_by(platform: Platform, launch: Launch) -> Platform:

@@ -52,7 +52,10 @@ class ReviewKeyring(Keyring):
 class CourseKeyring(Keyring):
     """Keeps a copy of the accounts, so that no upload waits while the gradebook is locked."""
 
-    advice = "Open your personal link. If it is lost or does not work, ask your instructor for one."
+    advice = (
+        "Open your personal link, or this tool's link in your LMS course. "
+        "If you have neither or it does not work, ask your instructor for one."
+    )
 
     def __init__(self, out: Path) -> None:
         self._out = out

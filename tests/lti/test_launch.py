@@ -306,6 +306,21 @@ def test_the_commands_link_list_correct_and_remove(unlinked):
     assert_refused(client, client.post("/lti/launch", data=form), "no longer registered")
 
 
+@pytest.mark.parametrize("command", [("remove",), ("link", "course-2")])
+def test_a_course_that_is_no_longer_linked_keeps_no_session(tool, command):
+    teacher, boss = tool.client(), tool.client("instructor")
+    assert tool.launch(teacher, "teacher").status_code == 303
+    assert tool.lti(*command).exit_code == 0
+    assert (teacher.get("/").status_code, boss.get("/").status_code) == (401, 200)
+
+
+def test_a_role_that_is_taken_away_is_gone_at_the_next_launch(tool):
+    client = tool.client()
+    assert tool.launch(client, "teacher").status_code == 303
+    tool.lms.enrol("teacher", [])
+    assert_refused(client, tool.launch(client, "teacher"), "")
+
+
 def test_only_the_public_half_of_the_key_leaves_its_private_file(tool):
     (key,) = tool.client().get("/lti/keys").json["keys"]
     assert set(key) == {"kty", "n", "e", "kid", "alg", "use"}
