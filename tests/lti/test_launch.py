@@ -11,8 +11,8 @@ import pytest
 import requests
 from msgspec.structs import replace
 
-from autograder.gradebook import accounts
-from autograder.gradebook.database import FILE_NAME, open_gradebook
+from autograder.gradebook import accounts, lti_users
+from autograder.gradebook.database import impatient_reader, open_gradebook
 from autograder.lms.lti import platform_keys, tool_key
 from autograder.lms.lti.platform_keys import PlatformKeys
 from autograder.model.records import Schedule, points_possible
@@ -131,7 +131,7 @@ def test_roles_outside_the_course_give_nothing(tool):
     ):
         tool.lms.enrol("visitor", [role])
         client = tool.client()
-        assert_refused(client, tool.launch(client, "visitor"), "")
+        assert_refused(client, tool.launch(client, "visitor"), "Only the course's students")
 
 
 def test_a_wrong_key_or_algorithm_is_refused(tool):
@@ -226,12 +226,14 @@ def test_tabs_sign_in_side_by_side_and_keep_their_forms(tool):
     assert client.post("/sign-out", data=open_form).status_code == 403
 
 
-def test_a_flood_of_logins_fills_nothing_up(tool):
-    client, before = tool.client(), (tool.out / FILE_NAME).read_bytes()
-    for _ in range(100):
-        response = client.post("/lti/login", data=tool.lms.login("learner"))
-    assert len(response.request.cookies) == lti_launch.MAX_OPEN_LOGINS
-    assert (tool.out / FILE_NAME).read_bytes() == before and not tool.lms.requests
+def test_a_flood_of_logins_fills_nothing_up(tool, monkeypatch):
+    client = tool.client()
+    with impatient_reader(tool.out, 60) as read_only, monkeypatch.context() as patch:
+        patch.setattr(lti_launch, "book", lambda: read_only)
+        for _ in range(100):
+            response = client.post("/lti/login", data=tool.lms.login("learner"))
+            assert response.status_code == 302
+    assert len(response.request.cookies) == lti_launch.MAX_OPEN_LOGINS and not tool.lms.requests
     assert tool.launch(client).status_code == 303
 
 
@@ -318,7 +320,7 @@ def test_a_role_that_is_taken_away_is_gone_at_the_next_launch(tool):
     client = tool.client()
     assert tool.launch(client, "teacher").status_code == 303
     tool.lms.enrol("teacher", [])
-    assert_refused(client, tool.launch(client, "teacher"), "")
+    assert_refused(client, tool.launch(client, "teacher"), "Only the course's students")
 
 
 def test_only_the_public_half_of_the_key_leaves_its_private_file(tool):
@@ -403,7 +405,8 @@ def test_registration_refuses_a_stale_address_and_an_lms_that_poses_as_another(t
     tool.lms.issuer = "https://lms.example.edu"
     assert "another server" in client.post(address).text
     with open_gradebook(tool.out) as book:
-        accounts.lock_out(book, accounts.everyone(book)[-1], revoked=False)
+        author = lti_users.get(book, tool.platforms()[0], "teacher").account
+        accounts.lock_out(book, accounts.get(book, author), revoked=False)
     assert_refused(client, client.post(address), "ended with the sign-in")
     monkeypatch.setattr(lti_register, "INVITATION_SECONDS", -1)
     assert_refused(client, client.post(invitation(tool)), "has expired")
