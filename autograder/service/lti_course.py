@@ -73,6 +73,9 @@ def as_told_by(platform: Platform, launch: Launch) -> Platform:
 
 def note_link(book: Gradebook, platform: Platform, launch: Launch) -> Link:
     """Remembers the link that was opened. Its custom parameter beats an instructor's choice."""
+    if platform.product == "canvas" and launch.resource_link.id == launch.context.id:
+        # All of Canvas's launches that have no link of their own share this id.
+        return Link(platform.id, "", launch.assignment)
     known = lti_platforms.link(book, platform, launch.resource_link.id)
     before = known or Link(platform.id, launch.resource_link.id)
     link = replace(

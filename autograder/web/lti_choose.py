@@ -9,10 +9,15 @@ from autograder.gradebook.accounts import Account
 from autograder.gradebook.lti_platforms import Platform
 from autograder.lms.lti import deep_link, tool_key
 from autograder.lms.lti.launch import AGAIN, DeepLinkSettings, Launch, LaunchRefused
-from autograder.model.errors import Problem
 from autograder.model.records import points_possible
 from autograder.web import access
-from autograder.web.lti_pages import addresses, frameable, refusal, signed, unsigned
+from autograder.web.lti_pages import (
+    addresses,
+    explain_in_frames,
+    frameable,
+    signed,
+    unsigned,
+)
 from autograder.web.request_context import book, field, report_writer
 from autograder.web.student_work import course
 
@@ -20,7 +25,7 @@ CHOICE_SECONDS = 900
 STAFF_ONLY = "Only the course's staff can add an assignment."
 
 views = Blueprint("lti_choose", __name__, url_prefix="/lti")
-views.register_error_handler(Problem, refusal)
+explain_in_frames(views)
 
 
 class Choosing(Struct, frozen=True):

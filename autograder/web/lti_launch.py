@@ -31,7 +31,14 @@ from autograder.service import lti_course
 from autograder.service.lti_roster import admit
 from autograder.web import access, lti_choose, lti_setup, sign_in
 from autograder.web.keyrings import NEW_KEY_SECONDS
-from autograder.web.lti_pages import addresses, frameable, refusal, signed, unsigned
+from autograder.web.lti_pages import (
+    addresses,
+    explain_in_frames,
+    frameable,
+    refusal,
+    signed,
+    unsigned,
+)
 from autograder.web.request_context import book, report_writer
 from autograder.web.student_work import course, open_assignments
 
@@ -42,6 +49,7 @@ HINTS = ("login_hint", "lti_message_hint")
 USED = f"This launch was already used, and each works only once. {AGAIN}"
 
 views = Blueprint("lti_launch", __name__, url_prefix="/lti")
+explain_in_frames(views)
 views.record_once(lambda setup: setup.app.extensions.update(platform_keys=PlatformKeys()))
 
 
@@ -49,11 +57,6 @@ class State(Struct, frozen=True, array_like=True):
     platform: int
     nonce: str
     choosing: bool  # for a deep link: it needs no cookie, and gives no session
-
-
-@views.errorhandler(Problem)
-def refused(problem: Problem) -> Response:
-    return refusal(problem)
 
 
 @views.get("/keys")
@@ -217,7 +220,7 @@ def _landing(account: Account, link: Link) -> str:
         return url_for("pages.overview", name=name)
     if name and name not in course().assignments():
         flash(f"That link names the assignment “{name[:100]}”, which this course does not have.")
-    elif not name and account.role == Role.INSTRUCTOR:
+    elif not name and link.resource_link and account.role == Role.INSTRUCTOR:
         offer = Markup('That link opens this page. <a href="{}">Choose an assignment for it</a>.')
         flash(offer.format(url_for("lti_setup.overview", _anchor="links")))
     return "/"

@@ -1,13 +1,16 @@
 """What the LTI routes share: signed values, and pages that may stand in an LMS's frame."""
 
+import sqlite3
 from typing import TypeVar
 
 import msgspec
-from flask import Response, current_app, render_template, request
+from flask import Blueprint, Response, current_app, render_template, request
 from itsdangerous import BadData, SignatureExpired, URLSafeTimedSerializer
+from werkzeug.exceptions import HTTPException
 
 from autograder.lms.lti.launch import LaunchRefused
 from autograder.lms.lti.registration import Addresses
+from autograder.model.errors import Problem
 from autograder.web import access
 
 T = TypeVar("T", bound=msgspec.Struct)
@@ -46,6 +49,20 @@ def frameable(template: str, status: int = 200, **values: object) -> Response:
 
 def refusal(cause: object, status: int = 403) -> Response:
     return frameable("refused", status, cause=str(cause))
+
+
+def explain_in_frames(views: Blueprint) -> None:
+    """In a frame, the usual error page would show only the browser's refusal to load it."""
+    views.register_error_handler(Problem, refusal)
+
+    @views.errorhandler(HTTPException)
+    def failed(error: HTTPException) -> Response:
+        return refusal(error.description, error.code or 500)
+
+    @views.errorhandler(sqlite3.OperationalError)
+    def unavailable(error: sqlite3.OperationalError) -> Response:
+        current_app.logger.error("gradebook.sqlite: %s", error)
+        return refusal("The server cannot do that now. Try again soon, from the LMS.", 503)
 
 
 def _signer(kind: type) -> URLSafeTimedSerializer:

@@ -15,10 +15,17 @@ from autograder.gradebook.database import transaction
 from autograder.lms.lti import registration
 from autograder.lms.lti.launch import LaunchRefused
 from autograder.lms.lti.services import ServiceError, is_safe_address
-from autograder.model.errors import Problem
 from autograder.service import lti_course
 from autograder.web import access
-from autograder.web.lti_pages import addresses, frameable, own_url, refusal, signed, unsigned
+from autograder.web.lti_pages import (
+    addresses,
+    explain_in_frames,
+    frameable,
+    own_url,
+    refusal,
+    signed,
+    unsigned,
+)
 from autograder.web.request_context import book
 
 INVITATION_DAYS = 7
@@ -26,7 +33,7 @@ INVITATION_SECONDS = INVITATION_DAYS * 86400
 ASK = "Ask the instructor for a new one, from the LMS page of this server."
 
 views = Blueprint("lti_register", __name__, url_prefix="/lti")
-views.register_error_handler(Problem, refusal)
+explain_in_frames(views)
 _registering = threading.Lock()  # an address is used up only by success, so tries must take turns
 
 

@@ -117,5 +117,6 @@ def confirm() -> ResponseReturnValue:
             return render_template("lti/confirm.html", offer=offer)
         urls = {name: getattr(known, name) for name in ("auth_url", "token_url", "keys_url")}
         lti_course.link_course(book(), replace(told, **urls))
-    flash(f"{told.context_title or 'The course'} is linked. Its people can now come in from there.")
+    title = told.context_title or "The course"
+    flash(f"{title} is linked. Go back to the LMS, and open the tool or select its content again.")
     return redirect(url_for(".overview"), 303)

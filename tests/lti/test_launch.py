@@ -3,7 +3,9 @@
 import html
 import json
 import re
+import sqlite3
 from datetime import UTC, datetime
+from unittest.mock import Mock
 from urllib.parse import urlencode
 
 import jwt
@@ -82,7 +84,7 @@ BAD_CLAIMS = [
     ({"aud": "client-2"}, "audience"),
     ({"aud": None}, "audience"),
     ({"azp": "client-2"}, "azp"),
-    ({"aud": ["client-1", "client-2"], "azp": None}, "azp"),
+    ({"aud": ["client-1", "client-2"], "azp": "client-1"}, "audience"),
     ({"exp": 1_000_000_000}, "has expired"),
     ({"exp": None}, "when it expires"),
     ({"exp": "never"}, "when it expires"),
@@ -111,7 +113,6 @@ def test_a_token_with_a_wrong_claim_is_refused_and_teaches_nothing(tool):
 
 def test_what_the_standard_allows_is_accepted(tool):
     for claims in (
-        {"aud": ["client-2", "client-1"]},
         {"aud": ["client-1"], "azp": None},
         {f"{LTI}context": {"id": "course-1", "title": None, "errors": {}}},
         {f"{LTI}custom": []},
@@ -379,13 +380,35 @@ def test_an_address_for_registering_works_once_and_links_no_course(tool):
     assert_refused(client, client.post(address), "already used")
     (asked,), (platform,) = tool.lms.registrations, tool.platforms()
     assert asked[TOOL]["https://canvas.instructure.com/lti/privacy_level"] == "public"
-    assert (platform.client_id, platform.deployment_id) == ("client-1", "deployment-1")
+    assert (platform.client_id, platform.deployment_id) == ("client-1", "")
     assert_refused(client, tool.launch(client, "teacher"), "not linked")
+
+
+def test_moodle_names_the_deployment_as_it_registers(tool):
+    tool.lti("remove")
+    tool.lms.kind = "moodle"
+    tool.client().post(invitation(tool))
+    assert tool.platforms()[0].deployment_id == "deployment-1"
+
+
+def test_canvass_course_navigation_is_no_link(tool):
+    tool.lms.link("course-1", "tiny")
+    assert tool.launch(tool.client(), link="course-1").location == "/course/tiny/"
+    tool.lms.link("course-1")
+    assert tool.launch(tool.client(), link="course-1").location == "/course/"
+    assert not tool.links()
+
+
+@pytest.mark.parametrize(("fault", "status"), [(sqlite3.OperationalError, 503), (KeyError, 500)])
+def test_a_fault_of_ours_can_be_read_in_the_frame(tool, monkeypatch, fault, status):
+    monkeypatch.setattr(lti_launch, "book", Mock(side_effect=fault))
+    response = tool.client().post("/lti/login", data=tool.lms.login("learner"), headers=FRAME)
+    assert response.status_code == status
+    assert "frame-ancestors" not in response.headers["Content-Security-Policy"]
 
 
 def test_a_registration_without_a_deployment_learns_it_with_its_course(tool):
     tool.lti("remove")
-    tool.lms.deployment_id = None
     client, boss = tool.client(), tool.client("instructor")
     client.post(invitation(tool))
     assert tool.lti("link", "course-1").exit_code == 2

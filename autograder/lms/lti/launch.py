@@ -136,11 +136,9 @@ def _check_token(claims: dict[str, Any], platform: Platform, nonce: str) -> None
     if (issuer := claims.get("iss")) != platform.issuer:
         raise LaunchRefused(f"The token's issuer is {issuer}, and not {platform.issuer}.")
     audience, ours = claims.get("aud"), platform.client_id
-    audiences = audience if isinstance(audience, list) else [audience]
-    if ours not in audiences:
-        raise LaunchRefused(f"The token is for another tool: its audience is not client {ours}.")
-    party = claims.get("azp")
-    if party != ours and (party is not None or len(audiences) > 1):
+    if audience not in (ours, [ours]):
+        raise LaunchRefused(f"The token is for another tool: its audience is not just {ours}.")
+    if claims.get("azp") not in (ours, None):
         raise LaunchRefused(f"The token's authorized party (azp) is not this tool, client {ours}.")
     issued, expires, now = claims.get("iat"), claims.get("exp"), time.time()
     starts = claims.get("nbf") or issued

@@ -60,7 +60,6 @@ class _Deployed(Struct):
 
 class _Registered(Struct):
     client_id: str | int
-    deployment_id: str | int | None = None  # where Canvas puts it, if it has one yet
     tool: _Deployed = field(default_factory=_Deployed, name=TOOL)
 
 
@@ -84,7 +83,8 @@ def register(configuration_url: str, token: str, ours: Addresses) -> Platform:
     return Platform(
         theirs.issuer,
         str(done.client_id),
-        str(done.tool.deployment_id or done.deployment_id or ""),
+        # Canvas makes another deployment when the tool is added to a course.
+        "" if theirs.is_canvas else str(done.tool.deployment_id or ""),
         *urls,
         token_audience="" if theirs.is_canvas else theirs.authorization_server or "",
         product=theirs.product.product_family_code or "",
@@ -103,6 +103,7 @@ def _request(theirs: _Configuration, ours: Addresses) -> dict[str, object]:
     }
     if theirs.is_canvas:
         opening |= {"label": NAME, "placements": ["course_navigation"]}
+        opening["https://canvas.instructure.com/lti/display_type"] = "new_window"
         # The key serves one course, so it must not show in every course of the account.
         opening["https://canvas.instructure.com/lti/course_navigation/default_enabled"] = False
         choosing |= {"label": NAME, "placements": CANVAS_CHOOSERS}
