@@ -458,9 +458,16 @@ def page(browser):
     context.close()
 
 
+def press(page, control):
+    """Chromium may drop a mouse click on another site's frame that it has not yet painted."""
+    control.wait_for()
+    page.frame("tool").wait_for_load_state()
+    control.dispatch_event("click")
+
+
 def in_new_tab(page, name):
     with page.expect_popup() as opened:
-        page.frame_locator("iframe").get_by_role("link", name=name).click()
+        press(page, page.frame_locator("iframe").get_by_role("link", name=name))
     return opened.value
 
 
@@ -478,9 +485,9 @@ def test_in_chromium_registering_linking_and_choosing(tool, page):
     tool.lti("remove")
     frame = page.frame_locator("iframe")
     page.goto(tool.lms.registration_page(tool.url + invitation(tool).split("&")[0]))
-    frame.get_by_role("button", name="Register").click()
-    frame.get_by_role("button", name="Finish").click()
-    page.wait_for_function("document.title == 'org.imsglobal.lti.close'")
+    press(page, frame.get_by_role("button", name="Register"))
+    press(page, frame.get_by_role("button", name="Finish"))
+    page.wait_for_function("document.title == 'org.imsglobal.lti.close'", polling=20)
 
     page.goto(f"{tool.url}/sign-in?token={tool.keys['instructor']}")
     page.goto(tool.lms.course_page("teacher", deep=True))
@@ -491,7 +498,7 @@ def test_in_chromium_registering_linking_and_choosing(tool, page):
 
     page.context.clear_cookies()
     page.goto(tool.lms.course_page("teacher", deep=True))
-    frame.locator("button[value=tiny]").click()
+    press(page, frame.locator("button[value=tiny]"))
     frame.get_by_role("heading", name="Linked").wait_for()
     assert len(tool.lms.deep_links) == 1 and not page.context.cookies()
 
@@ -499,6 +506,6 @@ def test_in_chromium_registering_linking_and_choosing(tool, page):
 def test_in_chromium_a_choice_made_in_a_tab_returns_to_the_frame(tool, page):
     tool.lms.tool_choose = ""  # the administrator gave no deep linking URL
     page.goto(tool.lms.course_page("teacher", deep=True))
-    in_new_tab(page, "Open in a new tab").locator("button[value=tiny]").click(no_wait_after=True)
+    in_new_tab(page, "Open in a new tab").locator("button[value=tiny]").dispatch_event("click")
     page.frame_locator("iframe").get_by_role("heading", name="Linked").wait_for()
     assert len(tool.lms.deep_links) == 1
