@@ -15,6 +15,7 @@ from autograder.gradebook import (
 )
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.decisions import Kind
+from autograder.intake.lms_people import is_expected
 from autograder.lms.matching import match
 from autograder.model.students import Student
 
@@ -22,7 +23,9 @@ from autograder.model.students import Student
 def known_students(book: Gradebook, name: str) -> list[Student]:
     """The class, and then those with an account who are not in it yet."""
     members = [entry.student for entry in people.entries(book, name)]
-    others = [each.student for each in accounts.everyone(book) if each.student]
+    others = [
+        each.student for each in accounts.everyone(book) if each.student and is_expected(each)
+    ]
     found, taken = same_people(others, members), {member.id for member in members}
     return members + [each for each in others if each.id not in found and each.id not in taken]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from autograder.gradebook import accounts
+from autograder.gradebook.accounts import Account
 from autograder.gradebook.database import Gradebook
 from autograder.lms.matching import Match
 from autograder.lms.same_person import agree, lti_ids, pair, sharing
@@ -18,9 +19,15 @@ class LmsPerson(NamedTuple):
     on_a_roster: bool  # their account's id is the one that a roster file gave
 
 
+def is_expected(account: Account) -> bool:
+    """Whether they should hand in work. An LMS's test student is the one without an id of ours."""
+    is_test = account.from_lms and not (account.student and lti_ids(account.student))
+    return not (account.is_staff or account.dropped or is_test)
+
+
 def load(book: Gradebook) -> list[LmsPerson]:
     return [
-        LmsPerson(each.student, not (each.dropped or each.is_staff), not each.from_lms)
+        LmsPerson(each.student, is_expected(each), not each.from_lms)
         for each in accounts.everyone(book)
         if each.student and lti_ids(each.student)
     ]

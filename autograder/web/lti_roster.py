@@ -21,11 +21,13 @@ def for_people_page() -> dict[str, Any] | None:
     if not (platform := lti_platforms.linked(book())):
         return None
     reading = lti_roster.last_reading(book(), platform)
+    users = lti_users.everyone(book(), platform)
     return {
         "platform": platform,
         "reading": reading,
         "minutes_ago": max(0, int(time.time() - reading.started) // 60),
-        "held": {user.account for user in lti_users.everyone(book(), platform)},
+        "held": {user.account for user in users},
+        "students": sum(user.gets_grades and not user.member.is_test for user in users),
         "lookalikes": lti_people.lookalikes(book(), platform),
     }
 

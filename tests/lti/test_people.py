@@ -12,6 +12,7 @@ from autograder.gradebook.database import open_gradebook, transaction
 from autograder.gradebook.lti_platforms import Platform
 from autograder.gradebook.people import enrol, set_class
 from autograder.intake import course_roster, lms_people
+from autograder.intake.changed_ids import known_students
 from autograder.intake.enrolment import settle
 from autograder.intake.uploads import _enrolled
 from autograder.lms.lti import members, tool_key
@@ -124,6 +125,17 @@ def test_a_students_link_does_not_become_a_tas(book):
     accounts.new_key(book, launch(book, learner("u")))
     assert launch(book, learner("u", role=Role.TA)).is_staff
     assert not accounts.sign_ins(book).keys
+
+
+def test_staff_dropped_and_test_students_are_not_missing(book):
+    for user in "abc":
+        launch(book, learner(user, user))
+    launch(book, learner("b", role=Role.TA))
+    launch(book, replace(learner("d"), is_test=True))
+    with pytest.raises(lti_people.NotAdmitted):
+        launch(book, learner("c", role=None))
+    assert [each.name for each in known_students(book, "tiny")] == ["a"]
+    assert [each.student.name for each in the_class(book, [])] == ["a"]
 
 
 def test_staff_namesakes_sign_differently(book):
