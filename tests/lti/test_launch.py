@@ -479,6 +479,8 @@ def test_in_chromium_a_frame_without_cookies_opens_a_tab_that_works(tool, page):
     tab = in_new_tab(page, "Open in a new tab")
     tab.wait_for_url(f"{tool.url}/course/tiny/")
     assert "Student One" in tab.inner_text("header")
+    page.frame_locator("iframe").locator("a[href='/']").wait_for()
+    in_new_tab(page, "Open in a new tab").wait_for_url(f"{tool.url}/course/")
 
 
 def test_in_chromium_registering_linking_and_choosing(tool, page):

@@ -1,4 +1,4 @@
-// The last steps of deep linking and of dynamic registration, for which the LMS waits.
+// For our pages in an LMS's frame: opening a tab, and the answers for which the LMS waits.
 "use strict";
 
 // Our page in the LMS's frame, if its button opened this tab.
@@ -24,3 +24,7 @@ if (answer) {
 document.getElementById("close")?.addEventListener("click", () => {
   (window.opener || window.parent).postMessage({ subject: "org.imsglobal.lti.close" }, "*");
 });
+
+// The LMS honours a login once. By a second click there is a session, so the home page serves.
+const newTab = document.getElementById("new-tab");
+newTab?.addEventListener("click", () => setTimeout(() => (newTab.href = "/")));
