@@ -29,7 +29,7 @@ def blocks(name, language):
 
 
 def commands(name):
-    lines = "".join(blocks(name, "sh")).splitlines()
+    lines = "".join(blocks(name, "sh")).replace("\\\n", "").splitlines()
     return [
         shlex.split(line, comments=True)[1:] for line in lines if line.startswith("autograder ")
     ]
