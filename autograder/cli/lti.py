@@ -118,7 +118,7 @@ def listing(out: Path) -> None:
 @which_client
 @options.out
 def remove(issuer: str, client_id: str, out: Path) -> None:
-    """End a registration, and its sessions. People, work and grades stay."""
+    """End a registration, its sessions and its staff's roles. Students, work and grades stay."""
     from autograder.gradebook.database import open_gradebook
     from autograder.service import lti_course
 

@@ -22,6 +22,9 @@ class Role(StrEnum):
     TA = "ta"
     INSTRUCTOR = "instructor"
 
+    def outranks(self, other: "Role") -> bool:
+        return list(Role).index(self) > list(Role).index(other)
+
 
 class Account(Record, frozen=True):
     id: int
@@ -34,10 +37,17 @@ class Account(Record, frozen=True):
     dropped: bool = False  # by the LMS. Their keys work again if it takes them back
     from_lms: bool = False  # so far, neither a roster file nor `links` has named them
     joined_to: int = 0  # the account that turned out to be the same person's, and replaced this
+    own_role: Role | None = None  # the one that they had before the LMS raised it
+    renewed_from_lms: bool = False  # by someone who is an instructor only on the LMS's word
 
     @property
     def is_staff(self) -> bool:
         return self.role != Role.STUDENT
+
+    @property
+    def is_raised(self) -> bool:
+        """Whether their role rests on the LMS's word alone."""
+        return bool(self.own_role and self.role.outranks(self.own_role))
 
     @property
     def label(self) -> str:
@@ -103,7 +113,9 @@ def lock_out(book: Gradebook, account: Account, *, revoked: bool) -> Account:
     """Ends all of the account's keys and sessions. Unless `revoked`, it may get a new key."""
     with transaction(book):
         account = get(book, account.id) or account
-        account = replace(account, generation=account.generation + 1, revoked=revoked)
+        account = replace(
+            account, generation=account.generation + 1, revoked=revoked, renewed_from_lms=False
+        )
         end_keys(book, account)
         book.execute("DELETE FROM ended_sessions WHERE account = ?", (account.id,))
         save(book, account)

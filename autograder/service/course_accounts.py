@@ -99,7 +99,9 @@ def add_staff(book: Gradebook, role: Role, typed: str) -> Account:
     if not found:
         return accounts.add(book, role, unused_staff_name(book, name), email)
     known = found[0]
-    changed = replace(known, role=role, email=email or known.email, from_lms=False, dropped=False)
+    changed = replace(
+        known, role=role, email=email or known.email, from_lms=False, dropped=False, own_role=None
+    )
     accounts.save(book, changed)
     return changed
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from autograder.gradebook import accounts, people, settings
 from autograder.gradebook.accounts import Account, Role
 from autograder.gradebook.database import FILE_NAME, Gradebook, open_gradebook, transaction
@@ -82,10 +84,12 @@ def issue_links(out: Path, wanted: Wanted) -> Issued:
         return Issued(url, written, ended, [each for each in unlisted if each.id not in gone])
 
 
-def renew(book: Gradebook, account: Account) -> tuple[Account, str]:
+def renew(book: Gradebook, account: Account, *, by: Account) -> tuple[Account, str]:
     """A new key, which ends the person's earlier keys and open sessions."""
     with transaction(book):
         account = accounts.lock_out(book, account, revoked=False)
+        if by.is_raised or by.renewed_from_lms:
+            accounts.save(book, account := replace(account, renewed_from_lms=True))
         return account, accounts.new_key(book, account)
 
 

@@ -36,7 +36,7 @@ def link_course(book: Gradebook, platform: Platform) -> Platform:
             )
         if before and before.context_id != platform.context_id:
             lti_platforms.forget_links(book, before)
-            _end_sessions(book, before)
+            _end_access(book, before)
             platform = replace(
                 platform, context_title="", members_url="", line_items_url="", scopes=()
             )
@@ -46,15 +46,30 @@ def link_course(book: Gradebook, platform: Platform) -> Platform:
 def remove(book: Gradebook, platform: Platform) -> None:
     with transaction(book):
         if platform.context_id:
-            _end_sessions(book, platform)
+            _end_access(book, platform)
         lti_platforms.remove(book, platform)
 
 
-def _end_sessions(book: Gradebook, platform: Platform) -> None:
-    """The course may have been linked by mistake. Personal links go on working."""
+def _end_access(book: Gradebook, platform: Platform) -> None:
+    """The course may have been linked by mistake, so nothing stays that rested on its roles."""
+    for account in accounts.everyone(book):
+        if account.renewed_from_lms or (account.from_lms and account.is_staff):
+            accounts.lock_out(book, account, revoked=account.revoked)
     for user in lti_users.everyone(book, platform):
-        if user.launched and (account := accounts.get(book, user.account)):
-            accounts.save(book, replace(account, generation=account.generation + 1))
+        if not (account := accounts.get(book, user.account)):
+            continue
+        member = user.member
+        if user.launched or account.is_raised:
+            account = replace(account, generation=account.generation + 1)
+        if account.own_role and account.is_raised:
+            member = replace(member, active=False)
+            if account.from_lms:
+                account = replace(account, dropped=True)
+            else:
+                account = replace(account, role=account.own_role, own_role=None)
+        accounts.save(book, account)
+        user = replace(user, member=member, launch_role=None, roster_role=None, unconfirmed=False)
+        lti_users.save(book, platform, user)
 
 
 def as_told_by(platform: Platform, launch: Launch) -> Platform:

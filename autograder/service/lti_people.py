@@ -208,6 +208,8 @@ def _following(
         student = replace(student, name=name, ids=ids, section=section)
     if student and not (lti_ids(student) or member.is_test):
         student = replace(student, ids=student.ids | {LTI: own_id})
+    if member.role.outranks(account.role):
+        account = replace(account, own_role=account.own_role or account.role)
     email = account.email or member.email
     return replace(
         account, role=member.role, name=name, email=email, student=student, dropped=False
@@ -225,6 +227,7 @@ def _merged(book: Gradebook, kept: Account, lost: Account) -> Account:
     uploads.move(book, lost.id, kept.id)
     if lost.role == kept.role and not kept.revoked:
         accounts.move_keys(book, lost, kept)
+        kept = replace(kept, renewed_from_lms=kept.renewed_from_lms or lost.renewed_from_lms)
     if lost.revoked:
         kept = accounts.lock_out(book, kept, revoked=True)
     accounts.save(book, replace(lost, joined_to=kept.id))

@@ -51,7 +51,7 @@ def choose() -> ResponseReturnValue:
     if not platform or platform.context_id != ticket.context_id:
         raise LaunchRefused("This LMS course is no longer linked.")
     account = accounts.get(book(), ticket.account)
-    if not account or account.revoked or not account.is_staff:
+    if not account or account.revoked or account.dropped or not account.is_staff:
         raise LaunchRefused(STAFF_ONLY)
     name = request.form.get("assignment", "")
     chosen = course().assignments().get(name)

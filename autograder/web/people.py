@@ -38,7 +38,7 @@ def change_link(number: int) -> ResponseReturnValue:
         if field("generation") != str(found.generation):  # such as by reloading the new link's page
             abort(409, "This link has changed since you opened the page. Nothing more was done.")
         if action == "renew":
-            found, key = links.renew(book(), found)
+            found, key = links.renew(book(), found, by=access.account())
         elif action == "revoke" and not is_own:
             accounts.lock_out(book(), found, revoked=True)
         else:

@@ -497,6 +497,7 @@ def test_in_chromium_registering_linking_and_choosing(tool, page):
     tab.get_by_role("button", name="Link the course").click()
     tab.wait_for_url(f"{tool.url}/lti")
     assert not barriers(tab)
+    tab.close()  # a reply to it could bring the session's cookie back
 
     page.context.clear_cookies()
     page.goto(tool.lms.course_page("teacher", deep=True))

@@ -19,7 +19,7 @@ from autograder.lms.lti import members, tool_key
 from autograder.lms.lti.members import Member
 from autograder.lms.personal_names import Vocabulary
 from autograder.model.students import UPLOAD, Entry, Student, Submission
-from autograder.service import course_accounts, lti_people, lti_roles, lti_roster
+from autograder.service import course_accounts, links, lti_course, lti_people, lti_roles, lti_roster
 from tests.lti.platform import INSTRUCTOR, LEARNER, MEMBERSHIP, TA, StandIn
 
 PLATFORM = Platform("https://lms.example", "client", "1", "", "", "", "course")
@@ -297,3 +297,44 @@ def test_a_lost_role_ends_sessions_and_a_revoked_account_stays_out(book):
         with pytest.raises(lti_people.NotAdmitted):
             launch(book, member)
     assert ta.id not in accounts.sign_ins(book).accounts and len(accounts.everyone(book)) == 2
+
+
+@pytest.fixture(params=["remove", "move"])
+def unlink(request, book):
+    platform = lti_platforms.linked(book)
+    if request.param == "remove":
+        return lambda: lti_course.remove(book, platform)
+    return lambda: lti_course.link_course(book, replace(platform, context_id="the right one"))
+
+
+def role_by(book, key):
+    known = accounts.sign_ins(book)
+    account = known.accounts.get(known.keys.get(accounts.digest(key)))
+    return account and account.role
+
+
+def test_an_unlinked_courses_teacher_keeps_nobodys_link(book, unlink):
+    ours, ta = (course_accounts.add_staff(book, r, r) for r in (Role.INSTRUCTOR, Role.TA))
+    stranger = launch(book, learner("t", role=Role.INSTRUCTOR))
+    student = launch(book, learner("s"))
+    mailed = accounts.new_key(book, stranger)
+    ours, taken = links.renew(book, ours, by=stranger)
+    _, taken_in_turn = links.renew(book, ta, by=ours)
+    kept = accounts.new_key(book, student)
+    unlink()
+    assert [role_by(book, key) for key in (mailed, taken, taken_in_turn)] == [None] * 3
+    assert role_by(book, accounts.new_key(book, stranger)) is None
+    assert role_by(book, kept) == Role.STUDENT
+    assert launch(book, learner("t", role=Role.TA)).id == stranger.id
+    assert stranger.id in accounts.sign_ins(book).accounts and role_by(book, mailed) is None
+
+
+def test_our_own_people_lose_the_roles_that_an_unlinked_course_gave_them(book, unlink):
+    give(book, [row(email="s@x.edu")])
+    course_accounts.add_staff(book, Role.TA, "Ann Wu <t@x.edu>")
+    course_accounts.add_staff(book, Role.INSTRUCTOR, "Bo Li <i@x.edu>")
+    held = [launch(book, learner(u, email=f"{u}@x.edu", role=Role.INSTRUCTOR)) for u in "sti"]
+    keys = [links.renew(book, each, by=held[-1])[1] for each in held]
+    unlink()
+    assert [role_by(book, key) for key in keys] == [Role.STUDENT, Role.TA, Role.INSTRUCTOR]
+    assert not any(user.launch_role for user in lti_users.everyone(book, PLATFORM))
