@@ -37,6 +37,7 @@ class Account(Record, frozen=True):
     dropped: bool = False  # by the LMS. Their keys work again if it takes them back
     from_lms: bool = False  # so far, neither a roster file nor `links` has named them
     joined_to: int = 0  # the account that turned out to be the same person's, and replaced this
+    replaces: tuple[int, ...] = ()  # the accounts that were joined to this one
     own_role: Role | None = None  # the one that they had before the LMS raised it
     renewed_from_lms: bool = False  # by someone who is an instructor only on the LMS's word
 
@@ -86,6 +87,13 @@ def save(book: Gradebook, account: Account) -> None:
 def get(book: Gradebook, account_id: int) -> Account | None:
     row = book.execute("SELECT details FROM accounts WHERE id = ?", (account_id,)).fetchone()
     return msgpack.decode(row[0], type=Account) if row else None
+
+
+def successor(book: Gradebook, account_id: int) -> int:
+    """The id of the account that it was joined to in the end, or else its own."""
+    while (account := get(book, account_id)) and account.joined_to:
+        account_id = account.joined_to
+    return account_id
 
 
 def everyone(book: Gradebook, *roles: Role) -> list[Account]:

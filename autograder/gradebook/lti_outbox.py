@@ -62,6 +62,7 @@ class Progress(Record, frozen=True):
 
     stopped: bool = False  # by an instructor
     wants_column: bool = False  # an instructor asked for one
+    went_by_file: bool = False  # its grades may be in a column of the LMS that is not this tool's
     making: Retry = Retry()  # of a column
     troubled: int = 0  # students whose grade needs a look, kept for the staff's home
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from autograder.gradebook import submissions
+from autograder.gradebook import accounts, submissions
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.model.upload import Upload
 
@@ -21,14 +21,20 @@ class Unfinished(NamedTuple):
 
 def add(book: Gradebook, upload: Upload, files: dict[str, bytes]) -> None:
     """One that is here already stays as it is."""
-    key = upload.id, upload.account, upload.assignment, upload.arrived.timestamp()
     with transaction(book):
+        upload = with_present_account(book, upload)
+        key = upload.id, upload.account, upload.assignment, upload.arrived.timestamp()
         for content in files.values():
             submissions.keep(book, content)
         book.execute(
             "INSERT OR IGNORE INTO uploads VALUES (?, ?, ?, ?, NULL, NULL, ?)",
             (*key, msgpack.encode(upload)),
         )
+
+
+def with_present_account(book: Gradebook, spooled: Upload) -> Upload:
+    """Its sender's account may have been joined to another while it waited in the spool."""
+    return replace(spooled, account=accounts.successor(book, spooled.account))
 
 
 def amend(book: Gradebook, upload: Upload) -> None:

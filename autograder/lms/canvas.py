@@ -26,6 +26,7 @@ FILE_NAME = re.compile(
     re.DOTALL,
 )
 DATE_IN_NAME = re.compile(r"\D+_(19|20)\d\d_1?\d_[0-3]?\d(?!\d)")
+LAUNCHED_TEST_STUDENT = "test-lti-"  # starts the id of one who came through LTI
 SHORT_ID = 2  # digits. Such a number is more often a week's or an assignment's than a user's
 RENAME = b"<!-- Your feedback. Rename this file to feedback.html, and open it in a browser. -->\n"
 REQUIRED_HEADINGS = ("integrationid", "rootaccount", "section")
@@ -155,6 +156,8 @@ class Canvas(GradeImporter):
 
 def is_test_student(student: Student) -> bool:
     """Whether this is the made-up user behind Canvas's Student View."""
+    if student.id.startswith(LAUNCHED_TEST_STUDENT):
+        return True
     return "canvas" in student.ids and squashed(student.name) in ("studenttest", "teststudent")
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from autograder.gradebook import assignments
+from autograder.gradebook import assignments, lti_outbox, lti_platforms
 from autograder.gradebook.database import FILE_NAME, open_gradebook, transaction
 from autograder.lms import feedback_zip, grade_export
 from autograder.lms.attempts import FEEDBACK_ZIP
@@ -51,6 +51,8 @@ def export_grades(
                 result = grade_export.write_new(lms, column or assignment.title, standings)
             write_whole(to, result.content, private=True)
             ledger.note_sent(book, name, result.sent)
+            if result.sent and (platform := lti_platforms.linked(book)):
+                lti_outbox.change_progress(book, platform, name, went_by_file=True)
             try:
                 if IMPORTERS[lms].takes_feedback:
                     publish(book, out, name)  # whatever has changed since the call above

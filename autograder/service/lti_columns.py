@@ -24,6 +24,11 @@ class Lack(StrEnum):
         "Its column was deleted in the LMS. Add a graded link to the assignment there, "
         "or make a column here."
     )
+    BY_FILE = (
+        "Its grades were exported, or released before the LMS course was linked, so the LMS may "
+        "have them already, and a second column would count them twice. Make a column if it does "
+        "not have them, or else stop sending."
+    )
     UNCLAIMED = (
         "The LMS has a graded link to this tool that nobody has opened, which may be this "
         "assignment’s. Open it once in the LMS, or make a column here."
@@ -60,7 +65,7 @@ def may_make(platform: Platform) -> bool:
     return bool(platform.line_items_url) and WRITE_ITEMS in platform.scopes
 
 
-def lack(platform: Platform, columns: Sequence[Column], name: str) -> Lack:
+def lack(book: Gradebook, platform: Platform, columns: Sequence[Column], name: str) -> Lack:
     """A second column would count twice in the course's total, so in doubt none is made."""
     if not may_make(platform):
         return Lack.NOT_ALLOWED
@@ -68,6 +73,8 @@ def lack(platform: Platform, columns: Sequence[Column], name: str) -> Lack:
         return Lack.DELETED
     if any(not each.assignment and not each.gone for each in columns):
         return Lack.UNCLAIMED
+    if lti_outbox.progress(book, platform, name).went_by_file:
+        return Lack.BY_FILE
     return Lack.NOT_YET
 
 

@@ -2,11 +2,12 @@
 
 from msgspec.structs import replace
 
-from autograder.gradebook import accounts, lti_platforms, lti_users
+from autograder.gradebook import accounts, assignments, lti_outbox, lti_platforms, lti_users, sent
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.lti_platforms import Link, Platform
 from autograder.lms.lti.launch import Launch
 from autograder.model.errors import WrongCall
+from autograder.scoring import ledger
 
 
 def register(book: Gradebook, given: Platform) -> Platform:
@@ -40,7 +41,17 @@ def link_course(book: Gradebook, platform: Platform) -> Platform:
             platform = replace(
                 platform, context_title="", members_url="", line_items_url="", scopes=()
             )
-        return lti_platforms.save(book, platform)
+        platform = lti_platforms.save(book, platform)
+        if platform.context_id and (not before or before.context_id != platform.context_id):
+            _note_earlier_grades(book, platform)
+        return platform
+
+
+def _note_earlier_grades(book: Gradebook, platform: Platform) -> None:
+    for name in assignments.names(book):
+        ledger.note_released(book, name)
+        if sent.load(book, name, None):
+            lti_outbox.change_progress(book, platform, name, went_by_file=True)
 
 
 def remove(book: Gradebook, platform: Platform) -> None:

@@ -13,6 +13,7 @@ from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.lti_platforms import Platform
 from autograder.gradebook.lti_users import LtiUser, Member
 from autograder.intake import course_roster
+from autograder.lms.canvas import LAUNCHED_TEST_STUDENT
 from autograder.lms.matching import name_words
 from autograder.lms.same_person import LTI, agree, lti_ids, pair, plain_ids, sharing
 from autograder.model.errors import Problem
@@ -183,8 +184,8 @@ def _following(
     if not (member.active and member.role):
         ends_sessions = not account.dropped
         return replace(account, dropped=True, generation=account.generation + ends_sessions)
-    own_id = hashlib.sha256(f"{platform.issuer} {member.user_id}".encode()).hexdigest()[:12]
-    own_id, name, student = f"{LTI}-{own_id}", account.name, account.student
+    digest = hashlib.sha256(f"{platform.issuer} {member.user_id}".encode()).hexdigest()[:12]
+    own_id, name, student = f"{LTI}-{digest}", account.name, account.student
     if member.role != Role.STUDENT:
         if not account.is_staff:
             wanted = member.name or name or member.email or f"Staff {own_id}"
@@ -194,7 +195,7 @@ def _following(
             accounts.end_keys(book, account)
     elif member.is_test:
         name = member.name or "Test Student"
-        student = Student(f"test-{own_id}", name)
+        student = Student(LAUNCHED_TEST_STUDENT + digest, name)
     else:
         name = (member.name or name) if account.from_lms else (name or member.name)
         ids = _described(member).ids
@@ -231,7 +232,7 @@ def _merged(book: Gradebook, kept: Account, lost: Account) -> Account:
     if lost.revoked:
         kept = accounts.lock_out(book, kept, revoked=True)
     accounts.save(book, replace(lost, joined_to=kept.id))
-    return replace(kept, student=student)
+    return replace(kept, student=student, replaces=(*kept.replaces, *lost.replaces, lost.id))
 
 
 def _described(member: Member) -> Student:

@@ -121,7 +121,7 @@ class Sender:
             in_use = in_use or bool(grades)
             due += [(name, each) for each in found if self._is_due(each.due)]
             waits = any(each.hold == Hold.NO_COLUMN for each in found)
-            unasked = waits and lti_columns.lack(platform, columns, name) == Lack.NOT_YET
+            unasked = waits and lti_columns.lack(book, platform, columns, name) == Lack.NOT_YET
             if not own and (unasked or progress.wants_column) and self._is_due(progress.making.at):
                 homeless.append(name)
 
@@ -221,7 +221,7 @@ class Sender:
             columns = lti_columns.known(book, platform)
             asked = lti_outbox.progress(book, platform, name).wants_column
             if not lti_columns.of_assignment(columns, name) and (
-                asked or lti_columns.lack(platform, columns, name) == Lack.NOT_YET
+                asked or lti_columns.lack(book, platform, columns, name) == Lack.NOT_YET
             ):
                 assignment = assignments.load(book, name)
                 client, url = self._connect(platform), platform.line_items_url

@@ -119,7 +119,8 @@ class ServedCourse:
             return None
         spooled = next(spool.read(self.out, upload_id=upload_id), None)
         with open_gradebook(self.out) as book:
-            return uploads.get(book, upload_id) or (spooled.upload if spooled else None)
+            waiting = uploads.with_present_account(book, spooled.upload) if spooled else None
+            return uploads.get(book, upload_id) or waiting
 
     def files(self, upload: Upload) -> dict[str, bytes]:
         if spooled := next(spool.read(self.out, upload_id=upload.id), None):
@@ -158,8 +159,12 @@ class ServedCourse:
         self.close()
 
     def _uploads(self, book: Gradebook, account: Account, name: str) -> list[Upload]:
-        spooled = (each.upload for each in spool.read(self.out, account=account.id))
-        found = {each.id: each for each in spooled if each.assignment == name}
+        found = {
+            upload.id: replace(upload, account=account.id)
+            for number in (account.id, *account.replaces)
+            for upload, _ in spool.read(self.out, account=number)
+            if upload.assignment == name
+        }
         found |= {each.id: each for each in uploads.of_account(book, account.id, name)}
         return sorted(found.values(), key=lambda each: each.arrived)
 

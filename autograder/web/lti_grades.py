@@ -48,7 +48,7 @@ def listing() -> ResponseReturnValue:
         "lti_grades.html",
         platform=platform,
         columns=columns,
-        lack=lti_columns.lack(platform, known, name),
+        lack=lti_columns.lack(book(), platform, known, name),
         may_make=lti_columns.may_make(platform),
         contact=lti_outbox.contact(book(), platform),
         progress=lti_outbox.progress(book(), platform, name),

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
-from autograder.gradebook import accounts, lti_platforms, lti_users
+from autograder.gradebook import accounts, lti_platforms, lti_users, spool
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.database import open_gradebook, transaction
 from autograder.gradebook.lti_platforms import Platform
@@ -15,11 +15,15 @@ from autograder.intake import course_roster, lms_people
 from autograder.intake.changed_ids import known_students
 from autograder.intake.enrolment import settle
 from autograder.intake.uploads import _enrolled
+from autograder.lms.canvas import is_test_student
 from autograder.lms.lti import members, tool_key
 from autograder.lms.lti.members import Member
 from autograder.lms.personal_names import Vocabulary
 from autograder.model.students import UPLOAD, Entry, Student, Submission
+from autograder.model.upload import Upload
 from autograder.service import course_accounts, links, lti_course, lti_people, lti_roles, lti_roster
+from autograder.service.inbox import stages
+from autograder.service.served_course import ServedCourse
 from tests.lti.platform import INSTRUCTOR, LEARNER, MEMBERSHIP, TA, StandIn
 
 PLATFORM = Platform("https://lms.example", "client", "1", "", "", "", "course")
@@ -136,6 +140,33 @@ def test_staff_dropped_and_test_students_are_not_missing(book):
         launch(book, learner("c", role=None))
     assert [each.name for each in known_students(book, "tiny")] == ["a"]
     assert [each.student.name for each in the_class(book, [])] == ["a"]
+
+
+def test_the_test_students_upload_is_nobodys_grade(book):
+    listed = [row("Test Student", sis="7"), row("Sam Lee", sis="8")]
+    for name in ("Test Student", "Sam Lee", "Estudiante de prueba"):
+        student = launch(book, replace(learner("t", name), is_test=True)).student
+        *real, made_up = the_class(book, listed, work(_enrolled(book, "tiny", student)))
+        assert [each.submission for each in real] == [None, None]
+        assert made_up.submission and is_test_student(made_up.student)
+
+
+def test_an_upload_in_the_spool_follows_a_joined_person(book, tmp_path):
+    give(book, [row()])
+    own = launch(book, learner("u"))
+    upload = Upload("0" * 16, own.id, "tiny", own.student, datetime.now(UTC), {}, 0)
+    spool.prepare(tmp_path)
+    spool.put(tmp_path, upload, {})
+    (pair,) = lti_people.lookalikes(book, PLATFORM)
+    lti_people.settle(book, PLATFORM, own.id, pair.other.id, same=True)
+    course, kept = ServedCourse.__new__(ServedCourse), accounts.get(book, pair.other.id)
+    course.out = tmp_path  # with no queue, which would empty the spool
+    for _ in range(2):
+        assert [each.account for each in course.attempts(kept, "tiny")] == [kept.id]
+        assert course.upload(upload.id).account == kept.id
+        book.execute("PRAGMA foreign_keys = OFF")  # no assignment is needed
+        stages.empty_spool(book, tmp_path)
+    assert not spool.count(tmp_path)
 
 
 def test_staff_namesakes_sign_differently(book):

@@ -15,7 +15,8 @@ from autograder.model.records import Schedule
 from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
 from autograder.scoring import acts, scorer
-from autograder.service import lti_sending
+from autograder.service import lti_course, lti_sending
+from autograder.service.export_grades import export_grades
 from autograder.service.lti_sending import CONFIRM_AFTER, LIST_EVERY, LONGEST_WAIT
 from tests.classroom import MULTIPLIED, QUIZ, hand_in, make_run, quiz_book, set_quiz  # noqa: F401
 from tests.lti.grades import Linked, key
@@ -274,6 +275,25 @@ def test_one_column_is_made_even_if_the_answer_is_lost(course):
     course.run(2)
     ((column, item),) = course.lms.items.items()
     assert (item["label"], item["scoreMaximum"], course.lms.grades(column)) == (QUIZ.title, 6, ALL)
+
+
+@pytest.mark.parametrize("earlier", ["released", "exported", "nothing"])
+def test_grades_that_may_have_gone_by_file_get_no_column_unasked(course, book, tmp_path, earlier):
+    lti_platforms.save(book, replace(course.platform, context_id=""))
+    if earlier == "released":
+        course.release()
+    lti_course.link_course(book, course.platform)
+    if earlier == "exported":
+        people.enrol(book, "quiz", Student("s1", "Student 1", {"username": "s1", "canvas": "1"}), 1)
+        assert export_grades("quiz", "canvas", tmp_path, None, tmp_path / "g.csv", None).grades.sent
+    if earlier != "released":
+        course.release()
+    lti_course.register(book, course.platform)  # a correction links nothing anew
+    course.run()
+    assert (len(course.lms.items), course.troubled) == ((1, 0) if earlier == "nothing" else (0, 3))
+    lti_outbox.change_progress(book, course.platform, "quiz", wants_column=True)
+    course.run()
+    assert [course.lms.grades(each) for each in course.lms.items] == [ALL]
 
 
 def test_no_column_is_made_beside_a_link_that_may_be_the_assignments(course, book):
