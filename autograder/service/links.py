@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from autograder.gradebook import accounts, people, settings
+from autograder.gradebook import accounts, lti_platforms, people, settings
 from autograder.gradebook.accounts import Account, Role
 from autograder.gradebook.database import FILE_NAME, Gradebook, open_gradebook, transaction
 from autograder.intake import course_roster
@@ -65,8 +65,10 @@ def issue_links(out: Path, wanted: Wanted) -> Issued:
         if renewed & revoked:
             raise WrongCall("The same person is given to both --renew and --revoke.")
         for account in accounts.everyone(book):
-            if account.id in renewed | revoked:
-                accounts.lock_out(book, account, revoked=account.id in revoked)
+            if account.id in revoked:
+                accounts.lock_out(book, account, revoked=True)
+            elif account.id in renewed:
+                _start_afresh(book, account)
         written = []
         if wanted.to:
             keys = _keys_in(book, wanted.to)
@@ -87,7 +89,7 @@ def issue_links(out: Path, wanted: Wanted) -> Issued:
 def renew(book: Gradebook, account: Account, *, by: Account) -> tuple[Account, str]:
     """A new key, which ends the person's earlier keys and open sessions."""
     with transaction(book):
-        account = accounts.lock_out(book, account, revoked=False)
+        account = _start_afresh(book, account)
         if by.is_raised or by.renewed_from_lms:
             accounts.save(book, account := replace(account, renewed_from_lms=True))
         return account, accounts.new_key(book, account)
@@ -114,6 +116,14 @@ def demo_course(out: Path) -> Path | None:
         return None
     with open_gradebook(out) as book:
         return Path(place) if (place := settings.get(book, DEMO_COURSE)) else None
+
+
+def _start_afresh(book: Gradebook, account: Account) -> Account:
+    """With no LMS course linked, nothing else could undo a drop."""
+    account = accounts.lock_out(book, account, revoked=False)
+    if account.dropped and not lti_platforms.linked(book):
+        accounts.save(book, account := replace(account, dropped=False))
+    return account
 
 
 def _add_people(

@@ -63,9 +63,9 @@ def remove(book: Gradebook, platform: Platform) -> None:
 
 def _end_access(book: Gradebook, platform: Platform) -> None:
     """The course may have been linked by mistake, so nothing stays that rested on its roles."""
-    for account in accounts.everyone(book):
-        if account.renewed_from_lms or (account.from_lms and account.is_staff):
-            accounts.lock_out(book, account, revoked=account.revoked)
+    for each in accounts.everyone(book):
+        if each.renewed_from_lms or (each.from_lms and each.is_staff):
+            accounts.lock_out(book, each, revoked=each.revoked)
     for user in lti_users.everyone(book, platform):
         if not (account := accounts.get(book, user.account)):
             continue

@@ -169,6 +169,18 @@ def test_an_upload_in_the_spool_follows_a_joined_person(book, tmp_path):
     assert not spool.count(tmp_path)
 
 
+def test_renewing_undoes_a_drop_only_once_the_lms_is_gone(book):
+    boss, student = (
+        course_accounts.add_staff(book, Role.INSTRUCTOR, "Bo"),
+        launch(book, learner("s")),
+    )
+    with pytest.raises(lti_people.NotAdmitted):
+        launch(book, learner("s", role=None))
+    assert role_by(book, links.renew(book, student, by=boss)[1]) is None
+    lti_course.remove(book, lti_platforms.linked(book))
+    assert role_by(book, links.renew(book, student, by=boss)[1]) == Role.STUDENT
+
+
 def test_staff_namesakes_sign_differently(book):
     first = launch(book, learner("a", role=Role.INSTRUCTOR))
     by_link = course_accounts.add_staff(book, Role.TA, "Sam Lee")
