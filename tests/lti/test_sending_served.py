@@ -77,6 +77,7 @@ def test_staff_see_what_fails_and_what_the_lms_still_holds(course, tmp_path):
         page = ta.get(PAGE).text
         for words in ("Arrived 2", "answered 422", "still holds 1 grade", "is not final."):
             assert words in page
+        assert ">s1</span>" in page, "the id tells namesakes apart"
         assert "<b>unpublished" not in page and "Stop sending" not in page
 
         lms.heal()

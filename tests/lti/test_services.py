@@ -52,6 +52,7 @@ def test_failures_are_typed(lms, endpoint, status, kind):
     with pytest.raises(kind) as caught:
         lms.read()
     assert (caught.value.status, caught.value.retry_after) == (status, 7)
+    assert ("/lti/keys" in str(caught.value)) == (endpoint == "token")
 
 
 def test_replies_and_pages_that_never_end_or_lead_elsewhere(lms):

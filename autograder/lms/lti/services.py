@@ -148,7 +148,7 @@ class ServiceClient:
         try:
             token = fetch(self._platform.token_url, "POST", {}, form, self._seconds).parsed(_Token)
         except (Refused, BadReply) as error:
-            text = f"The LMS gives this tool no token. {error}"
+            text = f"The LMS gives this tool no token. Check that it can fetch /lti/keys. {error}"
             raise NoToken(text, error.status, error.retry_after, error.body) from error
         if not (token.access_token.isascii() and token.access_token.isprintable()):
             raise NoToken("The LMS gave a token that cannot be sent in a header.")
