@@ -7,12 +7,20 @@ from autograder.gradebook.database import Gradebook, of_students
 from autograder.model.records import Record
 
 CLASS = ""  # stands for the student, in a decision about everyone
+YES = "yes"
 
 
 class Kind(StrEnum):
     RELEASED = "released"  # when an instructor released the grades, in ISO format
     TAKEN_BACK = "taken_back"  # when they last took them back, which overrules an earlier date
     EXTENSION = "extension"  # a date or a length, as `late_policy.read_extension` reads it
+    ATTEMPT = "attempt"  # which of the student's submissions counts
+    DROPPED = "dropped"  # the student has left the course
+    ADJUSTMENT = "adjustment"  # `Points` to add to the total
+    SCORE = "score"  # `Points` for a student who has no gradable work
+    WAIVED = "waived"  # YES: lateness costs the student nothing
+    EXCUSED = "excused"  # YES: the student gets no grade
+    RULING = "ruling"  # a `Ruling` on one question, for the class
 
 
 class Decision(Record, frozen=True):

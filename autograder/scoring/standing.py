@@ -39,6 +39,13 @@ class Standing(Record, frozen=True, gc=False):
     withheld: bool = False  # staff chose to send no grade
     dropped: float = 0  # points that went with a group's mark, where none has been saved since
     extension: str = ""  # one that staff gave on the page
+    excused: bool = False  # there is then no total, and nothing is in doubt
+    waived: float | None = None  # the late penalty that staff waived. None without a waiver
+    adjustment: float = 0  # which staff added to the total
+    given: float | None = None  # staff's score, where there is no gradable work
+    voided: tuple[str, ...] = ()  # questions that count for nobody. Their scores are None
+    gifted: tuple[str, ...] = ()  # questions whose points everyone gets
+    slip_days: int = 0  # spent on this assignment
 
     @property
     def final(self) -> bool:

@@ -36,6 +36,7 @@ from autograder.web import (
     request_context,
     shares,
     sign_in,
+    student_decisions,
     student_grade,
     student_pages,
 )
@@ -81,7 +82,7 @@ def create_app(
             app.register_blueprint(module.views)
     for module in (pages, marking, change_history, not_final):
         app.register_blueprint(module.views)
-    for module in (decisions, regrades):
+    for module in (decisions, student_decisions, regrades):
         app.register_blueprint(module.views)
 
     @app.get("/base.css")
