@@ -31,7 +31,7 @@ class Student(Record, frozen=True):
     draft: bool | None = None  # whether Moodle's worksheet says so. None where none was given
     handed_in_as: tuple[str, ...] = ()  # the ids that their attempts bear, a group's among them
     which_attempt: str = ""  # the one of `notes` that says which attempt counts
-    section: str = ""  # the roster's. Several are joined by " and ", as Canvas does
+    section: str = ""  # the roster's. Several are joined by `sections.joined`
 
     @property
     def email(self) -> str:

@@ -34,6 +34,7 @@ from autograder.web import (
     people,
     regrades,
     request_context,
+    sections,
     shares,
     sign_in,
     student_decisions,
@@ -70,6 +71,7 @@ def create_app(
         serving=course is not None,
     )
     access.guard(app, keyring, url)
+    sections.install(app)
     app.register_blueprint(sign_in.views)
     for module in (home, hand_ins, shares):
         app.register_blueprint(module.views)
