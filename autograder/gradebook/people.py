@@ -1,6 +1,9 @@
-"""Who is in the course, and which submission counts for each student in each assignment."""
+"""Who is in the course, and which submission counts for each student in each assignment.
 
-from collections.abc import Sequence
+A dropped student keeps their row, but is no part of the class: only `with_dropped` finds them.
+"""
+
+from collections.abc import Collection, Sequence
 
 from msgspec import json, msgpack
 from msgspec.structs import replace
@@ -10,19 +13,43 @@ from autograder.model.students import Entry, Student, Submission
 
 _ENTRIES = (
     "SELECT students.details, submission, submissions.details FROM students "
-    "LEFT JOIN submissions ON submissions.id = submission WHERE students.assignment = ?"
+    "LEFT JOIN submissions ON submissions.id = submission "
+    "WHERE students.assignment = ? AND (? OR NOT dropped)"
 )
 
 
-def entries(book: Gradebook, assignment_name: str) -> list[Entry]:
+def entries(book: Gradebook, assignment_name: str, *, with_dropped: bool = False) -> list[Entry]:
     """The class in order of id. A submission's notes here include those of its student."""
-    rows = book.execute(f"{_ENTRIES} ORDER BY students.id", (assignment_name,))
+    rows = book.execute(f"{_ENTRIES} ORDER BY students.id", (assignment_name, with_dropped))
     return [_entry(*row) for row in rows]
 
 
-def entry(book: Gradebook, assignment_name: str, student_id: str) -> Entry | None:
-    row = book.execute(f"{_ENTRIES} AND students.id = ?", (assignment_name, student_id)).fetchone()
+def entry(
+    book: Gradebook, assignment_name: str, student_id: str, *, with_dropped: bool = False
+) -> Entry | None:
+    query = f"{_ENTRIES} AND students.id = ?"
+    row = book.execute(query, (assignment_name, with_dropped, student_id)).fetchone()
     return _entry(*row) if row else None
+
+
+def students(book: Gradebook, assignment_name: str) -> list[Student]:
+    """In order of id, the dropped too, and without the notes of their submissions."""
+    query = "SELECT details FROM students WHERE assignment = ? ORDER BY id"
+    return [msgpack.decode(row[0], type=Student) for row in book.execute(query, (assignment_name,))]
+
+
+def dropped(book: Gradebook, assignment_name: str) -> set[str]:
+    query = "SELECT id FROM students WHERE assignment = ? AND dropped"
+    return {student for (student,) in book.execute(query, (assignment_name,))}
+
+
+def set_dropped(book: Gradebook, assignment_name: str, student_ids: Collection[str]) -> None:
+    """These are dropped, and nobody else is."""
+    book.execute(
+        "UPDATE students SET dropped = NOT dropped WHERE assignment = ? "
+        "AND dropped != (id IN (SELECT value FROM json_each(?)))",
+        (assignment_name, json.encode(list(student_ids)).decode()),
+    )
 
 
 def mentioning(book: Gradebook, assignment_name: str, text: str) -> list[Student]:
@@ -48,7 +75,8 @@ def enrol(
     book: Gradebook, assignment_name: str, student: Student, submission_id: int | None
 ) -> None:
     book.execute(
-        "INSERT INTO students VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+        "INSERT INTO students (assignment, id, name, submission, details) "
+        "VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
         "name = excluded.name, submission = excluded.submission, details = excluded.details "
         "WHERE (submission, details) IS NOT (excluded.submission, excluded.details)",
         (assignment_name, student.id, student.name, submission_id, msgpack.encode(student)),
@@ -128,7 +156,8 @@ def owners(book: Gradebook, assignment: str) -> dict[str, str | None]:
 def ids(book: Gradebook, assignment: str) -> tuple[str, ...]:
     """Every id in the class. It is asked for each result, and one row is ten times quicker."""
     (ids,) = book.execute(
-        "SELECT json_group_array(id) FROM students WHERE assignment = ?", (assignment,)
+        "SELECT json_group_array(id) FROM students WHERE assignment = ? AND NOT dropped",
+        (assignment,),
     ).fetchone()
     return json.decode(ids, type=tuple[str, ...])
 

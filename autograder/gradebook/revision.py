@@ -9,7 +9,7 @@ def revision(book: Gradebook, assignment: str) -> int | None:
     It rests on the triggers that delete a student's row in `class_rows`.
     """
     published, enrolled, *rest = book.execute(
-        "SELECT count(*), (SELECT count(*) FROM students WHERE assignment = ?1), "
+        "SELECT count(*), (SELECT count(*) FROM students WHERE assignment = ?1 AND NOT dropped), "
         "sum(digest % 1099511627689), (SELECT max(id) FROM changes WHERE assignment = ?1), "
         "(SELECT total(run) FROM current_runs WHERE assignment = ?1), "
         "(SELECT spec FROM assignments WHERE name = ?1), "

@@ -228,7 +228,8 @@ def _joined(outline: RunOutline, joins: dict[str, fix_links.Joins]) -> RunOutlin
 
 def credited(book: Gradebook, assignment: str, submission: int) -> list[str]:
     rows = book.execute(
-        "SELECT id FROM students WHERE assignment = ? AND submission = ?", (assignment, submission)
+        "SELECT id FROM students WHERE assignment = ? AND submission = ? AND NOT dropped",
+        (assignment, submission),
     )
     return [student for (student,) in rows]
 

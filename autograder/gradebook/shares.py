@@ -38,7 +38,9 @@ def store(book: Gradebook, assignment: str, plan: Plan) -> None:
 
 def sections(book: Gradebook, assignment: str) -> dict[str, str]:
     """Each student's section, which is empty where the roster gives none."""
-    rows = book.execute("SELECT id, details FROM students WHERE assignment = ?", (assignment,))
+    rows = book.execute(
+        "SELECT id, details FROM students WHERE assignment = ? AND NOT dropped", (assignment,)
+    )
     return {student: _IN_SECTION.decode(details).section for student, details in rows}
 
 
