@@ -188,6 +188,11 @@ def history(book: Gradebook, assignment: str) -> list[Change]:
     return [Change(*row) for row in book.execute(f"{_CHANGES} ORDER BY id DESC", (assignment,))]
 
 
+def students_by_change(book: Gradebook, assignment: str) -> dict[int, set[str]]:
+    rows = book.execute("SELECT id, edit FROM changes WHERE assignment = ?", (assignment,))
+    return {number: set(msgpack.decode(edit, type=Edit).students) for number, edit in rows}
+
+
 def rubric_then(book: Gradebook, assignment: str, change: Change) -> Rubric:
     """The question's rubric just before the change."""
     later = book.execute(

@@ -17,7 +17,7 @@ from autograder.model.records import Question
 from autograder.scoring import ledger
 from autograder.scoring.review_keys import handle, version
 from autograder.scoring.schedule import Timetable
-from autograder.web import edits, groups, request_context
+from autograder.web import edits, groups, request_context, sections
 from autograder.web.access import STAFF, account, allow, ta_name
 from autograder.web.decisions import show_extension
 from autograder.web.not_final import VERDICTS
@@ -36,14 +36,19 @@ class Row(NamedTuple):
 @views.get("/history")
 @allow(*STAFF)
 def listing() -> str:
-    page = Page(changes.history(book(), assignment().name), 50)
-    return render_template("history.html", page=page)
+    made, elsewhere = changes.history(book(), assignment().name), {}
+    if (shown := sections.ids()) is not None:
+        whom = changes.students_by_change(book(), assignment().name)
+        made = [each for each in made if not whom[each.id] or whom[each.id] & shown]
+        elsewhere = {each.id: len(whom[each.id] - shown) for each in made}
+    return render_template("history.html", page=Page(made, 50), elsewhere=elsewhere)
 
 
 @views.get("/scores")
 @allow(*STAFF)
 def scores() -> str:
-    page = Page(score_log.moves(book(), assignment().name)[::-1], 100)
+    moves = sections.only(score_log.moves(book(), assignment().name), lambda move: move.student)
+    page = Page(moves[::-1], 100)
     return render_template("scores.html", page=page, name_of=name_of)
 
 

@@ -9,6 +9,7 @@ from autograder.gradebook.database import Gradebook
 from autograder.gradebook.revision import revision
 from autograder.model.records import Assignment, Status, Why
 from autograder.scoring import scorer
+from autograder.web import sections
 from autograder.web.workload import Workload, workload
 
 # These are mended by marking or by grading, and are counted there.
@@ -27,19 +28,26 @@ class ClassSummary(NamedTuple):
 
 
 def class_summary(book: Gradebook, assignment: Assignment) -> ClassSummary:
-    kept: dict[str, tuple[object, ClassSummary]] = current_app.extensions.setdefault("classes", {})
+    """Of the chosen section, if there is one."""
+    kept: dict[object, tuple[object, ClassSummary]] = current_app.extensions.setdefault(
+        "classes", {}
+    )
+    key = assignment.name, sections.chosen()
     now = revision(book, assignment.name)
     stamp = now, shares.load(book, assignment.name)
-    if (known := kept.get(assignment.name)) and known[0] == stamp:
+    if (known := kept.get(key)) and known[0] == stamp:
         return known[1]
-    summary = _summary(book, assignment)
-    if now is not None and now == revision(book, assignment.name):
-        kept[assignment.name] = stamp, summary
+    shown = sections.ids(assignment.name)
+    summary = _summary(book, assignment, shown)
+    is_real = shown is None or shown  # an address can name any number of empty sections
+    if is_real and now is not None and now == revision(book, assignment.name):
+        kept[key] = stamp, summary
     return summary
 
 
-def _summary(book: Gradebook, assignment: Assignment) -> ClassSummary:
-    everyone = {each.entry.student.id: each for each in scorer.standings(book, assignment.name)}
+def _summary(book: Gradebook, assignment: Assignment, shown: frozenset[str] | None) -> ClassSummary:
+    standings = scorer.standings(book, assignment.name, None if shown is None else sorted(shown))
+    everyone = {each.entry.student.id: each for each in standings}
     missing = frozenset(s for s, own in everyone.items() if own.status == Status.MISSING)
     return ClassSummary(
         len(everyone),
@@ -51,5 +59,5 @@ def _summary(book: Gradebook, assignment: Assignment) -> ClassSummary:
             s for s, own in everyone.items() if any(d.why not in NOT_DOUBTS for d in own.doubts)
         ),
         sum(own.final for own in everyone.values()),
-        workload(book, assignment),
+        workload(book, assignment, shown),
     )

@@ -15,7 +15,7 @@ from autograder.model.errors import Problem
 from autograder.model.records import Question
 from autograder.reports import student_report
 from autograder.scoring.review_keys import handle, version
-from autograder.web import edits, groups, request_context
+from autograder.web import edits, groups, request_context, sections
 from autograder.web.access import ta_name
 from autograder.web.groups import Group
 from autograder.web.request_context import Page, assignment, book, field, link
@@ -30,10 +30,9 @@ class GroupPage:
         """With `near`, a student's handle, only the groups around that student are loaded."""
         self.question = request_context.question()
         self.rubric = marks.rubrics(book(), assignment()).get(self.question.id, ())
-        if near is None:
-            self.groups = groups.of_question(book(), assignment().name, self.question)
-        else:
-            self.groups = self._around(near)
+        self.shown = sections.ids()
+        self.whole = self._all() if near is None else self._around(near)  # of every section
+        self.groups = groups.narrowed(self.whole, self.shown)
         self.focus = request.args.get("student")
         # The student from whose page the TA came, and to which saving returns.
         self.back = (
@@ -41,6 +40,9 @@ class GroupPage:
         )
         self.plan = shares.load(book(), assignment().name)
         self.group = next(filter(self._is_named, self.groups), None)
+
+    def _all(self) -> list[Group]:
+        return groups.of_question(book(), assignment().name, self.question)
 
     def _around(self, near: str) -> list[Group]:
         student = request_context.student_for(near)
@@ -54,7 +56,21 @@ class GroupPage:
     @property
     def home(self) -> Group | None:
         """Where the machine puts this group's answers, if anyone is there."""
-        return next((g for g in self.groups if self.group and g.key == self.group.home), None)
+        if self.group is None or self.group.key == self.group.home:
+            return self.group
+        # Its mark is the one that it has in the chosen section, or else in any.
+        marked = (group for group in self.groups if group.authors)
+        return next((g for g in chain(marked, self.whole) if g.key == self.group.home), None)
+
+    def way_out(self) -> str:
+        """Where to go instead, if the group that was asked for has nobody in the chosen section."""
+        if self.group or not any(map(self._is_named, self.whole)):
+            return ""
+        if "group" in request.args:
+            return link("pages.question", question=self.question.id)
+        back = handle(self.back) if self.back else None
+        here = {"question": self.question.id, "student": self.focus, "back": back}
+        return link("marking.group", section=None, **here)
 
     @property
     def versions(self) -> dict[str, str]:
@@ -149,9 +165,10 @@ class GroupPage:
 
         def later() -> Iterator[Group]:
             for near in named:
-                yield from (group for group in self._around(near) if _holds(group, near))
+                around = groups.narrowed(self._around(near), self.shown)
+                yield from (group for group in around if _holds(group, near))
             if len(named) == LOOK_AHEAD:  # other TAs have all of those, and there may be more
-                yield from groups.of_question(book(), assignment().name, self.question)
+                yield from groups.narrowed(self._all(), self.shown)
 
         left = (group for group in later() if group.key != after.key and self.needs_me(group))
         group = next(self._free(left), None)
@@ -209,7 +226,7 @@ class GroupPage:
             left=sum(map(self.needs_me, self.groups)),
             entered=self.typed() if typed else edits.Entered.showing(group.offered),
             typed=typed,
-            names={m.student: m.name for each in self.groups for m in each.members},
+            names={m.student: m.name for each in self.whole for m in each.members},
             describe=lambda mark: edits.describe(asked, self.rubric, mark),
             problem=problem,
         )

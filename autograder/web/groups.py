@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -44,6 +44,8 @@ class Group:
     members: list[Member]
     number: int = 0  # among the groups that would otherwise have one title
     optional: bool = False  # it needs no mark, unless one that was given is in doubt
+    # Its members in other sections than the chosen one. They are neither counted nor changed.
+    elsewhere: list[Member] = field(default_factory=list)
 
     @property
     def scores(self) -> list[float]:
@@ -85,8 +87,14 @@ class Group:
     @property
     def offered(self) -> Mark:
         """What the form starts with. An old mark is not offered for an answer that now beats it."""
+        if self.elsewhere and not self.authors:  # so that like answers get one mark
+            return self.rest.offered if not self.rest.flagged else UNMARKED
         beaten = self.mark.score is not None and any(s > self.mark.score for s in self.scores)
         return UNMARKED if self.flagged and (beaten or self.key.home == PASSED) else self.mark
+
+    @cached_property
+    def rest(self) -> "Group":
+        return Group(self.key, self.elsewhere)
 
     @cached_property
     def differing(self) -> int:
@@ -154,6 +162,25 @@ def of_question(book: Gradebook, assignment: str, question: Question) -> list[Gr
     numbers = _numbered(Counter(m.answer.group for group in groups for m in group.members))
     for group in groups:
         group.number = numbers[group.key.home]
+    return _in_order(groups)
+
+
+def narrowed(found: list[Group], shown: Container[str] | None) -> list[Group]:
+    """The groups with only these students as members. Each keeps its key and its title."""
+    if shown is None:
+        return found
+    parts = [
+        replace(
+            group,
+            members=[member for member in group.members if member.student in shown],
+            elsewhere=[member for member in group.members if member.student not in shown],
+        )
+        for group in found
+    ]
+    return _in_order(group for group in parts if group.members)
+
+
+def _in_order(groups: Iterable[Group]) -> list[Group]:
     return sorted(groups, key=lambda group: (group.key == ALL_PASSED, -len(group.members)))
 
 
@@ -182,14 +209,20 @@ def _is_optional(question: Question, key: ReviewKey) -> bool:
 
 
 def progress(
-    book: Gradebook, assignment: Assignment, markers: Mapping[str, str] | None = None
+    book: Gradebook,
+    assignment: Assignment,
+    markers: Mapping[str, str] | None = None,
+    shown: Container[str] | None = None,
 ) -> list[Progress]:
     """What is left in every question, without reading any one's answers.
 
-    `markers` names each student's TA, where marking is shared by section.
+    `markers` names each student's TA, where marking is shared by section. With `shown`, only
+    those students count.
     """
     marked = marks.load(book, assignment.name)
     graded = runs.outlines(book, assignment.name)
+    if shown is not None:
+        graded = [row for row in graded if row[0] in shown]
     rows = {question.id: Progress(question, len(graded)) for question in assignment.questions}
     blank = {question.id: BLANK for question in assignment.questions if question.manual}
     # By TA, pairs of question and group. Most answers are unmarked, and are taken in bulk.

@@ -3,10 +3,11 @@
 from flask import Blueprint, render_template, request
 
 from autograder.gradebook import people, runs
+from autograder.model.sections import named_in
 from autograder.model.students import Student
 from autograder.scoring import scorer
 from autograder.scoring.review_keys import handle
-from autograder.web import names
+from autograder.web import names, sections
 from autograder.web.access import STAFF, allow
 from autograder.web.class_summary import class_summary
 from autograder.web.request_context import Page, assignment, book, names_hidden, shown_name
@@ -24,7 +25,7 @@ def students() -> str:
         "late": ("Late", summary.late),
         "in_doubt": ("In doubt", summary.in_doubt),
     }
-    everyone = runs.ungraded_first(book(), assignment().name)
+    everyone = sections.only(runs.ungraded_first(book(), assignment().name), lambda row: row[0])
     if names_hidden():
         everyone.sort(key=lambda row: (row[2], handle(row[0])))
     found = [student for student, _, _ in everyone]
@@ -51,5 +52,5 @@ def _matching(wanted: str) -> set[str]:
         each.id
         for each in everyone
         if names.is_found(wanted, Student(shown_name(each.id, "")) if names_hidden() else each)
-        or names.words(wanted) == names.words(each.section) != ()
+        or any(names.words(wanted) == names.words(own) != () for own in named_in(each.section))
     }

@@ -12,6 +12,7 @@ from autograder.model.late_policy import due_date
 from autograder.model.records import Assignment
 from autograder.model.schedule import show_time
 from autograder.scoring.schedule import Timetable
+from autograder.web import lti_grades, sections
 from autograder.web.access import STAFF, allow, ta_name
 from autograder.web.class_summary import ClassSummary, class_summary
 from autograder.web.request_context import book
@@ -63,6 +64,8 @@ def _glance(assignment: Assignment, platform: Platform | None) -> Glance:
         to_mark = summary.work.share(ta_name()).left
     else:  # only what totals wait for, and nobody else was given
         to_mark = summary.work.share(NOBODY).written_left
+    shown = sections.ids(assignment.name)
+    asking = regrade_requests.waiting(book(), assignment.name)
     return Glance(
         assignment,
         summary,
@@ -70,6 +73,6 @@ def _glance(assignment: Assignment, platform: Platform | None) -> Glance:
         show_time(timetable.policy, due_date(timetable.policy)) if timetable.policy.due else "",
         to_mark,
         has_share,
-        len(regrade_requests.waiting(book(), assignment.name)),
-        lti_outbox.progress(book(), platform, assignment.name).troubled if platform else 0,
+        sum(shown is None or each.student in shown for each in asking),
+        lti_grades.troubled(platform, assignment) if platform else 0,
     )

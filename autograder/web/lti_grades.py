@@ -9,11 +9,13 @@ from flask.typing import ResponseReturnValue
 from autograder.gradebook import lti_outbox, lti_platforms
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.lti_platforms import Platform
+from autograder.model.records import Assignment
 from autograder.model.schedule import show_time
 from autograder.scoring import scorer
 from autograder.scoring.schedule import Timetable
 from autograder.service import lti_columns, lti_owed, lti_sending
 from autograder.service.lti_owed import Delivery
+from autograder.web import sections
 from autograder.web.access import STAFF, allow
 from autograder.web.request_context import Page, assignment, book, field, link
 
@@ -37,10 +39,9 @@ def listing() -> ResponseReturnValue:
     name, now = assignment().name, datetime.now(UTC)
     timetable, known = Timetable.load(book(), assignment()), lti_columns.known(book(), platform)
     columns = lti_columns.of_assignment(known, name)
-    everyone = lti_owed.people(book(), platform)
-    grades = lti_owed.grades(scorer.standings(book(), name), everyone, timetable, now)
+    grades = _grades(platform, assignment(), now)
     by_kind: dict[str, list[Delivery]] = {kind: [] for kind in KINDS}
-    for each in lti_owed.deliveries(book(), platform, grades, columns):
+    for each in _shown(lti_owed.deliveries(book(), platform, grades, columns)):
         by_kind[next(kind for kind, (_, fits) in KINDS.items() if fits(each))].append(each)
     only = request.args.get("only", "")
     shown = by_kind.get(only, [each for those in by_kind.values() for each in those])
@@ -87,6 +88,27 @@ def change() -> ResponseReturnValue:
         abort(400)
     lti_sending.try_now(book(), platform, name, again=action == "again")
     return redirect(link(".listing"), 303)
+
+
+def troubled(platform: Platform, of: Assignment) -> int:
+    """How many of the students who are shown have a grade that needs a look."""
+    count = lti_outbox.progress(book(), platform, of.name).troubled
+    if not (count and sections.chosen()):
+        return count
+    columns = lti_columns.of_assignment(lti_columns.known(book(), platform), of.name)
+    grades = _grades(platform, of, datetime.now(UTC))
+    found = _shown(lti_owed.deliveries(book(), platform, grades, columns))
+    return len({each.grade.student.id for each in found if each.troubled})
+
+
+def _grades(platform: Platform, of: Assignment, now: datetime) -> list[lti_owed.Grade]:
+    everyone, timetable = lti_owed.people(book(), platform), Timetable.load(book(), of)
+    return lti_owed.grades(scorer.standings(book(), of.name), everyone, timetable, now)
+
+
+def _shown(found: list[Delivery]) -> list[Delivery]:
+    """It narrows deliveries and not grades, as a grade that is left out would pass for stray."""
+    return [each for each in found if sections.shows(each.grade.student)]
 
 
 def _platform() -> Platform:

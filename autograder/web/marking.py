@@ -35,7 +35,8 @@ def start() -> ResponseReturnValue:
 @views.get("/group")
 @allow(*STAFF)
 def group() -> ResponseReturnValue:
-    return GroupPage().show()
+    view = GroupPage()
+    return redirect(elsewhere) if (elsewhere := view.way_out()) else view.show()
 
 
 @views.post("/group")

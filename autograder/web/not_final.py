@@ -12,10 +12,10 @@ from autograder.gradebook.settled_doubts import Verdict
 from autograder.model.errors import Problem
 from autograder.model.points import number
 from autograder.model.records import Why
-from autograder.scoring import finality, keep_marks_with_work, ledger, scorer
+from autograder.scoring import finality, keep_marks_with_work, ledger
 from autograder.scoring.review_keys import version
 from autograder.scoring.standing import Reason, Standing
-from autograder.web import edits, request_context
+from autograder.web import edits, request_context, sections
 from autograder.web.access import STAFF, allow, ta_name
 from autograder.web.request_context import assignment, book, field, link
 
@@ -39,7 +39,7 @@ CHOICES = {
 @views.get("/doubts")
 @allow(*STAFF)
 def doubts(problem: Problem | None = None) -> ResponseReturnValue:
-    standings = scorer.standings(book(), assignment().name)
+    standings = sections.standings()
     waiting = finality.by_reason(standings)
     stranded = {r.question for _, reasons in waiting.get(Why.STRANDED, ()) for r in reasons}
     html = render_template(
@@ -77,7 +77,7 @@ def _give_verdict() -> Edit:
         raise Problem("Tick the students that this is for.")
     named = [
         (standing, reason)
-        for standing in scorer.standings(book(), assignment().name)
+        for standing in sections.standings()
         for reason in standing.doubts
         if reason.key and _box(standing, reason) in chosen
     ]
@@ -95,6 +95,7 @@ def _give_verdict() -> Edit:
 
 
 def _give_points() -> Edit:
+    _check_whole_class()
     listed = found_questions.load(book(), assignment().name)
     found = next((each for each in listed if each.id == field("question")), None) or abort(400)
     if number(found.points) != field("seen"):
@@ -105,6 +106,7 @@ def _give_points() -> Edit:
 
 
 def _move_marks() -> Edit:
+    _check_whole_class()
     source, questions = field("question"), {each.id: each for each in assignment().questions}
     if source in questions or _marks_version(source) != field("seen"):
         raise Conflict("Those marks have changed since. Look again.")
@@ -113,6 +115,11 @@ def _move_marks() -> Edit:
     if field("to") not in questions:
         raise Problem("Choose the question that the marks are for.")
     return keep_marks_with_work.move_marks(book(), assignment(), source, questions[field("to")])
+
+
+def _check_whole_class() -> None:
+    if sections.chosen():
+        raise Problem("That is for the whole class. Show all sections first.")
 
 
 def _box(standing: Standing, reason: Reason) -> str:

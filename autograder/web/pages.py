@@ -9,7 +9,7 @@ from autograder.model.students import Entry, Student
 from autograder.reports import markup, student_report
 from autograder.reports.publish import run_of
 from autograder.scoring import scorer
-from autograder.web import edits, groups, names, request_context
+from autograder.web import edits, groups, names, request_context, sections
 from autograder.web.access import INERT, STAFF, allow, ta_name
 from autograder.web.class_summary import class_summary
 from autograder.web.request_context import Page, assignment, book, names_hidden, shown_name
@@ -26,7 +26,7 @@ def overview() -> str:
         work=summary.work,
         rows=summary.work.rows,
         me=ta_name(),
-        waiting=len(runs.pending(book(), assignment().name)),
+        waiting=len(runs.pending(book(), assignment().name, sections.listed())),
         enrolled=summary.enrolled,
         late=len(summary.late),
     )
@@ -36,7 +36,7 @@ def overview() -> str:
 @allow(*STAFF)
 def question() -> str:
     asked = request_context.question()
-    found = groups.of_question(book(), assignment().name, asked)
+    found = _groups(asked)
     page = Page(found, 40)
     rubric = marks.rubrics(book(), assignment()).get(asked.id, ())
     rows = [
@@ -56,7 +56,7 @@ def question() -> str:
 @allow(*STAFF)
 def gallery() -> str:
     asked = request_context.question()
-    found = groups.of_question(book(), assignment().name, asked)
+    found = _groups(asked)
     shown, tiles = max(1, request.args.get("figure", 1, int)), []
     for group in found:
         alike: dict[tuple[str, ...], list[groups.Member]] = {}
@@ -73,6 +73,10 @@ def gallery() -> str:
     return render_template(
         "gallery.html", question=asked, page=page, shown=shown, score=score, **_tabs(found)
     )
+
+
+def _groups(asked: Question) -> list[groups.Group]:
+    return groups.narrowed(groups.of_question(book(), assignment().name, asked), sections.ids())
 
 
 def _tabs(found: list[groups.Group]) -> dict[str, object]:

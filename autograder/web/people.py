@@ -7,7 +7,7 @@ from autograder.gradebook import accounts
 from autograder.gradebook.accounts import Account, Role
 from autograder.gradebook.database import transaction
 from autograder.service import address, links
-from autograder.web import access, lti_roster
+from autograder.web import access, lti_roster, sections
 from autograder.web.request_context import Page, book, field
 from autograder.web.sign_in import start_session
 
@@ -19,6 +19,8 @@ views = Blueprint("people", __name__, url_prefix="/people")
 def listing() -> str:
     words = request.args.get("q", "").casefold().split()
     found = [each for each in accounts.everyone(book()) if all(w in _text(each) for w in words)]
+    if sections.chosen():
+        found = [e for e in found if e.student and not e.is_staff and sections.shows(e.student)]
     found.sort(key=lambda each: (not each.is_staff, each.label.casefold()))
     return render_template("people.html", page=Page(found, 100), lms=lti_roster.for_people_page())
 

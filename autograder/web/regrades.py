@@ -14,7 +14,7 @@ from autograder.model.points import number
 from autograder.reports import student_report
 from autograder.scoring import ledger, scorer
 from autograder.scoring.review_keys import ALONE, ReviewKey, version
-from autograder.web import edits, request_context
+from autograder.web import edits, request_context, sections
 from autograder.web.access import STAFF, allow, ta_name
 from autograder.web.request_context import Page, assignment, book, field, link
 
@@ -90,8 +90,11 @@ class RequestPage:
 @views.get("/regrades")
 @allow(*STAFF)
 def listing() -> str:
-    waiting = regrade_requests.waiting(book(), assignment().name)
-    page = Page(waiting + regrade_requests.answered(book(), assignment().name), 50)
+    waiting, answered = (
+        sections.only(listed(book(), assignment().name), lambda asked: asked.student)
+        for listed in (regrade_requests.waiting, regrade_requests.answered)
+    )
+    page = Page(waiting + answered, 50)
     titles = {question.id: question.title for question in assignment().questions}
     return render_template(
         "regrades.html", page=page, waiting=len(waiting), titles=titles, name_of=name_of

@@ -13,6 +13,8 @@ from flask import Flask, g, has_request_context, request
 from autograder.gradebook import accounts, assignments, shares
 from autograder.model import sections
 from autograder.model.students import Student
+from autograder.scoring import scorer
+from autograder.scoring.standing import Standing
 from autograder.web.request_context import assignment, book
 
 T = TypeVar("T")
@@ -45,10 +47,20 @@ def ids(assignment_name: str = "") -> frozenset[str] | None:
     return frozenset(student for student, own in listed if section in sections.named_in(own))
 
 
+def listed() -> list[str] | None:
+    """`ids` in order, as the gradebook's queries take them."""
+    return None if (shown := ids()) is None else sorted(shown)
+
+
 def only(rows: Iterable[T], student_id: Callable[[T], str]) -> list[T]:
     """The rows about this assignment's students who are shown."""
     shown = ids()
     return [row for row in rows if shown is None or student_id(row) in shown]
+
+
+def standings() -> list[Standing]:
+    """Those of this assignment's students who are shown."""
+    return scorer.standings(book(), assignment().name, listed())
 
 
 def install(app: Flask) -> None:

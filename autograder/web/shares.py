@@ -14,10 +14,11 @@ from autograder.gradebook.database import transaction
 from autograder.gradebook.shares import Plan, SharedBy
 from autograder.model.errors import Problem
 from autograder.scoring.review_keys import version
+from autograder.web import sections
 from autograder.web.access import STAFF, account, allow, keyring
 from autograder.web.class_summary import class_summary
 from autograder.web.request_context import assignment, book, field, link
-from autograder.web.workload import Workload
+from autograder.web.workload import Workload, workload
 
 views = Blueprint("shares", __name__, url_prefix="/a/<name>")
 
@@ -41,7 +42,7 @@ def listing(problem: Problem | None = None) -> ResponseReturnValue:
     html = render_template(
         "shares.html",
         work=work,
-        subjects=_subjects(work),
+        subjects=_subjects(_whole_class()),
         staff=_staff(work.plan),
         may_share=account().role == Role.INSTRUCTOR,
         seen=version(work.plan),
@@ -54,7 +55,7 @@ def listing(problem: Problem | None = None) -> ResponseReturnValue:
 @allow(Role.INSTRUCTOR)
 def share_out() -> ResponseReturnValue:
     by = next((each for each in SharedBy if each == field("by")), None) or abort(400)
-    subjects = _subjects(class_summary(book(), assignment()).work)[by]
+    subjects = _subjects(_whole_class())[by]
     try:
         with transaction(book()):
             before = shares.load(book(), assignment().name)
@@ -71,6 +72,12 @@ def share_out() -> ResponseReturnValue:
         return listing(problem)
     flash(f"Marking is shared by {by}." if markers else "Marking is not shared out.")
     return redirect(link(".listing"), 303)
+
+
+def _whole_class() -> Workload:
+    if sections.chosen():
+        return workload(book(), assignment())
+    return class_summary(book(), assignment()).work
 
 
 def _subjects(work: Workload) -> dict[SharedBy, list[Subject]]:

@@ -1,6 +1,6 @@
 """What each TA has to mark, and how far they are."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from autograder.gradebook import shares
@@ -70,7 +70,9 @@ class Workload(NamedTuple):
         return rest if (rest := self.share(NOBODY)).left else self.whole
 
 
-def workload(book: Gradebook, assignment: Assignment) -> Workload:
+def workload(
+    book: Gradebook, assignment: Assignment, shown: Container[str] | None = None
+) -> Workload:
     plan = shares.load(book, assignment.name)
     markers = shares.markers_of_students(book, assignment.name, plan)
-    return Workload(plan, groups.progress(book, assignment, markers))
+    return Workload(plan, groups.progress(book, assignment, markers, shown))
