@@ -76,6 +76,8 @@ def links(
             say("The course has no students yet. Give --roster.")
         if not is_public(issued.url):
             say(f"They lead to {issued.url}, on this machine only. For a class, give --url.")
+    for notice in issued.notices:
+        say(notice)
     _list("Revoked, until you give --renew", issued.revoked)
     _list("Not on the roster, but can sign in until you give --revoke", issued.unlisted)
 

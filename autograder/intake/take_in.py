@@ -12,6 +12,7 @@ from autograder.intake.changed_ids import following_students
 from autograder.intake.enrolment import few, noting_groups, settle
 from autograder.intake.fit import Judge
 from autograder.intake.layout import Finder, clashing
+from autograder.intake.roster_notices import about_new_unused_columns
 from autograder.intake.sources import CLUTTER_REASON
 from autograder.intake.store import Store
 from autograder.lms.attempts import text_name
@@ -50,7 +51,8 @@ def take_in(
     own. With `scripts`, `.py` files are submissions.
     """
     policy = late_policy.read_policy(assignment.late)
-    listed = read_roster(roster).distinct if roster else None
+    given = read_roster(roster) if roster else None
+    listed = given.distinct if given else None
     words = Vocabulary(assignment.name, [other.name for other in others], assignment.notebooks)
     refusals = course_roster.inherit(book, assignment, words) if listed is None else []
     store = Store(book, Judge(assignment, others), words, clashing(paths), scripts)
@@ -75,6 +77,7 @@ def take_in(
         store.judge_again()
         for origin, here in strays.items():
             submissions.save_strays(book, assignment.name, origin, here)
+        unused = about_new_unused_columns(book, given) if given else []
         if listed is not None:
             listed = _keeping_drafts(listed, people.roster(book, assignment.name))
             people.save_roster(book, assignment.name, listed)
@@ -89,7 +92,7 @@ def take_in(
     notices += refusals
     notices += _about_groups(entries)
     told = [*store.notices, *notices, *_about_lateness(policy, entries), *_told(all_strays)]
-    return Intake(found, changed, all_strays, tuple(told), tuple(also))
+    return Intake(found, changed, all_strays, (*unused, *told), tuple(also))
 
 
 def _enrol(book: Gradebook, name: str, words: Vocabulary) -> tuple[list[Entry], list[str], int]:

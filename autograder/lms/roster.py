@@ -8,9 +8,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from autograder.lms.registry import IMPORTERS
+from autograder.lms.section_lists import read_sections
 from autograder.lms.sheet import Sheet, letters, read_sheet
 from autograder.model.errors import WrongCall
 from autograder.model.late_policy import read_extension
+from autograder.model.sections import joined
 from autograder.model.students import DueDate, Student
 from autograder.model.times import read_time
 
@@ -28,7 +30,7 @@ HEADINGS = {
     "first": r"(first|given|fore)names?|first",
     "last": r"(last|family|sur)name|last",
     "group": r"(group|team)(name)?|gruppe|groupe|grupo|gruppo|groep|grupp",
-    "section": r"(course|class|lab|discussion|tutorial)?sections?(name|number|no|code)?",
+    "section": r"(course|class|lab|lecture|discussion|tutorial)?sections?(names?|number|no|code)?",
     "extension": r"ext(ension)?s?(days|hours|date|until)?|extended(due(date)?|until|to)",
     "handed_in": r"lastmodifiedsubmission|(submitted|handedin)(at|on)|submission(time|date)",
     "due": r"due(date|at|on|by)?|deadline",
@@ -57,7 +59,7 @@ class Roster:
 
 def read_roster(path: Path, *, people_only: bool = False) -> Roster:
     """With `people_only`, extensions, due dates and times are left unread."""
-    sheet = read_sheet(path, lambda row: len(set(map(_kind, row)) - {None}))
+    sheet = read_sheet(path, lambda row: len(set(map(kind_of, row)) - {None}))
     columns = _columns(sheet)
     if people_only:
         columns = {k: c for k, c in columns.items() if k not in TIME_KINDS}
@@ -70,7 +72,7 @@ def read_roster(path: Path, *, people_only: bool = False) -> Roster:
             raise sheet.fault(row, str(error)) from error
     if not students:
         raise WrongCall(f"{path} lists no students.")
-    students = _with_all_sections(students)
+    students = _with_all_sections(students, from_canvas="canvas" in columns)
     _check_distinct(sheet, students)
     if "due" in columns:
         listed = any(lms.lists_every_due_date for name, lms in IMPORTERS.items() if name in columns)
@@ -78,13 +80,14 @@ def read_roster(path: Path, *, people_only: bool = False) -> Roster:
     return Roster(sheet, columns, students)
 
 
-def _with_all_sections(students: dict[int, Student]) -> dict[int, Student]:
+def _with_all_sections(students: dict[int, Student], from_canvas: bool) -> dict[int, Student]:
     """Each row of a student who is listed once for each section names them all."""
+    named = read_sections((each.section for each in students.values()), from_canvas=from_canvas)
     sections: dict[str, set[str]] = {}
     for student in students.values():
-        sections.setdefault(student.id, set()).add(student.section)
+        sections.setdefault(student.id, set()).update(named[student.section])
     return {
-        row: replace(student, section=" and ".join(sorted(sections[student.id] - {""})))
+        row: replace(student, section=joined(sections[student.id]))
         for row, student in students.items()
     }
 
@@ -113,7 +116,7 @@ def _with_usual_due_date(
     }
 
 
-def _kind(heading: str) -> str | None:
+def kind_of(heading: str) -> str | None:
     match = HEADING.fullmatch(letters(heading))
     return match.lastgroup if match else None
 
@@ -121,7 +124,7 @@ def _kind(heading: str) -> str | None:
 def _columns(sheet: Sheet) -> dict[str, int]:
     columns: dict[str, int] = {}
     for column, heading in enumerate(sheet.header):
-        if kind := _kind(heading):
+        if kind := kind_of(heading):
             first = columns.setdefault(kind, column)
             twice = first != column and letters(sheet.header[first]) == letters(heading)
             if twice and kind != "section":  # no grade depends on that one
@@ -167,7 +170,7 @@ def _student(sheet: Sheet, row: int, columns: dict[str, int], people_only: bool)
         handed_in=read_time(cells["handed_in"]) if "handed_in" in cells else None,
         due=DueDate(read_time(cells["due"]), None) if "due" in cells else None,
         draft=next((draft for draft in drafts if draft is not None), None),
-        section=" ".join(cells.get("section", "").split()),
+        section=re.sub(r"^(\d+)\.0$", r"\1", cells.get("section", "")),  # as pandas saves 3
     )
 
 

@@ -12,6 +12,7 @@ from autograder.gradebook import accounts, lti_platforms, people, settings
 from autograder.gradebook.accounts import Account, Role
 from autograder.gradebook.database import FILE_NAME, Gradebook, open_gradebook, transaction
 from autograder.intake import course_roster
+from autograder.intake.roster_notices import about_new_unused_columns
 from autograder.lms.roster import read_roster
 from autograder.model.errors import WrongCall
 from autograder.model.files import write_whole
@@ -40,6 +41,7 @@ class Issued(NamedTuple):
     written: list[Account]
     revoked: list[Account]  # now or earlier
     unlisted: list[Account]  # not on this roster, though their links work
+    notices: Sequence[str] = ()  # about the roster
 
 
 def issue_links(out: Path, wanted: Wanted) -> Issued:
@@ -48,7 +50,8 @@ def issue_links(out: Path, wanted: Wanted) -> Issued:
     A stored key cannot be read back. So a person keeps the key that the file already holds for
     them, or else gets a further one.
     """
-    listed = read_roster(wanted.roster, people_only=True).distinct if wanted.roster else []
+    roster = read_roster(wanted.roster, people_only=True) if wanted.roster else None
+    listed = roster.distinct if roster else []
     url = address.checked(wanted.url) if wanted.url else ""
     if wanted.to:
         _check_place(wanted.to, out, wanted.roster)
@@ -83,7 +86,9 @@ def issue_links(out: Path, wanted: Wanted) -> Issued:
         demo = course_accounts.demo_accounts(book)
         ended = [each for each in accounts.everyone(book) if each.revoked and each.id not in demo]
         gone = {each.id for each in ended} | demo
-        return Issued(url, written, ended, [each for each in unlisted if each.id not in gone])
+        unlisted = [each for each in unlisted if each.id not in gone]
+        notices = about_new_unused_columns(book, roster) if roster else []
+        return Issued(url, written, ended, unlisted, notices)
 
 
 def renew(book: Gradebook, account: Account, *, by: Account) -> tuple[Account, str]:

@@ -14,6 +14,7 @@ from autograder.gradebook.accounts import Role
 from autograder.gradebook.lti_platforms import Platform
 from autograder.gradebook.lti_users import Member
 from autograder.lms.lti.services import BadReply, Refused, ServiceClient
+from autograder.model.sections import joined
 
 __all__ = ["CUSTOM_PARAMETERS", "SCOPE", "Member", "from_launch", "read_all", "role_of"]
 
@@ -126,7 +127,7 @@ def _member(described: Mapping[str, Any], custom: Mapping[str, Any]) -> Member:
     )
     with suppress(msgspec.DecodeError):
         names = msgspec.json.decode(_text(custom.get("canvas_sections")), type=list[str])
-        member = replace(member, section=" and ".join(sorted(names)))
+        member = replace(member, section=joined(names))
     return member
 
 
