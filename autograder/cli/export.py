@@ -20,6 +20,7 @@ from autograder.cli import options
     help="The LMS's own export, which gives the students' ids and the grade column.",
 )
 @click.option("--column", metavar="HEADING", help="The template's column, if that is not clear.")
+@click.option("--section", metavar="NAME", help="Only this section, or with - those in none.")
 @click.option(
     "--scale/--no-scale",
     default=None,
@@ -37,6 +38,7 @@ def export(
     out: Path,
     template: Path | None,
     column: str | None,
+    section: str | None,
     scale: bool | None,
     to: Path,
 ) -> None:
@@ -46,5 +48,7 @@ def export(
 
     if not template and scale is not None:
         raise click.UsageError("--scale and --no-scale need --template, which gives the maximum.")
+    if section is not None and not section.strip():
+        raise click.UsageError("--section is empty. Name a section, or give - for those in none.")
     given = Template(template, scale) if template else None
-    export_and_sum_up(assignment, lms, out, given, to, column)
+    export_and_sum_up(assignment, lms, out, given, to, column, section or "")

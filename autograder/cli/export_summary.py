@@ -21,9 +21,10 @@ def export_and_sum_up(
     template: grade_export.Template | None,
     to: Path,
     column: str | None,
+    section: str = "",
 ) -> None:
     standings, had_test_student, zip_path, result, written = export_grades(
-        name, lms, out, template, to, column
+        name, lms, out, template, to, column, section
     )
     if had_test_student:
         say("Canvas's Test Student is left out.")

@@ -19,6 +19,7 @@ from autograder.model import late_policy
 from autograder.model.errors import WrongCall
 from autograder.model.points import DIGITS, number
 from autograder.model.records import Assignment
+from autograder.model.sections import is_in
 from autograder.model.students import Student
 from autograder.scoring import late_penalty
 from autograder.scoring.standing import Standing
@@ -40,7 +41,7 @@ class GradeFile:
     notices: list[str] = field(default_factory=list)
 
 
-def write_new(lms: str, title: str, standings: Sequence[Standing]) -> GradeFile:
+def write_new(lms: str, title: str, standings: Sequence[Standing], section: str = "") -> GradeFile:
     most = standings[0].possible
     possible = number(most)
     form, result = IMPORTERS[lms], GradeFile()
@@ -49,6 +50,8 @@ def write_new(lms: str, title: str, standings: Sequence[Standing]) -> GradeFile:
     ]
     refused = form.refused([standing.entry.student for standing in standings])
     for standing in standings:
+        if not is_in(section, standing.entry.student.section):
+            continue
         if not standing.final:
             continue
         why = refused.get(standing.entry.student.id) or _skipped(form, standing.total, most)
@@ -73,6 +76,7 @@ def fill_template(
     standings: Sequence[Standing],
     template: Template,
     column_name: str | None,
+    section: str = "",
 ) -> GradeFile:
     """Only our column, for those who get a grade: the rest of a template may be out of date."""
     form, (path, scale) = IMPORTERS[lms], template
@@ -108,6 +112,8 @@ def fill_template(
     group_names = {student.group for student in listed if student.group}
     for place, standing in enumerate(standings):
         found, student = matches.get(place), standing.entry.student
+        if not is_in(section, student.section):  # all were matched, so that none takes their row
+            continue
         if standing.total is None or not standing.final:
             continue
         if found is None and (why := form.why_unmatched(student, group_names)):

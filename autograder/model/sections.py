@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from autograder.model.errors import WrongCall
+
 NO_SECTION = "-"  # chooses those who have none. A roster reads it as blank, so it is no name
 SEPARATOR = "; "
 
@@ -16,6 +18,25 @@ def joined(names: Iterable[str]) -> str:
 def named_in(text: str) -> list[str]:
     """Each choice that finds a student with this `Student.section`."""
     return text.split(SEPARATOR) if text else [NO_SECTION]
+
+
+def is_in(section: str, text: str) -> bool:
+    """Whether a choice finds a student with this `Student.section`. An empty one finds all."""
+    return not section or section in named_in(text)
+
+
+def find(typed: str, texts: Iterable[str]) -> str:
+    """The section of a class that was meant, whatever its case and spacing."""
+    if not typed:
+        return ""
+    offered, wanted = choices(texts), " ".join(typed.split())
+    alike = [each for each in offered if each.casefold() == wanted.casefold()]
+    if alike:
+        return wanted if wanted in alike else alike[0]
+    if not offered:
+        raise WrongCall("No student has a section. Give `grade --roster` a Section column.")
+    names = ", ".join(f"'{each}'" for each in offered)
+    raise WrongCall(f"Nobody is in the section '{wanted}'. There are: {names}.")
 
 
 def choices(texts: Iterable[str]) -> list[str]:

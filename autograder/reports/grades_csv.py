@@ -13,7 +13,7 @@ COLUMNS = (
     *("student", "name", "status", "auto", "auto_possible", "total", "possible", "notes"),
     "late_penalty",
 )
-LAST = "not_final"
+LAST = ("not_final", "section")
 
 
 _spell = lru_cache(maxsize=4096)(number)
@@ -21,8 +21,8 @@ _spell = lru_cache(maxsize=4096)(number)
 
 def grades_csv(assignment: Assignment, rows: Iterable[str]) -> bytes:
     questions = (question.id for question in assignment.questions)
-    headings = (f"{q} (question)" if q in (*COLUMNS, LAST) else as_text(q) for q in questions)
-    return "".join([csv_line([*COLUMNS, *headings, LAST]), *rows]).encode()
+    headings = (f"{q} (question)" if q in (*COLUMNS, *LAST) else as_text(q) for q in questions)
+    return "".join([csv_line([*COLUMNS, *headings, *LAST]), *rows]).encode()
 
 
 def csv_row(assignment: Assignment, standing: Standing) -> str:
@@ -37,6 +37,7 @@ def csv_row(assignment: Assignment, standing: Standing) -> str:
             _spell(standing.penalty),
             *(_spell(standing.scores.get(question.id)) for question in assignment.questions),
             "withheld" if standing.withheld else " ".join(sorted({d.why for d in standing.doubts})),
+            as_text(standing.entry.student.section),
         ]
     )
 

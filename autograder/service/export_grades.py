@@ -9,6 +9,7 @@ from autograder.lms import feedback_zip, grade_export
 from autograder.lms.attempts import FEEDBACK_ZIP
 from autograder.lms.canvas import is_test_student
 from autograder.lms.registry import IMPORTERS
+from autograder.model import sections
 from autograder.model.errors import WrongCall
 from autograder.model.files import write_whole
 from autograder.reports.publish import publish
@@ -31,6 +32,7 @@ def export_grades(
     template: grade_export.Template | None,
     to: Path,
     column: str | None,
+    section: str = "",
 ) -> Exported:
     if to.suffix.lower() in (".xlsx", ".zip", ".ipynb") or to.name.startswith(FILE_NAME):
         raise WrongCall(f"{to}: the grades are written as CSV, so name the file .csv.")
@@ -45,10 +47,13 @@ def export_grades(
             standings = [each for each in everyone if not is_test_student(each.entry.student)]
             if not standings:
                 return Exported([], True, zip_path)
+            section = sections.find(section, (each.entry.student.section for each in standings))
             if template:
-                result = grade_export.fill_template(lms, assignment, standings, template, column)
+                result = grade_export.fill_template(
+                    lms, assignment, standings, template, column, section
+                )
             else:
-                result = grade_export.write_new(lms, column or assignment.title, standings)
+                result = grade_export.write_new(lms, column or assignment.title, standings, section)
             write_whole(to, result.content, private=True)
             ledger.note_sent(book, name, result.sent)
             if result.sent and (platform := lti_platforms.linked(book)):
@@ -61,4 +66,5 @@ def export_grades(
                     )
             finally:
                 book.commit()  # the grade file is out, even if the zip fails
-    return Exported(standings, len(standings) < len(everyone), zip_path, result, written)
+    own = [each for each in standings if sections.is_in(section, each.entry.student.section)]
+    return Exported(own, len(standings) < len(everyone), zip_path, result, written)

@@ -36,7 +36,7 @@ def chosen() -> str:
 
 
 def shows(student: Student) -> bool:
-    return not chosen() or chosen() in sections.named_in(student.section)
+    return sections.is_in(chosen(), student.section)
 
 
 def ids(assignment_name: str = "") -> frozenset[str] | None:
@@ -44,7 +44,7 @@ def ids(assignment_name: str = "") -> frozenset[str] | None:
     if not (section := chosen()):
         return None
     listed = _of_class(assignment_name or assignment().name).items()
-    return frozenset(student for student, own in listed if section in sections.named_in(own))
+    return frozenset(student for student, own in listed if sections.is_in(section, own))
 
 
 def listed() -> list[str] | None:
@@ -93,7 +93,7 @@ def _picker() -> Picker:
     else:
         texts = {own for name in assignments.names(book()) for own in _of_class(name).values()}
         texts |= {each.student.section for each in accounts.everyone(book()) if each.student}
-    known = not chosen() or any(chosen() in sections.named_in(text) for text in texts)
+    known = not chosen() or any(sections.is_in(chosen(), text) for text in texts)
     choices = sections.choices(texts)
     if chosen() and chosen() not in choices:
         choices.append(chosen())
