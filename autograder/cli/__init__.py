@@ -11,7 +11,7 @@ from autograder import __version__
 from autograder.model.errors import Problem
 
 COMMANDS = (
-    *("demo", "grade", "review", "serve", "links", "lti", "export", "backup"),
+    *("demo", "grade", "review", "serve", "links", "lti", "export", "similarity", "backup"),
     *("verify", "build", "init", "new", "doctor"),
 )
 

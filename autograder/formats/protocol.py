@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from msgspec import field
 
 from autograder.model.limits import Limits
-from autograder.model.records import Assignment, Notebook, Question, Record, Run
+from autograder.model.records import Assignment, Cell, Notebook, Question, Record, Run
 from autograder.notebooks.plot_cells import with_plot_name
 
 if TYPE_CHECKING:
@@ -74,6 +74,11 @@ class LoadedAssignment(Record, frozen=True):
         """All of the author's code that grading runs. A bundle installs what it imports."""
         modules = (text for path, text in self.data.items() if path.endswith(".py"))
         return [*self.sources, *(text.decode("utf-8-sig", "replace") for text in modules)]
+
+    @property
+    def given_cells(self) -> tuple[Cell, ...]:
+        """Those of the starter, where it is known."""
+        return ()
 
     @property
     def required(self) -> list[str]:

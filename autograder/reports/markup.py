@@ -154,6 +154,10 @@ def code(source: str) -> Markup:
     return Markup(f'<pre class="code">{"".join(map(_highlighted, _lexed_apart(source)))}</pre>')
 
 
+def code_line(line: str) -> Markup:
+    return Markup(_highlighted(line))
+
+
 def marked_code(source: str, marked: Collection[int]) -> Markup:
     """Numbered from 1, with these lines marked. Far from any of them, lines are left out."""
     rows = []

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from autograder.formats.loading import others
 from autograder.formats.protocol import Job, LoadedAssignment
-from autograder.gradebook import assignments, found_questions, people, runs, submissions
+from autograder.gradebook import assignments, found_questions, people, runs, starters, submissions
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.intake.choose_notebook import Work
@@ -192,6 +192,7 @@ def _register(
             elif loaded.keeps_every_test(before):
                 assignments.adopt_first_format(book, name, runs.AWAITING + prints.checks)
         assignments.save(book, assignment, prints)
+        starters.save(book, name, loaded.given_cells)
         if regrade:
             runs.retire_outdated(book, name, prints)
         seconds = loaded.limits.cell_seconds

@@ -37,6 +37,7 @@ from autograder.web import (
     sections,
     shares,
     sign_in,
+    similarity,
     student_decisions,
     student_grade,
     student_pages,
@@ -73,7 +74,7 @@ def create_app(
     access.guard(app, keyring, url)
     sections.install(app)
     app.register_blueprint(sign_in.views)
-    for module in (home, hand_ins, shares):
+    for module in (home, hand_ins, similarity, shares):
         app.register_blueprint(module.views)
     if course:
         app.register_blueprint(people.views)

@@ -46,6 +46,10 @@ ROUTES = {
     "pages.gallery": (STAFF, "/a/tiny/gallery?question=double"),
     "pages.figure": (STAFF, "/figure/none"),
     "hand_ins.students": (STAFF, "/a/tiny/students"),
+    "similarity.listing": (STAFF, "/a/tiny/similarity"),
+    "similarity.compare": (STAFF, "/a/tiny/similarity"),
+    "similarity.download": (STAFF, "/a/tiny/similarity.csv"),
+    "similarity.pair": (STAFF, "/a/tiny/similarity/pair?pair=none"),
     "shares.listing": (STAFF, "/a/tiny/shares"),
     "shares.share_out": (INSTRUCTOR, "/a/tiny/shares"),
     "pages.notebook": (STAFF, "/a/tiny/notebook?student={handle}"),
@@ -82,7 +86,7 @@ ROUTES = {
 # These take what an LMS or this server has signed. A session opens none of them.
 SIGNED = ("lti_launch.login", "lti_launch.launch", "lti_choose.choose", "lti_register.register")
 # These find nothing at that address, even for those who are let in.
-EMPTY = {"pages.figure"}
+EMPTY = {"similarity.download", "similarity.pair", "pages.figure"}
 PRIVATE = ("Avery", "s1@example.edu", "only_hers")
 
 

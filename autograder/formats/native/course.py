@@ -13,7 +13,7 @@ from autograder.formats.native.multiple_choice import check_files, is_made_from_
 from autograder.formats.protocol import Grade, LoadedAssignment, file_digests
 from autograder.grading.answer_key import KnownAnswer
 from autograder.model.errors import WrongCall
-from autograder.model.records import Assignment
+from autograder.model.records import Assignment, Cell
 from autograder.notebooks.reader import read_notebook
 
 PUBLIC, HIDDEN = "assignments", "solutions"
@@ -24,6 +24,12 @@ class NativeAssignment(LoadedAssignment, frozen=True, tag="Package"):  # the tag
     answers: tuple[KnownAnswer, ...]
     files: dict[str, bytes]  # by their path in the course; all but masters, starters and answers
     is_public_part: bool = False
+    starter: tuple[Cell, ...] = ()
+
+    @property
+    def given_cells(self) -> tuple[Cell, ...]:
+        text = (Cell("markdown", source) for source in self.master.given_text)
+        return (*self.starter, *text, *(Cell("code", source) for source in self.master.given_code))
 
     @property
     def sources(self) -> list[str]:
@@ -122,6 +128,7 @@ def load_native(root: Path, name: str, master: Master | None = None) -> NativeAs
     master = master or read_master(root, name)
     settings = read_course_config(root, name)
     starter = starter_path(root, name)
+    handed_out = read_notebook(starter.read_bytes(), str(starter)) if starter.exists() else None
     ids = [question.id for question in master.questions]
     answers = tuple(
         replace(answer, place=answer.place.removeprefix(f"{root}/"))  # the same from any folder
@@ -138,9 +145,7 @@ def load_native(root: Path, name: str, master: Master | None = None) -> NativeAs
             master.questions,
             settings.otter,
             settings.ours.late,
-            read_notebook(starter.read_bytes(), str(starter)).code_digest
-            if starter.exists()
-            else "",
+            handed_out.code_digest if handed_out else "",
             hints=hints,
             schedule=settings.ours.schedule,
         ),
@@ -149,6 +154,7 @@ def load_native(root: Path, name: str, master: Master | None = None) -> NativeAs
         answers,
         {path.relative_to(root).as_posix(): path.read_bytes() for path in _files(root, master)}
         | check_files(master.choices),
+        starter=handed_out.cells if handed_out else (),
     )
 
 

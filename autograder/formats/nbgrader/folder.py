@@ -19,7 +19,7 @@ from autograder.formats.nbgrader.source import Source, read_source
 from autograder.formats.protocol import Grade, Job, LoadedAssignment, Samples, file_digests
 from autograder.model.errors import Problem
 from autograder.model.limits import MB, Limits
-from autograder.model.records import Assignment, Run
+from autograder.model.records import Assignment, Cell, Run
 from autograder.notebooks.code import statements
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.writer import to_file
@@ -37,6 +37,10 @@ class NbgraderAssignment(LoadedAssignment, frozen=True, tag=True):
     ignored_stderr: str = ""
 
     needs_notebook_file = stops_at_errors = True
+
+    @property
+    def given_cells(self) -> tuple[Cell, ...]:
+        return tuple(cell for each in self.notebooks for cell in each.blank.cells)
 
     @property
     def sources(self) -> list[str]:

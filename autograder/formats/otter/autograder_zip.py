@@ -25,7 +25,7 @@ from autograder.formats.otter.read_tests import (
 from autograder.formats.protocol import Grade, LoadedAssignment, file_digests
 from autograder.model.errors import Problem, WrongCall
 from autograder.model.limits import MB
-from autograder.model.records import Assignment, Question
+from autograder.model.records import Assignment, Cell, Question
 
 if TYPE_CHECKING:
     from autograder.formats.otter.read_master import OtterMaster
@@ -44,6 +44,7 @@ class OtterAssignment(LoadedAssignment, frozen=True, tag=True):
     plugins: tuple[Any, ...]
     requirements: str  # the text of the zip's environment files
     written: tuple[Question, ...] = ()  # manual questions, from the instructor's notebook
+    starter: tuple[Cell, ...] = ()
 
     accepts_scripts = needs_notebook_file = stops_at_errors = True
     is_of_a_course = False
@@ -57,6 +58,10 @@ class OtterAssignment(LoadedAssignment, frozen=True, tag=True):
     def unpriced_questions(self) -> tuple[Question, ...]:
         priced = {question.id for question in self.assignment.questions}
         return tuple(question for question in self.written if question.id not in priced)
+
+    @property
+    def given_cells(self) -> tuple[Cell, ...]:
+        return self.starter
 
     @property
     def sources(self) -> list[str]:
@@ -165,6 +170,7 @@ def load_zip(path: Path, ours: Settings = DEFAULTS, course: Path | None = None) 
         tuple(config.get("plugins") or ()),
         b"\n".join(members.get(n, b"") for n in ("environment.yml", "requirements.txt")).decode(),
         written,
+        tuple(Cell(c.cell_type, c.source) for c in master.made.student.cells) if master else (),
     )
 
 

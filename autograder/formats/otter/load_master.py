@@ -67,6 +67,7 @@ def load(root: Path, name: str) -> MasterAssignment:
         tuple(master.config["plugins"]),
         "\n".join(required),
         tuple(master.manual),
+        tuple(Cell(cell.cell_type, cell.source) for cell in master.made.student.cells),
         tuple(cell.source for cell in as_read(master.made.solution).cells if cell.kind == "code"),
         part,
     )

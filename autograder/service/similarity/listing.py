@@ -1,0 +1,108 @@
+"""Makes the list of alike pairs, keeps it for the staff pages, and writes similarity.csv."""
+
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+from msgspec.structs import replace
+
+from autograder.gradebook import assignments, comparisons, earlier_terms
+from autograder.gradebook.comparisons import Comparison, Side
+from autograder.gradebook.database import Gradebook, open_gradebook, transaction
+from autograder.model.files import write_whole
+from autograder.reports.grades_csv import as_text, csv_line
+from autograder.service.similarity import earlier, works
+from autograder.similarity.compare import compare
+from autograder.similarity.records import Pair
+
+FILE_NAME = "similarity.csv"
+COLUMNS = ("student_a", "student_b", "score", "questions")
+
+
+class Outcome(NamedTuple):
+    comparison: Comparison
+    terms: list[earlier_terms.Term]
+    path: Path
+    notices: list[str]
+
+
+def lock(out: Path, name: str) -> FileLock:
+    """Held while the class is compared."""
+    return FileLock(out / f".{name}.comparing")
+
+
+def compare_class(
+    out: Path, name: str, add: Sequence[Path] = (), forget: Sequence[str] = ()
+) -> Outcome:
+    """`add` and `forget` are earlier terms. No grade changes, and no student's code runs."""
+    with open_gradebook(out) as book:
+        assignment = assignments.load(book, name)
+        with lock(out, name):
+            read = [earlier.read_term(assignment, path) for path in add]
+            with transaction(book):
+                for called in forget:
+                    earlier.forget_term(book, name, called)
+                notices = [text for term in read for text in earlier.add_term(book, name, term)]
+            read.clear()
+
+            entries = works.members(book, name)
+            found = works.sources(book, name, entries)
+            basis, reader = works.basis(book, name, found), works.Reader(book, assignment, found)
+            pairs = tuple(compare(map(reader.work, found), reader.splitter.starter))
+            paired = {work for pair in pairs for work in (pair.a, pair.b)}
+            listed = [source for source in found if source.id in paired]
+            own = [source for source in found if not source.side.term]
+            sides = {source.id: source.side for source in listed}
+            comparison = Comparison(datetime.now(UTC), basis, len(own), pairs, sides)
+            comparisons.save(book, name, comparison, list(map(reader.work, listed)))
+            path = out / name / FILE_NAME
+            write_whole(path, as_csv(comparison), private=True)
+
+        if ungraded := sum(not source.run for source in own):
+            notices.append(f"Not graded yet, so compared without their mistakes: {ungraded:,}.")
+        if unread := sum(bool(e.submission and e.submission.problem) for e in entries):
+            notices.append(f"Not compared, as unreadable or for another assignment: {unread:,}.")
+        return Outcome(comparison, earlier_terms.terms(book, name), path, notices)
+
+
+def current(book: Gradebook, name: str) -> tuple[Comparison, bool] | None:
+    """The last list without those who have left the class, and whether it is out of date."""
+    if not (comparison := comparisons.load(book, name)):
+        return None
+    entries = works.members(book, name)
+    is_stale = comparison.basis != works.basis(book, name, works.sources(book, name, entries))
+    return _only(comparison, {entry.student.id for entry in entries}), is_stale
+
+
+def _only(comparison: Comparison, students: Collection[str]) -> Comparison:
+    sides = {
+        work: replace(side, authors=authors)
+        for work, side in comparison.sides.items()
+        if (authors := tuple(each for each in side.authors if side.term or each.id in students))
+    }
+    pairs = tuple(pair for pair in comparison.pairs if pair.a in sides and pair.b in sides)
+    return replace(comparison, pairs=pairs, sides=sides)
+
+
+def as_csv(comparison: Comparison) -> bytes:
+    rows = (
+        (
+            as_text(called(comparison.sides[pair.a])),
+            as_text(called(comparison.sides[pair.b])),
+            f"{pair.score:.1f}",
+            as_text(" ".join(questions_of(pair))),
+        )
+        for pair in comparison.pairs
+    )
+    return "".join(map(csv_line, [COLUMNS, *rows])).encode()
+
+
+def called(side: Side) -> str:
+    """A group goes by its first member."""
+    return f"{side.term}/{side.authors[0].id}" if side.term else side.authors[0].id
+
+
+def questions_of(pair: Pair) -> list[str]:
+    return [match.question or "(other)" for match in pair.matches]
