@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import msgspec
 
 from autograder.model.errors import Problem
-from autograder.model.late_policy import LatePolicy, read_policy
+from autograder.model.late_policy import LatePolicy, SlipDays, read_policy
 from autograder.model.limits import Limits
 from autograder.model.records import Record, Schedule
 from autograder.model.schedule import read_moment
@@ -27,10 +27,11 @@ class Settings(Record, frozen=True):
     opens: str | None = None
     release: str | None = None
     max_attempts: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] | None = None
+    slip_days: SlipDays | None = None
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(self.moment("opens"), self.moment("release"), self.max_attempts)
+        return Schedule(self.moment("opens"), self.moment("release"), self.max_attempts, self.slip_days)
 
     def moment(self, key: str) -> datetime | None:
         if not (text := (getattr(self, key) or "").strip()):
@@ -72,6 +73,11 @@ def read_config(*paths: Path) -> Config:
                     others.append(entry)
                 elif isinstance(entry, dict):
                     own = msgspec.convert(entry[PLUGIN], dict[str, Any])
+                    if path != paths[0] and "slip_days" in own:
+                        raise Problem(
+                            f"'slip_days' is for the whole term, so it belongs in {paths[0]}. "
+                            'To limit them here, put "max_slip_days" inside "late".'
+                        )
                     ours = _overlay(ours, own)
                     dated |= {key: path for key in DATES if key in own}
             settings = _settings(ours)
@@ -123,7 +129,7 @@ def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
 def _settings(ours: dict[str, Any]) -> Settings:
     check_keys(ours, Settings.__struct_fields__)
     check_keys(ours.get("limits", ()), Limits.__struct_fields__)
-    if misplaced := {*DATES, "max_attempts"} & set(ours.get("late", ())):
+    if misplaced := {*DATES, "max_attempts", "slip_days"} & set(ours.get("late", ())):
         raise Problem(f"'{min(misplaced)}' belongs beside \"late\", not inside it.")
     check_keys(ours.get("late", ()), LatePolicy.__struct_fields__)
     settings = msgspec.convert(ours, Settings)

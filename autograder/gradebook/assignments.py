@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from autograder.gradebook import found_questions
+from autograder.gradebook import found_questions, term
 from autograder.gradebook.database import Gradebook
 from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment
@@ -17,6 +17,10 @@ class Fingerprint(NamedTuple):
 
 
 def save(book: Gradebook, assignment: Assignment, fingerprint: Fingerprint) -> None:
+    # The term's budget is that of the config that was read last, if it names one or used to.
+    before = as_given(book, assignment.name) if assignment.name in names(book) else assignment
+    if (assignment.schedule.slip_days, before.schedule.slip_days) != (None, None):
+        term.save_budget(book, assignment.schedule.slip_days)
     book.execute(
         "INSERT INTO assignments VALUES (?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET "
         "spec = excluded.spec, fingerprint = excluded.fingerprint, tools = excluded.tools",

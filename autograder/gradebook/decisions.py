@@ -20,6 +20,7 @@ class Kind(StrEnum):
     SCORE = "score"  # `Points` for a student who has no gradable work
     WAIVED = "waived"  # YES: lateness costs the student nothing
     EXCUSED = "excused"  # YES: the student gets no grade
+    SLIP_DAYS = "slip_days"  # how many the student has beyond the budget, for the whole term
     RULING = "ruling"  # a `Ruling` on one question, for the class
 
 

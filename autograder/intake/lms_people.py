@@ -9,7 +9,7 @@ from autograder.gradebook import accounts
 from autograder.gradebook.accounts import Account
 from autograder.gradebook.database import Gradebook
 from autograder.lms.matching import Match
-from autograder.lms.same_person import agree, lti_ids, pair, sharing
+from autograder.model.same_person import agree, lti_ids, pair, sharing
 from autograder.model.students import Student
 
 

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from autograder.model.names import unaccented, words_of
+from autograder.model.same_person import INTERNAL
 from autograder.model.students import Student
-
-# An LMS's own numbers mean nothing outside it, so one may equal somebody else's student number.
-INTERNAL = frozenset({"canvas", "moodle", "brightspace"})
 
 GROUP_WORD = re.compile(
     r"\b(group|team|pair|squad|gruppe|groupe|grupo|gruppo|groep|[eé]quip[eo])(?![^\W\d])",
@@ -58,17 +57,12 @@ def match(students: Sequence[Student], listed: Sequence[Student]) -> dict[int, M
 @lru_cache(maxsize=8192)
 def squashed(name: str) -> str:
     """A name as Canvas puts it in a file name."""
-    return "".join(_words(name))
-
-
-def name_words(name: str) -> set[str]:
-    """Without order, letter case or accents."""
-    return set(_words(_plain(name)))
+    return "".join(words_of(name))
 
 
 def may_be_group(name: str) -> bool:
     """Moodle gives a person two names, with a space between them in scripts that have capitals."""
-    words = [word for word in _words(name) if len(word) > 1 and not word.isdigit()]
+    words = [word for word in words_of(name) if len(word) > 1 and not word.isdigit()]
     spaced = name.lower() != name.upper() or name.isascii()
     return bool(GROUP_WORD.search(name) or (name and spaced and len(words) < 2))
 
@@ -83,12 +77,12 @@ def _may_be(student: Student, row: Student, by_name: bool) -> bool:
         return True
     # In Moodle, a group's number can equal a participant's.
     if student.ids.keys() == {"moodle"} and not by_name:
-        shared = set(_words(_plain(student.name))) & set(_words(_plain(row.name)))
+        shared = set(words_of(unaccented(student.name))) & set(words_of(unaccented(row.name)))
         return not may_be_group(student.name) and bool(shared or not row.name)
     if not row.name:
         return True
-    ours = _plain(squashed(student.name))
-    return any(word in ours for word in _words(_plain(row.name)))
+    ours = unaccented(squashed(student.name))
+    return any(word in ours for word in words_of(unaccented(row.name)))
 
 
 def _ids(student: Student) -> Iterable[str]:
@@ -124,25 +118,12 @@ def _outside_ids(row: Student) -> Iterable[str]:
 
 def _spellings(student: Student) -> Iterable[str]:
     """A name's letters, starting from each word: 'Mara Quill' and 'Quill, Mara' agree."""
-    words = _words(student.name or student.ids.get("id", ""))[:12]
+    words = words_of(student.name or student.ids.get("id", ""))[:12]
     return ["".join(words[start:] + words[:start]) for start in range(len(words))]
 
 
 def _plain_spellings(student: Student) -> Iterable[str]:
-    return map(_plain, _spellings(student))
-
-
-def _words(name: str) -> list[str]:
-    """Letters and digits, with their combining marks: in Hindi or Thai those are the vowels."""
-    text = unicodedata.normalize("NFC", name).casefold()
-    if text.isascii():
-        return re.findall(r"[^\W_]+", text)
-    return "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text).split()
-
-
-@lru_cache(maxsize=8192)
-def _plain(text: str) -> str:
-    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return map(unaccented, _spellings(student))
 
 
 TIERS: tuple[tuple[Keys, Keys], ...] = (

@@ -13,6 +13,8 @@ from autograder.model.errors import Problem
 from autograder.model.times import read_time
 
 Percent = Annotated[float, msgspec.Meta(ge=0, le=100)]
+MOST_SLIP_DAYS = 365
+SlipDays = Annotated[int, msgspec.Meta(ge=0, le=MOST_SLIP_DAYS)]
 DAY = timedelta(days=1)
 LENGTH = re.compile(
     r"\+?(\d{1,3}(?:[.,]\d{1,2})?)\s*(d|days?|h|hrs?|hours?|w|weeks?|)", re.IGNORECASE
@@ -27,6 +29,7 @@ class LatePolicy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_percent: Percent = 100
     grace_minutes: Annotated[float, msgspec.Meta(ge=0, le=100_000)] = 0
     extensions: dict[str, str | float] = {}  # any id of a student, to a date or a length
+    max_slip_days: SlipDays = MOST_SLIP_DAYS  # of the term's, on this one assignment
 
 
 def read_policy(written: Mapping[str, Any]) -> LatePolicy:

@@ -35,6 +35,7 @@ class Why(StrEnum):
     WHICH_WORK = "which_work"  # it is not certain which work counts, or whose it is
     # Found by scoring.
     SAW_FEEDBACK = "saw_feedback"  # it came after the released results of other work were opened
+    WHICH_PERSON = "which_person"
     WHICH_DUE_DATE = "which_due_date"  # it is late only if the class's due date applies
     NOT_GRADED = "not_graded"
     NOT_GRADABLE = "not_gradable"
@@ -80,6 +81,7 @@ class Schedule(Record, frozen=True):
     opens: datetime | None = None  # None: from the start
     release: datetime | None = None  # None: when an instructor says so
     max_attempts: int | None = None  # uploads for each student
+    slip_days: int | None = None  # each student's for the term, as the config then had it
 
     def is_open(self, now: datetime) -> bool:
         return self.opens is None or self.opens <= now

@@ -28,6 +28,7 @@ TITLES = {
     Why.WHICH_WORK: "It may be the wrong work",
     Why.SAW_FEEDBACK: "The work came after its student saw released results",
     Why.WHICH_DUE_DATE: "The late penalty may not apply",
+    Why.WHICH_PERSON: "Slip days may have been counted twice",
     Why.NOT_GRADABLE: "The file cannot be graded",
     Why.UNMARKED: "Written answers are not all marked",
 }
@@ -102,7 +103,8 @@ def _reasons(standing: Standing, evidence: Evidence) -> Iterator[Reason]:
         return
     for doubt in dict.fromkeys((*student.doubts, *submission.doubts, *evidence.of_work)):
         yield _settleable(standing, doubt)
-    if standing.penalty and student.due and student.due.unsure and not standing.extension:
+    costly = standing.penalty or standing.slip_days
+    if costly and student.due and student.due.unsure and not standing.extension:
         yield _settleable(standing, _BLANK_DUE_DATE)
     if evidence.unread:
         text = "An older version did not read its written answers. Run `grade` with no submissions."

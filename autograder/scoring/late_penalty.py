@@ -21,6 +21,12 @@ class Penalty(NamedTuple):
     late: bool = False  # even where that costs nothing
 
 
+class Lateness(NamedTuple):
+    days: int  # begun since the student's own due date
+    note: str = ""  # with any days, a sentence that is yet to end
+    late: bool = False
+
+
 class Due(NamedTuple):
     time: datetime | None  # None where no due date applies
     extended: bool = False
@@ -44,6 +50,37 @@ def due_for(policy: LatePolicy, student: Student, granted: str = "") -> Due:
     return Due(due, moved=due > due_date(policy))
 
 
+def lateness(
+    policy: LatePolicy, student: Student, submission: Submission, granted: str = ""
+) -> Lateness:
+    time = submission.time or student.handed_in
+    if not policy.due or (time is None and not submission.late):
+        note = "Marked late by the LMS." if submission.late else ""
+        return Lateness(0, note, bool(submission.late))
+    due, extension, moved = due_for(policy, student, granted)
+    if due is None:
+        return Lateness(0, "No due date applies.")
+    if time is None:
+        if moved:
+            cover = "the extension" if extension else "a later due date"
+            return Lateness(0, f"Marked late by the LMS, with no time; {cover} covers it.")
+        return Lateness(1, "Marked late by the LMS, with no time, so counted as 1 day late", True)
+    time = local_time(policy, time).replace(second=0, microsecond=0)
+    if not is_late(policy, due, time):
+        label = "Extension until" if extension else "Own due date:"
+        return Lateness(0, f"{label} {due:%Y-%m-%d %H:%M %Z}." if moved else "")
+    # Within one zone this subtracts clock times, so a change of clocks adds no day.
+    days = max(1, math.ceil((time - due) / DAY))
+    times = f"handed in {time:%Y-%m-%d %H:%M %Z}, due {due:%Y-%m-%d %H:%M %Z}"
+    return Lateness(days, f"{count(days, 'day')} late ({times})", True)
+
+
+def slip_days_for(policy: LatePolicy, days_late: int) -> int:
+    """How many the work would take. None is spent where lateness costs nothing."""
+    costs = policy.percent_per_day and policy.max_percent
+    return min(days_late, policy.max_slip_days) if costs else 0
+
+
 def penalty(
     policy: LatePolicy,
     student: Student,
@@ -51,36 +88,22 @@ def penalty(
     earned: float,
     possible: float,
     granted: str = "",
+    slip_days: int = 0,
 ) -> Penalty:
     """The points to take from `earned`, never more than it, and a note that says why."""
-    time = submission.time or student.handed_in
-    if not policy.due or (time is None and not submission.late):
-        return Penalty(
-            0, "Marked late by the LMS." if submission.late else "", bool(submission.late)
-        )
-    due, extension, moved = due_for(policy, student, granted)
-    if due is None:
-        return Penalty(0, "No due date applies.")
-    if time is None:
-        if moved:
-            cover = "the extension" if extension else "a later due date"
-            return Penalty(0, f"Marked late by the LMS, with no time; {cover} covers it.")
-        days, note = 1, "Marked late by the LMS, with no time, so counted as 1 day late"
-    else:
-        time = local_time(policy, time).replace(second=0, microsecond=0)
-        if not is_late(policy, due, time):
-            label = "Extension until" if extension else "Own due date:"
-            return Penalty(0, f"{label} {due:%Y-%m-%d %H:%M %Z}." if moved else "")
-        # Within one zone this subtracts clock times, so a change of clocks adds no day.
-        days = max(1, math.ceil((time - due) / DAY))
-        note = (
-            f"{days} day{'s' * (days > 1)} late "
-            f"(handed in {time:%Y-%m-%d %H:%M %Z}, due {due:%Y-%m-%d %H:%M %Z})"
-        )
-    percent = min(days * policy.percent_per_day, policy.max_percent)
+    days, note, late = lateness(policy, student, submission, granted)
+    if not days:
+        return Penalty(0, note, late)
+    if slip_days:
+        note += f", {'covered by' if slip_days >= days else 'less'} {count(slip_days, 'slip day')}"
+    percent = min(max(0, days - slip_days) * policy.percent_per_day, policy.max_percent)
     # Extra credit may lift `earned` above `possible`, and 100% off leaves none of that either.
     points = round(max(0, earned if percent >= 100 else min(earned, possible * percent / 100)), 6)
     return Penalty(points, f"{note}: {percent:g}% off." if percent else f"{note}.", True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def is_late(policy: LatePolicy, due: datetime, time: datetime) -> bool:

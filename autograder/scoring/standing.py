@@ -46,6 +46,7 @@ class Standing(Record, frozen=True, gc=False):
     voided: tuple[str, ...] = ()  # questions that count for nobody. Their scores are None
     gifted: tuple[str, ...] = ()  # questions whose points everyone gets
     slip_days: int = 0  # spent on this assignment
+    slip_days_left: int | None = None  # after it. None where the course has none
 
     @property
     def final(self) -> bool:

@@ -15,7 +15,7 @@ from autograder.gradebook.lti_users import LtiUser, Member
 from autograder.intake import course_roster
 from autograder.lms.canvas import LAUNCHED_TEST_STUDENT
 from autograder.lms.matching import name_words
-from autograder.lms.same_person import LTI, agree, lti_ids, pair, plain_ids, sharing
+from autograder.model.same_person import LTI, agree, lti_ids, pair, plain_ids, sharing
 from autograder.model.errors import Problem
 from autograder.model.students import Student
 from autograder.service import course_accounts, lti_roles

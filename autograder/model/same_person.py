@@ -1,11 +1,13 @@
-"""Whether an LMS's user and a roster's row are one person. A name can only speak against it."""
+"""Whether two records of a student are of one person. A name can only speak against it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from autograder.lms.matching import INTERNAL, name_words
+from autograder.model.names import name_words
 from autograder.model.students import Student
 
+# An LMS's own numbers mean nothing outside it, so one may equal somebody else's student number.
+INTERNAL = frozenset({"canvas", "moodle", "brightspace"})
 # The kind of id that we give to whoever comes through LTI. Joining two of them adds "lti 2".
 LTI = "lti"
 
