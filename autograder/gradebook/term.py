@@ -53,7 +53,7 @@ def versions(book: Gradebook, assignment: str) -> dict[str, tuple[bytes, int | N
     rows = book.execute(
         "SELECT id, details, digest FROM students LEFT JOIN class_rows "
         "ON class_rows.assignment = students.assignment AND student = id "
-        "WHERE students.assignment = ?",
+        "WHERE students.assignment = ? AND NOT dropped",
         (assignment,),
     )
     return {student: (details, digest) for student, details, digest in rows}

@@ -27,11 +27,11 @@ from autograder.gradebook import assignments, marks, people, published, runs
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.model.files import PARTIAL, write_whole
 from autograder.model.records import Assignment, QuestionResult, Run
-from autograder.reports import file_names, overview, student_report
+from autograder.reports import file_names, overview, student_report, term_csv
 from autograder.reports.grades_csv import grades_csv
 from autograder.reports.mistakes_csv import mistakes_csv
 from autograder.reports.templating import TEMPLATES
-from autograder.scoring import scorer
+from autograder.scoring import scorer, slip_days, term_table
 from autograder.scoring.standing import Standing
 
 STUDENT_FILES = {"feedback": ".html", "results": ".json"}
@@ -63,13 +63,16 @@ class Publication(NamedTuple):
     due: dict[str, Due]  # by stem, as are the others
     urgent: set[str]  # those that the change itself concerns
     missing: set[str]
+    elsewhere: Sequence["Publication"] = ()  # in assignments to which slip days carried the change
 
     @classmethod
     def of_class(cls, book: Gradebook, out: Path, name: str) -> Self:
         with _first_step(book):
             folder = _Folder(book, out, name)
+            moved = slip_days.note_published(book, name, None)
             due, stale = folder.join_class_files({}, scorer.standings(book, name))
-            return cls(folder, due, stale, set(folder.stems.values()) - folder.sweep())
+            missing = set(folder.stems.values()) - folder.sweep()
+            return cls(folder, due, stale, missing, cls._rest_of_term(book, out, name, moved))
 
     @classmethod
     def of_changes(cls, book: Gradebook, out: Path, name: str, students: Sequence[str]) -> Self:
@@ -84,9 +87,21 @@ class Publication(NamedTuple):
                 for student, stem in folder.stems.items()
                 if student not in ready or ready[student].stem != stem
             ]
+            moved = slip_days.note_published(book, name, changed)
+            changed = list({*changed, *moved.get(name, ())})
             due, _ = folder.join_class_files(ready, scorer.standings(book, name, changed))
             urgent = {stem for stem in due if not all(map(Path.exists, folder.paths(stem)))}
-            return cls(folder, due, urgent, urgent | folder.unwritten())
+            missing = urgent | folder.unwritten()
+            return cls(folder, due, urgent, missing, cls._rest_of_term(book, out, name, moved))
+
+    @classmethod
+    def _rest_of_term(
+        cls, book: Gradebook, out: Path, name: str, moved: dict[str, list[str]]
+    ) -> list[Self]:
+        others = [cls.of_changes(book, out, each, moved[each]) for each in moved if each != name]
+        if not others:  # or else the last of them has done it
+            _write_if_changed(out / term_csv.FILE_NAME, term_csv.term_csv(term_table.table(book)))
+        return others
 
     @classmethod
     def of_students(cls, book: Gradebook, out: Path, name: str, students: Sequence[str]) -> Self:
@@ -105,6 +120,8 @@ class Publication(NamedTuple):
             now = self.urgent if len(self.urgent) <= at_most else set()
         for stem in sorted(now):
             self.folder.write(stem, self.due[stem])
+        for other in self.elsewhere:
+            other.write()
         return self.missing <= now
 
 
@@ -168,7 +185,7 @@ class _Folder:
             said = student_report.said_to(self.assignment, each, rubrics)
             shown = (student.name, each.status, each.remarks, each.run, each.scores, each.penalty)
             stamp = sha256(
-                msgpack.encode((shared, student.id, shown, each.final, said))
+                msgpack.encode((shared, student.id, shown, each.final, each.slip_days_left, said))
             ).hexdigest()
             due[self.stems[student.id]] = Due(each, said, stamp)
         return due
@@ -229,9 +246,7 @@ class _Folder:
                     write_whole(path, content, private=True)
 
     def write_if_changed(self, name: str, content: bytes) -> None:
-        path = self.root / name
-        if not path.exists() or path.read_bytes() != content:
-            write_whole(path, content, private=True)
+        _write_if_changed(self.root / name, content)
 
     def unwritten(self) -> set[str]:
         """The stems that lack the file which is written last. It is quicker than `sweep`."""
@@ -252,6 +267,11 @@ class _Folder:
             if suffix:
                 found.append({name.removesuffix(suffix) for name in files})
         return set.intersection(*found)
+
+
+def _write_if_changed(path: Path, content: bytes) -> None:
+    if not path.exists() or path.read_bytes() != content:
+        write_whole(path, content, private=True)
 
 
 @cache

@@ -8,7 +8,7 @@ from autograder.gradebook.changes import Change, Edit
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.score_log import Score
 from autograder.model.records import Assignment
-from autograder.scoring import finality
+from autograder.scoring import finality, slip_days
 from autograder.scoring.schedule import Timetable
 from autograder.scoring.scorer import standings
 from autograder.scoring.standing import Standing
@@ -17,6 +17,7 @@ from autograder.scoring.standing import Standing
 def note_moves(book: Gradebook, name: str, students: Sequence[str] | None = None) -> list[Standing]:
     """Logs each score that has moved, keeps each that is released, and gives the standings."""
     with transaction(book):
+        _note_released_elsewhere(book, name, students, None)
         now = standings(book, name, students)
         last = score_log.last(book, name, students)
         fresh = {s: score for s, score in _scores(now).items() if last.get(s) != score}
@@ -32,6 +33,21 @@ def note_released(
     book: Gradebook, name: str, students: Sequence[str] | None = None, at: datetime | None = None
 ) -> None:
     """Nothing runs when a release date passes, so call this or `note_moves` before any change."""
+    _note_released(book, name, students, at)
+    _note_released_elsewhere(book, name, students, at)
+
+
+def _note_released_elsewhere(
+    book: Gradebook, name: str, students: Sequence[str] | None, at: datetime | None
+) -> None:
+    """A change here can take away the slip days that another assignment's total rests on."""
+    for other, theirs in slip_days.spent_elsewhere(book, name, students).items():
+        _note_released(book, other, theirs, at)
+
+
+def _note_released(
+    book: Gradebook, name: str, students: Sequence[str] | None, at: datetime | None
+) -> None:
     timetable, at = _timetable(book, name), (at or datetime.now(UTC)).astimezone(UTC)
     if timetable.is_released(at):
         with transaction(book):

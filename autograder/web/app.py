@@ -41,6 +41,7 @@ from autograder.web import (
     student_decisions,
     student_grade,
     student_pages,
+    term,
 )
 from autograder.web.access import ta_name
 from autograder.web.fixes import diff
@@ -74,7 +75,7 @@ def create_app(
     access.guard(app, keyring, url)
     sections.install(app)
     app.register_blueprint(sign_in.views)
-    for module in (home, hand_ins, similarity, shares):
+    for module in (home, term, hand_ins, similarity, shares):
         app.register_blueprint(module.views)
     if course:
         app.register_blueprint(people.views)

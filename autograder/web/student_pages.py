@@ -1,6 +1,7 @@
 """A student's pages for handing in: assignments, handouts, uploads and receipts."""
 
 import io
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 from zipfile import ZipFile
 
@@ -12,11 +13,17 @@ from autograder.gradebook.accounts import Role
 from autograder.model.receipt import with_zone
 from autograder.model.records import QuestionResult
 from autograder.reports import student_report
+from autograder.gradebook import term
+from autograder.model.students import Submission
+from autograder.scoring import late_penalty, slip_days
+from autograder.scoring.slip_days import Balance
+from autograder.web.request_context import book
 from autograder.web.access import allow
 from autograder.web.student_receipts import receipt_of
 from autograder.web.student_work import (
     MAX_BODY_BYTES,
     TOO_LARGE,
+    Work,
     course,
     find_upload,
     find_work,
@@ -32,7 +39,7 @@ views = Blueprint("student", __name__, url_prefix="/course")
 def home() -> str:
     everything = [find_work(name) for name in open_assignments()]
     everything.sort(key=lambda work: (work.may_see_report, not work.due, work.due or work.name))
-    return render_template("student/home.html", everything=everything)
+    return render_template("student/home.html", everything=everything, slips=_slip_days(everything))
 
 
 @views.get("/<name>/")
@@ -100,7 +107,24 @@ def _assignment_page(name: str, refusal: str | None = None) -> str:
         receipts=[receipt_of(work, each) for each in work.uploads],
         has_handout=bool(course().handout(name)),
         refusal=refusal,
+        slips=_slip_days([work]) if work.entry else _slip_days(map(find_work, open_assignments())),
+        slip_days_for_now=_slip_days_for_now(work),
     )
+
+
+def _slip_days(works: Iterable[Work]) -> Balance | None:
+    """Any class that lists the student leads to all of their days."""
+    if (budget := term.budget(book())) is None:
+        return None
+    found = (slip_days.of_student(book(), w.name, w.student.id) for w in works if w.entry)
+    return next(filter(None, found), Balance({}, budget, {}, {}))
+
+
+def _slip_days_for_now(work: Work) -> int:
+    """How many an upload at this moment would ask for."""
+    policy, extension = work.timetable.policy, work.timetable.extensions.get(work.student.id, "")
+    late = late_penalty.lateness(policy, work.student, Submission("", time=work.now), extension)
+    return late_penalty.slip_days_for(policy, late.days)
 
 
 def _about_upload(template: str, name: str, upload_id: str) -> tuple[str, bool]:

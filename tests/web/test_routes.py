@@ -41,6 +41,10 @@ ROUTES = {
     "lti_grades.try_now": (STAFF, "/a/tiny/lms"),
     "lti_grades.change": (INSTRUCTOR, "/a/tiny/lms/change"),
     "home.home": (SIGNED_IN, "/"),
+    "term.table": (STAFF, "/term"),
+    "term.download": (STAFF, "/term.csv"),
+    "term.slips": (STAFF, "/a/tiny/slip-days?student={handle}"),
+    "term.grant": (INSTRUCTOR, "/a/tiny/slip-days?student={handle}"),
     "pages.overview": (STAFF, "/a/tiny/"),
     "pages.question": (STAFF, "/a/tiny/question?question=double"),
     "pages.gallery": (STAFF, "/a/tiny/gallery?question=double"),
@@ -86,7 +90,7 @@ ROUTES = {
 # These take what an LMS or this server has signed. A session opens none of them.
 SIGNED = ("lti_launch.login", "lti_launch.launch", "lti_choose.choose", "lti_register.register")
 # These find nothing at that address, even for those who are let in.
-EMPTY = {"similarity.download", "similarity.pair", "pages.figure"}
+EMPTY = {"similarity.download", "similarity.pair", "pages.figure", "term.slips", "term.grant"}
 PRIVATE = ("Avery", "s1@example.edu", "only_hers")
 
 
