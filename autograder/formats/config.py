@@ -31,7 +31,9 @@ class Settings(Record, frozen=True):
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(self.moment("opens"), self.moment("release"), self.max_attempts, self.slip_days)
+        return Schedule(
+            self.moment("opens"), self.moment("release"), self.max_attempts, self.slip_days
+        )
 
     def moment(self, key: str) -> datetime | None:
         if not (text := (getattr(self, key) or "").strip()):

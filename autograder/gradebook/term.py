@@ -65,7 +65,8 @@ def note_published(
     """Takes slips by assignment and student. Gives those that moved, and drops their class rows."""
     only, chosen = of_students(None if whole_term else list({student for _, student in slips}))
     rows = book.execute(
-        f"SELECT * FROM published_slip_days WHERE assignment IN (SELECT name FROM assignments){only}",
+        "SELECT * FROM published_slip_days "
+        f"WHERE assignment IN (SELECT name FROM assignments){only}",
         chosen,
     )
     before = {(assignment, student): slip for assignment, student, slip in rows}

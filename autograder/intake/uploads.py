@@ -17,9 +17,9 @@ from autograder.intake.store import Store
 from autograder.lms.attempts import Attempt, File, Folder, text_name
 from autograder.lms.matching import match
 from autograder.lms.personal_names import Vocabulary
-from autograder.model.same_person import agree, lti_ids
 from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment
+from autograder.model.same_person import agree, lti_ids
 from autograder.model.students import UPLOAD, Entry, Student
 from autograder.scoring import ledger
 

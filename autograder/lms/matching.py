@@ -1,7 +1,6 @@
 """Finding the row of a class list that a student in a download stands for."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache

@@ -148,7 +148,12 @@ def opening(standing: Standing) -> str:
         so_far = " so far" if standing.total is None else ""
         unit = "point" if standing.penalty == 1 else "points"
         lines.append(f"Late penalty{so_far}: {number(standing.penalty)} {unit}.")
-    return "\n".join(filter(None, lines))
+    return "\n".join(filter(None, [*lines, slip_days_left(standing)]))
+
+
+def slip_days_left(standing: Standing) -> str:
+    left = standing.slip_days_left
+    return "" if left is None else f"Slip days left after this assignment: {left}."
 
 
 def page(
@@ -184,6 +189,7 @@ def page(
         title=assignment.title,
         student=standing.entry.student.id,
         name=standing.entry.student.name,
+        slip_days_left=slip_days_left(standing),
         why_no_score=WHY_NO_SCORE.get(standing.status),
         total=standing.total,
         possible=standing.possible,

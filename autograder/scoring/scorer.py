@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from math import fsum
 
+from msgspec.structs import replace
+
 from autograder.formats.otter.scaling import scaled
 from autograder.gradebook import (
     assignments,
@@ -22,7 +24,7 @@ from autograder.model.answer_groups import BLANK
 from autograder.model.points import DIGITS
 from autograder.model.records import Assignment, Question, Status, points_possible
 from autograder.model.students import Entry
-from autograder.scoring import finality, late_penalty, seen_feedback
+from autograder.scoring import finality, late_penalty, seen_feedback, slip_days
 from autograder.scoring.standing import Standing
 
 NOT_GRADED_YET = "Not graded with the current checks yet."
@@ -36,6 +38,7 @@ def standings(
     assignment = assignments.load(book, assignment_name)
     extensions = decisions.load(book, assignment_name, decisions.Kind.EXTENSION, students)
     scorer = _Scorer(assignment, marks.rubrics(book, assignment), extensions)
+    slips = slip_days.at(book, assignment_name, students)
     summaries = runs.summaries(book, assignment_name, students)
     marked = marks.load(book, assignment_name, students)
     if students is None:
@@ -59,6 +62,9 @@ def standings(
         found = summaries.get(student)
         held = found[1].bases() if found and unpriced else {}
         of_run = found[1].doubts if found else ()
+        slip = slips.get(student)
+        if slip and slip.unsure:
+            of_run = (*of_run, slip_days.NAMESAKE)
         evidence = finality.Evidence(
             (*of_run, *seen_feedback.doubts(entry, read, scorer.policy)),
             [each.question for each in unpriced if each.only_in is None or each.id in held],
@@ -66,7 +72,10 @@ def standings(
             totals_sent.get(student),
             settled.get(student, {}),
         )
-        return finality.decide(scorer.standing(entry, found, marked.get(student, {})), evidence)
+        scored = scorer.standing(entry, found, marked.get(student, {}), slip.spent if slip else 0)
+        if slip:
+            scored = replace(scored, slip_days=slip.spent, slip_days_left=slip.left)
+        return finality.decide(scored, evidence)
 
     return list(map(standing, entries))
 
@@ -105,7 +114,11 @@ class _Scorer:
         self.optional = [q.id for q in assignment.questions if q.manual and q.extra_credit]
 
     def standing(
-        self, entry: Entry, found: tuple[int, runs.Summary] | None, own: dict[str, Mark]
+        self,
+        entry: Entry,
+        found: tuple[int, runs.Summary] | None,
+        own: dict[str, Mark],
+        slipped: int,
     ) -> Standing:
         submission = entry.submission
         if submission is None:
@@ -142,7 +155,7 @@ class _Scorer:
         earned = scaled(self.assignment, fsum(filter(None, scores.values())))
         extension = self.extensions.get(entry.student.id, "")
         penalty, why, late = late_penalty.penalty(
-            self.policy, entry.student, submission, earned, self.possible, extension
+            self.policy, entry.student, submission, earned, self.possible, extension, slipped
         )
         at_stake = 0.0
         if dropped:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from msgspec import msgpack
+from msgspec import field, msgpack
 
 from autograder.gradebook import term
 from autograder.gradebook.database import Gradebook
@@ -23,12 +23,12 @@ class Person(NamedTuple):
     namesakes: tuple[Places, ...] = ()
 
 
-class _Identity(Record, frozen=True, gc=False, forbid_unknown_fields=False):
+class _Identity(Record, frozen=True, gc=False):
     """The part of a `Student` that says who they are."""
 
     id: str
     name: str = ""
-    ids: dict[str, str] = {}
+    ids: dict[str, str] = field(default_factory=dict)
 
 
 class _Found(NamedTuple):

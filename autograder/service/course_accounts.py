@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from autograder.gradebook import accounts, lti_users, settings
 from autograder.gradebook.accounts import Account, Role
 from autograder.gradebook.database import Gradebook
-from autograder.model.same_person import agree, lti_ids, pair
 from autograder.model.errors import WrongCall
+from autograder.model.same_person import agree, lti_ids, pair
 from autograder.model.students import Student
 
 DEMO_ACCOUNTS = "demo accounts"

@@ -14,9 +14,9 @@ from autograder.gradebook.lti_platforms import Platform
 from autograder.gradebook.lti_users import LtiUser, Member
 from autograder.intake import course_roster
 from autograder.lms.canvas import LAUNCHED_TEST_STUDENT
+from autograder.model.errors import Problem
 from autograder.model.names import name_words
 from autograder.model.same_person import LTI, agree, lti_ids, pair, plain_ids, sharing
-from autograder.model.errors import Problem
 from autograder.model.students import Student
 from autograder.service import course_accounts, lti_roles
 

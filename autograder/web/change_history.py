@@ -148,6 +148,9 @@ def _show(made: Change, edit: Edit, rubric: Rubric, to_confirm: str = "") -> str
 
 
 def _decided(extension: Decision) -> Row:
+    if extension.kind == Kind.SLIP_DAYS:
+        days = (extension.before, extension.after)
+        return Row(extension.student, *(each and f"Extra slip days: {each}" for each in days))
     timetable = Timetable.load(book(), assignment())
     texts = (extension.before, extension.after)
     return Row(extension.student, *(text and show_extension(timetable, text) for text in texts))

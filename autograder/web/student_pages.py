@@ -9,16 +9,16 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
+from autograder.gradebook import term
 from autograder.gradebook.accounts import Role
 from autograder.model.receipt import with_zone
 from autograder.model.records import QuestionResult
-from autograder.reports import student_report
-from autograder.gradebook import term
 from autograder.model.students import Submission
+from autograder.reports import student_report
 from autograder.scoring import late_penalty, slip_days
 from autograder.scoring.slip_days import Balance
-from autograder.web.request_context import book
 from autograder.web.access import allow
+from autograder.web.request_context import book
 from autograder.web.student_receipts import receipt_of
 from autograder.web.student_work import (
     MAX_BODY_BYTES,

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from flask import Blueprint, Response, abort, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 
-
 from autograder.gradebook import assignments
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.changes import Conflict
