@@ -138,7 +138,9 @@ def _show(made: Change, edit: Edit, rubric: Rubric, to_confirm: str = "") -> str
         Row(each.student, f"{each.text} {VERDICTS[each.before]}", VERDICTS[each.after])
         for each in edit.settled
     ]
-    rows += [_decided(each) for each in edit.decided if each.kind == Kind.EXTENSION]
+    rows += [
+        _decided(each) for each in edit.decided if each.kind in (Kind.EXTENSION, Kind.SLIP_DAYS)
+    ]
     if edit.reply:
         rows.append(Row(edit.reply.student, edit.reply.before, edit.reply.after))
     page = Page(rows, len(rows) + 1 if to_confirm else 100)
