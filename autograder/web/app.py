@@ -35,6 +35,7 @@ from autograder.web import (
     regrades,
     request_context,
     sections,
+    shared_extensions,
     shares,
     sign_in,
     similarity,
@@ -75,7 +76,7 @@ def create_app(
     access.guard(app, keyring, url)
     sections.install(app)
     app.register_blueprint(sign_in.views)
-    for module in (home, term, hand_ins, similarity, shares):
+    for module in (home, term, hand_ins, shared_extensions, similarity, shares):
         app.register_blueprint(module.views)
     if course:
         app.register_blueprint(people.views)

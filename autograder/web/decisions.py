@@ -21,9 +21,10 @@ from autograder.scoring import acts, late_penalty, ledger, scorer
 from autograder.scoring.review_keys import handle, version
 from autograder.scoring.schedule import Timetable
 from autograder.scoring.seen_feedback import shared_questions
-from autograder.web import request_context
+from autograder.web import request_context, sections
 from autograder.web.access import allow, ta_name
 from autograder.web.request_context import Page, assignment, book, field, link
+from autograder.web.shared_extensions import parties
 
 views = Blueprint("decisions", __name__, url_prefix="/a/<name>")
 
@@ -80,8 +81,11 @@ def extensions(problem: Problem | None = None) -> ResponseReturnValue:
     students = known_students(book(), assignment().name)
     students.sort(key=lambda each: (each.name or each.id).casefold())
     chosen = _chosen(students) if request.args.get("student") else None
+    offered = [each for each in parties(students) if any(map(sections.shows, each.members))]
+    students = [each for each in students if sections.shows(each)]
     html = render_template(
         "extensions.html",
+        parties=offered,
         timetable=timetable,
         now=datetime.now(UTC),
         when=partial(show_time, timetable.policy),

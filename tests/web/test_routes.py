@@ -72,6 +72,8 @@ ROUTES = {
     "decisions.change_release": (INSTRUCTOR, "/a/tiny/release"),
     "decisions.extensions": (INSTRUCTOR, "/a/tiny/extensions"),
     "decisions.change_extension": (INSTRUCTOR, "/a/tiny/extensions"),
+    "shared_extensions.page": (INSTRUCTOR, "/a/tiny/extensions/shared"),
+    "shared_extensions.give": (INSTRUCTOR, "/a/tiny/extensions/shared"),
     "regrades.listing": (STAFF, "/a/tiny/regrades"),
     "regrades.one": (STAFF, "/a/tiny/regrade?request=1"),
     "regrades.answer": (STAFF, "/a/tiny/regrade?request=1"),
@@ -90,7 +92,14 @@ ROUTES = {
 # These take what an LMS or this server has signed. A session opens none of them.
 SIGNED = ("lti_launch.login", "lti_launch.launch", "lti_choose.choose", "lti_register.register")
 # These find nothing at that address, even for those who are let in.
-EMPTY = {"similarity.download", "similarity.pair", "pages.figure", "term.slips", "term.grant"}
+EMPTY = {
+    "similarity.download",
+    "similarity.pair",
+    "pages.figure",
+    "term.slips",
+    "term.grant",
+    "shared_extensions.page",
+}
 PRIVATE = ("Avery", "s1@example.edu", "only_hers")
 
 
