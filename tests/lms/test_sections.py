@@ -1,11 +1,15 @@
+import zipfile
 from contextlib import chdir
 
 import pytest
 from click.testing import CliRunner
 
 from autograder.cli import main
+from autograder.gradebook import sent
 from autograder.lms.roster import read_roster
 from autograder.lms.unused_columns import unused_columns
+from tests.intake.handins import DOWNLOADS, TEMPLATES
+from tests.lms.test_grade_export import export, rows
 
 
 @pytest.mark.parametrize("heading", ["Section", "section ", "Lab Section", "Section Name"])
@@ -67,3 +71,16 @@ def test_an_unused_column_is_named_once_by_grade_or_links(course):
     told = [[n for n in course.take(roster=roster).notices if "not used" in n] for _ in range(2)]
     hint = "If it is meant as 'Section', give it that heading."
     assert told == [[f"roster.csv: the column 'Secton' is not used. {hint}"], []]
+
+
+@pytest.mark.parametrize("template", [None, TEMPLATES["canvas"]])
+def test_export_writes_and_sends_only_the_section(course, template):
+    course.download(DOWNLOADS["canvas"], roster=TEMPLATES["canvas"])
+    done = export(course, "canvas", "--section", " a", template=template)
+    assert done.exit_code == 0 and "not in the gradebook" not in done.output, done.output
+    assert [row[1] for row in rows(course)[2:]] == ["40101", "40102"]
+    assert set(sent.load(course.book, "systems", None)) == {"40101", "40102"}
+    with zipfile.ZipFile(next(course.root.glob("up*.zip"))) as feedback:
+        assert len(feedback.namelist()) == 2
+    refused = export(course, "canvas", "--section", "C")
+    assert refused.exit_code == 2 and "There are: 'A', 'B'" in refused.output
