@@ -7,6 +7,7 @@ from pathlib import Path
 from autograder.cli.printing import named, say
 from autograder.lms import grade_export
 from autograder.lms.group_work import is_group_work
+from autograder.lms.registry import IMPORTERS
 from autograder.model.errors import Problem
 from autograder.model.records import Status, Why
 from autograder.scoring import finality
@@ -31,6 +32,8 @@ def export_and_sum_up(
     if result is None:
         return
     say(f"Wrote {len(result.sent)} of {len(standings)} grades to {to}")
+    if result.excused:
+        say(f"Marked as excused: {_listed(result.excused)}")
     for notice in result.notices:
         say(notice)
     if written:
@@ -48,7 +51,9 @@ def export_and_sum_up(
                 "Moodle takes none for its default group."
             )
     left_out = defaultdict(list)
-    for standing, why in _not_sent(standings) + result.unplaced:
+    by_hand = "excused, which you must enter in the LMS by hand"
+    excused = [] if IMPORTERS[lms].excused else [(s, by_hand) for s in standings if s.excused]
+    for standing, why in excused + _not_sent(standings) + result.unplaced:
         left_out[why].append(standing)
     for why, group in left_out.items():
         say(f"Left out, {why}: {_listed(group)}")
@@ -59,7 +64,11 @@ def export_and_sum_up(
 
 
 def _not_sent(standings: Sequence[Standing]) -> list[tuple[Standing, str]]:
-    found = [(s, str(s.status)) for s in standings if s.status != Status.GRADED]
+    found = [
+        (s, str(s.status))
+        for s in standings
+        if s.status != Status.GRADED and not (s.final or s.excused)
+    ]
     found += [(s, "as staff chose") for s in standings if s.withheld and s.status == Status.GRADED]
     for why, listed in finality.by_reason(standings).items():
         title = finality.TITLES[why]

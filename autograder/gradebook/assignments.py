@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from autograder.gradebook import found_questions, term
+from autograder.gradebook import found_questions, rulings, term
 from autograder.gradebook.database import Gradebook
 from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment
@@ -39,10 +39,13 @@ def names(book: Gradebook) -> list[str]:
 
 
 def load(book: Gradebook, name: str) -> Assignment:
-    """With the written questions to which staff have given points in review."""
+    """With the written questions to which staff have given points, and with their rulings."""
     assignment = as_given(book, name)
     found = (each.question for each in found_questions.load(book, name) if each.points)
-    return replace(assignment, questions=(*assignment.questions, *found))
+    questions = (*assignment.questions, *found)
+    if ruled := rulings.load(book, name):
+        questions = tuple(replace(each, ruling=ruled.get(each.id)) for each in questions)
+    return replace(assignment, questions=questions)
 
 
 def as_given(book: Gradebook, name: str) -> Assignment:

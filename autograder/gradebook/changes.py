@@ -6,7 +6,14 @@ from typing import NamedTuple
 from msgspec import field, msgpack
 from msgspec.structs import replace
 
-from autograder.gradebook import decisions, found_questions, marks, regrade_requests, settled_doubts
+from autograder.gradebook import (
+    decisions,
+    found_questions,
+    marks,
+    regrade_requests,
+    rulings,
+    settled_doubts,
+)
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.decisions import Decision
 from autograder.gradebook.marks import UNMARKED, Mark, Rubric
@@ -116,7 +123,7 @@ def check(book: Gradebook, assignment: Assignment, edit: Edit) -> None:
     if edit.reply:
         _check_reply(book, name, edit.reply)
     for made in edit.decided:
-        if decisions.value(book, name, made.kind, made.student) != made.before:
+        if _decided_now(book, name, made) != made.before:
             raise Conflict("Someone has changed that since.")
     marked = marks.load(book, name, list(edit.marks))
     for student, (before, _) in edit.marks.items():
@@ -141,6 +148,12 @@ def check(book: Gradebook, assignment: Assignment, edit: Edit) -> None:
         raise Conflict("That would leave a mark with an item that is not in the rubric.")
     if edit.also:
         check(book, assignment, edit.also)
+
+
+def _decided_now(book: Gradebook, name: str, made: Decision) -> str:
+    if made.question:
+        return rulings.load(book, name).get(made.question, "")
+    return decisions.value(book, name, made.kind, made.student)
 
 
 def _check_reply(book: Gradebook, name: str, reply: Reply) -> None:
@@ -168,7 +181,10 @@ def _write(book: Gradebook, assignment: Assignment, edit: Edit, author: str) -> 
     if edit.points:
         found_questions.set_points(book, name, question, edit.points[1])
     for made in edit.decided:
-        decisions.store(book, name, made.kind, made.student, made.after)
+        if made.question:
+            rulings.store(book, name, made.question, made.after)
+        else:
+            decisions.store(book, name, made.kind, made.student, made.after)
     if edit.reply:
         regrade_requests.answer(book, edit.reply.request, edit.reply.after, author)
     if edit.also:
@@ -191,6 +207,17 @@ def history(book: Gradebook, assignment: str) -> list[Change]:
 def students_by_change(book: Gradebook, assignment: str) -> dict[int, set[str]]:
     rows = book.execute("SELECT id, edit FROM changes WHERE assignment = ?", (assignment,))
     return {number: set(msgpack.decode(edit, type=Edit).students) for number, edit in rows}
+
+
+def decisions_about(book: Gradebook, assignment: str, student: str) -> list[Change]:
+    """Latest first."""
+    query = f"{_CHANGES} AND question = '' AND instr(edit, ?) ORDER BY id DESC"
+    rows = book.execute(query, (assignment, msgpack.encode(student))).fetchall()
+    return [
+        change
+        for change in map(Change._make, rows)
+        if any(each.student == student for each in _edit(book, change.id).decided)
+    ]
 
 
 def rubric_then(book: Gradebook, assignment: str, change: Change) -> Rubric:

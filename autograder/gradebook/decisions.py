@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from typing import NamedTuple, Self
+
+from msgspec import json
 
 from autograder.gradebook.database import Gradebook, of_students
 from autograder.model.records import Record
@@ -21,7 +24,8 @@ class Kind(StrEnum):
     WAIVED = "waived"  # YES: lateness costs the student nothing
     EXCUSED = "excused"  # YES: the student gets no grade
     SLIP_DAYS = "slip_days"  # how many the student has beyond the budget, for the whole term
-    RULING = "ruling"  # a `Ruling` on one question, for the class
+    RULING = "ruling"  # a `Ruling` on one question, for the class. `rulings` holds these
+    EXCUSAL_SENT = "excusal_sent"  # YES: an export has told the LMS. It is no act of staff's
 
 
 class Decision(Record, frozen=True):
@@ -31,6 +35,22 @@ class Decision(Record, frozen=True):
     student: str
     before: str
     after: str
+    question: str = ""  # of a ruling
+
+
+class Points(NamedTuple):
+    """The value of an adjustment or a score."""
+
+    points: float
+    work: int | None  # the submission that counted when it was decided
+
+    @classmethod
+    def read(cls, stored: str) -> Self:
+        return json.decode(stored, type=cls)
+
+    @property
+    def stored(self) -> str:
+        return json.encode((self.points + 0.0, self.work)).decode()
 
 
 def load(

@@ -28,6 +28,7 @@ class ClassRow(Record, frozen=True, array_like=True, gc=False):
     scores: bytes  # doubles, in the order of the questions; NaN where there is none
     mistakes: tuple[int, ...]  # a digest of each one's question and kind
     mistake_rows: bytes = b""
+    excused: bool = False
 
 
 _ROW = msgpack.Decoder(ClassRow)

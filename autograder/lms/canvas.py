@@ -41,6 +41,7 @@ class Canvas(GradeImporter):
         ("Student", "ID", "SIS User ID", "SIS Login ID", "Section", "{title}"),
         ("    Points Possible", "", "", "", "", "{possible}"),
     )
+    excused = "EX"
     takes_feedback = True
 
     def parse(self, name: str) -> Named | None:

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from autograder.gradebook import assignments, marks, runs
+from autograder.gradebook import assignments, marks
 from autograder.gradebook.database import Gradebook
 from autograder.lms.group_work import group_key, is_group_work
 from autograder.lms.registry import IMPORTERS
 from autograder.model.files import drafted
 from autograder.model.students import Student
 from autograder.reports import student_report as report
-from autograder.reports.publish import feedback_pages, publish
+from autograder.reports.publish import feedback_pages, publish, run_of
 from autograder.scoring.standing import Standing
 
 
@@ -85,14 +85,13 @@ def _told(standing: Standing) -> bytes:
     given = {q: (m.score, m.items, m.comment) for q, m in standing.marks.items()}
     said = {question: mark for question, mark in given.items() if mark != (None, None, "")}
     told = (standing.run, standing.scores, standing.total, standing.penalty, standing.remarks, said)
-    return msgspec.msgpack.encode(told, order="sorted")
+    return msgspec.msgpack.encode((told, standing.decided), order="sorted")
 
 
 def _group_page(book: Gradebook, name: str, member: Standing) -> bytes:
-    assert member.run is not None
     assignment = assignments.load(book, name)
     group = replace(
         member, entry=replace(member.entry, student=Student(member.entry.student.group))
     )
     said = report.said_to(assignment, member, marks.rubrics(book, assignment))
-    return report.page(assignment, group, runs.load(book, member.run), said)
+    return report.page(assignment, group, run_of(book, assignment, member), said)

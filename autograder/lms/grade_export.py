@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -37,8 +37,12 @@ class Template(NamedTuple):
 class GradeFile:
     content: bytes = b""
     sent: list[Standing] = field(default_factory=list)
+    excused: list[Standing] = field(default_factory=list)  # whom the file marks as such
     unplaced: list[tuple[Standing, str]] = field(default_factory=list)  # final, but left out
     notices: list[str] = field(default_factory=list)
+
+    def add(self, standing: Standing) -> None:
+        (self.excused if standing.excused else self.sent).append(standing)
 
 
 def write_new(lms: str, title: str, standings: Sequence[Standing], section: str = "") -> GradeFile:
@@ -52,14 +56,14 @@ def write_new(lms: str, title: str, standings: Sequence[Standing], section: str 
     for standing in standings:
         if not is_in(section, standing.entry.student.section):
             continue
-        if not standing.final:
+        if not _goes(form, standing):
             continue
         why = refused.get(standing.entry.student.id) or _skipped(form, standing.total, most)
         if why:
             result.unplaced.append((standing, why))
-        elif row := form.new_row(standing.entry.student, number(standing.total)):
+        elif row := form.new_row(standing.entry.student, number(standing.total) or form.excused):
             rows.append(row)
-            result.sent.append(standing)
+            result.add(standing)
         else:
             needed = f"their {form.key_name} is not known: give --template"
             result.unplaced.append((standing, needed))
@@ -77,8 +81,12 @@ def fill_template(
     template: Template,
     column_name: str | None,
     section: str = "",
+    once_excused: Container[str] = (),
 ) -> GradeFile:
-    """Only our column, for those who get a grade: the rest of a template may be out of date."""
+    """Only our column, for those who get a grade: the rest of a template may be out of date.
+
+    An excusal in the LMS stands, but for those `once_excused` by an export of ours.
+    """
     form, (path, scale) = IMPORTERS[lms], template
     policy = late_policy.read_policy(assignment.late)
     roster = read_roster(path, people_only=not (form.lists_times and policy.due))
@@ -106,7 +114,7 @@ def fill_template(
         rows.setdefault(student.id, []).append(row)
     listed = roster.distinct
     matches = match([standing.entry.student for standing in standings], listed)
-    claims = Counter(m.row for place, m in matches.items() if standings[place].entry.submission)
+    claims = Counter(m.row for place, m in matches.items() if _has_claim(standings[place]))
     values: dict[int, str] = {}
     by_name = replaced = 0
     group_names = {student.group for student in listed if student.group}
@@ -114,7 +122,7 @@ def fill_template(
         found, student = matches.get(place), standing.entry.student
         if not is_in(section, student.section):  # all were matched, so that none takes their row
             continue
-        if standing.total is None or not standing.final:
+        if not _goes(form, standing):
             continue
         if found is None and (why := form.why_unmatched(student, group_names)):
             result.unplaced.append((standing, why))
@@ -123,23 +131,29 @@ def fill_template(
             why = "shares a row with another submission" if found else "has no row of their own"
             result.unplaced.append((standing, f"{why} in {path.name}"))
             continue
+        own_rows = rows[listed[found.row].id]
+        if standing.total is None:
+            values |= dict.fromkeys(own_rows, form.excused)
+            result.add(standing)
+            continue
         if news := _news(standing, listed[found.row], policy):
             why = f"{news} in {path.name}: give that to `grade --roster`"
             result.unplaced.append((standing, why))
             continue
-        own_rows = rows[listed[found.row].id]
         grade = standing.total * factor
         if most and form.skips_above_maximum and 0 < grade - most < ROUNDING:
             grade = most
         before, points = sheet.cell(own_rows[0], column), number(grade)
         if letters(before) in ("ex", "excused", "exempt"):
-            result.notices.append(f"{student.id} is excused there, and stays so.")
-            continue
+            if student.id not in once_excused:
+                result.notices.append(f"{student.id} is excused there, and stays so.")
+                continue
+            result.notices.append(f"{student.id} is no longer excused, and gets a grade.")
         if why := _skipped(form, grade, most or possible):
             result.unplaced.append((standing, why))
             continue
         values |= dict.fromkeys(own_rows, points.replace(".", decimal))
-        result.sent.append(standing)
+        result.add(standing)
         by_name += found.by_name
         replaced += _read_number(before) not in (None, float(points))
     counts = {
@@ -157,6 +171,15 @@ def fill_template(
         [*form.header_rows(sheet), *sorted(values)], columns, column, values
     )
     return result
+
+
+def _goes(form: GradeImporter, standing: Standing) -> bool:
+    return standing.final or (standing.excused and bool(form.excused))
+
+
+def _has_claim(standing: Standing) -> bool:
+    """Whether there is something of this student's for a template's row."""
+    return bool(standing.entry.submission) or standing.final or standing.excused
 
 
 def _is_above(points: float | None, most: float) -> bool:
@@ -179,11 +202,13 @@ def _about_excess(form: GradeImporter, sent: Sequence[Standing], most: float) ->
 def _news(standing: Standing, row: Student, policy: late_policy.LatePolicy) -> str:
     """What the template says of a student that their grade does not yet take into account."""
     student, submission = standing.entry.student, standing.entry.submission
+    if standing.given is not None:
+        return ""
     if row.draft and student.draft is None:
         return "is a draft"
     if row.group and student.group and letters(row.group) != letters(student.group):
         return "is in another group"
-    if submission is None or row.handed_in is None:
+    if submission is None or row.handed_in is None or standing.waived is not None:
         return ""
     if student.handed_in and row.handed_in.timestamp() < student.handed_in.timestamp():
         return ""  # the template is the older of the two

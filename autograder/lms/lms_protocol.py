@@ -112,6 +112,7 @@ class GradeImporter(Lms, ABC):
     upload_steps: tuple[str, ...] = ()  # told to the instructor after every export
     above_maximum = ""  # what to know or do about grades above a column's maximum
     skips_above_maximum = False  # its import passes over those without a word
+    excused = ""  # what its import takes for an excused student, if it takes anything
     takes_feedback = False  # as a zip
     one_grade_column = False  # its template is for one assignment, so a full column is still ours
     lists_times = False  # its template has times of handing in and due dates

@@ -44,6 +44,7 @@ class Why(StrEnum):
     NO_POINTS = "no_points"
     STRANDED = "stranded"
     FELL = "fell"
+    OTHER_WORK = "other_work"  # staff decided something about other work than now counts
 
 
 class Doubt(Record, frozen=True):
@@ -54,6 +55,13 @@ class Doubt(Record, frozen=True):
 class RubricItem(Record, frozen=True, forbid_unknown_fields=True):
     text: str
     points: float
+
+
+class Ruling(StrEnum):
+    """What staff have decided about a question, for the whole class. The values are stored."""
+
+    VOID = "void"  # it leaves both the points earned and the points possible
+    GIFT = "gift"  # all gradable work gets its points
 
 
 class Question(Record, frozen=True):
@@ -71,10 +79,15 @@ class Question(Record, frozen=True):
     heading: str = ""  # under which a written answer stands, if that is not the title
     plot: bool = False  # its answer is, or includes, a plot that has no name
     follow_through: bool = True  # its score with earlier wrong answers put right counts, if better
+    ruling: Ruling | None = None  # only the gradebook sets this
+
+    @property
+    def is_void(self) -> bool:
+        return self.ruling == Ruling.VOID
 
 
 def points_possible(questions: Iterable[Question]) -> float:
-    return fsum(question.points for question in questions if not question.extra_credit)
+    return fsum(each.points for each in questions if not (each.extra_credit or each.is_void))
 
 
 class Schedule(Record, frozen=True):

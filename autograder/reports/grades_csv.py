@@ -13,7 +13,7 @@ COLUMNS = (
     *("student", "name", "status", "auto", "auto_possible", "total", "possible", "notes"),
     "late_penalty",
 )
-LAST = ("not_final", "section")
+LAST = ("not_final", "section", "staff_decisions", "staff_adjustment")
 
 
 _spell = lru_cache(maxsize=4096)(number)
@@ -38,8 +38,21 @@ def csv_row(assignment: Assignment, standing: Standing) -> str:
             *(_spell(standing.scores.get(question.id)) for question in assignment.questions),
             "withheld" if standing.withheld else " ".join(sorted({d.why for d in standing.doubts})),
             as_text(standing.entry.student.section),
+            _decisions(standing),
+            _spell(standing.adjustment or None),
         ]
     )
+
+
+def _decisions(standing: Standing) -> str:
+    if standing.excused:
+        return "excused"
+    in_effect = {
+        "scored": standing.given is not None,
+        "waived": standing.waived is not None,
+        "adjusted": standing.adjustment,
+    }
+    return " ".join(word for word, applies in in_effect.items() if applies)
 
 
 def csv_line(cells: Iterable[str]) -> str:

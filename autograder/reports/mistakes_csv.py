@@ -24,7 +24,7 @@ def mistake_rows(
     if standing.status != Status.GRADED or standing.run is None or outline is None:
         return b""
     student, groups = standing.entry.student.id, outline.groups()
-    failed = [q.id for q in assignment.questions if not q.manual and q.id in groups]
+    failed = [q.id for q in assignment.questions if not (q.manual or q.is_void) and q.id in groups]
     lines = []
     for result in runs.results(book, standing.run, failed):
         answer = runs.answer(book, standing.run, result.id)

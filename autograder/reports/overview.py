@@ -55,7 +55,8 @@ class Spread(NamedTuple):
 
 def is_suspect(question: Question, passed: int, graded: int) -> bool:
     """Whether so few passed that the check may be at fault."""
-    return not (question.manual or question.extra_credit) and graded >= 5 and passed <= graded / 10
+    exempt = question.manual or question.extra_credit or question.ruling
+    return not exempt and graded >= 5 and passed <= graded / 10
 
 
 def class_rows(
@@ -65,11 +66,12 @@ def class_rows(
     html = macros("index_row.html")
     students = [standing.entry.student.id for standing in standings]
     shown = {s: own for s, _, own in runs.outlines(book, assignment.name, students)}
-    pointless = {q.id for q in assignment.questions if not q.points and not q.manual}
+    pointless = {q.id for q in assignment.questions if not (q.points or q.manual or q.ruling)}
     rows = {}
     for student, standing in zip(students, standings, strict=True):
         link = html.link(standing.entry.student, stems[student])
-        failed = shown[student].groups() if student in shown and pointless else {}
+        outline = None if standing.excused else shown.get(student)
+        failed = outline.groups() if outline and pointless else {}
         own = standing.scores | dict.fromkeys(pointless & failed.keys(), FAILED)
         scores = (own.get(question.id) for question in assignment.questions)
         rows[student] = ClassRow(
@@ -88,8 +90,9 @@ def class_rows(
             standing.total,
             standing.possible,
             array("d", [nan if score is None else score for score in scores]).tobytes(),
-            tuple(_own_mistakes(assignment, shown[student])) if student in shown else (),
-            mistake_rows(book, assignment, standing, shown.get(student)),
+            tuple(_own_mistakes(assignment, outline)) if outline else (),
+            mistake_rows(book, assignment, standing, outline),
+            excused=standing.excused,
         )
     return rows
 
@@ -98,7 +101,7 @@ def _own_mistakes(
     assignment: Assignment, outline: runs.RunOutline
 ) -> dict[int, tuple[str, GroupKey]]:
     """The question and kind of each recognised mistake in a run, by a digest of the two."""
-    asked = {question.id for question in assignment.questions}
+    asked = {question.id for question in assignment.questions if not question.is_void}
     return {
         _digest(question, group): (question, group)
         for question, group in outline.groups().items()
@@ -129,7 +132,9 @@ def _question_rows(assignment: Assignment, graded: list[ClassRow]) -> list[Quest
 
 
 def page(book: Gradebook, assignment: Assignment, rows: Sequence[ClassRow]) -> bytes:
-    graded = [row for row in rows if row.status == Status.GRADED]
+    counted = [row for row in rows if not row.excused]
+    graded = [row for row in counted if row.status == Status.GRADED]
+    given = [row for row in counted if row.status != Status.GRADED and row.total is not None]
     questions = _question_rows(assignment, graded)
     waiting: dict[Why, list[str]] = {why: [] for why in finality.TITLES}
     for row in rows:
@@ -138,17 +143,19 @@ def page(book: Gradebook, assignment: Assignment, rows: Sequence[ClassRow]) -> b
     frame = render(
         "index.html",
         assignment=assignment,
-        enrolled=len(rows),
+        enrolled=len(counted),
+        excused=len(rows) - len(counted),
+        given=len(given),
         table=TABLE,
         graded=len(graded),
-        spread=_spread(graded) if graded else None,
+        spread=_spread(graded, given) if graded or given else None,
         questions=questions,
         mistakes=_mistakes(book, assignment, rows),
         waiting={why: listed for why, listed in waiting.items() if listed},
         titles=finality.TITLES,
-        missing=[row.link for row in rows if row.status == Status.MISSING],
+        missing=[row.link for row in counted if row.status == Status.MISSING and row.total is None],
         notices=assignments.notices(book, assignment.name),
-        unmarked=sum(len(graded) - row.scored for row in questions),
+        unmarked=sum(len(graded) - row.scored for row in questions if not row.question.is_void),
         strays=submissions.strays(book, assignment.name),
     )
     # The template would copy this, the bulk of the page, several times over.
@@ -156,10 +163,12 @@ def page(book: Gradebook, assignment: Assignment, rows: Sequence[ClassRow]) -> b
     return b"".join([before, *[row.table_row for row in rows], after])
 
 
-def _spread(graded: list[ClassRow]) -> Spread:
+def _spread(graded: list[ClassRow], given: list[ClassRow]) -> Spread:
+    """A score that staff have `given` is a total, but no automatic score."""
     final = all(row.total is not None for row in graded)
-    scores = [(row.total if final else row.auto) or 0 for row in graded]
-    possible = graded[0].possible if final else graded[0].auto_possible
+    rows = graded + given if final else graded
+    scores = [(row.total if final else row.auto) or 0 for row in rows]
+    possible = rows[0].possible if final else rows[0].auto_possible
     places = np.minimum(BINS - 1, (np.array(scores) * BINS / (possible or 1) + 1e-9).astype(int))
     bins = Counter(places.tolist())
     steps = (digit * 10**power for power in range(7) for digit in (1, 2, 5))

@@ -184,8 +184,9 @@ class _Folder:
             student = each.entry.student
             said = student_report.said_to(self.assignment, each, rubrics)
             shown = (student.name, each.status, each.remarks, each.run, each.scores, each.penalty)
+            told = (each.decided, each.slip_days_left)
             stamp = sha256(
-                msgpack.encode((shared, student.id, shown, each.final, each.slip_days_left, said))
+                msgpack.encode((shared, student.id, shown, each.final, told, said))
             ).hexdigest()
             due[self.stems[student.id]] = Due(each, said, stamp)
         return due
@@ -222,23 +223,11 @@ class _Folder:
             published.store(self.book, self.assignment.name, {SEAL: token})
 
     def write(self, stem: str, due: Due) -> None:
-        # Otter takes a second to load.
-        from autograder.formats.otter.gradescope_results import results_json
-
         standing = due.standing
         run = run_of(self.book, self.assignment, standing)
-        remarks = {question: said.lines() for question, said in due.said.items()}
         contents = (
             student_report.page(self.assignment, standing, run, due.said),
-            results_json(
-                self.assignment,
-                run,
-                remarks,
-                student_report.opening(standing),
-                scores=standing.scores,
-                total=standing.total,
-                penalty=standing.penalty,
-            ),
+            _results(self.assignment, due, run),
         )
         with transaction(self.book):
             if published.stamp(self.book, self.assignment.name, stem) == due.stamp:
@@ -272,6 +261,25 @@ class _Folder:
 def _write_if_changed(path: Path, content: bytes) -> None:
     if not path.exists() or path.read_bytes() != content:
         write_whole(path, content, private=True)
+
+
+def _results(assignment: Assignment, due: Due, run: Run) -> bytes:
+    """A reader may add up its questions, so it has no score that does not count."""
+    # Otter takes a second to load.
+    from autograder.formats.otter.gradescope_results import results_json
+
+    standing = due.standing
+    counted = tuple(question for question in assignment.questions if not question.is_void)
+    scores = {q: score for q, score in standing.scores.items() if q not in standing.voided}
+    return results_json(
+        replace(assignment, questions=counted),
+        Run(standing.status) if standing.excused else run,
+        {question: said.lines() for question, said in due.said.items()},
+        student_report.opening(assignment, standing),
+        scores={} if standing.excused else scores,
+        total=standing.total,
+        penalty=(standing.penalty or 0) - standing.adjustment,
+    )
 
 
 @cache

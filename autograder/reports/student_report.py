@@ -29,6 +29,12 @@ WHY_NO_SCORE = {
     Status.HELD: "Your notebook has not been graded yet. That is not your fault and costs you "
     "nothing: course staff will grade it.",
 }
+WHY_NO_WORK = {
+    Status.MISSING: "No submission was found.",
+    Status.UNREADABLE: "Your file could not be read as a Python notebook.",
+    Status.WRONG_ASSIGNMENT: "Your notebook is for another assignment.",
+}
+GIFTED = "Course staff gave everyone full points for this question."
 
 
 class Said(Record, frozen=True, array_like=True, gc=False):
@@ -38,11 +44,13 @@ class Said(Record, frozen=True, array_like=True, gc=False):
     items: Rubric = ()
     adjusted: bool = False
     missed: Rubric = ()  # the items that would have earned more
+    gifted: bool = False
 
     def lines(self) -> list[str]:
         lines = [f"{item.points:+g}: {item.text}" for item in self.items]
         lines += [f"Not awarded ({item.points:+g}): {item.text}" for item in self.missed]
         lines += ["Course staff set this score."] * self.adjusted
+        lines += [GIFTED] * self.gifted
         return lines + [f"Comment: {self.comment}"] * bool(self.comment)
 
 
@@ -98,7 +106,7 @@ class Section(NamedTuple):
     def failed_for_nothing(self) -> bool:
         """Whether it is worth 0 points, so that only its checks can tell that it is wrong."""
         failed = any(check.outcome != "passed" for check in self.checks)
-        return failed and not self.points and not self.said.adjusted
+        return failed and not (self.points or self.said.adjusted or self.said.gifted)
 
     @property
     def full(self) -> bool:
@@ -118,7 +126,7 @@ def said_to(
     short = {
         q.id for q in assignment.questions if (standing.scores.get(q.id) or 0) < q.points - 1e-6
     }
-    return {
+    said = {
         question: Said(
             mark.comment,
             tuple(rubrics[question][place] for place in mark.items)
@@ -130,6 +138,9 @@ def said_to(
         for question, mark in standing.marks.items()
         if mark.comment or mark.items is not None or mark.score is not None
     }
+    if standing.scores:  # a mark no longer explains the score of a question that all were given
+        said |= {q: Said(said.get(q, Said()).comment, gifted=True) for q in standing.gifted}
+    return said
 
 
 def _missed(rubric: Rubric, mark: Mark) -> Rubric:
@@ -141,9 +152,33 @@ def _missed(rubric: Rubric, mark: Mark) -> Rubric:
     return tuple(item for n, item in enumerate(rubric) if item.points > 0 and n not in mark.items)
 
 
-def opening(standing: Standing) -> str:
+def decided(assignment: Assignment, standing: Standing) -> list[str]:
+    """What staff have decided that bears on this student's total, without their reasons."""
+    said = list(standing.decided)
+    for question in assignment.questions if standing.so_far is not None else ():
+        if question.id in standing.voided:
+            said.append(f"Course staff voided “{question.title}”: it counts for nobody.")
+        elif question.id in standing.gifted:
+            said.append(f"Course staff gave everyone full points for “{question.title}”.")
+    return said
+
+
+def _why_no_score(standing: Standing) -> str:
+    return (
+        ""
+        if standing.excused or standing.given is not None
+        else WHY_NO_SCORE.get(standing.status, "")
+    )
+
+
+def _notes(assignment: Assignment, standing: Standing) -> list[str]:
+    no_work = [WHY_NO_WORK[standing.status]] if standing.given is not None else []
+    return [*no_work, *standing.remarks, *decided(assignment, standing)]
+
+
+def opening(assignment: Assignment, standing: Standing) -> str:
     """The notes at the top of results.json."""
-    lines = [WHY_NO_SCORE.get(standing.status, ""), *standing.remarks]
+    lines = [_why_no_score(standing), *_notes(assignment, standing)]
     if standing.penalty:
         so_far = " so far" if standing.total is None else ""
         unit = "point" if standing.penalty == 1 else "points"
@@ -181,7 +216,7 @@ def page(
             [cells[n] for n in sorted({fault.cell for fault in faults} & cells.keys())],
         )
         for question in assignment.questions
-        if standing.scores and (result := results.get(question.id))
+        if standing.scores and not question.is_void and (result := results.get(question.id))
     ]
     sections.sort(key=lambda section: (section.full, section.score is None))  # lessons first
     return render(
@@ -190,7 +225,10 @@ def page(
         student=standing.entry.student.id,
         name=standing.entry.student.name,
         slip_days_left=slip_days_left(standing),
-        why_no_score=WHY_NO_SCORE.get(standing.status),
+        why_no_score=_why_no_score(standing),
+        excused=standing.excused,
+        adjusted=bool(standing.adjustment),
+        gifted_note=GIFTED,
         total=standing.total,
         possible=standing.possible,
         corrected=standing.corrected,
@@ -201,7 +239,7 @@ def page(
         penalty=standing.penalty,
         scaled_from=points_possible(assignment.questions),
         threshold=assignment.otter_config.get("score_threshold"),
-        notes=standing.remarks,
+        notes=_notes(assignment, standing),
         events=_events(run.cells) if sections else [],
         sections=sections,
         back=back,

@@ -20,6 +20,7 @@ TITLES = {
     Why.STRANDED: "Marks belong to a question that is gone",
     Why.FELL: "An exported or released grade would fall",
     Why.CHANGED: "An answer changed after it was marked",
+    Why.OTHER_WORK: "Staff decided about other work than now counts",
     Why.PASSED_OVER: "Points were lost to something that the grader cannot do",
     Why.FILE_REPLACED: "The student’s copy of a supplied file was not used",
     Why.MISPLACED: "An answer stands in a cell that is not run",
@@ -53,7 +54,9 @@ class Evidence(NamedTuple):
 
 def decide(standing: Standing, evidence: Evidence) -> Standing:
     """The standing with its open doubts, and with a total that has not fallen by itself."""
-    if evidence.without_points:
+    if standing.excused:
+        return standing
+    if evidence.without_points and standing.given is None:
         standing = replace(standing, total=None)
     reasons = list(_reasons(standing, evidence))
     if not reasons:
@@ -98,8 +101,11 @@ def _reasons(standing: Standing, evidence: Evidence) -> Iterator[Reason]:
     if standing.status == Status.HELD:
         yield Reason(Why.NOT_GRADED, " ".join(standing.staff_notes))
         return
+    for doubt in standing.outdated:
+        yield _settleable(standing, doubt)
     if standing.status != Status.GRADED:
-        yield _settleable(standing, Doubt(Why.NOT_GRADABLE, submission.cause))
+        if standing.given is None:
+            yield _settleable(standing, Doubt(Why.NOT_GRADABLE, submission.cause))
         return
     for doubt in dict.fromkeys((*student.doubts, *submission.doubts, *evidence.of_work)):
         yield _settleable(standing, doubt)
@@ -119,7 +125,7 @@ def _reasons(standing: Standing, evidence: Evidence) -> Iterator[Reason]:
         yield Reason(Why.CHANGED, f"{question} changed after it was marked.", question=question)
     if standing.total is None:
         for question, score in standing.scores.items():
-            if score is None:
+            if score is None and question not in standing.voided:
                 yield Reason(Why.UNMARKED, f"{question} is not marked.", question=question)
     elif standing.total < (least := _least(standing, evidence.sent)):
         text = f"It would fall from {number(least)} to {number(standing.total)}."

@@ -63,8 +63,7 @@ def make_edit(
     undoes: Change | None = None,
 ) -> None:
     """Staff who lower a total that was sent accept that fall, but no earlier one with it."""
-    for_class = edit.points or any(not each.student for each in edit.decided)
-    name, students = assignment.name, None if for_class else edit.students
+    name, students = assignment.name, _concerned(edit)
     with transaction(book):
         before = note_moves(book, name, students)
         changes.apply(book, assignment, edit, author, reason, undoes)
@@ -73,9 +72,33 @@ def make_edit(
         totals = sent.load(book, name, students) if edit.question or edit.decided else {}
         for old, new in zip(before, after, strict=True):
             total = totals.get(student := new.entry.student.id)
-            if total and (edit.question or old.so_far != new.so_far):
+            if total and (
+                edit.question or (old.so_far, old.possible) != (new.so_far, new.possible)
+            ):
                 sent.store(book, name, {student: total._replace(floor=_floor(old, new, total))})
         _keep_released(book, name, _timetable(book, name), after, datetime.now(UTC))
+
+
+def try_edit(
+    book: Gradebook, assignment: Assignment, edit: Edit
+) -> list[tuple[Standing, Standing]]:
+    """Each standing before and after the edit, which is not kept."""
+    name, students = assignment.name, _concerned(edit)
+    with transaction(book):
+        book.execute("SAVEPOINT trial")
+        try:
+            before = standings(book, name, students)
+            make_edit(book, assignment, edit, "", "")
+            return list(zip(before, standings(book, name, students), strict=True))
+        finally:
+            book.execute("ROLLBACK TO trial")
+            book.execute("RELEASE trial")
+
+
+def _concerned(edit: Edit) -> list[str] | None:
+    """None stands for the whole class."""
+    for_class = edit.points or any(not each.student for each in edit.decided)
+    return None if for_class else edit.students
 
 
 def note_sent(book: Gradebook, name: str, final: Sequence[Standing]) -> None:
@@ -114,6 +137,10 @@ def _keep_released(
 def _floor(old: Standing, new: Standing, total: sent.Sent) -> float:
     """After an edit, and out of the points that were possible when the total was sent."""
     shrinkage = finality.shrinkage(new, total)
+    if new.given is not None and shrinkage:
+        return min(total.total, new.given / shrinkage)
+    if old.given is not None and not new.excused:
+        return 0  # staff took back the score that was sent
     if old.so_far is None or new.so_far is None or not shrinkage:
         return total.floor
     accepted = old.total == old.so_far and not old.withheld

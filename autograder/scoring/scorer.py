@@ -1,7 +1,8 @@
 """The one place where a student's score is worked out, for every output."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import fsum
+from operator import countOf
 
 from msgspec.structs import replace
 
@@ -22,13 +23,23 @@ from autograder.gradebook.marks import Mark, Rubric
 from autograder.model import late_policy
 from autograder.model.answer_groups import BLANK
 from autograder.model.points import DIGITS
-from autograder.model.records import Assignment, Question, Status, points_possible
+from autograder.model.records import (
+    Assignment,
+    Doubt,
+    Question,
+    Ruling,
+    Status,
+    Why,
+    points_possible,
+)
 from autograder.model.students import Entry
 from autograder.scoring import finality, late_penalty, seen_feedback, slip_days
+from autograder.scoring.decided_totals import Decided
 from autograder.scoring.standing import Standing
 
 NOT_GRADED_YET = "Not graded with the current checks yet."
 OTTER_BLOCK = "<!-- BEGIN QUESTION -->"  # opens a written question that an otter zip does not list
+ABOUT_LOST_POINTS = (Why.PASSED_OVER, Why.MISPLACED, Why.FILE_REPLACED)
 
 
 def standings(
@@ -39,6 +50,8 @@ def standings(
     extensions = decisions.load(book, assignment_name, decisions.Kind.EXTENSION, students)
     scorer = _Scorer(assignment, marks.rubrics(book, assignment), extensions)
     slips = slip_days.at(book, assignment_name, students)
+    scorer.waivers = decisions.load(book, assignment_name, decisions.Kind.WAIVED, students)
+    decided = Decided.load(book, assignment_name, students)
     summaries = runs.summaries(book, assignment_name, students)
     marked = marks.load(book, assignment_name, students)
     if students is None:
@@ -61,7 +74,7 @@ def standings(
         student = entry.student.id
         found = summaries.get(student)
         held = found[1].bases() if found and unpriced else {}
-        of_run = found[1].doubts if found else ()
+        of_run = scorer.doubts_of(found[1]) if found else ()
         slip = slips.get(student)
         if slip and slip.unsure:
             of_run = (*of_run, slip_days.NAMESAKE)
@@ -75,7 +88,7 @@ def standings(
         scored = scorer.standing(entry, found, marked.get(student, {}), slip.spent if slip else 0)
         if slip:
             scored = replace(scored, slip_days=slip.spent, slip_days_left=slip.left)
-        return finality.decide(scored, evidence)
+        return finality.decide(decided.applied(scored), evidence)
 
     return list(map(standing, entries))
 
@@ -83,6 +96,11 @@ def standings(
 def possible(assignment: Assignment) -> float:
     """What a total is out of."""
     return scaled(assignment, points_possible(assignment.questions))
+
+
+def earned(assignment: Assignment, scores: Mapping[str, float | None]) -> float:
+    """What these scores come to, before any penalty or adjustment."""
+    return scaled(assignment, fsum(filter(None, scores.values())))
 
 
 def human_score(question: Question, rubric: Rubric, mark: Mark) -> float | None:
@@ -112,6 +130,23 @@ class _Scorer:
         self.auto_possible = scaled(assignment, automatic, auto_only=True)
         self.possible = possible(assignment)
         self.optional = [q.id for q in assignment.questions if q.manual and q.extra_credit]
+        self.waivers: dict[str, str] = {}
+        self.voided = tuple(q.id for q in assignment.questions if q.is_void)
+        gifts = {q.id: q.points for q in assignment.questions if q.ruling == Ruling.GIFT}
+        self.gifted = tuple(gifts)
+        self.ruled: dict[str, float | None] = {**dict.fromkeys(self.voided), **gifts}
+
+    def doubts_of(self, summary: runs.Summary) -> Sequence[Doubt]:
+        """Points that were lost only in voided or given questions are no longer in doubt."""
+        if not (self.ruled and summary.doubts):
+            return summary.doubts
+        lost = {
+            question.id
+            for question in self.assignment.questions
+            if summary.scores.get(question.id, question.points) < question.points - 1e-6
+        }
+        moot = ABOUT_LOST_POINTS if lost and lost <= self.ruled.keys() else ()
+        return [doubt for doubt in summary.doubts if doubt.why not in moot]
 
     def standing(
         self,
@@ -139,7 +174,7 @@ class _Scorer:
         overridden, flagged, dropped = [], [], []
         bases = summary.bases() if own else {}
         for question, mark in own.items():
-            if question not in self.questions:
+            if question not in self.questions or question in self.ruled:
                 continue
             if mark.basis is not None and mark.basis != bases.get(question, runs.NO_ANSWER.basis):
                 flagged.append(question)
@@ -152,19 +187,27 @@ class _Scorer:
                     if question in summary.scores:
                         overridden.append(question)
 
-        earned = scaled(self.assignment, fsum(filter(None, scores.values())))
+        machine = summary.scores
+        if self.ruled:
+            scores |= self.ruled
+            machine = {q: score for q, score in machine.items() if q not in self.voided}
+
+        points = earned(self.assignment, scores)
         extension = self.extensions.get(entry.student.id, "")
         penalty, why, late = late_penalty.penalty(
-            self.policy, entry.student, submission, earned, self.possible, extension, slipped
+            self.policy, entry.student, submission, points, self.possible, extension, slipped
         )
+        waived = None
+        if entry.student.id in self.waivers:
+            waived, penalty, why = penalty, 0, "" if late else why
         at_stake = 0.0
         if dropped:
             at_stake = scaled(self.assignment, fsum(filter(None, (*scores.values(), *dropped))))
-            at_stake -= earned
+            at_stake -= points
         staff_notes = []
         if overridden:
             staff_notes.append(f"Score set by staff: {', '.join(overridden)}.")
-        so_far = max(0.0, round(earned - penalty, DIGITS))
+        so_far = max(0.0, round(points - penalty, DIGITS))
         corrected = fsum(scores[question] or 0 for question in summary.scores)
         return Standing(
             entry,
@@ -175,16 +218,19 @@ class _Scorer:
             tuple(staff_notes),
             run,
             scores,
-            scaled(self.assignment, fsum(summary.scores.values()), auto_only=True),
+            scaled(self.assignment, fsum(machine.values()), auto_only=True),
             scaled(self.assignment, corrected, auto_only=True),
             penalty,
             so_far,
-            None if None in scores.values() else so_far,
+            so_far if countOf(scores.values(), None) == len(self.voided) else None,
             own,
             tuple(flagged),
             dropped=at_stake,
             late=late,
             extension=extension,
+            waived=waived,
+            voided=self.voided,
+            gifted=self.gifted,
         )
 
     def _human_score(self, question: str, mark: Mark) -> float | None:

@@ -3,7 +3,8 @@
 from msgspec import field
 
 from autograder.gradebook.marks import Mark
-from autograder.model.records import Record, Status, Why
+from autograder.model.points import number, signed
+from autograder.model.records import Doubt, Record, Status, Why
 from autograder.model.students import Entry
 
 
@@ -30,7 +31,7 @@ class Standing(Record, frozen=True, gc=False):
     auto: float | None = None  # the machine's alone
     corrected: float | None = None  # the automatic questions, with staff's scores where given
     penalty: float | None = None
-    so_far: float | None = None  # what the scores add up to, less the penalty
+    so_far: float | None = None  # what the scores add up to, less the penalty, as adjusted
     total: float | None = None  # that, or else a higher total that was sent and still stands
     marks: dict[str, Mark] = field(default_factory=dict)
     flagged: tuple[str, ...] = ()  # questions whose answer changed under a mark
@@ -47,6 +48,7 @@ class Standing(Record, frozen=True, gc=False):
     gifted: tuple[str, ...] = ()  # questions whose points everyone gets
     slip_days: int = 0  # spent on this assignment
     slip_days_left: int | None = None  # after it. None where the course has none
+    outdated: tuple[Doubt, ...] = ()  # about decisions that were made for other work
 
     @property
     def final(self) -> bool:
@@ -54,7 +56,20 @@ class Standing(Record, frozen=True, gc=False):
         return self.total is not None and not self.doubts and not self.withheld
 
     @property
+    def decided(self) -> tuple[str, ...]:
+        """What staff decided about this total, in words for its student."""
+        if self.excused:
+            return ("Course staff excused you from this assignment, so it has no grade.",)
+        if self.given is not None:
+            return (f"Course staff gave you a score of {number(self.given)}.",)
+        said = ["Course staff waived the late penalty."] * (self.waived is not None and self.late)
+        if self.adjustment:
+            least = ", and it cannot go below 0" * (not self.so_far)
+            said.append(f"Course staff adjusted your total by {signed(self.adjustment)}{least}.")
+        return tuple(said)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """For staff, whose own notes may repeat a remark."""
         fresh = (r for r in self.remarks if not any(r in note for note in self.staff_notes))
-        return (*fresh, *self.staff_notes)
+        return (*fresh, *self.decided, *self.staff_notes)

@@ -1,10 +1,12 @@
 """`export`: the grade file, the record of what was sent, and the feedback zip."""
 
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from autograder.gradebook import assignments, lti_outbox, lti_platforms
+from autograder.gradebook import assignments, decisions, lti_outbox, lti_platforms, sent
 from autograder.gradebook.database import FILE_NAME, open_gradebook, transaction
+from autograder.gradebook.decisions import YES, Kind
 from autograder.lms import feedback_zip, grade_export
 from autograder.lms.attempts import FEEDBACK_ZIP
 from autograder.lms.canvas import is_test_student
@@ -12,6 +14,7 @@ from autograder.lms.registry import IMPORTERS
 from autograder.model import sections
 from autograder.model.errors import WrongCall
 from autograder.model.files import write_whole
+from autograder.model.records import Status
 from autograder.reports.publish import publish
 from autograder.scoring import ledger, scorer
 from autograder.scoring.standing import Standing
@@ -48,14 +51,19 @@ def export_grades(
             if not standings:
                 return Exported([], True, zip_path)
             section = sections.find(section, (each.entry.student.section for each in standings))
+            own = [s for s in standings if sections.is_in(section, s.entry.student.section)]
+            once_excused = decisions.load(book, name, Kind.EXCUSAL_SENT)
             if template:
                 result = grade_export.fill_template(
-                    lms, assignment, standings, template, column, section
+                    lms, assignment, standings, template, column, section, once_excused
                 )
             else:
                 result = grade_export.write_new(lms, column or assignment.title, standings, section)
             write_whole(to, result.content, private=True)
+            result.notices += _left_behind(own, result, sent.load(book, name, None), once_excused)
             ledger.note_sent(book, name, result.sent)
+            for each in result.excused:
+                decisions.store(book, name, Kind.EXCUSAL_SENT, each.entry.student.id, YES)
             if result.sent and (platform := lti_platforms.linked(book)):
                 lti_outbox.change_progress(book, platform, name, went_by_file=True)
             try:
@@ -66,5 +74,24 @@ def export_grades(
                     )
             finally:
                 book.commit()  # the grade file is out, even if the zip fails
-    own = [each for each in standings if sections.is_in(section, each.entry.student.section)]
     return Exported(own, len(standings) < len(everyone), zip_path, result, written)
+
+
+def _left_behind(
+    standings: Sequence[Standing],
+    written: grade_export.GradeFile,
+    with_grade: Container[str],
+    once_excused: Container[str],
+) -> list[str]:
+    """No import empties a cell, so staff must clear what a decision has since taken back."""
+    marked = {each.entry.student.id for each in written.excused}
+    stale = [
+        student
+        for each in standings
+        if (student := each.entry.student.id) not in marked
+        and not each.final
+        and (each.excused or each.status == Status.MISSING)
+        and (student in with_grade or (student in once_excused and not each.excused))
+    ]
+    text = "The LMS may hold an earlier grade or excusal for these, which only you can clear there"
+    return [f"{text}: {', '.join(stale)}."] if stale else []

@@ -22,6 +22,7 @@ class Hold(StrEnum):
 
     NO_WORK = "Nothing was handed in."
     WITHHELD = "Staff chose to send no grade."
+    EXCUSED = "The student is excused. LTI cannot say so: excuse them in the LMS too."
     NOT_FINAL = "The grade is not final."
     NOT_RELEASED = "The grades are not released."
     HAS_TIME = "The student still has time."
@@ -103,6 +104,8 @@ def people(book: Gradebook, platform: Platform) -> list[Person]:
 
 def score_of(standing: Standing, timetable: Timetable, now: datetime) -> Score | Hold:
     """The one rule for what may be sent."""
+    if standing.excused:
+        return Hold.EXCUSED
     if standing.withheld:
         return Hold.WITHHELD
     if not standing.final or standing.total is None:

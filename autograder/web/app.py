@@ -11,6 +11,7 @@ from jinja2 import FileSystemLoader
 from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
 from autograder.gradebook import assignments, changes, lti_platforms
+from autograder.reports import student_report
 from autograder.reports.templating import TEMPLATES, add_filters
 from autograder.scoring.review_keys import handle
 from autograder.service.served_course import ServedCourse
@@ -32,6 +33,7 @@ from autograder.web import (
     not_final,
     pages,
     people,
+    question_rulings,
     regrades,
     request_context,
     sections,
@@ -71,6 +73,7 @@ def create_app(
         handle=handle,
         solution_parts=solution_parts,
         diff=diff,
+        decided=student_report.decided,
         serving=course is not None,
     )
     access.guard(app, keyring, url)
@@ -87,7 +90,7 @@ def create_app(
             app.register_blueprint(module.views)
     for module in (pages, marking, change_history, not_final):
         app.register_blueprint(module.views)
-    for module in (decisions, student_decisions, regrades):
+    for module in (decisions, student_decisions, question_rulings, regrades):
         app.register_blueprint(module.views)
 
     @app.get("/base.css")

@@ -14,7 +14,7 @@ from autograder.gradebook.decisions import Decision, Kind
 from autograder.gradebook.marks import Rubric
 from autograder.model.errors import Problem
 from autograder.model.records import Question
-from autograder.scoring import ledger
+from autograder.scoring import grade_acts, ledger
 from autograder.scoring.review_keys import handle, version
 from autograder.scoring.schedule import Timetable
 from autograder.web import edits, groups, request_context, sections
@@ -68,7 +68,7 @@ def undo() -> ResponseReturnValue:
         with transaction(book()):
             made, edit = _load(request.form.get("change", 0, int))
             if edit.decided and account().role != Role.INSTRUCTOR:
-                abort(403, "Only an instructor can undo a release or an extension.")
+                abort(403, "Only an instructor can undo a release, an extension or a decision.")
             if made.undone_by:
                 raise Conflict("That change has been undone already.")
             changes.check(book(), assignment(), edit.reversed())
@@ -92,9 +92,12 @@ def undo() -> ResponseReturnValue:
         return request_context.saved(reverse, link("regrades.one", request=edit.reply.request))
     if edit.decided:
         student = edit.decided[0].student
-        there = link("decisions.extensions", student=handle(student))
+        kind = edit.decided[0].kind
+        page = "decisions.extensions" if kind == Kind.EXTENSION else "student_decisions.page"
+        there = link(page, student=handle(student))
         known = student and name_of(student) is not None
-        other = link(".listing" if student else "decisions.release")
+        of_class = "rulings.listing" if kind == Kind.RULING else "decisions.release"
+        other = link(".listing" if student else of_class)
         return request_context.saved(reverse, there if known else other)
     asked = _question(reverse.question)
     answers = runs.answers(book(), assignment().name, asked) if asked else []
@@ -140,6 +143,11 @@ def _show(made: Change, edit: Edit, rubric: Rubric, to_confirm: str = "") -> str
     ]
     rows += [
         _decided(each) for each in edit.decided if each.kind in (Kind.EXTENSION, Kind.SLIP_DAYS)
+    ]
+    rows += [
+        Row(each.student, *(grade_acts.show(each.kind, v) for v in (each.before, each.after)))
+        for each in edit.decided
+        if each.kind in grade_acts.NAMES
     ]
     if edit.reply:
         rows.append(Row(edit.reply.student, edit.reply.before, edit.reply.after))

@@ -143,6 +143,8 @@ class Progress:
 
     @property
     def left(self) -> set[ReviewKey]:
+        if self.question.ruling:
+            return set()
         return self.differing.union(*self.unreviewed.values())
 
     def of_students_of(self, ta: str) -> tuple[set[ReviewKey], set[ReviewKey]]:
@@ -205,6 +207,8 @@ def _gathered(
 
 def _is_optional(question: Question, key: ReviewKey) -> bool:
     """Answers that passed have their score, and so has extra credit that was left blank."""
+    if question.ruling:  # no mark bears on it
+        return True
     return key == ALL_PASSED or (question.extra_credit and key == ReviewKey(BLANK))
 
 
@@ -238,7 +242,7 @@ def progress(
             variant = runs.answer(book, run, question).key if mark.group == VARIANT else ""
             key = review_key(student, home, variant, basis, mark)
             row.answers += home != PASSED
-            row.flagged += mark.basis not in (None, basis)
+            row.flagged += mark.basis not in (None, basis) and not row.question.ruling
             decision = mark.score, mark.comment, mark.items
             row.held[ta].add(key)
             if mark.basis != basis:

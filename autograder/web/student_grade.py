@@ -51,7 +51,7 @@ def regrades(name: str) -> ResponseReturnValue:
         standing=standing,
         asked=asked,
         titles={question.id: question.title for question in questions},
-        questions=[each for each in questions if not regrade_requests.why_not(asked, each.id)],
+        questions=[q for q in questions if not (q.ruling or regrade_requests.why_not(asked, q.id))],
         most=regrade_requests.MOST_CHARACTERS,
         refusal=refusal,
     )

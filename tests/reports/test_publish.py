@@ -28,9 +28,9 @@ def test_grades_have_the_promised_columns_and_only_graded_rows_have_scores(book,
     publish(book, tmp_path, "quiz")
     assert (tmp_path / "quiz/grades.csv").read_text("utf-8").splitlines() == [
         "student,name,status,auto,auto_possible,total,possible,notes,late_penalty,solve,plot,why,"
-        "not_final,section",
-        "007,'=1+1,graded,1.5,3,,6,,0,0.5,1,,unmarked,",
-        "absent,,missing,,3,,6,,,,,,,",
+        "not_final,section,staff_decisions,staff_adjustment",
+        "007,'=1+1,graded,1.5,3,,6,,0,0.5,1,,unmarked,,,",
+        "absent,,missing,,3,,6,,,,,,,,,",
     ]
 
 

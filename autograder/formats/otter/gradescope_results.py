@@ -148,10 +148,10 @@ def results_json(
             results.update_score(question, score)
     report = results.to_gradescope_dict(_config(json.dumps(assignment.otter_config)))
     # Without "score" a reader adds up the tests, which is right only when nothing adjusts them.
-    if not scores:
-        report.pop("score", None)
-    elif total is not None:
+    if total is not None:
         report["score"] = total
+    elif not scores:
+        report.pop("score", None)
     elif penalty:
         so_far = scaled(assignment, results.total, auto_only=True)
         report["score"] = max(0, round(so_far - penalty, 5))

@@ -13,9 +13,9 @@ def scaled(assignment: Assignment, earned: float, *, auto_only: bool = False) ->
     if target is None and threshold is None:
         return round(earned, DIGITS)
     possible = points_possible(assignment.questions)
-    if not possible and any(question.extra_credit for question in assignment.questions):
+    if not possible and any(each.extra_credit or each.is_void for each in assignment.questions):
         return round(earned, DIGITS)  # there is nothing to take a share of
-    if auto_only and any(question.manual for question in assignment.questions):
+    if auto_only and any(each.manual and not each.is_void for each in assignment.questions):
         threshold = None  # a part of the work neither passes nor fails
     return round(_otter_score(earned, possible, target, threshold), DIGITS)
 
