@@ -220,6 +220,14 @@ def decisions_about(book: Gradebook, assignment: str, student: str) -> list[Chan
     ]
 
 
+def of_student(book: Gradebook, assignment: str, student: str) -> list[tuple[Change, Edit]]:
+    """The changes that name the student, oldest first."""
+    query = f"{_CHANGES} AND instr(edit, ?) ORDER BY id"
+    rows = book.execute(query, (assignment, msgpack.encode(student))).fetchall()
+    found = ((Change(*row), _edit(book, row[0])) for row in rows)
+    return [(change, edit) for change, edit in found if student in edit.students]
+
+
 def rubric_then(book: Gradebook, assignment: str, change: Change) -> Rubric:
     """The question's rubric just before the change."""
     later = book.execute(

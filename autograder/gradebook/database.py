@@ -77,6 +77,18 @@ def transaction(book: Gradebook) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def trial(book: Gradebook) -> Iterator[None]:
+    """Whatever is written inside is taken back, so that a page can show what it would do."""
+    with transaction(book):
+        book.execute("SAVEPOINT trial")
+        try:
+            yield
+        finally:
+            book.execute("ROLLBACK TO trial")
+            book.execute("RELEASE trial")
+
+
 def of_students(students: Sequence[str] | None) -> tuple[str, tuple[str, ...]]:
     """SQL to add to a WHERE clause, and its parameters. None stands for the whole class."""
     if students is None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from autograder.gradebook import people
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.model.errors import Problem
 from autograder.model.records import Assignment, Record
@@ -77,8 +78,10 @@ def of_student(book: Gradebook, assignment: str, student: str) -> list[RegradeRe
 
 
 def waiting(book: Gradebook, assignment: str) -> list[RegradeRequest]:
-    """Oldest first."""
-    return _select(book, assignment, "answer = '' ORDER BY id")
+    """Oldest first, without those of dropped students."""
+    gone = people.dropped(book, assignment)
+    asked = _select(book, assignment, "answer = '' ORDER BY id")
+    return [each for each in asked if each.student not in gone]
 
 
 def answered(book: Gradebook, assignment: str) -> list[RegradeRequest]:

@@ -201,6 +201,17 @@ def summaries(
     return {student: (run, _SUMMARY.decode(summary)) for student, run, summary in rows}
 
 
+def of_submission(book: Gradebook, submission: int) -> list[tuple[Summary, bool]]:
+    """Its graded runs, latest first, and whether each was made with today's checks."""
+    rows = book.execute(
+        "SELECT summary, runs.fingerprint = assignments.fingerprint FROM runs "
+        "JOIN submissions ON submissions.id = submission JOIN assignments ON name = assignment "
+        "WHERE submission = ? AND status = 'graded' ORDER BY 2 DESC, runs.id DESC",
+        (submission,),
+    )
+    return [(_SUMMARY.decode(summary), bool(is_current)) for summary, is_current in rows]
+
+
 def outlines(
     book: Gradebook, assignment: str, students: Sequence[str] | None = None
 ) -> list[tuple[str, int, RunOutline]]:

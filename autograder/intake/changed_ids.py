@@ -21,8 +21,13 @@ from autograder.model.students import Student
 
 
 def known_students(book: Gradebook, name: str) -> list[Student]:
-    """The class, and then those with an account who are not in it yet."""
-    members = [entry.student for entry in people.entries(book, name)]
+    """The class, and then those with an account who are not in it yet. Nobody is dropped."""
+    gone = people.dropped(book, name)
+    return [each for each in _everyone(book, name) if each.id not in gone]
+
+
+def _everyone(book: Gradebook, name: str) -> list[Student]:
+    members = people.students(book, name)
     others = [
         each.student for each in accounts.everyone(book) if each.student and is_expected(each)
     ]
@@ -33,15 +38,20 @@ def known_students(book: Gradebook, name: str) -> list[Student]:
 @contextmanager
 def following_students(book: Gradebook, name: str) -> Iterator[None]:
     """Around a change of the class: what staff decided or sent, and requests, go to the new ids."""
-    extensions = decisions.load(book, name, Kind.EXTENSION)
+    decided = {
+        (kind, student): value
+        for kind in Kind
+        for student, value in decisions.load(book, name, kind).items()
+        if student != decisions.CLASS
+    }
     totals = sent.load(book, name, None)
     settled = settled_doubts.load(book, name)
-    concerned = {*extensions, *totals, *settled, *regrade_requests.askers(book, name)}
-    before = [s for s in known_students(book, name) if s.id in concerned] if concerned else []
+    concerned = {*totals, *settled, *regrade_requests.askers(book, name), *(s for _, s in decided)}
+    before = [s for s in _everyone(book, name) if s.id in concerned] if concerned else []
     yield
     if not before:
         return
-    after = [entry.student for entry in people.entries(book, name)]
+    after = people.students(book, name)
     same = same_people(before, after)
     credited = defaultdict(list)
     for student in after:
@@ -54,12 +64,14 @@ def following_students(book: Gradebook, name: str) -> Iterator[None]:
         if (new := by_work or ([same[old.id]] if old.id in same else [])) not in ([], [old.id]):
             heirs[old.id] = new
 
-    for old_id in heirs:
-        decisions.store(book, name, Kind.EXTENSION, old_id, "")
-    for old_id in sorted(heirs.keys() & extensions.keys()):
-        for new_id in heirs[old_id]:
-            if not decisions.value(book, name, Kind.EXTENSION, new_id):
-                decisions.store(book, name, Kind.EXTENSION, new_id, extensions[old_id])
+    moving = sorted((kind, old_id) for kind, old_id in decided if old_id in heirs)
+    for kind, old_id in moving:
+        decisions.store(book, name, kind, old_id, "")
+    for kind, old_id in moving:
+        # A drop is one person's, so it does not pass to a group's members.
+        for new_id in heirs[old_id] if kind != Kind.DROPPED or len(heirs[old_id]) == 1 else ():
+            if not decisions.value(book, name, kind, new_id):
+                decisions.store(book, name, kind, new_id, decided[kind, old_id])
     renamed = {old_id: new[0] for old_id, new in heirs.items() if len(new) == 1}
     regrade_requests.move(book, name, renamed)
     settled_doubts.move(book, name, renamed)

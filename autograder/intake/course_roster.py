@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from autograder.gradebook import people, submissions
+from autograder.gradebook import decisions, people, submissions
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.intake import lms_people
 from autograder.intake.enrolment import settle
@@ -54,7 +54,12 @@ def inherit(book: Gradebook, assignment: Assignment, words: Vocabulary) -> list[
             return []
         before = _credit(assignment, people.entries(book, name))
         handed_in, from_lms = submissions.handed_in(book, name), lms_people.load(book)
-        if from_lms:  # the stored class may not have caught up with them yet
+        # The stored class may not have caught up with the LMS, and shows staff's decisions.
+        if (
+            from_lms
+            or people.dropped(book, name)
+            or decisions.load(book, name, decisions.Kind.ATTEMPT)
+        ):
             before = _credit(
                 assignment, settle(handed_in, people.roster(book, name), words, from_lms)[0]
             )

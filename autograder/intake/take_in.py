@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from autograder.gradebook import assignments, people, submissions
 from autograder.gradebook.database import Gradebook, transaction
-from autograder.intake import course_roster, lms_people
+from autograder.intake import course_roster, drops, lms_people
 from autograder.intake.changed_ids import following_students
-from autograder.intake.enrolment import few, noting_groups, settle
+from autograder.intake.enrolment import noting_groups, settle
 from autograder.intake.fit import Judge
 from autograder.intake.layout import Finder, clashing
 from autograder.intake.roster_notices import about_new_unused_columns
@@ -25,7 +25,8 @@ from autograder.model import late_policy
 from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment, Record
 from autograder.model.students import Entry, Stray, Student
-from autograder.scoring import keep_marks_with_work, ledger
+from autograder.scoring import chosen_attempts, keep_marks_with_work, ledger
+from autograder.scoring.which_attempt import few
 
 
 class Intake(Record, frozen=True):
@@ -99,12 +100,20 @@ def _enrol(book: Gradebook, name: str, words: Vocabulary) -> tuple[list[Entry], 
     """Makes the class anew. Gives it, the notices, and for how many other work now counts."""
     handed_in, listed = submissions.handed_in(book, name), people.roster(book, name)
     entries, notices = settle(handed_in, listed, words, lms_people.load(book))
+    entries = chosen_attempts.applied(book, name, entries, handed_in)
     before = people.owners(book, name)
     ledger.note_released(book, name)
     with following_students(book, name):
         changed = people.set_class(book, name, noting_groups(entries))
         keep_marks_with_work.follow_work(book, name, before, people.owners(book, name))
-    return entries, notices, changed
+    chosen_attempts.follow_all(book, name)  # a choice may have moved to a new id
+    drops.follow(book, [name])
+    gone = people.dropped(book, name)
+    if with_work := [
+        each.student.id for each in entries if each.student.id in gone and each.submission
+    ]:
+        notices.append(f"Dropped from the course, so their work is left out: {few(with_work)}.")
+    return [each for each in entries if each.student.id not in gone], notices, changed
 
 
 def _keeping_drafts(listed: list[Student], before: Sequence[Student]) -> list[Student]:

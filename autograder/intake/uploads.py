@@ -8,10 +8,11 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from autograder.gradebook import people, submissions
+from autograder.gradebook import decisions, people, submissions
 from autograder.gradebook.database import Gradebook, transaction
+from autograder.intake import drops
 from autograder.intake.choose_notebook import Work
-from autograder.intake.enrolment import NOT_LISTED, choose_attempt
+from autograder.intake.enrolment import NOT_LISTED
 from autograder.intake.fit import Judge
 from autograder.intake.store import Store
 from autograder.lms.attempts import Attempt, File, Folder, text_name
@@ -22,6 +23,7 @@ from autograder.model.records import Assignment
 from autograder.model.same_person import agree, lti_ids
 from autograder.model.students import UPLOAD, Entry, Student
 from autograder.scoring import ledger
+from autograder.scoring.which_attempt import choose_attempt
 
 
 def take_upload(
@@ -50,8 +52,12 @@ def take_upload(
         store.put(Attempt(folder, [owner], UPLOAD, time, order=int(time.timestamp())), work)
         attempts = submissions.handed_in(book, name, known_as).values()
         rows = {row: stored for own in attempts for row, stored in own.items()}
-        entry = choose_attempt(replace(student, handed_in_as=known_as), rows)
+        choice = decisions.value(book, name, decisions.Kind.ATTEMPT, student.id)
+        entry = choose_attempt(replace(student, handed_in_as=known_as), rows, choice)
+        is_new = not people.entry(book, name, student.id, with_dropped=True)
         people.enrol(book, name, entry.student, entry.submission_id)
+        if is_new:
+            drops.follow_staff(book, name)
     here = (row for row in rows if any(s.place == folder.place for s in rows[row].sightings))
     return entry, next(here)
 
@@ -59,7 +65,7 @@ def take_upload(
 def entry_of(book: Gradebook, name: str, person: Student) -> Entry | None:
     """The person's place in the class, if they have one, found as their upload would find it."""
     try:
-        return people.entry(book, name, _enrolled(book, name, person).id)
+        return people.entry(book, name, _enrolled(book, name, person).id, with_dropped=True)
     except WrongCall:
         return None
 
@@ -83,7 +89,7 @@ def _enrolled(book: Gradebook, name: str, person: Student | str) -> Student:
         person = Student(person)
     if not person.id.strip():
         raise WrongCall("A submission needs the id of its student.")
-    same_id = people.entry(book, name, person.id)
+    same_id = people.entry(book, name, person.id, with_dropped=True)
     if same_id and not person.ids:
         return same_id.student
     ids = person.ids or {"id": person.id}

@@ -40,6 +40,11 @@ _BLANK_DUE_DATE = Doubt(
     "Moodle's worksheet does not say whether this student's override keeps the due date or turns "
     "it off. If it keeps it, accept the grade. If not, give an extension.",
 )
+_TIME_OF_LATEST = Doubt(
+    Why.WHICH_DUE_DATE,
+    "The chosen attempt has no time of its own, and the roster's may be that of a later attempt. "
+    "If it was late too, accept the grade. If not, waive the penalty.",
+)
 
 
 class Evidence(NamedTuple):
@@ -112,6 +117,8 @@ def _reasons(standing: Standing, evidence: Evidence) -> Iterator[Reason]:
     costly = standing.penalty or standing.slip_days
     if costly and student.due and student.due.unsure and not standing.extension:
         yield _settleable(standing, _BLANK_DUE_DATE)
+    if standing.penalty and student.passed_over and student.handed_in and not submission.time:
+        yield _settleable(standing, _TIME_OF_LATEST)
     if evidence.unread:
         text = "An older version did not read its written answers. Run `grade` with no submissions."
         yield Reason(Why.NOT_GRADED, text)

@@ -1,9 +1,9 @@
-"""Keeps marks with the work that they were given for, when its question or its student changes."""
+"""Keeps marks with the work they were given for, when its question, student or attempt changes."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-from autograder.gradebook import changes, marks, score_log, sent
+from autograder.gradebook import changes, marks, runs, score_log, sent
 from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import UNMARKED, Mark
@@ -100,6 +100,49 @@ def follow_work(
         }
         if (own | given) != marked.get(student, {}):
             marks.store(book, name, {student: own | given})
+
+
+def follow_attempt(
+    book: Gradebook, name: str, student: str, submission: int, *, is_chosen: bool
+) -> None:
+    """Gives the student the marks that this attempt had, now that it counts in another's place.
+
+    Where staff chose it, marks for other answers are put away: the history holds them until their
+    attempt counts again. Any other such mark stays, and is flagged as changed.
+    """
+    bases = [summary.bases() for summary, _ in runs.of_submission(book, submission)]
+    if not bases:
+        return
+    given = _marks_given(book, name, student)
+    own = marks.load(book, name, [student]).get(student, {})
+    new = dict(own)
+    for question in {*own, *(question for question, _ in given)}:
+        mark = own.get(question, UNMARKED)
+        keys = [(question, each.get(question, runs.NO_ANSWER.basis)) for each in bases]
+        if (question, mark.basis) in keys:
+            continue
+        if earlier := next((given[key] for key in keys if key in given), None):
+            new[question] = earlier
+        elif is_chosen and question in bases[0] and given.get((question, mark.basis)) == mark:
+            del new[question]
+    if new != own:
+        marks.store(book, name, {student: new})
+
+
+def _marks_given(book: Gradebook, name: str, student: str) -> dict[tuple[str, int | None], Mark]:
+    """By question and basis, the last mark for each answer, unless it was taken back."""
+    given: dict[tuple[str, int | None], Mark] = {}
+    for change, edit in changes.of_student(book, name, student):
+        for part in (edit, edit.also):
+            if part and student in part.marks:
+                before, after = part.marks[student]
+                if change.is_undo or after.basis is None:
+                    given.pop((part.question, before.basis), None)
+                elif before.basis is not None:
+                    given[part.question, before.basis] = before
+                if after.basis is not None:
+                    given[part.question, after.basis] = after
+    return given
 
 
 def _shared(members: Sequence[Mapping[str, Mark]]) -> dict[str, Mark]:

@@ -8,7 +8,7 @@ from autograder.gradebook.changes import Change, Edit
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.gradebook.score_log import Score
 from autograder.model.records import Assignment
-from autograder.scoring import finality, slip_days
+from autograder.scoring import chosen_attempts, finality, slip_days
 from autograder.scoring.schedule import Timetable
 from autograder.scoring.scorer import standings
 from autograder.scoring.standing import Standing
@@ -67,6 +67,7 @@ def make_edit(
     with transaction(book):
         before = note_moves(book, name, students)
         changes.apply(book, assignment, edit, author, reason, undoes)
+        chosen_attempts.follow(book, name, edit.decided)
         after = standings(book, name, students)
         score_log.remember(book, name, _scores(after))
         totals = sent.load(book, name, students) if edit.question or edit.decided else {}

@@ -22,6 +22,7 @@ class Closed(StrEnum):
 
     NOT_OPEN = "This assignment is not open."
     RELEASED = "Grades have been released, so this assignment takes no more uploads."
+    DROPPED = "You have been dropped from this course. If that is a mistake, tell its staff."
     NO_ATTEMPTS = "You have used all the attempts that this assignment allows."
 
 

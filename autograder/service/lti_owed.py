@@ -10,6 +10,7 @@ from autograder.gradebook import accounts, lti_outbox, lti_users
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.lti_outbox import Cell, Column, Score
 from autograder.gradebook.lti_platforms import Platform
+from autograder.intake import drops
 from autograder.intake.changed_ids import same_people
 from autograder.lms.canvas import is_test_student
 from autograder.model.students import Student
@@ -27,7 +28,7 @@ class Hold(StrEnum):
     NOT_RELEASED = "The grades are not released."
     HAS_TIME = "The student still has time."
     NO_POINTS = "The assignment is worth no points, and an LMS takes no score out of 0."
-    DROPPED = "The student has left the LMS course."
+    DROPPED = "The student has left the course."
     NOT_MATCHED = "Nobody in the LMS course is known to be this student."
     NO_COLUMN = "The LMS has no column for it."
     EMPTY_COLUMN = "The LMS would scale it to 0, which its column is worth. Give that points there."
@@ -95,8 +96,9 @@ class Delivery(NamedTuple):
 
 def people(book: Gradebook, platform: Platform) -> list[Person]:
     students = {each.id: each.student for each in accounts.everyone(book, accounts.Role.STUDENT)}
+    dropped = drops.by_staff_among(book, list(filter(None, students.values())))
     return [
-        Person(each.member.user_id, student, each.gets_grades)
+        Person(each.member.user_id, student, each.gets_grades and student.id not in dropped)
         for each in lti_users.everyone(book, platform)
         if (student := students.get(each.account)) and not each.member.is_test
     ]

@@ -150,7 +150,7 @@ def _under_stored_name(book: Gradebook, loaded: LoadedAssignment) -> LoadedAssig
 
     def likeness(each: str) -> tuple[int, int]:
         shared = tests.intersection(q.solution for q in assignments.as_given(book, each).questions)
-        return len(people.entries(book, each)) * bool(shared), len(shared)
+        return len(people.students(book, each)) * bool(shared), len(shared)
 
     return replace(loaded, assignment=replace(loaded.assignment, name=max(stamped, key=likeness)))
 

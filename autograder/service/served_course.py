@@ -14,9 +14,10 @@ from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
-from autograder.gradebook import spool, uploads
+from autograder.gradebook import people, spool, uploads
 from autograder.gradebook.accounts import Account
 from autograder.gradebook.database import Gradebook, open_gradebook
+from autograder.intake import drops
 from autograder.intake.uploads import entry_of, plain_name
 from autograder.model import upload as refusals
 from autograder.model.limits import MAX_FILE_BYTES, MAX_FILES, MB
@@ -50,6 +51,13 @@ class Queue(NamedTuple):
 def entry_of_account(book: Gradebook, account: Account, name: str) -> Entry | None:
     """The account's student in an assignment, where a download may have given them another id."""
     return entry_of(book, name, account.student) if account.student else None
+
+
+def is_dropped(book: Gradebook, account: Account, name: str, entry: Entry | None) -> bool:
+    """`entry` is the account's in that assignment, if it has one yet."""
+    if entry:
+        return people.entry(book, name, entry.student.id) is None
+    return bool(account.student and drops.by_staff_among(book, [account.student]))
 
 
 class ServedCourse:
@@ -174,6 +182,8 @@ class ServedCourse:
             earlier = self._uploads(book, account, upload.assignment)
             entry = entry_of_account(book, account, upload.assignment)
             timetable = Timetable.load(book, offer.assignment)
+            if is_dropped(book, account, upload.assignment, entry):
+                raise refusals.UploadsClosed(Closed.DROPPED.value)
         student = entry.student if entry else upload.student
         used = [each for each in earlier if each.uses_an_attempt]
         if timetable.why_no_upload(student, upload.arrived, len(used)) == Closed.NO_ATTEMPTS:

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 from autograder.formats.loading import load_assignment, private_path
 from autograder.gradebook import assignments, people, runs
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
+from autograder.model.errors import Problem
 from autograder.model.students import Student
 from autograder.reports.publish import publish
 from autograder.scoring import ledger, scorer
@@ -114,7 +115,9 @@ class GradingService:
                 opened = self._current(book, assignment)
                 with transaction(book):
                     pending = runs.pending(book, opened.name, [student])
-                    standing = scorer.standings(book, opened.name, [student])[0]
+                    standing = next(iter(scorer.standings(book, opened.name, [student])), None)
+            if standing is None:
+                raise Problem(f"{student} is dropped from the course. The work is kept, ungraded.")
             if pending and (opened, pending[0]) != done:
                 again = partial(self._answer, graded, assignment, student)
                 self._queue(opened, pending[0]).add_done_callback(again)

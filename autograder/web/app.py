@@ -18,8 +18,10 @@ from autograder.service.served_course import ServedCourse
 from autograder.web import (
     access,
     api,
+    attempts,
     change_history,
     decisions,
+    drops,
     hand_ins,
     home,
     lti_choose,
@@ -88,6 +90,8 @@ def create_app(
             app.register_blueprint(module.views)
         for module in (student_pages, student_grade, api):
             app.register_blueprint(module.views)
+    for module in (attempts, drops):
+        app.register_blueprint(module.views)
     for module in (pages, marking, change_history, not_final):
         app.register_blueprint(module.views)
     for module in (decisions, student_decisions, question_rulings, regrades):

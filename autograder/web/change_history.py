@@ -14,9 +14,10 @@ from autograder.gradebook.decisions import Decision, Kind
 from autograder.gradebook.marks import Rubric
 from autograder.model.errors import Problem
 from autograder.model.records import Question
-from autograder.scoring import grade_acts, ledger
+from autograder.scoring import grade_acts
 from autograder.scoring.review_keys import handle, version
 from autograder.scoring.schedule import Timetable
+from autograder.service import editing
 from autograder.web import edits, groups, request_context, sections
 from autograder.web.access import STAFF, account, allow, ta_name
 from autograder.web.decisions import show_extension
@@ -85,7 +86,7 @@ def undo() -> ResponseReturnValue:
             what = edit.summary.removeprefix("Undid: ").removeprefix("Redid: ")
             reverse = replace(reverse, summary=f"{'Redid' if made.is_undo else 'Undid'}: {what}")
             reason = request_context.field("reason") or "Taken back"
-            ledger.make_edit(book(), assignment(), reverse, ta_name(), reason, undoes=made)
+            editing.make_edit(book(), assignment(), reverse, ta_name(), reason, undoes=made)
     except Problem as problem:
         abort(409, f"Nothing was undone. {problem} Undo any later change first, under History.")
     if edit.reply:

@@ -60,6 +60,8 @@ def _warnings(work: Work, upload: Upload, earlier: list[Upload]) -> Iterator[str
     if (first := work.first_of(upload)).id != upload.id:
         number = earlier.index(first) + 1
         yield f"This is the same work as attempt {number}, whose time stands. Did you save?"
+    if work.student.chosen and upload in work.uploads[-1:] and not upload.counts:
+        yield "Course staff chose another attempt, which counts until they choose again."
     if work.due and work.is_late(first.arrived):
         yield f"This attempt is late: it was due {work.shown(work.due)}."
     if not run or run.status != Status.GRADED:

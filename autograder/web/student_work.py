@@ -17,7 +17,12 @@ from autograder.model.upload import Upload
 from autograder.scoring import late_penalty, scorer
 from autograder.scoring.schedule import Closed, Timetable
 from autograder.scoring.standing import Standing
-from autograder.service.served_course import MAX_UPLOAD_BYTES, ServedCourse, entry_of_account
+from autograder.service.served_course import (
+    MAX_UPLOAD_BYTES,
+    ServedCourse,
+    entry_of_account,
+    is_dropped,
+)
 from autograder.web.access import account
 from autograder.web.arrival import arrived
 from autograder.web.request_context import book
@@ -42,6 +47,7 @@ class Work:
     entry: Entry | None  # None until they are in the assignment's class
     uploads: list[Upload]  # oldest first
     now: datetime
+    dropped: bool = False
 
     @property
     def name(self) -> str:
@@ -67,17 +73,20 @@ class Work:
 
     @property
     def closed(self) -> Closed | None:
+        if self.dropped:
+            return Closed.DROPPED
         return self.timetable.why_no_upload(self.student, self.now, self.attempts_used)
 
     @property
     def may_see_report(self) -> bool:
-        return self.timetable.may_see_report(self.student, self.now)
+        return not self.dropped and self.timetable.may_see_report(self.student, self.now)
 
     @property
     def other_work_counts(self) -> bool:
         """Whether the work that is graded came by another way than these uploads."""
         row = self.entry.submission_id if self.entry else None
-        return bool(row) and all(upload.submission not in (row, None) for upload in self.uploads)
+        own = (row,) if self.student.chosen else (row, None)  # one that waits will count
+        return bool(row) and all(upload.submission not in own for upload in self.uploads)
 
     @property
     def handed_in(self) -> bool:
@@ -137,6 +146,7 @@ def find_work(name: str) -> Work:
         entry,
         course().attempts(account(), name),
         datetime.now(UTC),
+        is_dropped(book(), account(), name, entry),
     )
 
 

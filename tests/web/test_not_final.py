@@ -17,7 +17,7 @@ from autograder.model.errors import Problem
 from autograder.model.records import CellResult, Doubt, QuestionResult, Why
 from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
-from autograder.scoring import keep_marks_with_work, ledger, scorer
+from autograder.scoring import keep_marks_with_work, ledger, scorer, which_attempt
 from autograder.scoring.review_keys import handle
 from tests.classroom import MULTIPLIED, QUIZ, give, grades, hand_in, make_run, report, set_quiz
 from tests.web.client import csrf, group_of, send, settle, undo
@@ -284,10 +284,10 @@ def test_export_rewrites_the_reports_after_a_backup_is_restored(book, out):
 
 def test_notes_name_a_draft_once_and_a_possible_group(book, out):
     (entry,) = people.entries(book, "quiz")
-    team = Student("a", "Team A", {"moodle": "7"}, notes=(enrolment.DRAFT_NOTE,))
-    entry = replace(entry, student=replace(team, doubts=(enrolment.DRAFT,)))
+    team = Student("a", "Team A", {"moodle": "7"}, notes=(which_attempt.DRAFT_NOTE,))
+    entry = replace(entry, student=replace(team, doubts=(which_attempt.DRAFT,)))
     people.set_class(book, "quiz", enrolment.noting_groups([entry]))
     with pytest.raises(Problem, match="for 1 student who"):
         export_and_sum_up("quiz", "moodle", out, None, out / "up.csv", None)
     notes = grades(out)["a"]["notes"]
-    assert (notes.count(enrolment.DRAFT_NOTE), notes.count(enrolment.MAY_BE_GROUP)) == (1, 1)
+    assert (notes.count(which_attempt.DRAFT_NOTE), notes.count(enrolment.MAY_BE_GROUP)) == (1, 1)

@@ -1,0 +1,152 @@
+"""A student's attempts as staff see them, and the page on which an instructor chooses one."""
+
+from math import fsum
+from typing import NamedTuple
+
+from flask import Blueprint, abort, render_template, request
+from flask.typing import ResponseReturnValue
+
+from autograder.formats.otter.scaling import scaled
+from autograder.gradebook import decisions, people, runs
+from autograder.gradebook.accounts import Role
+from autograder.gradebook.changes import Conflict, Edit
+from autograder.gradebook.database import transaction, trial
+from autograder.lms.registry import IMPORTERS
+from autograder.model.errors import Problem
+from autograder.model.schedule import show_time
+from autograder.model.students import UPLOAD, Entry, Submission
+from autograder.scoring import chosen_attempts, late_penalty, ledger, scorer
+from autograder.scoring.review_keys import handle, version
+from autograder.scoring.schedule import Timetable
+from autograder.scoring.standing import Standing
+from autograder.scoring.which_attempt import oldest_first
+from autograder.web import request_context
+from autograder.web.access import allow, ta_name
+from autograder.web.request_context import assignment, book, field, link
+
+views = Blueprint("attempts", __name__, url_prefix="/a/<name>")
+
+LONGEST_REASON = 500
+
+
+class Attempt(NamedTuple):
+    row: int
+    number: int
+    work: Submission
+    origin: str
+    time: str
+    late: bool
+    auto: float | None  # None if it was never graded
+    is_current: bool  # whether that score is from today's checks
+    counts: bool
+
+
+class Effect(NamedTuple):
+    before: Standing
+    after: Standing
+
+
+@views.app_template_global()
+def attempts_of(entry: Entry) -> list[Attempt]:
+    """Oldest first."""
+    rows = chosen_attempts.attempts_of(book(), assignment().name, entry)
+    timetable = Timetable.load(book(), assignment())
+    policy, extension = timetable.policy, timetable.extensions.get(entry.student.id, "")
+    found = []
+    for number, row in enumerate(oldest_first(rows), 1):
+        work, graded = rows[row], runs.of_submission(book(), row)
+        scores = graded[0][0].scores.values() if graded else None
+        origin = IMPORTERS[work.lms].title if work.lms in IMPORTERS else "A file"
+        attempt = Attempt(
+            row,
+            number,
+            work,
+            "Uploaded" if work.lms == UPLOAD else origin,
+            show_time(policy, work.time)
+            if work.time and (work.time.tzinfo or policy.timezone)
+            else f"{work.time:%Y-%m-%d %H:%M}"
+            if work.time
+            else "",
+            late_penalty.penalty(policy, entry.student, work, 0, 0, extension).late,
+            None if scores is None else scaled(assignment(), fsum(scores), auto_only=True),
+            bool(graded) and graded[0][1],
+            row == entry.submission_id,
+        )
+        found.append(attempt)
+    return found
+
+
+@views.app_template_global()
+def has_choice(student: str) -> bool:
+    return bool(decisions.value(book(), assignment().name, decisions.Kind.ATTEMPT, student))
+
+
+@views.get("/attempt")
+@allow(Role.INSTRUCTOR)
+def confirm(problem: Problem | None = None) -> ResponseReturnValue:
+    """Without `attempt` in the address, the choice is to be removed."""
+    entry, row = _entry(), request.args.get("attempt", type=int)
+    edit, effects = None, []
+    try:
+        edit = _edit(entry)
+        with trial(book()):
+            effects = _effects(edit)
+    except Problem as refusal:
+        problem = problem or refusal
+    html = render_template(
+        "attempt.html",
+        student=entry.student,
+        attempt=next((each for each in attempts_of(entry) if each.row == row), None),
+        effects=effects,
+        seen=edit and _version(edit, [each.before for each in effects]),
+        problem=problem,
+    )
+    is_refused = problem and request.method == "POST"
+    return html, 200 if not is_refused else 409 if isinstance(problem, Conflict) else 400
+
+
+@views.post("/attempt")
+@allow(Role.INSTRUCTOR)
+def choose() -> ResponseReturnValue:
+    try:
+        with transaction(book()):
+            entry = _entry()
+            edit = _edit(entry)
+            now = scorer.standings(book(), assignment().name, edit.students)
+            if field("seen") != _version(edit, now):
+                raise Conflict("The work or its grade changed while you had this open. Look again.")
+            ledger.make_edit(book(), assignment(), edit, ta_name(), needed_reason())
+    except Problem as problem:
+        return confirm(problem)
+    there = link("student_decisions.page", student=handle(entry.student.id))
+    return request_context.saved(edit, there)
+
+
+def needed_reason() -> str:
+    if not 0 < len(reason := field("reason")) <= LONGEST_REASON:
+        raise Problem(f"Give a reason, in at most {LONGEST_REASON} characters.")
+    return reason
+
+
+def _entry() -> Entry:
+    return people.entry(book(), assignment().name, request_context.student()) or abort(404)
+
+
+def _edit(entry: Entry) -> Edit:
+    name, alone = assignment().name, "alone" in request.args
+    if "attempt" not in request.args:
+        return chosen_attempts.remove(book(), name, entry, alone=alone)
+    row = request.args.get("attempt", 0, int)
+    return chosen_attempts.choose(book(), name, entry, row, alone=alone)
+
+
+def _effects(edit: Edit) -> list[Effect]:
+    """Makes the edit, so call it in a `trial`."""
+    before = scorer.standings(book(), assignment().name, edit.students)
+    ledger.make_edit(book(), assignment(), edit, ta_name(), "")
+    after = scorer.standings(book(), assignment().name, edit.students)
+    return list(map(Effect, before, after))
+
+
+def _version(edit: Edit, before: list[Standing]) -> str:
+    return version(edit, [(each.entry.submission_id, each.so_far) for each in before])
