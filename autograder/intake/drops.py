@@ -19,7 +19,7 @@ from autograder.intake.changed_ids import same_people
 from autograder.lms.matching import squashed
 from autograder.model.records import Record
 from autograder.model.students import Student
-from autograder.scoring import ledger
+from autograder.scoring import ledger, term_people
 
 
 class Drop(Record, frozen=True):
@@ -67,6 +67,10 @@ def grounds(book: Gradebook, name: str, members: Sequence[Student]) -> dict[str,
         values = decisions.load(book, home, Kind.DROPPED)
         persons = _persons(book, home, values) if values else []
         places = _places(book, home, persons, members, is_home=home == name) if persons else {}
+        with_ids = [each.id for each in persons if each.ids.keys() != {"moodle"}]
+        if with_ids and name and home != name:
+            known = (each.places for each in term_people.behind(book, home, with_ids))
+            places |= {each[home]: each[name] for each in known if name in each}
         for student, member in places.items():
             by_lms, decided = found.get(member, (False, ()))
             found[member] = Grounds(by_lms, (*decided, Decided(home, student, values[student])))
@@ -118,6 +122,10 @@ def take_back(book: Gradebook, name: str, ids: Collection[str]) -> dict[str, Edi
     return {home: Edit("", summary, decided=tuple(each)) for home, each in made.items()}
 
 
+def show(value: str) -> str:
+    return "" if not value else "Kept, whatever the LMS says" if read(value).kept else "Dropped"
+
+
 def is_about_drops(edit: Edit) -> bool:
     return any(each.kind == Kind.DROPPED for each in edit.decided)
 
@@ -158,7 +166,7 @@ def _places(
     *,
     is_home: bool,
 ) -> dict[str, str]:
-    """The id that each person of `home` bears among the members."""
+    """The id that each person of `home` bears among the members, even once `home` lacks them."""
     if is_home:
         ids = {member.id for member in members}
         strays = [each for each in persons if each.id not in ids]

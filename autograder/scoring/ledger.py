@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from autograder.gradebook import assignments, changes, score_log, sent
 from autograder.gradebook.changes import Change, Edit
-from autograder.gradebook.database import Gradebook, transaction
+from autograder.gradebook.database import Gradebook, transaction, trial
 from autograder.gradebook.score_log import Score
 from autograder.model.records import Assignment
 from autograder.scoring import chosen_attempts, finality, slip_days
@@ -85,15 +85,10 @@ def try_edit(
 ) -> list[tuple[Standing, Standing]]:
     """Each standing before and after the edit, which is not kept."""
     name, students = assignment.name, _concerned(edit)
-    with transaction(book):
-        book.execute("SAVEPOINT trial")
-        try:
-            before = standings(book, name, students)
-            make_edit(book, assignment, edit, "", "")
-            return list(zip(before, standings(book, name, students), strict=True))
-        finally:
-            book.execute("ROLLBACK TO trial")
-            book.execute("RELEASE trial")
+    with trial(book):
+        before = standings(book, name, students)
+        make_edit(book, assignment, edit, "", "")
+        return list(zip(before, standings(book, name, students), strict=True))
 
 
 def _concerned(edit: Edit) -> list[str] | None:

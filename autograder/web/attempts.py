@@ -1,5 +1,6 @@
 """A student's attempts as staff see them, and the page on which an instructor chooses one."""
 
+from collections.abc import Callable
 from math import fsum
 from typing import NamedTuple
 
@@ -10,23 +11,24 @@ from autograder.formats.otter.scaling import scaled
 from autograder.gradebook import decisions, people, runs
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.changes import Conflict, Edit
-from autograder.gradebook.database import transaction, trial
+from autograder.gradebook.database import transaction
+from autograder.intake import drops
 from autograder.lms.registry import IMPORTERS
 from autograder.model.errors import Problem
+from autograder.model.records import Status
 from autograder.model.schedule import show_time
 from autograder.model.students import UPLOAD, Entry, Submission
 from autograder.scoring import chosen_attempts, late_penalty, ledger, scorer
 from autograder.scoring.review_keys import handle, version
 from autograder.scoring.schedule import Timetable
 from autograder.scoring.standing import Standing
-from autograder.scoring.which_attempt import oldest_first
+from autograder.scoring.which_attempt import Choice, oldest_first
 from autograder.web import request_context
 from autograder.web.access import allow, ta_name
+from autograder.web.decisions import LONGEST_REASON
 from autograder.web.request_context import assignment, book, field, link
 
 views = Blueprint("attempts", __name__, url_prefix="/a/<name>")
-
-LONGEST_REASON = 500
 
 
 class Attempt(NamedTuple):
@@ -39,11 +41,6 @@ class Attempt(NamedTuple):
     auto: float | None  # None if it was never graded
     is_current: bool  # whether that score is from today's checks
     counts: bool
-
-
-class Effect(NamedTuple):
-    before: Standing
-    after: Standing
 
 
 @views.app_template_global()
@@ -67,7 +64,7 @@ def attempts_of(entry: Entry) -> list[Attempt]:
             else f"{work.time:%Y-%m-%d %H:%M}"
             if work.time
             else "",
-            late_penalty.penalty(policy, entry.student, work, 0, 0, extension).late,
+            late_penalty.lateness(policy, entry.student, work, extension).late,
             None if scores is None else scaled(assignment(), fsum(scores), auto_only=True),
             bool(graded) and graded[0][1],
             row == entry.submission_id,
@@ -89,8 +86,7 @@ def confirm(problem: Problem | None = None) -> ResponseReturnValue:
     edit, effects = None, []
     try:
         edit = _edit(entry)
-        with trial(book()):
-            effects = _effects(edit)
+        effects = ledger.try_edit(book(), assignment(), edit)
     except Problem as refusal:
         problem = problem or refusal
     html = render_template(
@@ -98,7 +94,8 @@ def confirm(problem: Problem | None = None) -> ResponseReturnValue:
         student=entry.student,
         attempt=next((each for each in attempts_of(entry) if each.row == row), None),
         effects=effects,
-        seen=edit and _version(edit, [each.before for each in effects]),
+        ungraded=any(after.status == Status.HELD for _, after in effects),
+        seen=edit and _version(edit, [before for before, _ in effects]),
         problem=problem,
     )
     is_refused = problem and request.method == "POST"
@@ -122,6 +119,26 @@ def choose() -> ResponseReturnValue:
     return request_context.saved(edit, there)
 
 
+def _show_choice(student: str, value: str) -> str:
+    entry = people.entry(book(), assignment().name, student, with_dropped=True)
+    order = (
+        oldest_first(chosen_attempts.attempts_of(book(), assignment().name, entry)) if entry else []
+    )
+    if not value:
+        return "The latest attempt"
+    row = Choice.read(value).row
+    return (
+        f"Attempt {order.index(row) + 1}" if row in order else "An attempt that is not theirs now"
+    )
+
+
+# How the history words a student's value of each kind.
+SHOWN: dict[decisions.Kind, Callable[[str, str], str]] = {
+    decisions.Kind.ATTEMPT: _show_choice,
+    decisions.Kind.DROPPED: lambda _, value: drops.show(value),
+}
+
+
 def needed_reason() -> str:
     if not 0 < len(reason := field("reason")) <= LONGEST_REASON:
         raise Problem(f"Give a reason, in at most {LONGEST_REASON} characters.")
@@ -138,14 +155,6 @@ def _edit(entry: Entry) -> Edit:
         return chosen_attempts.remove(book(), name, entry, alone=alone)
     row = request.args.get("attempt", 0, int)
     return chosen_attempts.choose(book(), name, entry, row, alone=alone)
-
-
-def _effects(edit: Edit) -> list[Effect]:
-    """Makes the edit, so call it in a `trial`."""
-    before = scorer.standings(book(), assignment().name, edit.students)
-    ledger.make_edit(book(), assignment(), edit, ta_name(), "")
-    after = scorer.standings(book(), assignment().name, edit.students)
-    return list(map(Effect, before, after))
 
 
 def _version(edit: Edit, before: list[Standing]) -> str:

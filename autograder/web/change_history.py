@@ -18,7 +18,7 @@ from autograder.scoring import grade_acts
 from autograder.scoring.review_keys import handle, version
 from autograder.scoring.schedule import Timetable
 from autograder.service import editing
-from autograder.web import edits, groups, request_context, sections
+from autograder.web import attempts, edits, groups, request_context, sections
 from autograder.web.access import STAFF, account, allow, ta_name
 from autograder.web.decisions import show_extension
 from autograder.web.not_final import VERDICTS
@@ -149,6 +149,11 @@ def _show(made: Change, edit: Edit, rubric: Rubric, to_confirm: str = "") -> str
         Row(each.student, *(grade_acts.show(each.kind, v) for v in (each.before, each.after)))
         for each in edit.decided
         if each.kind in grade_acts.NAMES
+    ]
+    rows += [
+        Row(each.student, *(shown(each.student, value) for value in (each.before, each.after)))
+        for each in edit.decided
+        if (shown := attempts.SHOWN.get(each.kind))
     ]
     if edit.reply:
         rows.append(Row(edit.reply.student, edit.reply.before, edit.reply.after))

@@ -148,7 +148,7 @@ def test_a_choice_brings_back_the_score_the_marks_and_the_time_and_undo_the_othe
 
     change = changes.history(course.book, "quiz")[0]
     assert (change.author, change.reason) == ("ana", "PRIVATE")
-    assert ana.get(f"/a/quiz/change?change={change.id}").status_code == 200
+    assert "The latest attempt Attempt 1" in text(ana.get(f"/a/quiz/change?change={change.id}"))
     assert undo(ana, change.id).status_code == 303
     assert course.standing("ann") == before
 
@@ -242,7 +242,9 @@ def test_a_drop_leaves_every_assignment_and_is_taken_back_from_any(course, ana):
     for name in NAMES:
         assert list(tiny.grades(course.out, name)) == ["bob"]
         assert not (course.out / name / "feedback/ann.html").exists()
-    assert [each.student for each in runs.answers(course.book, "quiz", QUIZ.questions[2])] == ["bob"]
+    assert [each.student for each in runs.answers(course.book, "quiz", QUIZ.questions[2])] == [
+        "bob"
+    ]
     assert re.search(r"ann ana, .* Withdrew", text(ana.get("/a/exam/dropped")))
     assert "Dropped 1" in text(ana.get("/a/exam/students"))
 
