@@ -4,6 +4,7 @@ import re
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from autograder.lms.registry import IMPORTERS
 from autograder.lms.roster import NOTHING, TIME_KINDS, Roster, kind_of
 from autograder.lms.sheet import letters
 
@@ -27,6 +28,12 @@ WORDS = {
     for word in (letters(heading), *others.split())
 }
 LIKE_A_TYPO = 0.8
+# What an LMS's export has besides its grade columns, as the letters of each heading.
+LMS_OWN = re.compile(
+    r"integrationid|rootaccount|.*(current|final|override)(score|points|grade)|endoflineindicator"
+    r"|.*finalgrade(numerator|denominator)|lastaccess|availability|maximumgrade|gradecanbechanged"
+    r"|lastmodifiedgrade|feedbackcomments|onlinetext"
+)
 
 
 class Unused(NamedTuple):
@@ -37,6 +44,7 @@ class Unused(NamedTuple):
 def unused_columns(roster: Roster) -> list[Unused]:
     """An empty column is left out, so that it is named when it first holds something."""
     sheet, used = roster.sheet, set(roster.columns.values())
+    used.update(_of_the_lms(roster))
     if "due" in roster.columns:
         used.update(sheet.columns_headed("allowsubmissionsfrom", "cutoffdate"))
     if "status" in roster.columns and "moodle" not in roster.columns:
@@ -48,6 +56,24 @@ def unused_columns(roster: Roster) -> list[Unused]:
         and any(sheet.cell(row, column).casefold() not in NOTHING for row in roster.students)
         for heading in [sheet.cell(sheet.header_at, column)]
     ]
+
+
+def _of_the_lms(roster: Roster) -> set[int]:
+    """Grades and bookkeeping, which nobody put there to be read, and which grow week by week."""
+    headings = [
+        roster.sheet.cell(roster.sheet.header_at, c) for c in range(len(roster.sheet.header))
+    ]
+    # The headings of these two could be anyone's, so the ids must be theirs too.
+    possible = (
+        lms
+        for name, lms in IMPORTERS.items()
+        if name in roster.columns or name not in ("canvas", "moodle")
+    )
+    patterns = [re.compile(lms.grade_heading, re.IGNORECASE) for lms in possible]
+    grades = {c for c, text in enumerate(headings) if any(p.fullmatch(text) for p in patterns)}
+    if not (grades or roster.columns.keys() & IMPORTERS.keys()):
+        return set()
+    return grades | {c for c, text in enumerate(headings) if LMS_OWN.fullmatch(letters(text))}
 
 
 def _hint(roster: Roster, heading: str) -> str:

@@ -95,7 +95,8 @@ def undo() -> ResponseReturnValue:
         student = edit.decided[0].student
         kind = edit.decided[0].kind
         page = "decisions.extensions" if kind == Kind.EXTENSION else "student_decisions.page"
-        there = link(page, student=handle(student))
+        shared = kind == Kind.EXTENSION and len(edit.students) > 1
+        there = link(page, student=None if shared else handle(student))
         known = student and name_of(student) is not None
         of_class = "rulings.listing" if kind == Kind.RULING else "decisions.release"
         other = link(".listing" if student else of_class)

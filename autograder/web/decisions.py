@@ -23,8 +23,8 @@ from autograder.scoring.schedule import Timetable
 from autograder.scoring.seen_feedback import shared_questions
 from autograder.web import request_context, sections
 from autograder.web.access import allow, ta_name
+from autograder.web.parties import parties
 from autograder.web.request_context import Page, assignment, book, field, link
-from autograder.web.shared_extensions import parties
 
 views = Blueprint("decisions", __name__, url_prefix="/a/<name>")
 

@@ -84,3 +84,9 @@ def test_export_writes_and_sends_only_the_section(course, template):
         assert len(feedback.namelist()) == 2
     refused = export(course, "canvas", "--section", "C")
     assert refused.exit_code == 2 and "There are: 'A', 'B'" in refused.output
+
+
+@pytest.mark.parametrize("lms", TEMPLATES)
+def test_an_exports_own_columns_are_not_named(tmp_path, lms):
+    (path := tmp_path / "roster.csv").write_text(TEMPLATES[lms], "utf-8")
+    assert unused_columns(read_roster(path)) == []

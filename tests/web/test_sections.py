@@ -156,7 +156,9 @@ def test_a_section_gets_one_extension_that_shortens_none_and_has_one_undo(ana, b
     give(book, "s6", "why", score=3)
     address, history = extension_for(ana, "Mon"), changes.history(book, "quiz")
     page, fields = proposed(ana, address, "2 days")
-    assert "4.2 to <b>5.4</b>" in page and "that long already" in page and "Save for 2" in page
+    assert (
+        "4.2 / 6 to <b>5.4 / 6</b>" in page and "that long already" in page and "Save for 2" in page
+    )
     assert changes.history(book, "quiz") == history
     assert ana.post(address, data=fields | {"reason": ""}).status_code == 400
     assert ana.post(address, data=fields | {"until": "3 days"}).status_code == 409
