@@ -54,8 +54,9 @@ def choose_attempt(student: Student, rows: Rows, decided: str = "") -> Entry:
             which = "The attempt that course staff chose can no longer count. "
             which += f"{chosen.file_name} does{when}."
         else:
-            number = oldest_first(rows).index(row) + 1
-            which = f"Course staff chose attempt {number} of {len(rows)} to count{when}."
+            # A student's page numbers only their uploads, so a time says more than a number.
+            number = when or f": number {oldest_first(rows).index(row) + 1}"
+            which = f"Course staff chose which of {len(rows)} attempts counts{number}."
             if is_overtaken:
                 which += f" Other work has come since: {latest.file_name}{_when(latest)}."
         if is_overtaken or not holds:

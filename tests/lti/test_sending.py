@@ -8,14 +8,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from autograder.gradebook import lti_outbox, lti_platforms, people, sent, settings
+from autograder.gradebook import assignments, lti_outbox, lti_platforms, people, sent, settings
 from autograder.gradebook.database import open_gradebook
+from autograder.intake import drops
 from autograder.lms.lti.services import ServiceClient
 from autograder.model.records import Schedule
 from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
 from autograder.scoring import acts, scorer
-from autograder.service import lti_course, lti_sending
+from autograder.service import editing, lti_course, lti_sending
 from autograder.service.export_grades import export_grades
 from autograder.service.lti_sending import CONFIRM_AFTER, LIST_EVERY, LONGEST_WAIT
 from tests.classroom import MULTIPLIED, QUIZ, hand_in, make_run, quiz_book, set_quiz  # noqa: F401
@@ -243,6 +244,18 @@ def test_each_member_of_a_group_gets_its_grade_under_any_id(course, book):
     course.add(5, Student("other", "Student 5", {"sis": "other"}))  # only a namesake
     course.mark(s4=1, s5=1)
     assert (course.lms.grades(released(course)), course.troubled) == (ALL | {"u4": 4}, 1)
+
+
+def test_a_student_whom_staff_drop_gets_nothing_until_they_are_back(course, book):
+    column, quiz = released(course), assignments.load(book, "quiz")
+    course.mark(s1=3)
+    student = scorer.standings(book, "quiz", ["s1"])[0].entry.student
+    editing.make_edit(book, quiz, edit := drops.drop(book, "quiz", student), "ana", "Withdrew")
+    course.run()
+    assert (course.lms.grades(column), course.troubled) == (ALL, 0)
+    editing.make_edit(book, quiz, edit.reversed(), "ana", "Came back")
+    course.run()
+    assert course.lms.grades(column) == ALL | {"u1": 6}
 
 
 def test_a_student_who_leaves_gets_nothing_until_they_are_back(course):

@@ -144,7 +144,7 @@ def test_a_choice_brings_back_the_score_the_marks_and_the_time_and_undo_the_othe
     assert (after.total, after.late, after.final) == (6, False, True)
     assert tiny.grades(course.out, "quiz")["ann"]["total"] == "6"
     report = (course.out / "quiz/feedback/ann.html").read_text()
-    assert "Course staff chose attempt 1 of 2" in report and "PRIVATE" not in report
+    assert "Course staff chose which of 2 attempts counts" in report and "PRIVATE" not in report
 
     change = changes.history(course.book, "quiz")[0]
     assert (change.author, change.reason) == ("ana", "PRIVATE")
@@ -213,6 +213,31 @@ def test_a_groups_choice_is_for_all_its_members_and_a_drop_for_one(course):
     course.drop("ann")
     course.grade()
     assert (course.counting(), course.standing("bob").auto) == ({"bob": 2, "cy": 5}, 3)
+
+
+def test_a_choice_reaches_each_member_whom_the_lms_names(course):
+    def export(folder, work):
+        tiny.hand_in(course.out / folder / f"submission_{work}", quiz=[f"x = {work}"])
+        (course.out / folder / "submission_metadata.yml").write_text(
+            f"submission_{work}:\n  :submitters:\n"
+            "  - {':name': Ann Lee, ':sid': a1}\n  - {':name': Bob Roy, ':sid': b2}\n"
+            f"  :created_at: 2026-02-0{work} 10:00:00 Z\n"
+        )
+        course.take_in(course.out / folder)
+
+    export("one", 2), export("two", 3)
+    course.choose("a1", 2)
+    assert course.counting() == {"a1": 2, "b2": 2}
+    course.edit(chosen_attempts.remove(course.book, "quiz", course.standing("b2").entry))
+    assert course.counting() == {"a1": 3, "b2": 3}
+
+
+def test_the_rosters_late_time_is_not_held_against_an_earlier_attempt_unasked(course):
+    course.files("one", roster="id,Submitted at\nann,2026-03-01 18:00\n", ann=2)
+    course.files("two", ann=3)
+    course.choose("ann", 2)
+    course.grade()
+    assert Why.WHICH_DUE_DATE in [each.why for each in course.standing("ann").doubts]
 
 
 def test_decisions_follow_a_student_to_the_id_that_a_download_gives(course):
