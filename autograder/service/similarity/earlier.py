@@ -8,7 +8,6 @@ from typing import NamedTuple
 from autograder.gradebook import earlier_terms
 from autograder.gradebook.database import Gradebook
 from autograder.intake.choose_notebook import choose_work
-from autograder.intake.enrolment import few
 from autograder.intake.fit import Judge
 from autograder.intake.layout import Finder
 from autograder.intake.sources import CLUTTER_REASON
@@ -18,6 +17,7 @@ from autograder.model.errors import WrongCall
 from autograder.model.records import Assignment, Cell, Status
 from autograder.model.students import Stray, Student
 from autograder.notebooks.reader import read_notebook
+from autograder.scoring.which_attempt import few
 from autograder.service.similarity.works import all_cells
 
 
