@@ -32,6 +32,7 @@ class Student(Record, frozen=True):
     handed_in_as: tuple[str, ...] = ()  # the ids that their attempts bear, a group's among them
     which_attempt: str = ""  # the one of `notes` that says which attempt counts
     section: str = ""  # the roster's. Several are joined by `sections.joined`
+    section_by_lti: bool = False  # no roster file gave it, so it follows the LMS
     chosen: bool = False  # whether staff chose the attempt that counts
     passed_over: bool = False  # whether they passed over a later one for it
 

@@ -71,6 +71,8 @@ def _accounts_of(
 def _as_listed(known: Account, student: Student) -> Account:
     ids = known.student.ids if known.student else {}
     merged = replace(student, name=student.name or known.name, ids=ids | student.ids)
+    if known.student and known.student.section_by_lti and not student.section:
+        merged = replace(merged, section=known.student.section, section_by_lti=True)
     name = known.name if known.is_staff else merged.name
     return replace(known, name=name, email=merged.email, student=merged, from_lms=False)
 

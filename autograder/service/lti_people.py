@@ -205,8 +205,9 @@ def _following(
         borne.update(value.casefold() for value in ids.values())
         # An id is never replaced: work that was handed in, or a roster file, may go by it.
         ids = ids | {LTI: own_id} | student.ids
-        section = (member.section or student.section) if account.from_lms else student.section
-        student = replace(student, name=name, ids=ids, section=section)
+        student = replace(student, name=name, ids=ids)
+        if member.section and (account.from_lms or student.section_by_lti or not student.section):
+            student = replace(student, section=member.section, section_by_lti=True)
     if student and not (lti_ids(student) or member.is_test):
         student = replace(student, ids=student.ids | {LTI: own_id})
     if member.role.outranks(account.role):

@@ -6,6 +6,8 @@ from flask.typing import ResponseReturnValue
 from autograder.gradebook import accounts
 from autograder.gradebook.accounts import Account, Role
 from autograder.gradebook.database import transaction
+from autograder.intake import course_roster
+from autograder.model.sections import is_in
 from autograder.service import address, links
 from autograder.web import access, lti_roster, sections
 from autograder.web.request_context import Page, book, field
@@ -19,10 +21,22 @@ views = Blueprint("people", __name__, url_prefix="/people")
 def listing() -> str:
     words = request.args.get("q", "").casefold().split()
     found = [each for each in accounts.everyone(book()) if all(w in _text(each) for w in words)]
-    if sections.chosen():
-        found = [e for e in found if e.student and not e.is_staff and sections.shows(e.student)]
+    # An account keeps what `links` last read, and `grade` may have had a newer roster since.
+    listed = {each.id: each.section for each in course_roster.members(book())}
+    section_of = {
+        each.id: listed.get(each.student.id) or each.student.section
+        for each in found
+        if each.student and not each.is_staff
+    }
+    if chosen := sections.chosen():
+        found = [e for e in found if e.id in section_of and is_in(chosen, section_of[e.id])]
     found.sort(key=lambda each: (not each.is_staff, each.label.casefold()))
-    return render_template("people.html", page=Page(found, 100), lms=lti_roster.for_people_page())
+    return render_template(
+        "people.html",
+        page=Page(found, 100),
+        lms=lti_roster.for_people_page(),
+        section_of=section_of,
+    )
 
 
 @views.get("/<int(max=999999999):number>")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from flask import Flask, g, has_request_context, request
 
 from autograder.gradebook import accounts, assignments, shares
+from autograder.intake import course_roster
 from autograder.model import sections
 from autograder.model.students import Student
 from autograder.scoring import scorer
@@ -92,6 +93,7 @@ def _picker() -> Picker:
         texts = set(_of_class(assignment().name).values())
     else:
         texts = {own for name in assignments.names(book()) for own in _of_class(name).values()}
+        texts |= {each.section for each in course_roster.members(book())}
         texts |= {each.student.section for each in accounts.everyone(book()) if each.student}
     known = not chosen() or any(sections.is_in(chosen(), text) for text in texts)
     choices = sections.choices(texts)

@@ -199,6 +199,19 @@ def test_staff_join_a_pair_and_the_work_follows(book):
     assert entry.submission and not lti_people.lookalikes(book, PLATFORM)
 
 
+def test_sections_follow_the_lms_unless_a_roster_file_gives_them(book):
+    def after_a_launch_in(section):
+        return launch(book, replace(learner("u", email="s@x.edu"), section=section)).student.section
+
+    listed = row(email="s@x.edu")
+    give(book, [listed])
+    assert [after_a_launch_in(each) for each in ("A", "A; B", "")] == ["A", "A; B", "A; B"]
+    give(book, [listed])
+    assert [each.student.section for each in the_class(book, [listed])] == ["A; B"]
+    give(book, [replace(listed, section="C")])
+    assert after_a_launch_in("A") == "C"
+
+
 def test_the_lms_adds_people_and_takes_nothing_from_a_roster_file(book):
     listed = [replace(row(email="s@x.edu"), group="Team 1", extension="2 days", section="A")]
     launch(book, replace(learner("u", email="s@x.edu", canvas="7"), section="B"))

@@ -5,8 +5,9 @@ import signal
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
-from autograder.gradebook import lti_outbox
+from autograder.gradebook import lti_outbox, people
 from autograder.gradebook.database import open_gradebook
 from autograder.lms.lti.tool_key import KEY_FILE
 from tests.classroom import quiz_book  # noqa: F401
@@ -77,6 +78,11 @@ def test_staff_see_what_fails_and_what_the_lms_still_holds(course, tmp_path):
         page = ta.get(PAGE).text
         for words in ("Arrived 2", "answered 422", "still holds 1 grade", "is not final."):
             assert words in page
+        entry = people.entry(own_book, "quiz", "s1")
+        people.enrol(own_book, "quiz", replace(entry.student, section="A"), entry.submission_id)
+        narrowed = ta.get(f"{PAGE}?section=A").text
+        assert "Needs a look 1" in narrowed and "Arrived 0" in narrowed
+        assert "Look at 1 grade that the LMS lacks" in ta.get("/?section=A").text
         assert ">s1</span>" in page, "the id tells namesakes apart"
         assert "<b>unpublished" not in page and "Stop sending" not in page
 

@@ -8,8 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from autograder.gradebook import changes, decisions, marks, people, regrade_requests
+from autograder.gradebook.database import open_gradebook
 from autograder.gradebook.decisions import Kind
-from autograder.model.students import Submission
+from autograder.intake import course_roster
+from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
 from autograder.scoring.review_keys import handle
 from tests.classroom import QUIZ, give, grades, hand_in, make_run, set_quiz
@@ -134,6 +136,15 @@ def test_grades_csv_follows_a_move_and_holds_no_formula(book, out):
     publish(book, out, "quiz")
     found = [row["section"] for row in grades(out).values()]
     assert found == ["Tue", "Mon; Tue", "Tue", "", "'=<b>&Wed"]
+
+
+def test_people_go_by_the_latest_roster(served):
+    with open_gradebook(served.out) as book:
+        course_roster.give_to_course(book, [Student("s1", section="A"), Student("s2", section="B")])
+    boss = served.client("instructor")
+    assert named(boss.get("/people?section=A")) == ["Avery"]
+    assert named(boss.get("/people?section=-")) == ["Casey"]
+    assert 'id="sections"' not in served.client("s1").get("/?section=A", follow_redirects=True).text
 
 
 def extension_for(client, title):
