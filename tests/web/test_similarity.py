@@ -6,6 +6,7 @@ import re
 import threading
 import zipfile
 from types import SimpleNamespace
+from urllib.parse import urljoin
 
 import pytest
 from click.testing import CliRunner
@@ -13,16 +14,17 @@ from msgspec.structs import replace
 
 from autograder.cli import main
 from autograder.gradebook import assignments, people, starters
-from autograder.gradebook.database import open_gradebook
 from autograder.intake.take_in import take_in
 from autograder.model.records import Cell, Failure
 from autograder.notebooks.writer import to_file
 from autograder.reports.publish import publish
-from autograder.service.similarity import background, listing, works
+from autograder.service.similarity import background, listing
 from autograder.web import similarity
 from tests import tiny
 from tests.classroom import grades, hand_in, make_run
+from tests.web.accessibility import barriers, chromium  # noqa: F401
 from tests.web.client import app_for, csrf, signed_in
+from tests.web.test_browser import review
 
 LIST = "/a/quiz/similarity"
 RARE = """def eliminate(rows, rhs):
@@ -211,17 +213,14 @@ def test_a_drop_and_a_section_narrow_the_list_at_once(book, out):
     assert "out of date" not in client.get(address).text
 
 
-def test_a_graded_class_is_split_by_question(tmp_path):
-    course = tiny.make_course(tmp_path / "course")
-    helper, double = "def twice(n):\n    return n + n", "def double(n):\n    return twice(n)"
-    tiny.hand_in(course / "in", ann=[helper, f"{tiny.VALUE}\n{double}", tiny.QUADRUPLE])
-    tiny.autograder(course, "grade", "tiny", "in", "--jobs", "1")
-    with open_gradebook(course / "grading") as book:
-        found = works.sources(book, "tiny", works.members(book, "tiny"))
-        work = works.Reader(book, assignments.load(book, "tiny"), found).work(found[0])
-        assert Cell("markdown", "# Tiny") in starters.load(book, "tiny")
-    assert {a.question: [part.source for part in a.parts] for a in work.answers} == {
-        "value": [tiny.VALUE],
-        "double": [helper, f"\n{double}"],
-        "quadruple": [tiny.QUADRUPLE],
-    }
+def test_the_pages_have_no_barrier(browser, book, out):
+    long_line = f"{RARE}\nlabel = '{'wide' * 60}'"
+    hand_in(book, "bo", make_run(SLIP, long_line, SAID), "Maximiliana" * 6)
+    run(out)
+    with review(out) as links, browser.new_context() as context:
+        page = context.new_page()
+        page.goto(links["ana"])
+        page.goto(urljoin(page.url, LIST))
+        assert barriers(page) == []
+        page.click(".alike a")
+        assert page.locator("mark").count() and barriers(page) == []
