@@ -5,7 +5,8 @@ import click
 from autograder.cli import options
 from autograder.cli.printing import say
 
-SHOWN = 10
+SHOWN = 10  # pairs
+NAMED = 3  # questions of each
 
 
 @click.command()
@@ -36,7 +37,9 @@ def similarity(
         say(f"{len(pairs):,} {'pair is' if len(pairs) == 1 else 'pairs are'} unusually alike:")
         for pair in pairs[:SHOWN]:
             both = " and ".join(called(comparison.sides[work]) for work in (pair.a, pair.b))
-            say(f"  {pair.score:6.1f}  {both}: {', '.join(questions_of(pair))}")
+            questions = questions_of(pair)
+            more = f" and {len(questions) - NAMED} more" * (len(questions) > NAMED)
+            say(f"  {pair.score:6.1f}  {both}: {', '.join(questions[:NAMED])}{more}")
         if len(pairs) > SHOWN:
             say(f"  and {len(pairs) - SHOWN:,} more")
         say("That does not say why. See each pair under Similarity in `autograder review`.")

@@ -30,6 +30,7 @@ class Comparison(Record, frozen=True):
     compared: int  # this term's works
     pairs: tuple[Pair, ...]
     sides: dict[str, Side]  # by `Work.id`
+    is_cut: bool = False  # whether more pairs are alike than the list has room for
 
 
 class CellText(Record, frozen=True, gc=False):

@@ -80,9 +80,16 @@ def test_the_csv_lists_the_pair_and_no_other_file_changes(book, out):
     publish(book, out, "quiz")
     heading, (a, b, score, questions) = rows(out)
     assert heading == ["student_a", "student_b", "score", "questions"]
-    assert (a, b, sorted(questions.split())) == ("'=ann", "bo", ["solve", "why"])
+    assert (a, b, sorted(questions.split()[:2])) == ("'=ann", "bo", ["solve", "why"])
     assert float(score) > 0
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_list_that_is_cut_says_so(book, out, monkeypatch):
+    monkeypatch.setattr(listing, "LEAST_LIMIT", 1)
+    assert "Only the likeliest" not in run(out)
+    hand_in(book, "cy", make_run(SLIP, RARE, SAID))
+    assert "Only the likeliest 2 pairs" in run(out) and len(pairs(out)) == 2
 
 
 def test_an_empty_class_gives_an_empty_list(book, tmp_path):
@@ -100,7 +107,9 @@ def test_members_of_one_group_are_not_compared(book, out):
 def test_what_was_handed_out_is_not_evidence(book, out):
     for student in ("=ann", "bo"):
         hand_in(book, student, make_run(None, RARE, SAID))
-    starters.save(book, "quiz", [Cell("code", RARE), Cell("markdown", SAID)])
+    starters.save(
+        book, "quiz", [Cell("code", RARE), Cell("code", "plt.plot(x)"), Cell("markdown", SAID)]
+    )
     run(out)
     assert pairs(out) == []
 

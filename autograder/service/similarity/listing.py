@@ -19,6 +19,7 @@ from autograder.similarity.records import Pair
 
 FILE_NAME = "similarity.csv"
 COLUMNS = ("student_a", "student_b", "score", "questions")
+LEAST_LIMIT = 200  # pairs. A class of over 1,000 has room for more
 
 
 class Outcome(NamedTuple):
@@ -50,16 +51,20 @@ def compare_class(
             entries = works.members(book, name)
             found = works.sources(book, name, entries)
             basis, reader = works.basis(book, name, found), works.Reader(book, assignment, found)
-            pairs = tuple(compare(map(reader.work, found), reader.splitter.starter))
+            limit = max(LEAST_LIMIT, len(found) // 5)
+            ranked = compare(map(reader.work, found), reader.splitter.starter, limit + 1)
+            pairs, is_cut = tuple(ranked[:limit]), len(ranked) > limit
             paired = {work for pair in pairs for work in (pair.a, pair.b)}
             listed = [source for source in found if source.id in paired]
             own = [source for source in found if not source.side.term]
             sides = {source.id: source.side for source in listed}
-            comparison = Comparison(datetime.now(UTC), basis, len(own), pairs, sides)
+            comparison = Comparison(datetime.now(UTC), basis, len(own), pairs, sides, is_cut)
             comparisons.save(book, name, comparison, list(map(reader.work, listed)))
             path = out / name / FILE_NAME
             write_whole(path, as_csv(comparison), private=True)
 
+        if is_cut:
+            notices.append(f"Only the likeliest {limit:,} pairs are listed.")
         if ungraded := sum(not source.run for source in own):
             notices.append(f"Not graded yet, so compared without their mistakes: {ungraded:,}.")
         if unread := sum(bool(e.submission and e.submission.problem) for e in entries):
