@@ -1,6 +1,7 @@
 """What staff's decisions about one student do to the total that their work has earned."""
 
 from collections.abc import Sequence
+from math import inf
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
@@ -47,7 +48,8 @@ def _scored(standing: Standing, given: Points) -> Standing:
             standing,
             f"{gave} when there was no gradable work. Now there is, and its own score counts.",
         )
-    standing = replace(standing, given=given.points, so_far=given.points, total=given.points)
+    points = min(given.points, standing.possible or inf)  # a question may have been voided since
+    standing = replace(standing, given=points, so_far=points, total=points)
     if given.work != standing.entry.submission_id and standing.entry.submission:
         return _in_doubt(standing, f"{gave} before this file came, which cannot be graded.")
     return standing

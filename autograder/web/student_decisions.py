@@ -60,15 +60,12 @@ def _edit() -> Edit:
         return grade_acts.waive(book(), name, standing)
     if kind == Kind.EXCUSED:
         return grade_acts.excuse(book(), name, standing)
-    most = max(standing.possible, _with_extra_credit())
+    # Where all is extra credit, no points are possible.
+    most = standing.possible or sum(question.points for question in assignment().questions)
     typed = field("points").replace("\N{MINUS SIGN}", "-")
     if kind == Kind.SCORE:
         return grade_acts.give_score(book(), name, standing, edits.read_points(typed, 0, most))
     return grade_acts.adjust(book(), name, standing, edits.read_points(typed, -most, most))
-
-
-def _with_extra_credit() -> float:
-    return scorer.earned(assignment(), {q.id: q.points for q in assignment().questions})
 
 
 def _standing() -> Standing:

@@ -12,11 +12,11 @@ from autograder.gradebook import assignments, lti_outbox, lti_platforms, people,
 from autograder.gradebook.database import open_gradebook
 from autograder.intake import drops
 from autograder.lms.lti.services import ServiceClient
-from autograder.model.records import Schedule
+from autograder.model.records import Ruling, Schedule
 from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
-from autograder.scoring import acts, scorer
 from autograder.service import editing, lti_course, lti_sending
+from autograder.scoring import acts, grade_acts, ledger, scorer
 from autograder.service.export_grades import export_grades
 from autograder.service.lti_sending import CONFIRM_AFTER, LIST_EVERY, LONGEST_WAIT
 from tests.classroom import MULTIPLIED, QUIZ, hand_in, make_run, quiz_book, set_quiz  # noqa: F401
@@ -60,6 +60,30 @@ def test_only_final_released_grades_go_and_so_do_later_changes(course):
     course.run()
     assert lms.grades(column) == ALL | {"u1": 3.5, "u4": 3}
     assert (course.sends, course.troubled) == (5, 0)
+
+
+def test_each_decision_of_staff_goes_too(course, book, tmp_path):
+    column = released(course)
+
+    def decide(edit):
+        ledger.make_edit(book, assignments.load(book, "quiz"), edit, "ana", "")
+        publish(book, tmp_path, "quiz")
+        course.run()
+        return course.lms.grades(column)
+
+    course.add(4)
+    people.enrol(book, "quiz", people.entry(book, "quiz", "s4").student, None)
+    first, second, _, absent = scorer.standings(book, "quiz")
+    assert decide(grade_acts.adjust(book, "quiz", first, -1)) == ALL | {"u1": 3}
+    assert decide(grade_acts.give_score(book, "quiz", absent, 0)) == ALL | {"u1": 3, "u4": 0}
+    gift = grade_acts.rule(QUIZ, QUIZ.questions[2], Ruling.GIFT)
+    assert decide(gift) == {"u1": 5, "u2": 6, "u3": 6, "u4": 0}
+    assert decide(gift.reversed()) == ALL | {"u1": 3, "u4": 0}
+    void = grade_acts.rule(QUIZ, QUIZ.questions[2], Ruling.VOID)
+    assert decide(void) == {"u1": 4, "u2": 6, "u3": 6, "u4": 0}  # of 3, scaled to the column's 6
+    assert not course.troubled
+    decide(grade_acts.excuse(book, "quiz", second))
+    assert course.troubled == 1  # the LMS still shows a grade
 
 
 def test_an_idle_sender_scores_nobody_and_a_new_one_repeats_nothing(course):

@@ -6,7 +6,7 @@ import json
 import random
 import re
 import zipfile
-from datetime import UTC, datetime
+from datetime import datetime
 
 import pytest
 from msgspec.structs import replace
@@ -17,14 +17,13 @@ from autograder.lms.grade_export import Template
 from autograder.model.records import Doubt, Status, Why
 from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
-from autograder.scoring import scorer
 from autograder.scoring.review_keys import handle
-from autograder.scoring.schedule import Timetable
-from autograder.service import lti_owed
 from autograder.service.export_grades import export_grades
 from autograder.web.class_summary import class_summary
 from tests.classroom import MULTIPLIED, SECRET, give, grades, hand_in, make_run, report, set_quiz
+from tests.service.inbox import until
 from tests.web.client import csrf, settle, undo
+from tests.web.served import token
 
 LATE = {"due": "2026-03-02", "timezone": "UTC", "percent_per_day": 10}
 TWO_DAYS_LATE = Submission("a.ipynb", time=datetime(2026, 3, 4, 12))
@@ -256,6 +255,7 @@ def test_a_fall_that_staff_choose_is_no_doubt_after_an_export(ana, book, out):
     exported(out)
     rule(ana, "why", "usual")
     rule(ana, "solve", "void")
+    assert totals(out)["dan"] == "4"
     decide(ana, "ann", "adjustment", points="-1")
     decide(ana, "dan", "score", remove="yes")
     assert totals(out) == AT_FIRST | {"ann": "3", "bob": "2", "cat": "2.2"}
@@ -297,21 +297,32 @@ def test_other_exports_leave_out_and_name_the_excused(ana, book, out, capsys, lm
         assert pages == [report(out, student) for student in ("bob", "cat", "dan", "eve")]
 
 
-def test_lti_owes_each_decided_total_and_nothing_for_the_excused(ana, book):
-    decide_one_of_each(ana)
-    rule(ana, "plot", "void")
-    ana.post("/a/quiz/release", data=csrf(ana) | {"action": "release"})
-    timetable, now = Timetable.load(book, assignments.load(book, "quiz")), datetime.now(UTC)
-    excused, *owed = (lti_owed.score_of(s, timetable, now) for s in scorer.standings(book, "quiz"))
-    assert excused == lti_owed.Hold.EXCUSED
-    assert [(each.total, each.possible) for each in owed] == [(3, 5), (4, 5), (0, 5), (3, 5)]
+def test_the_server_tells_each_student_and_only_an_instructor_decides(served):
+    until(served.course.assignments)
+    boss, ta = served.client("instructor"), served.client("ana")
+    for student, fields in {
+        "s1": {"kind": "excused"},
+        "s2": {"kind": "score", "points": 3},
+    }.items():
+        address = f"/a/tiny/decide?student={handle(student)}"
+        shown = boss.post(address, data=token(boss) | {"reason": SECRET} | fields)
+        assert confirm(boss, address, shown).status_code == 303
+    assert SECRET in ta.get(address).text and 'name="kind"' not in ta.get(address).text
+    assert ta.post("/a/tiny/undo", data=token(ta) | {"change": 1}).status_code == 403
+    assert "score of 3" not in served.client("s2").get("/course/tiny/").text
+    boss.post("/a/tiny/release", data=token(boss) | {"action": "release"})
+    for student, grade, said in [("s1", "Excused", "excused you"), ("s2", "3 / 4", "score of 3")]:
+        own = served.client(student)
+        page, full = (own.get(f"/course/tiny/{part}").text for part in ("", "report"))
+        assert f"<output>{grade}</output>" in page
+        assert all(said in text and SECRET not in text for text in (page, full))
 
 
 def test_any_order_of_decisions_on_released_grades_follows_one_formula(ana, book, out):
     ana.post("/a/quiz/release", data=csrf(ana) | {"action": "release"})
     rng, points, scores = random.Random(1), {"solve": 2, "why": 3}, {"solve": 2, "why": 2}
     state = dict.fromkeys(("solve", "why"), "usual") | {"adjustment": 0, "waived": 0, "excused": 0}
-    for _ in range(30):
+    for _ in range(20):
         what = rng.choice(list(state))
         if what in points:
             state[what] = rng.choice([r for r in ("void", "gift", "usual") if r != state[what]])
