@@ -6,13 +6,17 @@ import json
 import random
 import re
 import zipfile
+from contextlib import closing
 from datetime import datetime
+from functools import cache
 
 import pytest
+from jinja2 import FileSystemBytecodeCache
 from msgspec.structs import replace
 
 from autograder.cli.export_summary import export_and_sum_up
 from autograder.gradebook import assignments, changes, people
+from autograder.gradebook.database import open_gradebook
 from autograder.lms.grade_export import Template
 from autograder.model.records import Doubt, Status, Why
 from autograder.model.students import Student, Submission
@@ -22,8 +26,9 @@ from autograder.service.export_grades import export_grades
 from autograder.web.class_summary import class_summary
 from tests.classroom import MULTIPLIED, SECRET, give, grades, hand_in, make_run, report, set_quiz
 from tests.service.inbox import until
-from tests.web.client import csrf, settle, undo
-from tests.web.served import token
+from tests.tiny import make_course
+from tests.web.client import app_for, csrf, settle
+from tests.web.served import Served, token
 
 LATE = {"due": "2026-03-02", "timezone": "UTC", "percent_per_day": 10}
 TWO_DAYS_LATE = Submission("a.ipynb", time=datetime(2026, 3, 4, 12))
@@ -50,12 +55,27 @@ def out(book, tmp_path):
     return tmp_path
 
 
+@pytest.fixture
+def app(out, tmp_path_factory):
+    """Compiling the templates again would take most of each test's time."""
+    app = app_for(out)
+    app.jinja_env.bytecode_cache = FileSystemBytecodeCache(tmp_path_factory.getbasetemp())
+    return app
+
+
+csrf_of = cache(csrf)
+
+
+def undo(client, change):
+    return client.post("/a/quiz/undo", data=csrf_of(client) | {"change": change})
+
+
 def page_of(student):
     return f"/a/quiz/decide?student={handle(student)}"
 
 
 def propose(client, address, **fields):
-    return client.post(address, data=csrf(client) | {"reason": SECRET} | fields)
+    return client.post(address, data=csrf_of(client) | {"reason": SECRET} | fields)
 
 
 def confirm(client, address, shown):
@@ -73,10 +93,6 @@ def rule(client, question, ruling):
     shown = propose(client, RULINGS, question=question, ruling=ruling)
     assert confirm(client, RULINGS, shown).status_code == 303
     return shown.text
-
-
-def undo_last(client, book):
-    assert undo(client, changes.history(book, "quiz")[0].id).status_code == 303
 
 
 def totals(out):
@@ -297,21 +313,32 @@ def test_other_exports_leave_out_and_name_the_excused(ana, book, out, capsys, lm
         assert pages == [report(out, student) for student in ("bob", "cat", "dan", "eve")]
 
 
+@pytest.fixture
+def served(tmp_path):
+    """Nobody on its roster has handed in."""
+    (tmp_path / "served").mkdir()
+    with open_gradebook(tmp_path / "served", create=True) as book:
+        people.save_course_roster(book, [Student(s, "", {"id": s}) for s in ("s1", "s2")])
+    with closing(Served(make_course(tmp_path / "course"), tmp_path / "served")) as running:
+        until(running.course.assignments)
+        yield running
+
+
 def test_the_server_tells_each_student_and_only_an_instructor_decides(served):
-    until(served.course.assignments)
     boss, ta = served.client("instructor"), served.client("ana")
     for student, fields in {
         "s1": {"kind": "excused"},
         "s2": {"kind": "score", "points": 3},
     }.items():
         address = f"/a/tiny/decide?student={handle(student)}"
+        until(lambda address=address: boss.get(address).status_code == 200)
         shown = boss.post(address, data=token(boss) | {"reason": SECRET} | fields)
         assert confirm(boss, address, shown).status_code == 303
     assert SECRET in ta.get(address).text and 'name="kind"' not in ta.get(address).text
     assert ta.post("/a/tiny/undo", data=token(ta) | {"change": 1}).status_code == 403
     assert "score of 3" not in served.client("s2").get("/course/tiny/").text
     boss.post("/a/tiny/release", data=token(boss) | {"action": "release"})
-    for student, grade, said in [("s1", "Excused", "excused you"), ("s2", "3 / 4", "score of 3")]:
+    for student, grade, said in [("s1", "Excused", "excused you"), ("s2", "3 / 5", "score of 3")]:
         own = served.client(student)
         page, full = (own.get(f"/course/tiny/{part}").text for part in ("", "report"))
         assert f"<output>{grade}</output>" in page
@@ -319,7 +346,7 @@ def test_the_server_tells_each_student_and_only_an_instructor_decides(served):
 
 
 def test_any_order_of_decisions_on_released_grades_follows_one_formula(ana, book, out):
-    ana.post("/a/quiz/release", data=csrf(ana) | {"action": "release"})
+    ana.post("/a/quiz/release", data=csrf_of(ana) | {"action": "release"})
     rng, points, scores = random.Random(1), {"solve": 2, "why": 3}, {"solve": 2, "why": 2}
     state = dict.fromkeys(("solve", "why"), "usual") | {"adjustment": 0, "waived": 0, "excused": 0}
     for _ in range(20):
