@@ -37,7 +37,9 @@ def propose(make: Callable[[], Edit], back: str) -> ResponseReturnValue:
     with transaction(book()):
         edit = make()
         pairs = ledger.try_edit(book(), assignment(), edit)
-        moves = [Move(new, *map(shown_total, (old, new)), _falls(old, new)) for old, new in pairs]
+        moves = [
+            Move(new, shown_total(old), shown_total(new), _falls(old, new)) for old, new in pairs
+        ]
         if not edit.students:
             moves = [move for move in moves if move.before != move.after]
         seen = version(edit, [(m.standing.entry.student.id, m.before, m.after) for m in moves])

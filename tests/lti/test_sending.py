@@ -15,8 +15,8 @@ from autograder.lms.lti.services import ServiceClient
 from autograder.model.records import Ruling, Schedule
 from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
-from autograder.service import editing, lti_course, lti_sending
 from autograder.scoring import acts, grade_acts, ledger, scorer
+from autograder.service import editing, lti_course, lti_sending
 from autograder.service.export_grades import export_grades
 from autograder.service.lti_sending import CONFIRM_AFTER, LIST_EVERY, LONGEST_WAIT
 from tests.classroom import MULTIPLIED, QUIZ, hand_in, make_run, quiz_book, set_quiz  # noqa: F401
