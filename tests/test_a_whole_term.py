@@ -13,6 +13,7 @@ from datetime import UTC, datetime, timedelta
 from autograder.formats.config import PLUGIN
 from autograder.gradebook import changes
 from autograder.gradebook.database import open_gradebook
+from autograder.lms.grade_export import Template
 from autograder.model.records import Cell, Notebook
 from autograder.notebooks.writer import to_file
 from autograder.scoring.review_keys import handle
@@ -27,8 +28,12 @@ POINTS = {"a": 4, "b": 4, "c": 2}
 NAMES = ("ada", "ben", "cyd", "dia", "eve")
 IDS = {who: str(40 + n) for n, who in enumerate(NAMES)}  # Canvas's, by which the files go
 WHO = {number: who for who, number in IDS.items()}
-ROSTER = "Student ID,Name,SIS Login ID,ID,Identifier,Section\n" + "".join(
-    f"{who},{who.title()} Synthetic,{who},{IDS[who]},Participant {70 + n},{'AAABB'[n]}\n"
+ROSTER = "Student ID,Name,SIS Login ID,ID,Email,Section\n" + "".join(
+    f"{who},{who.title()} Synthetic,{who},{IDS[who]},{who}@example.edu,{'AAABB'[n]}\n"
+    for n, who in enumerate(NAMES)
+)
+WORKSHEET = "Identifier,Full name,Email address,Grade,Maximum grade\n" + "".join(
+    f"Participant {70 + n},{who.title()} Synthetic,{who}@example.edu,,{{0}}\n"
     for n, who in enumerate(NAMES)
 )
 CHECK = '''
@@ -59,7 +64,7 @@ STATES = (MISSING, NOT_FINAL, EXCUSED)
 # For each LMS: where a row of its file has the student and the grade, and how it says "excused".
 EXPORTS = {
     "canvas": (lambda row: (row[3], row[-1]), "EX"),
-    "moodle": (lambda row: (row[1].split()[0].lower(), row[2]), None),
+    "moodle": (lambda row: (row[1].split()[0].lower(), row[3]), None),
     "blackboard": (lambda row: (row[0], row[-1]), None),
     "brightspace": (lambda row: (row[1], row[2]), None),
 }
@@ -133,7 +138,10 @@ class Term:
         table = list(csv.DictReader(download.decode().splitlines()))
         expected = {who: list(map(str, row)) for who, row in self.rows.items()}
         assert expected == {
-            WHO[row["student"]]: [*(row[n] or row[f"{n} status"] for n in DUE), row["slip_days_left"]]
+            WHO[row["student"]]: [
+                *(row[n] or row[f"{n} status"] for n in DUE),
+                row["slip_days_left"],
+            ]
             for row in table
         }
         assert all(row[f"{n} possible"] == self.possible[n] for row in table for n in DUE)
@@ -145,7 +153,9 @@ class Term:
     def check_files(self, name, column):
         sheet = {WHO[number]: row for number, row in grades(self.out, name).items()}
         assert sheet.keys() == column.keys()
-        assert {WHO[path.stem] for path in (self.out / name / "feedback").iterdir()} == column.keys()
+        assert {
+            WHO[path.stem] for path in (self.out / name / "feedback").iterdir()
+        } == column.keys()
         for who, grade in column.items():
             report = (self.out / name / "feedback" / f"{IDS[who]}.html").read_text("utf-8")
             score = re.sub("<.*?>", "", re.search(r'<p class="score">(.*?)</p>', report)[1])
@@ -154,7 +164,9 @@ class Term:
             if grade in (MISSING, EXCUSED):
                 assert (sheet[who]["total"], score) == ("", TITLES[grade])
             elif grade != NOT_FINAL:
-                results = json.loads((self.out / name / "results" / f"{IDS[who]}.json").read_bytes())
+                results = json.loads(
+                    (self.out / name / "results" / f"{IDS[who]}.json").read_bytes()
+                )
                 assert score == f"{grade} / {self.possible[name]}"
                 assert (sheet[who]["total"], results["score"]) == (grade, float(grade))
             if name == "hw3":
@@ -163,8 +175,10 @@ class Term:
     def check_exports(self, name, column):
         """From a copy, as a grade that has been exported does not fall by itself."""
         copy = shutil.copytree(self.out, self.out.with_name("copy"))
+        (worksheet := copy / "moodle.csv").write_text(WORKSHEET.format(self.possible[name]))
         for lms, (read, excused) in EXPORTS.items():
-            export_grades(name, lms, copy, None, copy / "up.csv", None)
+            template = Template(worksheet, None) if lms == "moodle" else None
+            export_grades(name, lms, copy, template, copy / "up.csv", None)
             rows = list(csv.reader((copy / "up.csv").read_text("utf-8-sig").splitlines()))
             sent = {who: excused if grade == EXCUSED else grade for who, grade in column.items()}
             assert dict(map(read, rows[1 + (lms == "canvas") :])) == {
