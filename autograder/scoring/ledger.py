@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from autograder.gradebook import assignments, changes, score_log, sent
+from autograder.gradebook import assignments, changes, score_log, sent, term
 from autograder.gradebook.changes import Change, Edit
 from autograder.gradebook.database import Gradebook, transaction, trial
 from autograder.gradebook.score_log import Score
@@ -41,8 +41,10 @@ def _note_released_elsewhere(
     book: Gradebook, name: str, students: Sequence[str] | None, at: datetime | None
 ) -> None:
     """A change here can take away the slip days that another assignment's total rests on."""
-    for other, theirs in slip_days.spent_elsewhere(book, name, students).items():
-        _note_released(book, other, theirs, at)
+    others = set(assignments.names(book)) - {name} if term.budget(book) is not None else ()
+    if any(_timetable(book, each).release_time for each in others):
+        for other, theirs in slip_days.spent_elsewhere(book, name, students).items():
+            _note_released(book, other, theirs, at)
 
 
 def _note_released(
@@ -89,6 +91,32 @@ def try_edit(
         before = standings(book, name, students)
         make_edit(book, assignment, edit, "", "")
         return list(zip(before, standings(book, name, students), strict=True))
+
+
+def try_elsewhere(
+    book: Gradebook, assignment: Assignment, edit: Edit
+) -> list[tuple[str, Standing, Standing]]:
+    """As `try_edit`, in each other assignment to or from which the edit would move slip days."""
+
+    def slips() -> dict[tuple[str, str], int]:
+        found = (slip_days.of_student(book, assignment.name, each) for each in edit.students)
+        return {
+            (name, balance.places[name]): slip.spent
+            for balance in filter(None, found)
+            for name, slip in balance.slips.items()
+            if name != assignment.name
+        }
+
+    if not (before := slips()):
+        return []
+    with trial(book):
+        make_edit(book, assignment, edit, "", "")
+        moved = [key for key, spent in slips().items() if before.get(key) != spent]
+        after = [standings(book, name, [student])[0] for name, student in moved]
+    return [
+        (name, standings(book, name, [student])[0], new)
+        for (name, student), new in zip(moved, after, strict=True)
+    ]
 
 
 def _concerned(edit: Edit) -> list[str] | None:

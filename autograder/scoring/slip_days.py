@@ -40,6 +40,11 @@ class Balance(NamedTuple):
     def left(self) -> int:
         return self.allowed - self.used
 
+    def available(self, name: str) -> int:
+        """For that assignment, which comes before any that is due later."""
+        slip = self.slips.get(name)
+        return slip.spent + slip.left if slip else self.left
+
 
 class _Claim(NamedTuple):
     """What one student's work in one assignment asks of their slip days."""
@@ -85,7 +90,11 @@ def spent_elsewhere(
 ) -> dict[str, list[str]]:
     """By other assignment, whose totals could fall there after a change in this one."""
     found = defaultdict(list)
-    for balance in _of_class(book, name, students):
+    concerned = _of_class(book, name, students) if students else []
+    # Whoever is about to join the class may be anybody in the others.
+    if (students is None or len(concerned) < len(set(students))) and term.budget(book) is not None:
+        concerned = balances(book, term_people.everyone(book))
+    for balance in concerned:
         for other, slip in balance.slips.items():
             if slip.spent and other != name:
                 found[other].append(balance.places[other])

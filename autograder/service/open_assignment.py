@@ -12,7 +12,15 @@ from msgspec.structs import replace
 
 from autograder.formats.loading import others
 from autograder.formats.protocol import Job, LoadedAssignment
-from autograder.gradebook import assignments, found_questions, people, runs, starters, submissions
+from autograder.gradebook import (
+    assignments,
+    found_questions,
+    people,
+    runs,
+    starters,
+    submissions,
+    term,
+)
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.intake.choose_notebook import Work
@@ -185,6 +193,9 @@ def _register(
             if not cell_seconds:
                 notices.append(f"A cell gets {seconds:g} seconds, as --cell-timeout last said.")
         prints = fingerprint(loaded)
+        if term.budget(book) not in (None, assignment.schedule.slip_days):
+            for each in assignments.names(book):
+                ledger.note_released(book, each)
         if before:
             ledger.note_moves(book, name)
             if what_is_scored(before) == what_is_scored(assignment):

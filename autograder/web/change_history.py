@@ -6,7 +6,7 @@ from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
 
-from autograder.gradebook import changes, marks, runs, score_log
+from autograder.gradebook import changes, marks, runs, score_log, term
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.changes import Change, Conflict, Edit
 from autograder.gradebook.database import transaction
@@ -95,6 +95,8 @@ def undo() -> ResponseReturnValue:
         student = edit.decided[0].student
         kind = edit.decided[0].kind
         page = "decisions.extensions" if kind == Kind.EXTENSION else "student_decisions.page"
+        if kind == Kind.SLIP_DAYS and term.budget(book()) is not None:
+            page = "term.slips"
         shared = kind == Kind.EXTENSION and len(edit.students) > 1
         there = link(page, student=None if shared else handle(student))
         known = student and name_of(student) is not None

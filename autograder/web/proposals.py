@@ -26,6 +26,7 @@ class Move(NamedTuple):
     before: str
     after: str
     falls: bool
+    elsewhere: str = ""  # another assignment, which slip days carry the decision to
 
 
 def propose(make: Callable[[], Edit], back: str) -> ResponseReturnValue:
@@ -42,6 +43,10 @@ def propose(make: Callable[[], Edit], back: str) -> ResponseReturnValue:
         ]
         if not edit.students:
             moves = [move for move in moves if move.before != move.after]
+        moves += [
+            Move(new, *map(shown_total, (old, new)), _falls(old, new), other)
+            for other, old, new in ledger.try_elsewhere(book(), assignment(), edit)
+        ]
         seen = version(edit, [(m.standing.entry.student.id, m.before, m.after) for m in moves])
         if confirmed := field("seen") == seen:
             ledger.make_edit(book(), assignment(), edit, ta_name(), reason)

@@ -3,6 +3,7 @@ import json
 import random
 import re
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -10,7 +11,8 @@ from msgspec.structs import replace
 from autograder.formats.config import PLUGIN, read_config
 from autograder.formats.native.course import load_native
 from autograder.formats.otter.gradescope_results import question_scores
-from autograder.gradebook import assignments, decisions, people, runs, submissions
+from autograder.gradebook import accounts, assignments, decisions, people, runs, submissions
+from autograder.gradebook.accounts import Role
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import open_gradebook
 from autograder.gradebook.decisions import Kind
@@ -21,6 +23,9 @@ from autograder.reports.publish import Publication, publish
 from autograder.scoring import ledger, scorer, term_people
 from autograder.scoring.review_keys import handle
 from autograder.service.fingerprint import fingerprint
+from autograder.web.app import create_app
+from autograder.web.keyrings import CourseKeyring
+from autograder.web.report_writer import ReportWriter
 from tests.classroom import QUIZ, make_run
 from tests.tiny import grades, make_course
 from tests.web.client import app_for, csrf, send, signed_in
@@ -165,9 +170,11 @@ def test_a_change_in_one_assignment_reaches_the_files_of_the_others(late, tmp_pa
     assert "slip" not in (tmp_path / "term.csv").read_text("utf-8")
 
 
-def test_a_released_grade_does_not_fall_when_earlier_work_takes_its_days(book):
+@pytest.mark.parametrize("enrolled", [True, False])
+def test_a_released_grade_does_not_fall_when_earlier_work_takes_its_days(book, enrolled):
     hand_in(book, "b", 2)
-    hand_in(book, "c", 0)
+    if enrolled:
+        hand_in(book, "c", 0)
     assign(book, "b", release=datetime(2026, 3, 9, tzinfo=UTC))
     ledger.note_released(book, "c", ["mq"])
     hand_in(book, "c", 3)
@@ -191,6 +198,30 @@ def test_staff_grant_days_after_seeing_what_they_do_and_can_undo_it(late, tmp_pa
     assert "Extra slip days: 1" in ana.get("/a/c/change?change=1").text
     ana.post("/a/c/undo", data=csrf(ana, "c") | {"change": 1})
     assert [grades(tmp_path, name)["mq"]["total"] for name in DUE] == ["3", "2.7", "2.7"]
+
+
+def test_a_waiver_says_what_it_does_to_later_assignments(late, tmp_path):
+    ana, page = signed_in(app_for(tmp_path), "token-a"), f"/a/c/decide?student={handle('mq')}"
+    shown = send(ana, page, "waived", reason="Ill").text
+    assert "in b, which would use 2 slip days" in shown
+    assert "in a, which would use 1 slip day" in shown
+    assert term(late) == [(2, 1, 3), (1, 0, 2.7), (0, 0, 2.7)]
+
+
+def test_a_student_sees_what_is_left_on_the_server(late, tmp_path):
+    hand_in(late, "b", 0)
+    hand_in(late, "a", 0)
+    account = accounts.add(late, Role.STUDENT, MARA.name, student=MARA)
+    course = SimpleNamespace(
+        assignments=lambda: {name: assignments.load(late, name) for name in DUE},
+        attempts=lambda *_: [],
+        handout=lambda _: None,
+    )
+    app = create_app(ReportWriter(tmp_path), CourseKeyring(tmp_path), course)
+    mara = signed_in(app, accounts.new_key(late, account))
+    for page in (mara.get("/course/").text, mara.get("/course/c/").text):
+        assert "1 of 3 slip days left" in page
+        assert page.count("2 slip days used") == 1
 
 
 def test_the_table_tells_the_states_apart_and_keeps_text_as_text(late, tmp_path):
