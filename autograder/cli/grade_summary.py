@@ -53,7 +53,7 @@ def grade_and_sum_up(batch: Batch) -> None:
 
 
 def _spread(standings: Sequence[Standing]) -> None:
-    scores = sorted(standing.auto for standing in standings if standing.auto is not None)
+    scores = sorted(each.auto for each in standings if each.auto is not None and not each.excused)
     if not scores or not (possible := standings[0].auto_possible):
         return
     bins = Counter(min(int(BINS * score / possible), BINS - 1) for score in scores)

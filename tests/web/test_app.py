@@ -13,6 +13,11 @@ from autograder.web.access import STAFF, allow
 from tests.classroom import MULTIPLIED, QUIZ, asked, grades, hand_in, make_run, report
 from tests.web.client import BLANK, MISTAKE, form, send, signed_in
 
+# The address, field and first option of a form that only chooses where to go.
+FIRST_CHOICE = re.compile(
+    r'method="get" action="(/a/[^"?]*)"(?:(?!</form>).)*?<select name="(\w+)".*?value="(\w+)"', re.S
+)
+
 
 def crawl(client):
     """Every address that links lead to, with its response."""
@@ -23,6 +28,7 @@ def crawl(client):
             found[address] = response = client.get(address, follow_redirects=True)
             if response.mimetype == "text/html":
                 waiting += map(unescape, re.findall(r'href="(/(?:a|figure)/[^"#]*)', response.text))
+                waiting += map("{0[0]}?{0[1]}={0[2]}".format, FIRST_CHOICE.findall(response.text))
     return found
 
 
@@ -32,7 +38,7 @@ def sizes(book, question="solve"):
 
 def test_every_page_works_signed_in_and_gives_nothing_otherwise(app, ana, book):
     regrade_requests.ask(book, QUIZ, "s1", "solve", "Please look again.")
-    people.enrol(book, "quiz", Student("s6", "Finley"), None)
+    people.enrol(book, "quiz", Student("s6", "Finley", section="A"), None)
     send(ana, MISTAKE, comment="Noted")
     found, stranger = crawl(ana), signed_in(app, "wrong-é")
     routes = app.url_map.bind("localhost")
