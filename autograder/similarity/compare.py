@@ -1,7 +1,7 @@
 """Ranks the pairs of a class by how much they share that is rare."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from math import comb, log2
 
@@ -41,9 +41,9 @@ def compare(
         return not (one.earlier and other.earlier) and one.teams.isdisjoint(other.teams)
 
     def bits(a: int, b: int) -> dict[str, Bits]:
-        others = mates.get((a, b), {})
+        mates = in_ring.get((a, b), rings.NO_RING).mates
         return {
-            question: index.bits(a, b, others.get(question, 0))
+            question: index.bits(a, b, mates.get(question, 0))
             for question, index in indexes.items()
             if a in index.version and b in index.version
         }
@@ -62,13 +62,14 @@ def compare(
         floor = log2(max(1, comb(len(ordered), 2))) + MARGIN
     contents = [_contents(questions, work) for work in range(len(ordered))]
     identical = [pair for pair in _identical(contents) if comparable(*pair)]
-    mates: dict[rings.Positions, Mapping[str, int]] = {}
+    in_ring: dict[rings.Positions, rings.Ring] = {}
     scores, telling = {}, {}
     for pair in {*candidates(questions, len(ordered), comparable), *identical}:
         totals = {question: each.total for question, each in bits(*pair).items()}
         scores[pair], telling[pair] = _score(totals.values()), rings.telling(totals)
-    mates.update(rings.mates(telling))
-    scores |= {pair: _score(each.total for each in bits(*pair).values()) for pair in mates}
+    in_ring.update(rings.rings(telling, len(ordered)))
+    for pair, ring in in_ring.items():
+        scores[pair] = _score(each.total for each in bits(*pair).values()) + ring.support
     if len(identical) <= FEW_IDENTICAL:  # then that is itself rare, however plain the answers
         scores |= {pair: max(scores[pair], floor) for pair in identical}
     listed = sorted((p for p in scores if scores[p] >= floor), key=lambda p: (-scores[p], p))

@@ -16,6 +16,7 @@ OPENER = re.compile(r"(if|elif|else|for|while|def|class|with|try|except|finally)
 STAND_INS = {"elif": "if", "else": "if 1", "try": "if 1", "finally": "if 1"}
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 MOST_LINES = 300
+MOST_CUT = 3  # tokens at the end of a line
 LONGEST_STATEMENT = 12  # lines
 
 
@@ -78,12 +79,23 @@ def _completed(text: str) -> str:
 
 def _statement(text: str, opener: str) -> ast.stmt:
     text = STAND_INS.get(opener, opener) + text[len(opener) :]
-    compared = re.sub(r"(?<![<>=!])=(?!=)", "==", text)
-    for attempt in (text, f"{text}:", compared, f"{compared}:") if opener else (text,):
-        if (tree := parse(_completed(attempt))) and tree.body:
+    tokens = list(TOKEN.finditer(text))
+    attempts = [text, re.sub(r"(?<![<>=!])=(?!=)", "==", text)] if opener else [text]
+    attempts += [text[: token.start()] for token in tokens[:1:-1][:MOST_CUT]]
+    for attempt in attempts:
+        whole = f"{attempt.rstrip(': ')}:" if opener and not parse(attempt) else attempt
+        if (tree := parse(_completed(whole))) and tree.body:
             return tree.body[0]
-    call = ast.Call(ast.Constant("unparsed"), list(map(_word, TOKEN.finditer(text))), [])
-    node = ast.If(call, [], []) if opener else ast.Expr(call)
+    # What the line returns or assigns still uses the variables in it.
+    call = ast.Call(ast.Constant("unparsed"), list(map(_word, tokens)), [])
+    node: ast.stmt = ast.Expr(call)
+    match [token[0] for token in tokens]:
+        case ["return", *_]:
+            node = ast.Return(call)
+        case [name, "=", *_]:
+            node = ast.Assign([ast.Name(name, ast.Store())], call)
+        case _ if opener:
+            node = ast.If(call, [], [])
     return ast.fix_missing_locations(node)
 
 

@@ -14,9 +14,10 @@ RING = 5  # so many may share one source, and each pair of them must still stand
 UNRELATED = 0.3  # the likeness that any two answers to one question may have
 LONG = 40  # rare traits of code: more than strangers share
 SENTENCE = 8  # rare phrases
+EDITED = 0.9  # code that is only near counts for so much of code that is the same
 LEADS = 6  # of an answer's traits, the rarest so many are looked up
 # These partly repeat what the code says, so they count for less than their surprise.
-HABITS, NAMES, MISTAKE = 0.6, 0.3, 0.7
+HABITS, NAMES, MISTAKE = 0.9, 0.2, 0.7
 
 
 class Bits(NamedTuple):
@@ -108,7 +109,7 @@ class QuestionIndex:
             return 0, 0
         others = max(0, self.others_with_code(a, b, overlap.traits) - mates)
         # A class can show no more than that something is unique. Length says how unique.
-        length = 0.9 * sqrt(overlap.rare) + max(0, overlap.rare - LONG) / 6
+        length = 1.7 * sqrt(overlap.rare) + max(0, overlap.rare - LONG) / 6
         code, names = self.surprise(others) + length * _fading(others), 0.0
         if others and (habits := self._habits.overlap(a, b).traits):
             fewer = min(others, self._habits.others_with(habits) - mates)
@@ -116,6 +117,10 @@ class QuestionIndex:
         if (chosen := self.names.overlap(a, b)).traits:
             surprise = self.surprise(self.names.others_with(chosen.traits) - mates)
             names = NAMES * chosen.likeness * surprise * min(2, chosen.rare)
+        if self.shapes[a] != self.shapes[b]:
+            # An edit makes something new. Two answers that others wrote too need no common source.
+            twins = min(self.with_content[self.shapes[a]], self.with_content[self.shapes[b]])
+            closeness *= EDITED / twins
         return closeness * code, closeness * names
 
     def _words(self, a: int, b: int, mates: int) -> float:
@@ -136,5 +141,5 @@ def _closeness(likeness: float) -> float:
 
 
 def _fading(others: int) -> float:
-    """Near 1 for what a ring might share, and near 0 for what many found by themselves."""
-    return 1 / (1 + (others / RING) ** 2)
+    """Length says little about what many found by themselves."""
+    return 1 / (1 + others / 2)

@@ -156,7 +156,7 @@ def _phrases(prose: list[tuple[int, str]]) -> Places:
 
 
 def _collect(node: Node, line: int, under: int, found: Places, seen: set[Node]) -> None:
-    """Each subtree is a trait. So are smaller pieces, which outlast an edit further down."""
+    """No trait spans a block, so an edit to one statement leaves those of the others."""
     if node in seen:  # the value of a variable stands wherever that is used
         return
     seen.add(node)
@@ -166,10 +166,11 @@ def _collect(node: Node, line: int, under: int, found: Places, seen: set[Node]) 
             head = _head(statement)
             found[hash((under, head))].append(statement.line or line)
             _collect(statement, line, head, found, seen)
-    elif node.children:
-        found[node.key].append(line)
-        outline = (number_of(node.label), *[number_of(child.label) for child in node.children])
-        found[hash(outline)].append(line)
+    else:
+        if node.label != "def":
+            found[_head(node)].append(line)
+            outline = (number_of(node.label), *[number_of(each.label) for each in node.children])
+            found[hash(outline)].append(line)
         for position, child in enumerate(node.children):
             if child.children:
                 _collect(child, line, under + position, found, seen)
