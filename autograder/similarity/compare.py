@@ -10,10 +10,11 @@ from autograder.similarity.candidates import candidates
 from autograder.similarity.evidence import evidence
 from autograder.similarity.rarity import RING, Bits, QuestionIndex
 from autograder.similarity.records import Answer, Match, Pair, Part, Work
-from autograder.similarity.traits import Starter
+from autograder.similarity.traits import Reader, Starter
 
 SHARES_TAKEN = (0.1, 0.35, 0.7, 0.99)  # of the questions, in a copy: the best fit counts
 MARGIN = 1  # bits above the best score that chance is expected to give in the class
+ABOVE_USUAL = 1.75  # times the best score of a work that is like no other in particular
 FEW_IDENTICAL = 10  # pairs
 
 
@@ -29,6 +30,7 @@ def compare(
     """
     ordered = sorted(works, key=lambda work: (work.earlier, work.id))
     given = Starter(starter)
+    reader = Reader(given)
     answers: dict[str, dict[int, Answer]] = defaultdict(dict)
     for position, work in enumerate(ordered):
         for answer in work.answers:
@@ -48,28 +50,31 @@ def compare(
             if a in index.version and b in index.version
         }
 
+    def score(totals: dict[str, float]) -> float:
+        return _score(total - indexes[question].chance for question, total in totals.items())
+
     def described(a: int, b: int) -> Pair:
         matches = [
             Match(question, round(each.total, 2), found)
             for question, each in bits(a, b).items()
-            if (found := evidence(indexes[question], a, b, each, given))
+            if (found := evidence(indexes[question], a, b, each, reader))
         ]
         matches.sort(key=lambda match: -match.score)
-        score, same = round(scores[a, b], 2), contents[a] == contents[b]
-        return Pair(ordered[a].id, ordered[b].id, score, tuple(matches), same)
+        same = contents[a] == contents[b]
+        return Pair(ordered[a].id, ordered[b].id, round(scores[a, b], 2), tuple(matches), same)
 
-    if floor is None:
-        floor = log2(max(1, comb(len(ordered), 2))) + MARGIN
     contents = [_contents(questions, work) for work in range(len(ordered))]
     identical = [pair for pair in _identical(contents) if comparable(*pair)]
     in_ring: dict[rings.Positions, rings.Ring] = {}
     scores, telling = {}, {}
     for pair in {*candidates(questions, len(ordered), comparable), *identical}:
         totals = {question: each.total for question, each in bits(*pair).items()}
-        scores[pair], telling[pair] = _score(totals.values()), rings.telling(totals)
+        scores[pair], telling[pair] = score(totals), rings.telling(totals)
     in_ring.update(rings.rings(telling, len(ordered)))
     for pair, ring in in_ring.items():
-        scores[pair] = _score(each.total for each in bits(*pair).values()) + ring.support
+        scores[pair] = score({q: each.total for q, each in bits(*pair).items()}) + ring.support
+    if floor is None:
+        floor = _floor(scores, len(ordered))
     if len(identical) <= FEW_IDENTICAL:  # then that is itself rare, however plain the answers
         scores |= {pair: max(scores[pair], floor) for pair in identical}
     listed = sorted((p for p in scores if scores[p] >= floor), key=lambda p: (-scores[p], p))
@@ -83,6 +88,16 @@ def _score(bits: Iterable[float]) -> float:
     """
     odds = [2 ** min(each, 60) for each in bits]
     return max(sum(log2(1 - share + share * each) for each in odds) for share in SHARES_TAKEN)
+
+
+def _floor(scores: dict[rings.Positions, float], size: int) -> float:
+    """More than chance gives among so many pairs, and well above what nearly everyone has."""
+    best = [0.0] * size
+    for pair, score in scores.items():
+        for work in pair:
+            best[work] = max(best[work], score)
+    usual = sorted(best)[size // 6] if size >= RING else 0
+    return max(log2(max(1, comb(size, 2))), ABOVE_USUAL * usual) + MARGIN
 
 
 def _contents(questions: Sequence[QuestionIndex], work: int) -> tuple[int, ...]:

@@ -8,17 +8,17 @@ from autograder.similarity.rarity import Bits, QuestionIndex
 from autograder.similarity.records import Answer, Evidence, Line, Shares
 from autograder.similarity.shape import number_of
 from autograder.similarity.trait_index import TraitIndex
-from autograder.similarity.traits import Starter, lines_of, traits_of
+from autograder.similarity.traits import Reader, lines_of
 
 MOST_PIECES = 4  # of one kind, for one question
 LEAST_BITS = 0.05
 
 
 class _Side:
-    def __init__(self, answer: Answer, starter: Starter) -> None:
-        self.traits = traits_of(answer.parts, starter)
+    def __init__(self, answer: Answer, reader: Reader) -> None:
+        self.traits = reader.traits(answer.parts, exact_lines=True)
         self.code_cells = {part.cell for part in answer.parts if part.kind == "code"}
-        self._lines = lines_of(answer.parts, starter)
+        self._lines = lines_of(answer.parts, reader.starter)
 
     def lines(self, places: Mapping[Any, list[int]], traits: Iterable[object]) -> tuple[Line, ...]:
         numbers = {n for trait in traits for n in places[trait] if n < len(self._lines)}
@@ -26,12 +26,12 @@ class _Side:
 
 
 def evidence(
-    index: QuestionIndex, one: int, other: int, bits: Bits, starter: Starter
+    index: QuestionIndex, one: int, other: int, bits: Bits, reader: Reader
 ) -> tuple[Evidence, ...]:
     """The rarest first."""
     a, b = index.version[one], index.version[other]
     answer = index.answers[one]
-    left, right = _Side(answer, starter), _Side(index.answers[other], starter)
+    left, right = _Side(answer, reader), _Side(index.answers[other], reader)
     found: list[Evidence] = []
     if bits.code >= LEAST_BITS or (index.shapes[a] and index.shapes[a] == index.shapes[b]):
         shared = index.code.overlap(a, b).traits

@@ -143,7 +143,7 @@ class _Scope:
                 how, value = self._variables.origins[name]
                 self._roles[name] = Node(f"variable {how} {self.node(value).key if value else ''}")
             elif name in BUILTINS or name in self._known:
-                self._roles[name] = Node(name + "()")
+                self._roles[name] = Node(f"name {name}")
         return self._roles[name]
 
     def _all(self, nodes: Iterable[ast.AST]) -> list[Node]:

@@ -5,7 +5,6 @@ import keyword
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from autograder.notebooks.code import definitions, names_imported
@@ -14,6 +13,7 @@ from autograder.similarity.records import Line, Part
 from autograder.similarity.shape import BUILTINS, Node, number_of, shape_of
 
 LONGEST_PART = 20_000  # characters; the rest of a cell is not compared
+RESERVED = BUILTINS | set(keyword.kwlist)
 PHRASE = 4  # words
 # Chinese and Japanese have no spaces, so each character is a word.
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
@@ -46,25 +46,40 @@ class Starter:
         self.words: set[int] = set()
         self.habits: set[int] = set()
         for part in parts:
-            found = _traits([part], self)
-            self.code.update(found.code)
-            self.words.update(found.words)
-            self.habits.update(found.habits)
+            text, source = _Text(self), part.source[:LONGEST_PART]
+            text.read(part.kind, source, 1)
+            self.words.update(_phrases(text.prose))
+            self.habits.update(text.habits)
+            if part.kind == "code":
+                self.code.update(_code_traits([(0, source)], self)[0])
 
 
-def traits_of(parts: Sequence[Part], starter: Starter) -> Traits:
-    own = [
-        Part(part.cell, part.kind, "\n" * part.source.count("\n"))
-        if part.source.strip() in starter.cells
-        else part
-        for part in parts
-    ]
-    found = _traits(own, starter)
-    code = {trait: at for trait, at in found.code.items() if trait not in starter.code}
-    words = {trait: at for trait, at in found.words.items() if trait not in starter.words}
-    return Traits(
-        code, words, found.names, found.shape if code else 0, found.habits - starter.habits
-    )
+class Reader:
+    """Finds traits. Code that differs only in names, comments or spacing is parsed once."""
+
+    def __init__(self, starter: Starter) -> None:
+        self.starter = starter
+        self._shapes: dict[int, tuple[Places, int]] = {}
+
+    def traits(self, parts: Sequence[Part], exact_lines: bool = False) -> Traits:
+        """Without `exact_lines`, the lines of the code's traits may be those of such a twin."""
+        starter = self.starter
+        text, code = _Text(starter), []
+        above = 0
+        for part in parts:
+            source = part.source[:LONGEST_PART]
+            if source.strip() and part.source.strip() not in starter.cells:
+                text.read(part.kind, source, above + 1)
+                code += [(above, source)] if part.kind == "code" else []
+            above += part.source.count("\n") + 1
+        key = hash(tuple(code if exact_lines else text.outline))
+        if key not in self._shapes:
+            found, shape = _code_traits(code, starter)
+            found = {trait: at for trait, at in found.items() if trait not in starter.code}
+            self._shapes[key] = found, shape if found else 0
+        found, shape = self._shapes[key]
+        words = {t: at for t, at in _phrases(text.prose).items() if t not in starter.words}
+        return Traits(found, words, text.names, shape, text.habits - starter.habits)
 
 
 def lines_of(parts: Sequence[Part], starter: Starter) -> list[Line | None]:
@@ -76,58 +91,63 @@ def lines_of(parts: Sequence[Part], starter: Starter) -> list[Line | None]:
     ]
 
 
-def _traits(parts: Sequence[Part], starter: Starter) -> Traits:
-    code: Places = defaultdict(list)
-    names: dict[str, list[int]] = defaultdict(list)
-    prose: list[tuple[int, str]] = []
+def _code_traits(cells: Sequence[tuple[int, str]], starter: Starter) -> tuple[Places, int]:
+    """Each cell comes with the number of lines above it. The second result is the shape."""
+    found: Places = defaultdict(list)
     body: list[ast.stmt] = []
-    habits: set[int] = set()
-    above = 0
-    for part in parts:
-        source = part.source[:LONGEST_PART]
-        if part.kind != "code":
-            prose += _sentences(NOT_PROSE.sub("", source), above + 1)
-        elif source.strip():
-            habits |= _read_tokens(source, above + 1, starter, prose, names)
-            with suppress(RecursionError):
-                tree = tree_of(source)
-                body += (ast.increment_lineno(tree, above) if above else tree).body
-        above += part.source.count("\n") + 1
     try:
+        for above, source in cells:
+            tree = tree_of(source)
+            body += (ast.increment_lineno(tree, above) if above else tree).body
         root = shape_of(body, starter.known, starter.asked)
-        _collect(root, 0, 0, code, set())
-        shape = root.key
+        _collect(root, 0, 0, found, set())
     except RecursionError:  # too deep to take apart, but a plain copy of it still shows
-        shape = hash(tuple(sorted(habits)))
-        code[shape] = list(range(1, above + 1))
-    return Traits(code, _phrases(prose), names, shape, habits)
+        shape = number_of("".join(word for _, source in cells for word in source.split()))
+        return {shape: [above + 1 for above, _ in cells]}, shape
+    return found, root.key
 
 
-def _read_tokens(
-    source: str,
-    line: int,
-    starter: Starter,
-    prose: list[tuple[int, str]],
-    names: dict[str, list[int]],
-) -> set[int]:
-    """Adds the comments to `prose` and the student's names to `names`, and gives the habits."""
-    spelled: dict[int, list[str]] = defaultdict(list)
-    read, before = 0, ""
-    for token in TOKEN.finditer(source):
-        text, kind = token[0], token.lastgroup
-        line += source.count("\n", read, token.start())
-        read = token.start()
-        if kind == "comment" or (kind == "string" and text[:3] in ('"""', "'''")):
-            prose += _sentences(text, line)
-            continue
-        if kind == "name" and before != "." and not (keyword.iskeyword(text) or text in BUILTINS):
-            if len(text) > 2 and text not in starter.names:
-                names[text].append(line)
-            text = "name"
-        if text not in "()":
-            spelled[line].append(text.replace("'", '"').replace(">", "<"))
-        before = text
-    return {number_of(" ".join(sorted(tokens))) for tokens in spelled.values()}
+class _Text:
+    """What cells show without being parsed."""
+
+    def __init__(self, starter: Starter) -> None:
+        self.prose: list[tuple[int, str]] = []
+        self.names: dict[str, list[int]] = defaultdict(list)
+        self.habits: set[int] = set()
+        self.outline: list[object] = []  # the tokens and indents, with a number for each name
+        self._numbers: dict[str, int] = {}
+        self._starter = starter
+
+    def read(self, kind: str, source: str, line: int) -> None:
+        if kind != "code":
+            self.prose += _sentences(NOT_PROSE.sub("", source), line)
+            return
+        spelled: dict[int, list[str]] = defaultdict(list)
+        read, before = 0, ""
+        self.outline.append(None)
+        for token in TOKEN.finditer(source):
+            text, group, start = token[0], token.lastgroup, token.start()
+            line += source.count("\n", read, start)
+            read = start
+            if group == "comment" or (group == "string" and text[:3] in ('"""', "'''")):
+                self.prose += _sentences(text, line)
+                if group == "comment":
+                    continue
+            if line not in spelled:
+                self.outline.append((start - source.rfind("\n", 0, start),))
+            is_name = group == "name" and before != "." and text not in RESERVED
+            is_own = is_name and text not in self._starter.names
+            if is_own and len(text) > 2:
+                self.names[text].append(line)
+            # A keyword argument is no name of the student's.
+            if is_own and not (before in "(," and source.startswith("=", token.end())):
+                self.outline.append(self._numbers.setdefault(text, len(self._numbers)))
+            else:
+                self.outline.append(text)
+            tokens, before = spelled[line], text
+            if text not in "()":
+                tokens.append("name" if is_name else text.replace("'", '"').replace(">", "<"))
+        self.habits.update(number_of(" ".join(sorted(tokens))) for tokens in spelled.values())
 
 
 def _sentences(text: str, line: int) -> Iterator[tuple[int, str]]:

@@ -20,10 +20,12 @@ class Variables:
         self._stores, self._changed = Counter[str](), set[str]()
         self._reads: dict[str, list[str]] = defaultdict(list)  # by the name that they go into
         self._block(body)
-        self._live = self._reached(
-            [*self._reads[""], *(self._stores if wanted is None else wanted)]
+        results = [n for into, ns in self._reads.items() if into not in self._stores for n in ns]
+        self._live = self._reached([*results, *(self._stores if wanted is None else wanted)])
+        self._loads = Counter(results)
+        self._loads.update(
+            n for into in self._live & self._stores.keys() for n in self._reads[into]
         )
-        self._loads = Counter(name for into in ("", *self._live) for name in self._reads[into])
 
     def is_dead(self, name: str) -> bool:
         return name in self._stores and name not in self._live
@@ -33,16 +35,18 @@ class Variables:
         how, value = self.origins.get(name, ("", None))
         if how != "=" or self._stores[name] > 1 or name in self._changed or not self._loads[name]:
             return None
+        if name in self._reached(self._reads[name]):  # as in `table = table.dropna()`
+            return None
         return None if isinstance(value, CONTAINERS) and self._loads[name] > 1 else value
 
     def _reached(self, names: list[str]) -> set[str]:
         found: set[str] = set()
-        names += [name for name in self._reads if name not in self._stores]
+        names = list(names)
         while names:
             if (name := names.pop()) not in found:
                 found.add(name)
                 names += self._reads.get(name, ())
-        return found - {""}
+        return found
 
     def _block(self, body: Sequence[ast.stmt]) -> None:
         for statement in reachable(body):
