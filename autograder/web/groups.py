@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from autograder.gradebook import marks, runs
+from autograder.gradebook import decisions, marks, runs
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import UNMARKED, Mark
 from autograder.model.answer_groups import BLANK, PASSED, GroupedBy, GroupKey
@@ -28,10 +28,11 @@ class Member(NamedTuple):
     run: int
     answer: runs.Answer
     mark: Mark
+    excused: bool = False  # so the answer needs no mark
 
     @property
     def reviewed(self) -> bool:
-        return self.mark.basis == self.answer.basis
+        return self.excused or self.mark.basis == self.answer.basis
 
     @property
     def flagged(self) -> bool:
@@ -160,7 +161,8 @@ class Progress:
 def of_question(book: Gradebook, assignment: str, question: Question) -> list[Group]:
     """Largest first and the right answers last, in an order that does not follow names."""
     marked = marks.of_question(book, assignment, question.id)
-    groups = _gathered(question, runs.answers(book, assignment, question), marked)
+    excused = decisions.load(book, assignment, decisions.Kind.EXCUSED)
+    groups = _gathered(question, runs.answers(book, assignment, question), marked, excused)
     numbers = _numbered(Counter(m.answer.group for group in groups for m in group.members))
     for group in groups:
         group.number = numbers[group.key.home]
@@ -195,13 +197,16 @@ def around(book: Gradebook, assignment: str, question: Question, student: str) -
 
 
 def _gathered(
-    question: Question, rows: Iterable[runs.Answered], marked: Mapping[str, Mark]
+    question: Question,
+    rows: Iterable[runs.Answered],
+    marked: Mapping[str, Mark],
+    excused: Container[str] = (),
 ) -> list[Group]:
     gathered: dict[ReviewKey, list[Member]] = {}
     for row in sorted(rows, key=lambda row: handle(row.student)):
         mark, answer = marked.get(row.student, UNMARKED), row.answer
         key = review_key(row.student, answer.group, answer.key, answer.basis, mark)
-        gathered.setdefault(key, []).append(Member(*row, mark))
+        gathered.setdefault(key, []).append(Member(*row, mark, row.student in excused))
     return [Group(key, own, optional=_is_optional(question, key)) for key, own in gathered.items()]
 
 
@@ -225,13 +230,15 @@ def progress(
     """
     marked = marks.load(book, assignment.name)
     graded = runs.outlines(book, assignment.name)
+    if excused := decisions.load(book, assignment.name, decisions.Kind.EXCUSED):
+        graded = [row for row in graded if row[0] not in excused]
     if shown is not None:
         graded = [row for row in graded if row[0] in shown]
     rows = {question.id: Progress(question, len(graded)) for question in assignment.questions}
     blank = {question.id: BLANK for question in assignment.questions if question.manual}
     # By TA, pairs of question and group. Most answers are unmarked, and are taken in bulk.
     unmarked: dict[str, Counter[tuple[str, GroupKey]]] = defaultdict(Counter)
-    decisions: dict[tuple[str, ReviewKey], tuple[object, ...]] = {}
+    first: dict[tuple[str, ReviewKey], tuple[object, ...]] = {}
     for student, run, outline in graded:
         ta = markers.get(student, "") if markers else ""
         homes, own = blank | outline.groups(), marked.get(student, {})
@@ -248,7 +255,7 @@ def progress(
             if mark.basis != basis:
                 if not _is_optional(row.question, key):
                     row.unreviewed[ta].add(key)
-            elif decisions.setdefault((question, key), decision) != decision:
+            elif first.setdefault((question, key), decision) != decision:
                 row.differing.add(key)
             if key != ALL_PASSED or key in row.differing:
                 row.groups.add(key)

@@ -44,7 +44,7 @@ def propose(make: Callable[[], Edit], back: str) -> ResponseReturnValue:
         if not edit.students:
             moves = [move for move in moves if move.before != move.after]
         moves += [
-            Move(new, *map(shown_total, (old, new)), _falls(old, new), other)
+            Move(new, shown_total(old), shown_total(new), _falls(old, new), other)
             for other, old, new in ledger.try_elsewhere(book(), assignment(), edit)
         ]
         seen = version(edit, [(m.standing.entry.student.id, m.before, m.after) for m in moves])

@@ -186,6 +186,17 @@ def test_a_ruled_question_needs_no_marking(app, ana, book, out, ruling, total):
         assert not class_summary(book, assignments.load(book, "quiz")).work.whole.written_left
 
 
+def test_an_excused_student_needs_no_marking(app, ana, book):
+    hand_in(book, "fay", make_run(written="Unmarked."))
+    for student in ("bob", "cat"):  # who wrote what ann did, so that no marks differ
+        give(book, student, "why", score=3)
+    assert "Nothing left here" not in ana.get("/a/quiz/question?question=why").text
+    decide(ana, "fay", "excused")
+    assert "Nothing left here" in ana.get("/a/quiz/question?question=why").text
+    with app.test_request_context():
+        assert not class_summary(book, assignments.load(book, "quiz")).work.whole.written_left
+
+
 def test_points_that_were_lost_only_in_a_ruled_question_raise_no_doubt(ana, book, out):
     run = replace(make_run(MULTIPLIED), doubts=(Doubt(Why.PASSED_OVER, "It needs a network."),))
     hand_in(book, "bob", run)
