@@ -8,6 +8,7 @@ from autograder.gradebook import assignments, changes, people, regrade_requests,
 from autograder.model.answer_groups import PASSED
 from autograder.model.students import Student, Submission
 from autograder.scoring.review_keys import handle
+from autograder.service.similarity.listing import compare_class
 from autograder.web import groups, report_writer
 from autograder.web.access import STAFF, allow
 from tests.classroom import MULTIPLIED, QUIZ, asked, grades, hand_in, make_run, report
@@ -37,6 +38,9 @@ def sizes(book, question="solve"):
 
 
 def test_every_page_works_signed_in_and_gives_nothing_otherwise(app, ana, book):
+    for student in ("s7", "s8"):
+        hand_in(book, student, make_run(written="Its residual is a shadow that we settle for."))
+    compare_class(app.extensions["report_writer"].out, "quiz")
     regrade_requests.ask(book, QUIZ, "s1", "solve", "Please look again.")
     people.enrol(book, "quiz", Student("s6", "Finley", section="A"), None)
     send(ana, MISTAKE, comment="Noted")
