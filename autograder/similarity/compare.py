@@ -105,10 +105,10 @@ def _contents(questions: Sequence[QuestionIndex], work: int) -> tuple[int, ...]:
 
 
 def _identical(contents: Sequence[tuple[int, ...]]) -> list[tuple[int, int]]:
-    """A crowd with the same work is left to the scores: there may be one way to do it."""
+    """A crowd, or work that is mostly blank, is left to the scores: it may be so by nature."""
     holders: dict[tuple[int, ...], list[int]] = defaultdict(list)
     for work, content in enumerate(contents):
-        if any(content):
+        if 2 * sum(map(bool, content)) >= max(1, len(content) - 1):
             holders[content].append(work)
     few = (works for works in holders.values() if len(works) <= RING)
     return [pair for works in few for pair in combinations(works, 2)]

@@ -36,8 +36,8 @@ def evidence(
     if bits.code >= LEAST_BITS or (index.shapes[a] and index.shapes[a] == index.shapes[b]):
         shared = index.code.overlap(a, b).traits
         shares = Shares.ANSWER if index.shapes[a] == index.shapes[b] else Shares.CODE
-        lines = (side.lines(side.traits.code, shared) for side in (left, right))
-        found.append(Evidence(shares, index.others_with_code(a, b, shared), next(lines), *lines))
+        here, there = (side.lines(side.traits.code, shared) for side in (left, right))
+        found.append(Evidence(shares, index.others_with_code(a, b, shared), here, there))
     if bits.words >= LEAST_BITS:
         for others, piece in _pieces(index.words, index.words.overlap(a, b).traits, left):
             here, there = (side.lines(side.traits.words, piece) for side in (left, right))

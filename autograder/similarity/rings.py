@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 TELLING = 1.2  # bits, on one question
 MARGIN = 1  # bits that a member must have beyond what picking it out of the class explains
+MOST = 0.6  # of what the pair shares, a member must share so much
 MOST_SUPPORT = 4  # bits from one member
 
 Positions = tuple[int, int]  # of two works in the class, the lower first
@@ -42,7 +43,9 @@ def rings(
             left, right = near[a][third], near[b][third]
             shared = [question for question in questions if question in left and question in right]
             bits = sum(min(questions[each], left[each], right[each]) for each in shared)
-            if len(shared) > 1 and (beyond := bits - log2(size) - MARGIN) > 0:
+            # Among many questions, any three works agree on a few.
+            is_most = sum(questions[each] for each in shared) > MOST * sum(questions.values())
+            if len(shared) > 1 and is_most and (beyond := bits - log2(size) - MARGIN) > 0:
                 mates.update(shared)
                 support += min(beyond, MOST_SUPPORT)
         if mates:

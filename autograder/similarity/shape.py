@@ -174,7 +174,7 @@ class _Scope:
             case ast.Compare(left, operators, rights):
                 sides = self._all((left, *rights))
                 links = [
-                    _comparison(type(operator).__name__, *sides[at : at + 2], line=line)
+                    _comparison(type(operator).__name__, sides[at], sides[at + 1], line)
                     for at, operator in enumerate(operators)
                 ]
                 return _all_of(links, line)

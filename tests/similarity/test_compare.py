@@ -92,6 +92,11 @@ def test_the_starter_and_blanks_are_no_evidence():
     assert compare([]) == compare(found[:1]) == []
 
 
+def test_two_who_gave_only_the_usual_answer_to_one_question_are_not_flagged():
+    sources = {name: ["plt.plot(x)", *rest] for name, rest in honest(10).items()}
+    assert listed(works(sources | {"a": ["plt.plot(x)"], "b": ["plt.plot(x)"]})) == []
+
+
 def test_one_shared_sentence_is_enough():
     chance, found = random.Random(0), works(honest(30))
     for at, each in enumerate(found):
