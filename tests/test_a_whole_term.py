@@ -70,12 +70,14 @@ EXPORTS = {
 }
 
 
-def write_course(root, seed, right_in_hw3=(1,)):
+def write_course(root, seed, right_in_hw3=(1,), slip_days=2):
     def config(**ours):
         return {"plugins": [{PLUGIN: ours}]}
 
     root.mkdir(exist_ok=True)
-    (root / "otter_config.json").write_text(json.dumps(config(slip_days=2) | {"seed": seed}))
+    (root / "otter_config.json").write_text(
+        json.dumps(config(slip_days=slip_days) | {"seed": seed})
+    )
     for name, due in DUE.items():
         (root / "assignments" / name).mkdir(parents=True, exist_ok=True)
         (folder := root / "solutions" / name).mkdir(parents=True, exist_ok=True)
@@ -210,24 +212,28 @@ def test_every_output_agrees_with_the_sums_through_a_whole_term(tmp_path):
     )
 
     term.decide("attempt", "hw1", "decide", "ada", follow="Choose attempt 1")
-    term.expect(False, ada=(10, 10, 8, 2))
+    term.expect(exports=False, ada=(10, 10, 8, 2))
     term.decide("adjustment", "hw1", "decide", "cyd", kind="adjustment", points="1.5")
-    term.expect(False, cyd=(9.5, MISSING, 4, 2))  # 8 + 1.5
+    term.expect(exports=False, cyd=(9.5, MISSING, 4, 2))  # 8 + 1.5
     term.decide("waiver", "hw1", "decide", "ben", kind="waived")
-    term.expect(False, ben=(10, 10, 8, 0))  # the 2 days move on: 1 to hw2, and hw3 is 10 - (3 - 1)
+    term.expect(
+        exports=False, ben=(10, 10, 8, 0)
+    )  # the 2 days move on: 1 to hw2, and hw3 is 10 - (3 - 1)
     term.decide("excusal", "hw2", "decide", "cyd", kind="excused")
-    term.expect(False, cyd=(9.5, EXCUSED, 4, 2))
+    term.expect(exports=False, cyd=(9.5, EXCUSED, 4, 2))
     term.decide("score", "hw1", "decide", "dia", kind="score", points="5")
-    term.expect(False, dia=(5, 6, 9, 0))
+    term.expect(exports=False, dia=(5, 6, 9, 0))
     term.decide("void", "hw2", "decisions", question="c", ruling="void")
     term.possible["hw2"] = "8"  # all lose c's 2 points, but Eve, who never had them
-    term.expect(False, ada=(10, 8, 8, 2), ben=(10, 8, 8, 0), dia=(5, 4, 9, 0))
+    term.expect(exports=False, ada=(10, 8, 8, 2), ben=(10, 8, 8, 0), dia=(5, 4, 9, 0))
     term.decide("gift", "hw3", "decisions", question="b", ruling="gift")
-    term.expect(False, cyd=(9.5, EXCUSED, 8, 2))  # 4 + 4. Eve handed in nothing, and gets nothing
+    term.expect(
+        exports=False, cyd=(9.5, EXCUSED, 8, 2)
+    )  # 4 + 4. Eve handed in nothing, and gets nothing
     term.decide("drop", "hw2", "drop", "eve")
-    term.expect(False, eve=None)
+    term.expect(exports=False, eve=None)
     term.decide("grant", "hw1", "slip-days", "dia", days="1")
-    term.expect(False, dia=(5, 4, 10, 0))  # 3 days late, on 2 + 1 slip days
+    term.expect(exports=False, dia=(5, 4, 10, 0))  # 3 days late, on 2 + 1 slip days
     term.decide("extension", "hw3", "extensions", "ben", until="1 day")
     term.expect(ben=(10, 8, 9, 0))  # 10 - (3 - 1 - 1)
 
@@ -235,6 +241,19 @@ def test_every_output_agrees_with_the_sums_through_a_whole_term(tmp_path):
     write_course(course, seed=2, right_in_hw3=(1, 2))
     assert all(grade_class(Batch(course, name, [], out, jobs=1)).graded >= 3 for name in DUE)
     term.expect(ada=(10, 8, 10, 2))
+
+    # A third slip day runs no notebook, and grading one assignment takes it to all.
+    with_two = term.rows
+    with_three = {
+        "ada": (10, 8, 10, 3),
+        "ben": (10, 8, 10, 0),  # 1 day in hw2, and 3 - 1 in hw3
+        "cyd": (9.5, EXCUSED, 8, 3),
+        "dia": (5, 4, 10, 1),  # 3 + 1 - 3
+    }
+    for days, rows in ((3, with_three), (2, with_two)):
+        write_course(course, seed=2, right_in_hw3=(1, 2), slip_days=days)
+        assert grade_class(Batch(course, "hw1", [], out)).graded == 0
+        term.expect(exports=False, **rows)
 
     term.undo("adjustment")
     term.expect(cyd=(8, EXCUSED, 8, 2))
