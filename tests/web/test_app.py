@@ -4,7 +4,7 @@ from html import unescape
 
 import pytest
 
-from autograder.gradebook import assignments, changes, people, regrade_requests, runs
+from autograder.gradebook import assignments, changes, people, regrade_requests, runs, term
 from autograder.model.answer_groups import PASSED
 from autograder.model.students import Student, Submission
 from autograder.scoring.review_keys import handle
@@ -28,7 +28,9 @@ def crawl(client):
         if address not in found:
             found[address] = response = client.get(address, follow_redirects=True)
             if response.mimetype == "text/html":
-                waiting += map(unescape, re.findall(r'href="(/(?:a|figure)/[^"#]*)', response.text))
+                waiting += map(
+                    unescape, re.findall(r'href="(/(?:a/|figure/|term)[^"#]*)', response.text)
+                )
                 waiting += map("{0[0]}?{0[1]}={0[2]}".format, FIRST_CHOICE.findall(response.text))
     return found
 
@@ -41,6 +43,7 @@ def test_every_page_works_signed_in_and_gives_nothing_otherwise(app, ana, book):
     for student in ("s7", "s8"):
         hand_in(book, student, make_run(written="Its residual is a shadow that we settle for."))
     compare_class(app.extensions["report_writer"].out, "quiz")
+    term.save_budget(book, 2)
     regrade_requests.ask(book, QUIZ, "s1", "solve", "Please look again.")
     people.enrol(book, "quiz", Student("s6", "Finley", section="A"), None)
     send(ana, MISTAKE, comment="Noted")
