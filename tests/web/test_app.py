@@ -6,7 +6,7 @@ import pytest
 
 from autograder.gradebook import assignments, changes, people, regrade_requests, runs, term
 from autograder.model.answer_groups import PASSED
-from autograder.model.students import Student, Submission
+from autograder.model.students import Sighting, Student, Submission
 from autograder.scoring.review_keys import handle
 from autograder.service.similarity.listing import compare_class
 from autograder.web import groups, report_writer
@@ -44,6 +44,13 @@ def test_every_page_works_signed_in_and_gives_nothing_otherwise(app, ana, book):
         hand_in(book, student, make_run(written="Its residual is a shadow that we settle for."))
     compare_class(app.extensions["report_writer"].out, "quiz")
     term.save_budget(book, 2)
+    for code in ("x = first", "x = second"):
+        seen = Submission("s9.ipynb", sightings=(Sighting(code, code),))
+        hand_in(book, "s9", make_run(code=code), submission=seen)
+    hand_in(book, "s0", make_run())
+    assert (
+        send(ana, f"/a/quiz/drop?student={handle('s0')}", "drop", reason="Left").status_code == 303
+    )
     regrade_requests.ask(book, QUIZ, "s1", "solve", "Please look again.")
     people.enrol(book, "quiz", Student("s6", "Finley", section="A"), None)
     send(ana, MISTAKE, comment="Noted")
