@@ -15,6 +15,10 @@ OPENER = re.compile(r"(if|elif|else|for|while|def|class|with|try|except|finally)
 # These cannot stand alone, so each is read as a statement that can.
 STAND_INS = {"elif": "if", "else": "if 1", "try": "if 1", "finally": "if 1"}
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
+# Dashes, quotes, spaces and signs, as a chat or a word processor sets them.
+TYPESET = str.maketrans(
+    "\u2013\u2014\u2212\u2018\u2019\u201c\u201d\xa0\xd7", "---''\"\" *", "\u200b"
+)
 MOST_LINES = 300
 MOST_CUT = 3  # tokens at the end of a line
 LONGEST_STATEMENT = 12  # lines
@@ -22,7 +26,10 @@ LONGEST_STATEMENT = 12  # lines
 
 def tree_of(source: str) -> ast.Module:
     """Its line numbers are those of the source."""
-    return parse(source) or _line_by_line(source.expandtabs(4).split("\n")[:MOST_LINES])
+    if tree := parse(source):
+        return tree
+    plain = source.translate(TYPESET).expandtabs(4)
+    return parse(plain) or _line_by_line(plain.split("\n")[:MOST_LINES])
 
 
 def _line_by_line(lines: list[str]) -> ast.Module:

@@ -141,7 +141,8 @@ class _Scope:
                 self._roles[name] = self.node(value)
             elif name in self._variables.origins:
                 how, value = self._variables.origins[name]
-                self._roles[name] = Node(f"variable {how} {self.node(value).key if value else ''}")
+                self._roles[name] = Node(f"variable {how}")
+                self._roles[name].key = hash((number_of(how), self.node(value).key if value else 0))
             elif name in BUILTINS or name in self._known:
                 self._roles[name] = Node(f"name {name}")
         return self._roles[name]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from autograder.notebooks.code import definitions, names_imported
 from autograder.similarity.mend import TOKEN, tree_of
 from autograder.similarity.records import Line, Part
-from autograder.similarity.shape import BUILTINS, Node, number_of, shape_of
+from autograder.similarity.shape import BUILTINS, UNORDERED, Node, number_of, shape_of
 
 LONGEST_PART = 20_000  # characters; the rest of a cell is not compared
 RESERVED = BUILTINS | set(keyword.kwlist)
@@ -189,11 +189,18 @@ def _collect(node: Node, line: int, under: int, found: Places, seen: set[Node]) 
     else:
         if node.label != "def":
             found[_head(node)].append(line)
-            outline = (number_of(node.label), *[number_of(each.label) for each in node.children])
-            found[hash(outline)].append(line)
+            # These outlast an edit to a value that the rest is computed from.
+            found[_outline(node)].append(line)
+            inner = (_outline(each) for each in node.children if each.label != "block")
+            found[hash((_outline(node), *sorted(inner)))].append(line)
         for position, child in enumerate(node.children):
             if child.children:
                 _collect(child, line, under + position, found, seen)
+
+
+def _outline(node: Node) -> int:
+    labels = [number_of(child.label) for child in node.children]
+    return hash((number_of(node.label), *(sorted(labels) if node.label in UNORDERED else labels)))
 
 
 def _head(statement: Node) -> int:

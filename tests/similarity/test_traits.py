@@ -41,6 +41,7 @@ def traits(*cells):
         ("item in seq:", "item in seq"),
         ("len(seq)", "len(seq"),
         ("count = 0", "count = 0 ?!"),
+        ("count += 1", "count\xa0+= 1"),
         ("        else:", "        else"),
     ],
 )
@@ -58,6 +59,10 @@ def test_another_program_has_another_shape(old, new):
 
 def test_a_name_that_is_given_a_new_value_from_itself_stays():
     assert 0 != traits("table = table.dropna()").shape != traits("table = table.fillna(0)").shape
+
+
+def test_typeset_signs_are_read_as_plain_ones():
+    assert traits("y = f(a \u2013 1, \u201cb\u201d)").shape == traits("y = f(a - 1, 'b')").shape
 
 
 def test_the_order_of_cells_does_not_count():
