@@ -51,6 +51,8 @@ class Edit(Record, frozen=True):
     also: "Edit | None" = None  # in another question, as one with this
     decided: tuple[Decision, ...] = ()  # only an instructor makes or undoes these
     reply: Reply | None = None  # to a regrade request
+    # By student, the floor of each sent total whose fall nobody had accepted. An undo restores it.
+    floors: dict[str, float] = field(default_factory=dict)
 
     @property
     def students(self) -> list[str]:
@@ -261,7 +263,8 @@ def move_decisions(book: Gradebook, assignment: str, new_ids: Mapping[str, str])
         edit = _edit(book, change_id)
         decided = tuple(replace(d, student=new_ids.get(d.student, d.student)) for d in edit.decided)
         settled = tuple(replace(s, student=new_ids.get(s.student, s.student)) for s in edit.settled)
-        if (moved := replace(edit, decided=decided, settled=settled)) != edit:
+        floors = {new_ids.get(student, student): floor for student, floor in edit.floors.items()}
+        if (moved := replace(edit, decided=decided, settled=settled, floors=floors)) != edit:
             encoded = msgpack.encode(moved)
             book.execute("UPDATE changes SET edit = ? WHERE id = ?", (encoded, change_id))
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from autograder.gradebook import assignments, changes, score_log, sent, term
 from autograder.gradebook.changes import Change, Edit
 from autograder.gradebook.database import Gradebook, transaction, trial
 from autograder.gradebook.score_log import Score
-from autograder.model.records import Assignment
+from autograder.model.records import Assignment, Status
 from autograder.scoring import chosen_attempts, finality, slip_days
 from autograder.scoring.schedule import Timetable
 from autograder.scoring.scorer import standings
@@ -68,17 +70,20 @@ def make_edit(
     name, students = assignment.name, _concerned(edit)
     with transaction(book):
         before = note_moves(book, name, students)
-        changes.apply(book, assignment, edit, author, reason, undoes)
+        totals = sent.load(book, name, students) if edit.question or edit.decided else {}
+        kept = replace(edit, floors=_unaccepted_falls(before, totals))
+        changes.apply(book, assignment, kept, author, reason, undoes)
         chosen_attempts.follow(book, name, edit.decided)
         after = standings(book, name, students)
         score_log.remember(book, name, _scores(after))
-        totals = sent.load(book, name, students) if edit.question or edit.decided else {}
         for old, new in zip(before, after, strict=True):
             total = totals.get(student := new.entry.student.id)
             if total and (
                 edit.question or (old.so_far, old.possible) != (new.so_far, new.possible)
             ):
-                sent.store(book, name, {student: total._replace(floor=_floor(old, new, total))})
+                restored = min(total.floor, edit.floors.get(student, 0)) if undoes else 0
+                floor = max(_floor(old, new, total), restored)
+                sent.store(book, name, {student: total._replace(floor=floor)})
         _keep_released(book, name, _timetable(book, name), after, datetime.now(UTC))
 
 
@@ -158,6 +163,21 @@ def _keep_released(
         note_sent(book, name, risen)
 
 
+def _unaccepted_falls(of: Sequence[Standing], totals: dict[str, sent.Sent]) -> dict[str, float]:
+    """The floor of each total that is below it, or may be once its work is graded."""
+    floors = {}
+    for each in of:
+        if total := totals.get(student := each.entry.student.id):
+            is_below = each.so_far is not None and each.so_far < finality.floor(each, total)
+            if each.status == Status.HELD or (is_below and not _is_accepted(each)):
+                floors[student] = total.floor
+    return floors
+
+
+def _is_accepted(standing: Standing) -> bool:
+    return standing.total == standing.so_far and not standing.withheld
+
+
 def _floor(old: Standing, new: Standing, total: sent.Sent) -> float:
     """After an edit, and out of the points that were possible when the total was sent."""
     shrinkage = finality.shrinkage(new, total)
@@ -167,8 +187,7 @@ def _floor(old: Standing, new: Standing, total: sent.Sent) -> float:
         return 0  # staff took back the score that was sent
     if old.so_far is None or new.so_far is None or not shrinkage:
         return total.floor
-    accepted = old.total == old.so_far and not old.withheld
-    if accepted or old.so_far >= finality.floor(old, total):
+    if _is_accepted(old) or old.so_far >= finality.floor(old, total):
         return min(total.total, new.so_far / shrinkage)
     # The floor sank when an answer lost its mark, and rises again with the new one.
     marked = max(0, new.so_far - old.so_far) if old.total is None else 0

@@ -18,11 +18,11 @@ from autograder.gradebook.database import open_gradebook
 from autograder.intake import drops
 from autograder.intake.take_in import take_in
 from autograder.intake.uploads import take_upload
-from autograder.model.records import Why
+from autograder.model.records import Ruling, Why
 from autograder.model.students import Student
 from autograder.notebooks.writer import to_file
 from autograder.reports.publish import Publication, publish
-from autograder.scoring import chosen_attempts, ledger, scorer
+from autograder.scoring import chosen_attempts, grade_acts, ledger, scorer
 from autograder.scoring.review_keys import handle
 from autograder.service import editing
 from tests import tiny
@@ -198,6 +198,34 @@ def test_a_released_grade_that_staff_lower_by_a_choice_is_final(course):
     ledger.note_sent(course.book, "quiz", [course.standing("ann")])
     course.choose("ann", 3)
     assert (course.standing("ann").total, course.standing("ann").final) == (4.5, True)
+
+
+@pytest.mark.parametrize("cover", ["choice", "adjustment", "gift", "mark"])
+def test_undoing_what_covered_a_fall_brings_its_doubt_back(course, cover):
+    for work in (2, 3):
+        course.upload("ann", work)
+        course.grade()
+        give(course.book, "ann", "why", score=3)
+        if work == 2:
+            ledger.note_sent(course.book, "quiz", [course.standing("ann")])
+    fallen = course.standing("ann")
+    assert (fallen.total, [each.why for each in fallen.doubts]) == (6, [Why.FELL])
+    lost = next(q for q in QUIZ.questions if fallen.scores[q.id] < q.points)
+    if cover == "choice":
+        course.choose("ann", 2)
+    elif cover == "adjustment":
+        course.edit(grade_acts.adjust(course.book, "quiz", fallen, 2))
+    elif cover == "gift":
+        course.edit(grade_acts.rule(QUIZ, lost, Ruling.GIFT))
+    else:
+        give(course.book, "ann", lost.id, score=lost.points)
+    change = changes.history(course.book, "quiz")[0].id
+    for _ in range(2):
+        assert course.standing("ann").final
+        change = course.undo(change)
+        now = course.standing("ann")
+        assert (now.total, now.so_far, now.doubts) == (6, 4.5, fallen.doubts)
+        change = course.undo(change)
 
 
 def test_a_groups_choice_is_for_all_its_members_and_a_drop_for_one(course):
