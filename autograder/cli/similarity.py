@@ -23,7 +23,8 @@ def similarity(
     assignment: str, out: Path, earlier: tuple[Path, ...], forget: tuple[str, ...]
 ) -> None:
     """List the pairs of students whose answers are unusually alike. No grade changes."""
-    from autograder.service.similarity.listing import called, compare_class, questions_of
+    from autograder.reports.similarity_csv import called, questions_of
+    from autograder.service.similarity.listing import compare_class
 
     comparison, terms, path, notices = compare_class(out, assignment, earlier, forget)
     count, pairs = comparison.compared, comparison.pairs

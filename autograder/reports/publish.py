@@ -23,11 +23,11 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from autograder import __version__
-from autograder.gradebook import assignments, marks, people, published, runs
+from autograder.gradebook import assignments, comparisons, marks, people, published, runs
 from autograder.gradebook.database import Gradebook, transaction
 from autograder.model.files import PARTIAL, write_whole
 from autograder.model.records import Assignment, QuestionResult, Run
-from autograder.reports import file_names, overview, student_report, term_csv
+from autograder.reports import file_names, overview, similarity_csv, student_report, term_csv
 from autograder.reports.grades_csv import grades_csv
 from autograder.reports.mistakes_csv import mistakes_csv
 from autograder.reports.templating import TEMPLATES
@@ -206,6 +206,10 @@ class _Folder:
         self.write_if_changed("grades.csv", grades_csv(self.assignment, (r.csv for r in rows)))
         self.write_if_changed("mistakes.csv", mistakes_csv(row.mistake_rows for row in rows))
         self.write_if_changed("index.html", overview.page(book, self.assignment, rows))
+        may_be_other_class = not ready or stamps.keys() - {SEAL} != set(self.stems.values())
+        if may_be_other_class and (comparison := comparisons.load(book, name)):
+            pairs = similarity_csv.as_csv(similarity_csv.among(comparison, self.stems))
+            self.write_if_changed(similarity_csv.FILE_NAME, pairs)
         return due, set(stale)
 
     def remove(self, stems: set[str]) -> None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from autograder.gradebook import comparisons, earlier_terms, people
 from autograder.gradebook.comparisons import Comparison, Side
-from autograder.reports import markup
+from autograder.reports import markup, similarity_csv
 from autograder.scoring.review_keys import version
 from autograder.service.similarity import listing as lists
 from autograder.service.similarity.background import Comparer
@@ -80,8 +80,8 @@ def compare() -> ResponseReturnValue:
 def download() -> ResponseReturnValue:
     comparison, _ = _current()
     comparison = replace(comparison, pairs=tuple(pair for _, pair in _ranked(comparison)))
-    headers = {"Content-Disposition": f"attachment; filename={lists.FILE_NAME}"}
-    return Response(lists.as_csv(comparison), mimetype="text/csv", headers=headers)
+    headers = {"Content-Disposition": f"attachment; filename={similarity_csv.FILE_NAME}"}
+    return Response(similarity_csv.as_csv(comparison), mimetype="text/csv", headers=headers)
 
 
 @views.get("/similarity/pair")

@@ -13,17 +13,18 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from autograder.cli import main
-from autograder.gradebook import assignments, people, starters
+from autograder.gradebook import assignments, changes, people, starters
 from autograder.intake.take_in import take_in
 from autograder.model.records import Cell, Failure
 from autograder.notebooks.writer import to_file
 from autograder.reports.publish import publish
+from autograder.scoring.review_keys import handle
 from autograder.service.similarity import background, listing
 from autograder.web import similarity
 from tests import tiny
 from tests.classroom import grades, hand_in, make_run
 from tests.web.accessibility import barriers, chromium  # noqa: F401
-from tests.web.client import app_for, csrf, signed_in
+from tests.web.client import app_for, csrf, send, signed_in, undo
 from tests.web.test_browser import review
 
 LIST = "/a/quiz/similarity"
@@ -220,6 +221,18 @@ def test_a_drop_and_a_section_narrow_the_list_at_once(book, out):
     assert client.get(address).status_code == 404
     people.set_dropped(book, "quiz", [])
     assert "out of date" not in client.get(address).text
+
+
+def test_the_file_follows_a_drop_and_its_undo(book, out):
+    run(out)
+    client, path = signed_in(app_for(out), "token-a"), out / "quiz/similarity.csv"
+    before = path.read_text()
+    assert "bo" in before
+    publish(book, out, "quiz")
+    send(client, f"/a/quiz/drop?student={handle('bo')}", "drop", reason="Left")
+    assert "bo" not in path.read_text()
+    undo(client, changes.history(book, "quiz")[0].id)
+    assert path.read_text() == before
 
 
 def test_the_pages_have_no_barrier(browser, book, out):

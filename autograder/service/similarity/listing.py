@@ -1,24 +1,20 @@
 """Makes the list of alike pairs, keeps it for the staff pages, and writes similarity.csv."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
-from msgspec.structs import replace
 
 from autograder.gradebook import assignments, comparisons, earlier_terms
-from autograder.gradebook.comparisons import Comparison, Side
+from autograder.gradebook.comparisons import Comparison
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.model.files import write_whole
-from autograder.reports.grades_csv import as_text, csv_line
+from autograder.reports.similarity_csv import FILE_NAME, among, as_csv
 from autograder.service.similarity import earlier, works
 from autograder.similarity.compare import compare
-from autograder.similarity.records import Pair
 
-FILE_NAME = "similarity.csv"
-COLUMNS = ("student_a", "student_b", "score", "questions")
 LEAST_LIMIT = 200  # pairs. A class of over 1,000 has room for more
 
 
@@ -78,36 +74,4 @@ def current(book: Gradebook, name: str) -> tuple[Comparison, bool] | None:
         return None
     entries = works.members(book, name)
     is_stale = comparison.basis != works.basis(book, name, works.sources(book, name, entries))
-    return _only(comparison, {entry.student.id for entry in entries}), is_stale
-
-
-def _only(comparison: Comparison, students: Collection[str]) -> Comparison:
-    sides = {
-        work: replace(side, authors=authors)
-        for work, side in comparison.sides.items()
-        if (authors := tuple(each for each in side.authors if side.term or each.id in students))
-    }
-    pairs = tuple(pair for pair in comparison.pairs if pair.a in sides and pair.b in sides)
-    return replace(comparison, pairs=pairs, sides=sides)
-
-
-def as_csv(comparison: Comparison) -> bytes:
-    rows = (
-        (
-            as_text(called(comparison.sides[pair.a])),
-            as_text(called(comparison.sides[pair.b])),
-            f"{pair.score:.1f}",
-            as_text(" ".join(questions_of(pair))),
-        )
-        for pair in comparison.pairs
-    )
-    return "".join(map(csv_line, [COLUMNS, *rows])).encode()
-
-
-def called(side: Side) -> str:
-    """A group goes by its first member."""
-    return f"{side.term}/{side.authors[0].id}" if side.term else side.authors[0].id
-
-
-def questions_of(pair: Pair) -> list[str]:
-    return [match.question or "(other)" for match in pair.matches]
+    return among(comparison, {entry.student.id for entry in entries}), is_stale
