@@ -40,6 +40,12 @@ class Account(Record, frozen=True):
     replaces: tuple[int, ...] = ()  # the accounts that were joined to this one
     own_role: Role | None = None  # the one that they had before the LMS raised it
     renewed_from_lms: bool = False  # by someone who is an instructor only on the LMS's word
+    term_ended: bool = False  # the LMS dropped them with many others, so their grades still count
+
+    @property
+    def has_left(self) -> bool:
+        """Whether the LMS's word takes them out of the grades."""
+        return self.dropped and not self.term_ended
 
     @property
     def is_staff(self) -> bool:

@@ -141,10 +141,10 @@ def _any_decided(book: Gradebook) -> bool:
 def _dropped_by_lms(book: Gradebook, members: Sequence[Student]) -> set[str]:
     """One who has two accounts, as after a new LMS user, is in the course while either is."""
     everyone = accounts.everyone(book, accounts.Role.STUDENT)
-    gone = [each.student for each in everyone if each.student and each.dropped]
+    gone = [each.student for each in everyone if each.student and each.has_left]
     if not gone:
         return set()
-    here = [each.student for each in everyone if each.student and not each.dropped]
+    here = [each.student for each in everyone if each.student and not each.has_left]
     return set(same_people(gone, members).values()) - set(same_people(here, members).values())
 
 

@@ -22,7 +22,7 @@ class LmsPerson(NamedTuple):
 def is_expected(account: Account) -> bool:
     """Whether they should hand in work. An LMS's test student is the one without an id of ours."""
     is_test = account.from_lms and not (account.student and lti_ids(account.student))
-    return not (account.is_staff or account.dropped or is_test)
+    return not (account.is_staff or account.has_left or is_test)
 
 
 def load(book: Gradebook) -> list[LmsPerson]:

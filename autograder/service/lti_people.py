@@ -183,7 +183,12 @@ def _following(
     """The account with the LMS's role, and with whatever it lacked. `borne` has the ids in use."""
     if not (member.active and member.role):
         ends_sessions = not account.dropped
-        return replace(account, dropped=True, generation=account.generation + ends_sessions)
+        return replace(
+            account,
+            dropped=True,
+            term_ended=account.dropped and account.term_ended,
+            generation=account.generation + ends_sessions,
+        )
     digest = hashlib.sha256(f"{platform.issuer} {member.user_id}".encode()).hexdigest()[:12]
     own_id, name, student = f"{LTI}-{digest}", account.name, account.student
     if member.role != Role.STUDENT:

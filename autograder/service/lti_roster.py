@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import json
 from msgspec.structs import replace
 
-from autograder.gradebook import lti_platforms, lti_users, settings
+from autograder.gradebook import accounts, lti_platforms, lti_users, settings
 from autograder.gradebook.accounts import Account
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.gradebook.lti_platforms import Platform
@@ -24,6 +24,7 @@ EVERY_SECONDS = 3600
 FIRST_RETRY_SECONDS = 60
 LOOK_SECONDS = 2
 CONFIRM_SECONDS = 10  # for each reply, while a launch waits
+MANY_LEAVING = 10  # students in one reading
 
 
 class Reading(Record, frozen=True):
@@ -141,6 +142,8 @@ def _apply(
     lti_people.store(book, platform, told)
     was = {user.account: user.member.takes_part for user in before.values()}
     now = {user.account: user for user in lti_users.everyone(book, platform)}
+    enrolled = [u.account for u in before.values() if u.gets_grades and not u.member.is_test]
+    _note_end_of_term(book, enrolled)
     return Reading(
         _course(platform),
         started,
@@ -150,6 +153,18 @@ def _apply(
         dropped=sum(was.get(n, False) and not u.member.takes_part for n, u in now.items()),
         returned=sum(not was.get(n, True) and u.member.takes_part for n, u in now.items()),
     )
+
+
+def _note_end_of_term(book: Gradebook, enrolled: list[int]) -> None:
+    """An LMS may end the enrolments of a course or a section with its term. Those grades stay.
+
+    `enrolled` has the students' accounts before the reading.
+    """
+    dropped = {each.id: each for each in accounts.everyone(book) if each.dropped}
+    leaving = [dropped[number] for number in enrolled if number in dropped]
+    if len(leaving) >= MANY_LEAVING or 2 * len(leaving) > len(enrolled):
+        for account in leaving:
+            accounts.save(book, replace(account, term_ended=True))
 
 
 def _is_unconfirmed(book: Gradebook, platform: Platform, member: Member) -> bool:

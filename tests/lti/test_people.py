@@ -11,7 +11,7 @@ from autograder.gradebook.accounts import Role
 from autograder.gradebook.database import open_gradebook, transaction
 from autograder.gradebook.lti_platforms import Platform
 from autograder.gradebook.people import enrol, set_class
-from autograder.intake import course_roster, lms_people
+from autograder.intake import course_roster, drops, lms_people
 from autograder.intake.changed_ids import known_students
 from autograder.intake.enrolment import settle
 from autograder.intake.uploads import _enrolled
@@ -317,6 +317,26 @@ def test_adds_drops_and_returns(book, moodle, key_folder):
     moodle.enrol("e")
     assert read() == (5, 0, 0, 1, False)
     assert accounts.sign_ins(book).accounts[account.id].generation > account.generation
+
+
+@pytest.mark.parametrize(("size", "staying"), [(4, 0), (30, 19)])
+def test_the_end_of_a_term_takes_nobody_out_of_the_grades(
+    book, moodle, key_folder, monkeypatch, size, staying
+):
+    def left_out(listed):
+        monkeypatch.setattr(members, "read_all", lambda *_: [learner(f"u{n}") for n in listed])
+        lti_roster.read(book, key_folder, moodle.platform)
+        students = [each.student for each in accounts.everyone(book)]
+        gone = drops.grounds(book, "tiny", students)
+        assert len(the_class(book, [])) == size - len(gone)
+        assert len(accounts.sign_ins(book).accounts) == len(listed)
+        return [place for place, each in enumerate(students) if each.id in gone]
+
+    assert left_out(range(size)) == []
+    assert left_out(range(1, size)) == [0]
+    assert left_out(range(1, 1 + staying)) == left_out(range(1, 1 + staying)) == [0]
+    assert left_out(range(1, size)) == [0]
+    assert left_out(range(1, size - 1)) == [0, size - 1]
 
 
 def test_a_student_whom_one_reading_misses_is_not_dropped(book, moodle, key_folder, monkeypatch):
