@@ -23,9 +23,8 @@ from autograder.scoring.review_keys import handle, version
 from autograder.scoring.schedule import Timetable
 from autograder.scoring.standing import Standing
 from autograder.scoring.which_attempt import Choice, oldest_first
-from autograder.web import request_context
+from autograder.web import forms, request_context
 from autograder.web.access import allow, ta_name
-from autograder.web.decisions import LONGEST_REASON
 from autograder.web.request_context import assignment, book, field, link
 
 views = Blueprint("attempts", __name__, url_prefix="/a/<name>")
@@ -98,8 +97,7 @@ def confirm(problem: Problem | None = None) -> ResponseReturnValue:
         seen=edit and _version(edit, [before for before, _ in effects]),
         problem=problem,
     )
-    is_refused = problem and request.method == "POST"
-    return html, 200 if not is_refused else 409 if isinstance(problem, Conflict) else 400
+    return html, forms.status(problem) if request.method == "POST" else 200
 
 
 @views.post("/attempt")
@@ -112,7 +110,7 @@ def choose() -> ResponseReturnValue:
             now = scorer.standings(book(), assignment().name, edit.students)
             if field("seen") != _version(edit, now):
                 raise Conflict("The work or its grade changed while you had this open. Look again.")
-            ledger.make_edit(book(), assignment(), edit, ta_name(), needed_reason())
+            ledger.make_edit(book(), assignment(), edit, ta_name(), forms.needed_reason())
     except Problem as problem:
         return confirm(problem)
     there = link("student_decisions.page", student=handle(entry.student.id))
@@ -137,12 +135,6 @@ SHOWN: dict[decisions.Kind, Callable[[str, str], str]] = {
     decisions.Kind.ATTEMPT: _show_choice,
     decisions.Kind.DROPPED: lambda _, value: drops.show(value),
 }
-
-
-def needed_reason() -> str:
-    if not 0 < len(reason := field("reason")) <= LONGEST_REASON:
-        raise Problem(f"Give a reason, in at most {LONGEST_REASON} characters.")
-    return reason
 
 
 def _entry() -> Entry:

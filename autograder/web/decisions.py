@@ -21,7 +21,7 @@ from autograder.scoring import acts, late_penalty, ledger, scorer
 from autograder.scoring.review_keys import handle, version
 from autograder.scoring.schedule import Timetable
 from autograder.scoring.seen_feedback import shared_questions
-from autograder.web import request_context, sections
+from autograder.web import forms, request_context, sections
 from autograder.web.access import allow, ta_name
 from autograder.web.parties import parties
 from autograder.web.request_context import Page, assignment, book, field, link
@@ -29,7 +29,6 @@ from autograder.web.request_context import Page, assignment, book, field, link
 views = Blueprint("decisions", __name__, url_prefix="/a/<name>")
 
 MOST_LISTED = 100
-LONGEST_REASON = 500
 
 
 class Extension(NamedTuple):
@@ -58,7 +57,7 @@ def release(problem: Problem | None = None) -> ResponseReturnValue:
         given_away=_given_away(now),
         problem=problem,
     )
-    return html, 409 if isinstance(problem, Conflict) else 400 if problem else 200
+    return html, forms.status(problem)
 
 
 @views.post("/release")
@@ -68,7 +67,7 @@ def change_release() -> ResponseReturnValue:
     try:
         with transaction(book()):
             edit = act(Timetable.load(book(), assignment()), datetime.now(UTC))
-            ledger.make_edit(book(), assignment(), edit, ta_name(), _reason())
+            ledger.make_edit(book(), assignment(), edit, ta_name(), forms.optional_reason())
     except Problem as problem:
         return release(problem)
     return request_context.saved(edit, link(".release"))
@@ -100,7 +99,7 @@ def extensions(problem: Problem | None = None) -> ResponseReturnValue:
         seen=chosen and version(timetable.extensions.get(chosen.id)),
         problem=problem,
     )
-    return html, 409 if isinstance(problem, Conflict) else 400 if problem else 200
+    return html, forms.status(problem)
 
 
 @views.post("/extensions")
@@ -116,7 +115,7 @@ def change_extension() -> ResponseReturnValue:
                 edit = acts.remove_extension(timetable, student)
             else:
                 edit = acts.extend(timetable, student, field("until"))
-            ledger.make_edit(book(), assignment(), edit, ta_name(), _reason())
+            ledger.make_edit(book(), assignment(), edit, ta_name(), forms.optional_reason())
     except Problem as problem:
         return extensions(problem)
     return request_context.saved(edit, link(".extensions", student=handle(student.id)))
@@ -158,9 +157,3 @@ def _extensions(timetable: Timetable, student: Student) -> list[Extension]:
 def _chosen(students: list[Student]) -> Student:
     found = (each for each in students if handle(each.id) == request.args.get("student"))
     return next(found, None) or abort(404, "This class has no such student.")
-
-
-def _reason() -> str:
-    if len(reason := field("reason")) > LONGEST_REASON:
-        raise Problem(f"Keep the reason within {LONGEST_REASON} characters.")
-    return reason or "None given"

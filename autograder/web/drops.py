@@ -17,9 +17,8 @@ from autograder.scoring import scorer
 from autograder.scoring.review_keys import handle, version
 from autograder.scoring.standing import Standing
 from autograder.service import editing
-from autograder.web import request_context, sections
+from autograder.web import forms, request_context, sections
 from autograder.web.access import STAFF, allow, ta_name
-from autograder.web.attempts import needed_reason
 from autograder.web.request_context import Page, assignment, book, field, link
 
 views = Blueprint("drops", __name__, url_prefix="/a/<name>")
@@ -44,7 +43,7 @@ def confirm(problem: Problem | None = None) -> ResponseReturnValue:
     html = render_template(
         "drop.html", student=student, leaves=leaves, seen=_version(leaves), problem=problem
     )
-    return html, _status(problem)
+    return html, forms.status(problem)
 
 
 @views.post("/drop")
@@ -56,7 +55,7 @@ def drop() -> ResponseReturnValue:
             if field("seen") != _version(_leaves(student)):
                 raise Conflict("Their work or a grade changed while you had this open. Look again.")
             edit = drops.drop(book(), assignment().name, student)
-            editing.make_edit(book(), assignment(), edit, ta_name(), needed_reason())
+            editing.make_edit(book(), assignment(), edit, ta_name(), forms.needed_reason())
     except Problem as problem:
         return confirm(problem)
     return request_context.saved(edit, link(".listing"))
@@ -76,7 +75,9 @@ def listing(problem: Problem | None = None) -> ResponseReturnValue:
     shown.sort(key=lambda each: (each.name or each.id).casefold())
     page = Page(shown, 100)
     rows = [Dropped(each, said[each.id].by_lms, _change(said[each.id])) for each in page.items]
-    return render_template("dropped.html", page=page, rows=rows, problem=problem), _status(problem)
+    return render_template("dropped.html", page=page, rows=rows, problem=problem), forms.status(
+        problem
+    )
 
 
 @views.post("/dropped")
@@ -95,7 +96,7 @@ def take_back() -> ResponseReturnValue:
             edits = drops.take_back(book(), assignment().name, ids)
             for home, edit in edits.items():
                 made_in = assignments.load(book(), home)
-                editing.make_edit(book(), made_in, edit, ta_name(), needed_reason())
+                editing.make_edit(book(), made_in, edit, ta_name(), forms.needed_reason())
     except Problem as problem:
         return listing(problem)
     decided = tuple(each for edit in edits.values() for each in edit.decided)
@@ -133,7 +134,3 @@ def _change(said: drops.Grounds) -> Change | None:
             if any(each.after == value for each in edit.decided):
                 return change
     return None
-
-
-def _status(problem: Problem | None) -> int:
-    return 409 if isinstance(problem, Conflict) else 400 if problem else 200

@@ -15,7 +15,7 @@ from autograder.model.errors import Problem
 from autograder.model.records import Question
 from autograder.reports import student_report
 from autograder.scoring.review_keys import handle, version
-from autograder.web import edits, groups, request_context, sections
+from autograder.web import edits, forms, groups, request_context, sections
 from autograder.web.access import ta_name
 from autograder.web.groups import Group
 from autograder.web.request_context import Page, assignment, book, field, link
@@ -230,7 +230,7 @@ class GroupPage:
             describe=lambda mark: edits.describe(asked, self.rubric, mark),
             problem=problem,
         )
-        return html, 409 if isinstance(problem, Conflict) else 400 if problem else 200
+        return html, forms.status(problem)
 
 
 def _holds(group: Group, wanted: str | None) -> bool:

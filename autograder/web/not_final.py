@@ -15,7 +15,7 @@ from autograder.model.records import Why
 from autograder.scoring import finality, keep_marks_with_work, ledger
 from autograder.scoring.review_keys import version
 from autograder.scoring.standing import Reason, Standing
-from autograder.web import edits, request_context, sections
+from autograder.web import edits, forms, request_context, sections
 from autograder.web.access import STAFF, allow, ta_name
 from autograder.web.request_context import assignment, book, field, link
 
@@ -55,7 +55,7 @@ def doubts(problem: Problem | None = None) -> ResponseReturnValue:
         most=MOST_LISTED,
         problem=problem,
     )
-    return html, 409 if isinstance(problem, Conflict) else 400 if problem else 200
+    return html, forms.status(problem)
 
 
 @views.post("/doubts")

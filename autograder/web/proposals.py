@@ -8,14 +8,12 @@ from flask.typing import ResponseReturnValue
 
 from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import transaction
-from autograder.model.errors import Problem
 from autograder.model.points import number
 from autograder.scoring import ledger
 from autograder.scoring.review_keys import version
 from autograder.scoring.standing import Standing
-from autograder.web import request_context
+from autograder.web import forms, request_context
 from autograder.web.access import ta_name
-from autograder.web.decisions import LONGEST_REASON
 from autograder.web.request_context import assignment, book, field
 
 MOST_LISTED = 200
@@ -31,10 +29,7 @@ class Move(NamedTuple):
 
 def propose(make: Callable[[], Edit], back: str) -> ResponseReturnValue:
     """Saves the edit if the form has shown just what it would do now. Otherwise shows that."""
-    if not (reason := field("reason")):
-        raise Problem("Give a reason. Only staff can read it.")
-    if len(reason) > LONGEST_REASON:
-        raise Problem(f"Keep the reason within {LONGEST_REASON} characters.")
+    reason = forms.needed_reason()
     with transaction(book()):
         edit = make()
         pairs = ledger.try_edit(book(), assignment(), edit)

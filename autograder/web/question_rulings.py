@@ -5,11 +5,11 @@ from flask.typing import ResponseReturnValue
 
 from autograder.gradebook import assignments, decisions, people
 from autograder.gradebook.accounts import Role
-from autograder.gradebook.changes import Conflict, Edit
+from autograder.gradebook.changes import Edit
 from autograder.model.errors import Problem
 from autograder.model.records import Ruling
 from autograder.scoring import grade_acts
-from autograder.web import proposals, sections
+from autograder.web import forms, proposals, sections
 from autograder.web.access import STAFF, account, allow
 from autograder.web.request_context import Page, assignment, book, field, link, shown_name
 
@@ -37,7 +37,7 @@ def listing(problem: Problem | None = None) -> ResponseReturnValue:
         may_decide=account().role == Role.INSTRUCTOR,
         problem=problem,
     )
-    return html, 409 if isinstance(problem, Conflict) else 400 if problem else 200
+    return html, forms.status(problem)
 
 
 @views.post("/decisions")

@@ -14,7 +14,7 @@ from autograder.model.points import number
 from autograder.reports import student_report
 from autograder.scoring import ledger, scorer
 from autograder.scoring.review_keys import ALONE, ReviewKey, version
-from autograder.web import edits, request_context, sections
+from autograder.web import edits, forms, request_context, sections
 from autograder.web.access import STAFF, allow, ta_name
 from autograder.web.request_context import Page, assignment, book, field, link
 
@@ -84,7 +84,7 @@ class RequestPage:
             most=regrade_requests.MOST_CHARACTERS,
             problem=problem,
         )
-        return html, 409 if isinstance(problem, Conflict) else 400 if problem else 200
+        return html, forms.status(problem)
 
 
 @views.get("/regrades")

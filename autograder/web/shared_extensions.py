@@ -17,9 +17,8 @@ from autograder.scoring import ledger, shared_extension
 from autograder.scoring.review_keys import handle, version
 from autograder.scoring.schedule import Timetable
 from autograder.scoring.shared_extension import Outcome
-from autograder.web import request_context
+from autograder.web import forms, request_context
 from autograder.web.access import allow, ta_name
-from autograder.web.decisions import LONGEST_REASON
 from autograder.web.parties import Party, parties
 from autograder.web.proposals import shown_total
 from autograder.web.request_context import assignment, book, field, link, names_hidden
@@ -53,7 +52,7 @@ def page(proposal: Proposal | None = None, problem: Problem | None = None) -> Re
         proposal=proposal,
         problem=problem,
     )
-    return html, 409 if isinstance(problem, Conflict) else 400 if problem else 200
+    return html, forms.status(problem)
 
 
 @views.post("/extensions/shared")
@@ -74,11 +73,10 @@ def give() -> ResponseReturnValue:
 
 
 def _save(proposal: Proposal) -> None:
-    if not 0 < len(field("reason")) <= LONGEST_REASON:
-        raise Problem(f"Give a reason, within {LONGEST_REASON} characters.")
+    reason = forms.needed_reason()
     if field("seen") != proposal.seen:
         raise Conflict("This is not what you last saw. Look it over, and save again.")
-    ledger.make_edit(book(), assignment(), proposal.edit, ta_name(), field("reason"))
+    ledger.make_edit(book(), assignment(), proposal.edit, ta_name(), reason)
 
 
 def _proposal() -> Proposal:

@@ -14,7 +14,7 @@ from autograder.gradebook.database import transaction
 from autograder.gradebook.shares import Plan, SharedBy
 from autograder.model.errors import Problem
 from autograder.scoring.review_keys import version
-from autograder.web import sections
+from autograder.web import forms, sections
 from autograder.web.access import STAFF, account, allow, keyring
 from autograder.web.class_summary import class_summary
 from autograder.web.request_context import assignment, book, field, link
@@ -48,7 +48,7 @@ def listing(problem: Problem | None = None) -> ResponseReturnValue:
         seen=version(work.plan),
         problem=problem,
     )
-    return html, 409 if isinstance(problem, Conflict) else 400 if problem else 200
+    return html, forms.status(problem)
 
 
 @views.post("/shares")

@@ -5,14 +5,14 @@ from flask.typing import ResponseReturnValue
 
 from autograder.gradebook import changes, decisions
 from autograder.gradebook.accounts import Role
-from autograder.gradebook.changes import Conflict, Edit
+from autograder.gradebook.changes import Edit
 from autograder.gradebook.decisions import Kind
 from autograder.model.errors import Problem
 from autograder.scoring import grade_acts, scorer
 from autograder.scoring.decided_totals import NO_GRADABLE_WORK
 from autograder.scoring.review_keys import handle
 from autograder.scoring.standing import Standing
-from autograder.web import edits, proposals, request_context
+from autograder.web import edits, forms, proposals, request_context
 from autograder.web.access import STAFF, account, allow
 from autograder.web.request_context import assignment, book, field, link
 
@@ -39,7 +39,7 @@ def page(problem: Problem | None = None) -> ResponseReturnValue:
         may_decide=account().role == Role.INSTRUCTOR,
         problem=problem,
     )
-    return html, 409 if isinstance(problem, Conflict) else 400 if problem else 200
+    return html, forms.status(problem)
 
 
 @views.post("/decide")

@@ -18,9 +18,8 @@ from autograder.scoring.review_keys import version
 from autograder.scoring.slip_days import Balance
 from autograder.scoring.standing import Standing
 from autograder.scoring.term_table import Row, State, Table
-from autograder.web import request_context, sections
+from autograder.web import forms, request_context, sections
 from autograder.web.access import STAFF, account, allow, ta_name
-from autograder.web.decisions import LONGEST_REASON
 from autograder.web.request_context import Page, assignment, book, field, link, shown_name
 
 views = Blueprint("term", __name__)
@@ -79,7 +78,7 @@ def slips(
         may_decide=account().role == Role.INSTRUCTOR,
         problem=problem,
     )
-    return html, 409 if isinstance(problem, Conflict) else 400 if problem else 200
+    return html, forms.status(problem)
 
 
 @views.post("/a/<name>/slip-days")
@@ -92,9 +91,7 @@ def grant() -> ResponseReturnValue:
             if field("seen") != _version(balance, _standings(balance)):
                 raise Conflict("Their grades or slip days have changed meanwhile. Look again.")
             edit = slip_days.grant(balance, assignment().name, field("days"))
-            if not 0 < len(field("reason")) <= LONGEST_REASON:
-                raise Problem(f"Give a reason, of at most {LONGEST_REASON} characters.")
-            ledger.make_edit(book(), assignment(), edit, ta_name(), field("reason"))
+            ledger.make_edit(book(), assignment(), edit, ta_name(), forms.needed_reason())
             if field("action") != "save":
                 after, left = _standings(balance), _balance().left
                 book().rollback()
