@@ -90,8 +90,7 @@ def _told(standing: Standing) -> bytes:
 
 def _group_page(book: Gradebook, name: str, member: Standing) -> bytes:
     assignment = assignments.load(book, name)
-    group = replace(
-        member, entry=replace(member.entry, student=Student(member.entry.student.group))
-    )
+    entry = replace(member.entry, student=Student(member.entry.student.group))
+    group = replace(member, entry=entry, slip_days_left=None)  # each member has their own
     said = report.said_to(assignment, member, marks.rubrics(book, assignment))
     return report.page(assignment, group, run_of(book, assignment, member), said)

@@ -3,7 +3,7 @@ import zipfile
 import pytest
 from msgspec.structs import replace
 
-from autograder.gradebook import marks
+from autograder.gradebook import marks, term
 from autograder.gradebook.marks import Mark
 from autograder.model.records import Why
 from autograder.scoring import scorer
@@ -53,6 +53,13 @@ def test_a_groups_feedback_bears_its_number_and_its_name(course):
     assert {row[0][-1]: row[2] for row in rows(course)[1:]} == dict(
         zip("1234", "1212", strict=True)
     )
+
+
+def test_a_groups_feedback_has_no_members_slip_days(course):
+    course.download(TEAMS, roster=MEMBERS)
+    term.save_budget(course.book, 3)
+    assert "Slip days left" not in feedback_files(course)[RED]
+    assert "Slip days left" in (course.root / "grading/systems/feedback/1.html").read_text()
 
 
 @pytest.mark.parametrize("difference", ["comment", "score", "draft", "own work"])
