@@ -102,7 +102,10 @@ def _by_id(members: Sequence[_Member]) -> list[_Found]:
 def _is_same(one: Student, other: Student) -> bool:
     """Of two with one id. An LMS's own number may equal somebody else's student number."""
     names = name_words(one.name), name_words(other.name)
-    alike = not all(names) or names[0] & names[1] or _letters(one.name) == _letters(other.name)
+    # Moodle numbers each assignment's participants anew, so a part of a name is not enough.
+    is_numbered = one.id in (one.ids.get("moodle"), other.ids.get("moodle"))
+    in_part = names[0] & names[1] and not is_numbered
+    alike = not all(names) or in_part or _letters(one.name) == _letters(other.name)
     return bool(alike) or agree(one, other)
 
 

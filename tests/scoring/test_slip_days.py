@@ -121,9 +121,12 @@ def test_one_person_is_found_under_three_ids(book):
     assert term(book, "77") == [(1, 0, 2.7)]
 
 
-def test_an_lms_number_that_equals_anothers_id_joins_nobody(book):
-    hand_in(book, "c", 3, Student("77", "Mara Quill", {"canvas": "77"}))
-    hand_in(book, "b", 3, Student("77", "Zo Reed", {"sis": "77"}))
+@pytest.mark.parametrize(
+    ("first", "second", "name"), [("canvas", "sis", "Zo Reed"), ("moodle", "moodle", "Zo Quill")]
+)
+def test_an_lms_number_that_equals_anothers_id_joins_nobody(book, first, second, name):
+    hand_in(book, "c", 3, Student("77", "Mara Quill", {first: "77"}))
+    hand_in(book, "b", 3, Student("77", name, {second: "77"}))
     assert term(book, "77") == [(3, 0, 3), (3, 0, 3)]
 
 
