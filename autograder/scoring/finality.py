@@ -117,7 +117,7 @@ def _reasons(standing: Standing, evidence: Evidence) -> Iterator[Reason]:
     costly = standing.penalty or standing.slip_days
     if costly and student.due and student.due.unsure and not standing.extension:
         yield _settleable(standing, _BLANK_DUE_DATE)
-    if standing.penalty and student.passed_over and student.handed_in and not submission.time:
+    if costly and student.passed_over and student.handed_in and not submission.time:
         yield _settleable(standing, _TIME_OF_LATEST)
     if evidence.unread:
         text = "An older version did not read its written answers. Run `grade` with no submissions."

@@ -82,10 +82,11 @@ def has_choice(student: str) -> bool:
 def confirm(problem: Problem | None = None) -> ResponseReturnValue:
     """Without `attempt` in the address, the choice is to be removed."""
     entry, row = _entry(), request.args.get("attempt", type=int)
-    edit, effects = None, []
+    edit, effects, elsewhere = None, [], []
     try:
         edit = _edit(entry)
         effects = ledger.try_edit(book(), assignment(), edit)
+        elsewhere = ledger.try_elsewhere(book(), assignment(), edit)
     except Problem as refusal:
         problem = problem or refusal
     html = render_template(
@@ -93,6 +94,7 @@ def confirm(problem: Problem | None = None) -> ResponseReturnValue:
         student=entry.student,
         attempt=next((each for each in attempts_of(entry) if each.row == row), None),
         effects=effects,
+        elsewhere=elsewhere,
         ungraded=any(after.status == Status.HELD for _, after in effects),
         seen=edit and _version(edit, [before for before, _ in effects]),
         problem=problem,

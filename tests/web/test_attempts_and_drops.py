@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from autograder.formats.otter.gradescope_results import question_scores
-from autograder.gradebook import accounts, assignments, changes, people, runs, submissions
+from autograder.gradebook import accounts, assignments, changes, people, runs, submissions, term
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.changes import Conflict
@@ -260,7 +260,20 @@ def test_a_choice_reaches_each_member_whom_the_lms_names(course):
     assert course.counting() == {"a1": 3, "b2": 3}
 
 
-def test_the_rosters_late_time_is_not_held_against_an_earlier_attempt_unasked(course):
+def test_a_choice_shows_where_it_would_take_slip_days_from(course, ana):
+    term.save_budget(course.book, 1)
+    course.upload("ann", 2, name="exam")
+    late = course.upload("ann", 4, late=True, name="exam")
+    course.upload("ann", 2, late=True)
+    course.grade()
+    course.choose("ann", 2, "exam")
+    page = text(ana.get(f"/a/exam/attempt?student={handle('ann')}&attempt={late}"))
+    assert "ann in quiz, which would use 0 slip days 3 of 6, not final 0 of 6" in page
+
+
+@pytest.mark.parametrize("slip_days", [None, 1])
+def test_the_rosters_late_time_is_not_held_against_an_earlier_attempt_unasked(course, slip_days):
+    term.save_budget(course.book, slip_days)
     course.files("one", roster="id,Submitted at\nann,2026-03-01 18:00\n", ann=2)
     course.files("two", ann=3)
     course.choose("ann", 2)
