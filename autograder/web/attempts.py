@@ -48,10 +48,11 @@ def attempts_of(entry: Entry) -> list[Attempt]:
     rows = chosen_attempts.attempts_of(book(), assignment().name, entry)
     timetable = Timetable.load(book(), assignment())
     policy, extension = timetable.policy, timetable.extensions.get(entry.student.id, "")
+    void = {question.id for question in assignment().questions if question.is_void}
     found = []
     for number, row in enumerate(oldest_first(rows), 1):
         work, graded = rows[row], runs.of_submission(book(), row)
-        scores = graded[0][0].scores.values() if graded else None
+        scores = [v for q, v in graded[0][0].scores.items() if q not in void] if graded else None
         origin = IMPORTERS[work.lms].title if work.lms in IMPORTERS else "A file"
         attempt = Attempt(
             row,

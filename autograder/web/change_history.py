@@ -42,7 +42,14 @@ def listing() -> str:
         whom = changes.students_by_change(book(), assignment().name)
         made = [each for each in made if not whom[each.id] or whom[each.id] & shown]
         elsewhere = {each.id: len(whom[each.id] - shown) for each in made}
-    return render_template("history.html", page=Page(made, 50), elsewhere=elsewhere)
+    page = Page(made, 50)
+    return render_template(
+        "history.html",
+        page=page,
+        elsewhere=elsewhere,
+        edits={each.id: _load(each.id)[1] for each in page.items},
+        name_of=name_of,
+    )
 
 
 @views.get("/scores")

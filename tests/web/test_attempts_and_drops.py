@@ -153,6 +153,33 @@ def test_a_choice_brings_back_the_score_the_marks_and_the_time_and_undo_the_othe
     assert course.standing("ann") == before
 
 
+def test_an_attempts_score_leaves_out_a_voided_question(course, ana):
+    course.upload("ann", 2)
+    course.grade()
+    void = next(each for each in QUIZ.questions if each.id == "solve")
+    course.edit(grade_acts.rule(QUIZ, void, Ruling.VOID))
+    left = 3 - void.points
+    assert f" {left:g} of {left:g} counts" in text(ana.get(at("decide", "ann")))
+
+
+def test_history_names_the_student_and_going_back_to_a_saved_form_is_no_failure(course, ana):
+    first = course.upload("ann", 2)
+    course.upload("ann", 3)
+    course.grade()
+    course.choose("ann", 2)
+    assert "Decision for ann Chose attempt 1" in text(ana.get("/a/quiz/history"))
+    again = text(ana.get(at("attempt", "ann", attempt=first)))
+    assert "chosen already" in again and "Not saved" not in again
+
+
+def test_an_excused_student_is_told_of_no_penalty(course):
+    course.upload("ann", 2, late=True)
+    course.grade()
+    assert any("% off" in note for note in course.standing("ann").notes)
+    course.edit(grade_acts.excuse(course.book, "quiz", course.standing("ann")))
+    assert not any("% off" in note for note in course.standing("ann").notes)
+
+
 def test_a_mark_that_was_undone_does_not_come_back(course):
     course.upload("ann", 2)
     course.grade()

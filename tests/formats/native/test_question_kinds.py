@@ -232,7 +232,7 @@ def test_each_part_keeps_its_own_mark_until_the_answer_changes(course, ana):
     sheet = course / "sheet.csv"
     sheet.write_text("Username,Kinds Points Grade <Numeric MaxPoints:6>\nright,\n")
     options = ("--format", "brightspace", "--template", sheet, "--to", "up.csv")
-    assert "1 is above the maximum" in autograder(course, "export", "kinds", *options).stdout
+    assert "1 grade is above the maximum" in autograder(course, "export", "kinds", *options).stdout
     assert "right,8" in (course / "up.csv").read_text()
 
     path = course / "in/right.ipynb"
