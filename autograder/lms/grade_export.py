@@ -195,7 +195,8 @@ def _skipped(form: GradeImporter, points: float | None, most: float) -> str:
 
 def _about_excess(form: GradeImporter, sent: Sequence[Standing], most: float) -> list[str]:
     count = sum(_is_above(standing.total, most) for standing in sent)
-    text = f"{count} {'grade is' if count == 1 else 'grades are'} above the maximum. {form.above_maximum}"
+    subject = "1 grade is" if count == 1 else f"{count} grades are"
+    text = f"{subject} above the maximum. {form.above_maximum}"
     return [text.strip()] if count else []
 
 

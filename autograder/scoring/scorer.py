@@ -52,6 +52,7 @@ def standings(
     slips = slip_days.at(book, assignment_name, students)
     scorer.waivers = decisions.load(book, assignment_name, decisions.Kind.WAIVED, students)
     decided = Decided.load(book, assignment_name, students)
+    scorer.excused = set(decided.excused)
     summaries = runs.summaries(book, assignment_name, students)
     marked = marks.load(book, assignment_name, students)
     if students is None:
@@ -131,6 +132,7 @@ class _Scorer:
         self.possible = possible(assignment)
         self.optional = [q.id for q in assignment.questions if q.manual and q.extra_credit]
         self.waivers: dict[str, str] = {}
+        self.excused: set[str] = set()
         self.voided = tuple(q.id for q in assignment.questions if q.is_void)
         gifts = {q.id: q.points for q in assignment.questions if q.ruling == Ruling.GIFT}
         self.gifted = tuple(gifts)
@@ -200,6 +202,8 @@ class _Scorer:
         waived = None
         if entry.student.id in self.waivers:
             waived, penalty, why = penalty, 0, "" if late else why
+        if entry.student.id in self.excused:
+            why = ""  # there is no total to take a penalty from
         at_stake = 0.0
         if dropped:
             at_stake = scaled(self.assignment, fsum(filter(None, (*scores.values(), *dropped))))

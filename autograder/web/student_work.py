@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from flask import abort, current_app, request
 from werkzeug.exceptions import RequestEntityTooLarge, TooManyRequests
 
-from autograder.gradebook import readings
+from autograder.gradebook import decisions, readings
+from autograder.gradebook.decisions import Kind
 from autograder.model import upload as refusals
 from autograder.model.late_policy import due_date, local_time
 from autograder.model.limits import MAX_FILES, MB
@@ -91,6 +92,9 @@ class Work:
     @property
     def handed_in(self) -> bool:
         return bool(self.attempts_used) or self.other_work_counts
+
+    def has_decision(self, kind: str) -> bool:
+        return bool(self.entry and decisions.value(book(), self.name, Kind(kind), self.student.id))
 
     def released_standing(self) -> Standing | None:
         """The one way from a student's page to anything that a hidden check decided."""
