@@ -75,9 +75,10 @@ def compare(
         scores[pair] = score({q: each.total for q, each in bits(*pair).items()}) + ring.support
     if floor is None:
         floor = _floor(scores, len(ordered))
+    own = dict(scores)  # orders the pairs that are raised to the floor
     if len(identical) <= FEW_IDENTICAL:  # then that is itself rare, however plain the answers
         scores |= {pair: max(scores[pair], floor) for pair in identical}
-    listed = sorted((p for p in scores if scores[p] >= floor), key=lambda p: (-scores[p], p))
+    listed = sorted((p for p in scores if scores[p] >= floor), key=lambda p: (-own[p], p))
     return [described(*pair) for pair in listed[:limit]]
 
 
