@@ -473,3 +473,19 @@ def test_the_queue_grades_a_chosen_attempt_and_the_student_is_told(served):
     assert "You have been dropped" in text(student.get("/course/tiny/"))
     files = {"file": (io.BytesIO(b"{}"), "tiny.ipynb")}
     assert student.post("/course/tiny/uploads", data=token(student) | files).status_code == 409
+
+
+def test_a_students_list_shows_an_excusal_and_a_ta_is_offered_no_undo_of_it(served):
+    student, boss = served.client("s1"), served.client("instructor")
+    with open_gradebook(served.out) as book:
+        until(lambda: "tiny" in assignments.names(book))
+        files = {"tiny.ipynb": to_file(tiny.notebook(*tiny.RIGHT))}
+        served.course.receive(served.accounts["s1"], "tiny", files)
+        until(lambda: [each for each in scorer.standings(book, "tiny", ["s1"]) if each.run])
+        standing = scorer.standings(book, "tiny", ["s1"])[0]
+        excusal = grade_acts.excuse(book, "tiny", standing)
+        editing.make_edit(book, assignments.load(book, "tiny"), excusal, "ana", "Ill")
+    assert send(boss, "/a/tiny/release", "release").status_code == 303
+    assert "excused" in text(student.get("/course/"))
+    assert "Ill Undo" in text(boss.get("/a/tiny/history"))
+    assert "Undo" not in text(served.client("bo").get("/a/tiny/history"))
