@@ -5,10 +5,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from autograder.probe.link import Call, Read
-from autograder.probe.namespace import Answers
-from autograder.probe.wire import pack
-from autograder.sandbox.guest import semaphores
+from autograder.sandbox.guest import semaphores, warm_plots
 from autograder.sandbox.messages import RunCell, SandboxError
 from autograder.sandbox.shell.cosmetic_libraries import nothing
 from autograder.sandbox.shell.interpreter import Shell, new_shell
@@ -21,35 +18,20 @@ AS_IN_JUPYTER = """
     importlib.resources importlib.util logging.config logging.handlers multiprocessing.connection
     urllib.error urllib.parse urllib.request xml.etree.ElementTree xml.parsers.expat
 """
-CELLS = (
-    """
+CELL = """
 import numpy as np
-import matplotlib.pyplot as plt
-
-def draw():
-    x = np.linspace(-1, 1, 9)
-    plt.contour(x, x, np.add.outer(x, x * x))
-    plt.scatter(x, x)
-    plt.plot(x, x, "o-", label="a")
-    plt.xlabel("$x_1$")
-    plt.title("A title")
 
 A = np.random.default_rng(0).normal(size=(3, 3))
 np.linalg.pinv(A), np.linalg.lstsq(A, A[0]), np.linalg.inv(A), np.allclose(A, A), str(A)
-""",
-    "draw()\nplt.legend();",
-)
+"""
 
 
 def warm_shell(scratch: Path) -> Shell:
     (profile := scratch / "ipython").mkdir()
     shell = new_shell(ipython_dir=str(profile))
-    for source in CELLS:
-        if error := shell.run(RunCell(0, source, 1, 0)).error:
-            raise SandboxError(f"{error.kind}: {error.message}")
-    answers, empty = Answers(shell.user_ns), pack(((), {}), id)
-    for request in (Read("draw"), Call(0, empty, draw=True)):
-        answers.ask(request, lambda _: empty)
+    if error := shell.run(RunCell(0, CELL, 1, 0)).error:
+        raise SandboxError(f"{error.kind}: {error.message}")
+    warm_plots.warm_up(shell)
     shell.reset()  # type: ignore[no-untyped-call]
     shell.user_ns["grader"] = GraderStandIn()
     import_module("autograder.probe.screening")  # a locked-down kernel cannot read our files
