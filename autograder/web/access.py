@@ -11,7 +11,7 @@ from flask_login import LoginManager, UserMixin, current_user
 from flask_wtf.csrf import CSRFError, CSRFProtect
 
 from autograder.gradebook.accounts import Account, Role
-from autograder.web.keyrings import Keyring
+from autograder.web.keyrings import NEW_KEY_SECONDS, UPLOAD_SECONDS, Keyring
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -83,6 +83,12 @@ def is_api() -> bool:
     return request.path.startswith("/api/")
 
 
+def _patience() -> float:
+    """Only what a student sends goes by an old copy of the accounts rather than wait."""
+    is_sent = request.method == "POST" and (is_api() or request.path.startswith(STUDENTS_HOME))
+    return UPLOAD_SECONDS if is_sent else NEW_KEY_SECONDS
+
+
 def guard(app: Flask, keys: Keyring, url: str = "") -> None:
     """`url` is the public address, if a proxy leads here."""
     public = urlsplit(url)
@@ -108,7 +114,9 @@ def guard(app: Flask, keys: Keyring, url: str = "") -> None:
     @logins.user_loader  # type: ignore[untyped-decorator]
     def by_cookie(remembered: str) -> Visitor | None:
         number, generation, session_id = remembered.split(":")
-        found = None if is_api() else keys.by_session(int(number), int(generation), session_id)
+        if is_api():
+            return None
+        found = keys.by_session(int(number), int(generation), session_id, _patience())
         return Visitor(found, session_id) if found else None
 
     @logins.request_loader  # type: ignore[untyped-decorator]
@@ -116,7 +124,7 @@ def guard(app: Flask, keys: Keyring, url: str = "") -> None:
         """The API takes a key and never a cookie, so no other site can call it for a visitor."""
         given = request.authorization
         key = given.token if is_api() and given and given.type == "bearer" else None
-        found = keys.by_key(key) if key else None
+        found = keys.by_key(key, _patience()) if key else None
         return Visitor(found) if found else None
 
     @app.before_request

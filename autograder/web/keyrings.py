@@ -11,7 +11,8 @@ from autograder.gradebook.accounts import Account, Role, SignIns
 from autograder.gradebook.database import impatient_reader, open_gradebook
 from autograder.model.files import write_whole
 
-NEW_KEY_SECONDS = 5
+NEW_KEY_SECONDS = 5  # to wait for a commit, which may add a key or end one
+UPLOAD_SECONDS = 0.05
 SECRET_FILE = "cookie-secret"
 
 
@@ -20,17 +21,19 @@ class Keyring:
     advice: str  # for whoever is not signed in
     _known: SignIns
 
-    def by_key(self, key: str) -> Account | None:
-        known = self.current()
+    def by_key(self, key: str, seconds: float = NEW_KEY_SECONDS) -> Account | None:
+        known = self.current(seconds)
         return known.accounts.get(known.keys.get(accounts.digest(key), 0))
 
-    def by_session(self, account_id: int, generation: int, session_id: str) -> Account | None:
-        known = self.current()
+    def by_session(
+        self, account_id: int, generation: int, session_id: str, seconds: float
+    ) -> Account | None:
+        known = self.current(seconds)
         found = known.accounts.get(account_id)
         valid = found and found.generation == generation and session_id not in known.ended
         return found if valid else None
 
-    def current(self, seconds: float = 0) -> SignIns:
+    def current(self, seconds: float = NEW_KEY_SECONDS) -> SignIns:
         return self._known
 
     def end_session(self, account: Account, session_id: str) -> None:
@@ -67,13 +70,12 @@ class CourseKeyring(Keyring):
             write_whole(path, secrets.token_bytes(32), private=True)
         self.secret = path.read_bytes()
 
-    def by_key(self, key: str) -> Account | None:
-        """A key that the copy lacks may be new, so that one waits for a commit to end."""
-        if accounts.digest(key) not in self._known.keys:
-            self.current(NEW_KEY_SECONDS)
-        return super().by_key(key)
+    def by_key(self, key: str, seconds: float = NEW_KEY_SECONDS) -> Account | None:
+        """A key that the copy lacks may be new, so even an upload waits for that one."""
+        is_known = accounts.digest(key) in self._known.keys
+        return super().by_key(key, seconds if is_known else NEW_KEY_SECONDS)
 
-    def current(self, seconds: float = 0.05) -> SignIns:
+    def current(self, seconds: float = NEW_KEY_SECONDS) -> SignIns:
         with suppress(sqlite3.OperationalError), impatient_reader(self._out, seconds) as book:
             book.execute("BEGIN")
             # No write can commit before this closes, so an older copy never replaces a newer.

@@ -179,7 +179,8 @@ SCRIPT = (
     "\"'></pre></title></textarea><script>ran()</script><img src=x onerror=ran()>"
     "<svg onload=ran()></svg> [a](javascript:ran()) $\\text{<img src=x onerror=ran()>}$"
 )
-REPEATS = r"/next|group.*&student=|question=plot"  # these show no further text of a student's
+# These show no further text of a student's, or are downloaded.
+REPEATS = r"/next|group.*&student=|question=plot|\.csv"
 ARMED = """() => [...document.querySelectorAll("*")].filter((node) =>
     node.matches("body script, [href^='javascript'], [src='x']")
     || node.getAttributeNames().some((name) => name.startsWith("on"))).length"""

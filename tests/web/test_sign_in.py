@@ -99,16 +99,28 @@ def test_the_api_takes_only_keys_and_pages_only_cookies_even_while_the_book_is_l
         assert client.post("/api/who", headers=served.bearer("s2")).text == "Blake"
 
 
-def test_a_new_link_works_while_another_process_commits(served):
-    with open_gradebook(served.out) as book:
-        key = accounts.new_key(book, served.accounts["s1"])
+def status_during_a_commit(served, client, address):
     path = served.out / "gradebook.sqlite"
     with closing(sqlite3.connect(path, 60, check_same_thread=False)) as other:
         other.execute("BEGIN EXCLUSIVE")
-        (commit := threading.Timer(0.5, other.commit)).start()
-        status = served.client().get(f"/sign-in?token={key}").status_code
+        (commit := threading.Timer(0.3, other.commit)).start()
+        status = client.get(address).status_code
         commit.join()
-    assert status == 302
+    return status
+
+
+def test_a_new_link_works_while_another_process_commits(served):
+    with open_gradebook(served.out) as book:
+        key = accounts.new_key(book, served.accounts["s1"])
+    assert status_during_a_commit(served, served.client(), f"/sign-in?token={key}") == 302
+
+
+@pytest.mark.parametrize("address", ["/sign-in?token={}", "/course/"])
+def test_a_revoked_link_or_session_is_refused_while_another_process_commits(served, address):
+    client = signed_in(restarted(served), key := served.keys["s1"])
+    with open_gradebook(served.out) as book:
+        accounts.lock_out(book, served.accounts["s1"], revoked=True)
+    assert status_during_a_commit(served, client, address.format(key)) == 401
 
 
 def test_behind_a_proxy_the_cookie_is_secure_and_other_hosts_are_refused(served):
