@@ -1,12 +1,17 @@
 """nbclient is the reference for what a cell does."""
 
+import base64
+import hashlib
+import io
 from itertools import groupby
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from PIL import Image
 
 from autograder.sandbox.shell.cell_output import FORMS
+from tests.sandbox.plots import EDGES, PRELUDE
 
 NOTEBOOKS = {
     "last value": ["a = 2\na + 1", "_ * 2", "a;", "None", "{'k': list(range(40))}"],
@@ -26,7 +31,15 @@ NOTEBOOKS = {
     ],
     "main": ["__name__", "import pickle\nclass P: pass\ntype(pickle.loads(pickle.dumps(P())))"],
     "indented": ["    d = 4\n    d", ">>> d + 1"],
+    "pictures": [f"{PRELUDE}{cell};" for cell in EDGES.values()],
 }
+
+
+def pixels(png, page="white"):
+    picture = Image.open(io.BytesIO(png)).convert("RGBA")
+    seen = Image.new("RGB", picture.size, page)
+    seen.paste(picture, mask=picture)
+    return f"{seen.size} {hashlib.sha256(seen.tobytes()).hexdigest()}"
 
 
 def merged(outputs):
@@ -43,14 +56,21 @@ def theirs(cell):
             error = "UsageError"
         elif output.output_type == "stream":
             outputs.append((output.name, output.text.replace("\r\n", "\n")))
+        elif "image/png" in output.data:
+            page = "black" if output.metadata.get("needs_background") == "dark" else "white"
+            outputs.append(("png", pixels(base64.b64decode(output.data["image/png"]), page)))
         else:
             mime = next(mime for mime in FORMS if mime in output.data)
-            outputs.append((FORMS[mime], "" if "png" in mime else output.data[mime]))
+            outputs.append((FORMS[mime], output.data[mime]))
     return merged(outputs), error
 
 
 def ours(cell):
-    outputs = [(o.kind, o.text) for o in cell.outputs if not o.text.startswith("UsageError")]
+    outputs = [
+        (o.kind, pixels(o.image) if o.image else o.text)
+        for o in cell.outputs
+        if not o.text.startswith("UsageError")
+    ]
     return merged(outputs), cell.error and cell.error.kind
 
 

@@ -1,52 +1,73 @@
-"""Inline figures as PNG, drawn once each. IPython's tight box would draw them twice."""
+"""Inline figures as PNG, with the pixels that Jupyter shows."""
 
 import io
+from functools import partial
 from typing import Any
 
 import matplotlib
-from IPython.core.pylabtools import activate_matplotlib
+import numpy as np
+from IPython.core import pylabtools
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.ticker import AutoLocator
 from matplotlib.transforms import Bbox
-from matplotlib_inline.backend_inline import configure_inline_support
-from PIL import Image, ImageChops
+from matplotlib_inline import backend_inline
+from PIL import Image
 
-from autograder.probe.matplotlib_internals import rendered_size
+from autograder.probe.matplotlib_internals import tight_box
 
-DPI = 80
 MAX_PIXELS_A_SIDE = 1600
-MARGIN_INCHES = 0.5  # room for labels that reach past the figure's edge
-BORDER_PIXELS = 6
-TICK_INTERVALS = 4
+REACH_INCHES = 20  # a label further than this from the figure would shrink the rest to a dot
 
 
 def install(shell: Any) -> None:
-    activate_matplotlib("inline")
-    configure_inline_support(shell, "inline")
-    shell.display_formatter.formatters["image/png"].for_type(Figure, render)
-    # Students pick the backend of their own screen.
+    pylabtools.activate_matplotlib("inline")
+    backend_inline.configure_inline_support(shell, "inline")
+    _always_png(shell, "png")
+    # Students pick the backend and the format of their own screen.
     matplotlib.use = lambda *_args, **_kwargs: None
+    for module in (pylabtools, backend_inline):
+        vars(module)["select_figure_formats"] = _always_png
 
 
-def render(figure: Figure) -> bytes | None:
+def _always_png(shell: Any, _formats: object, facecolor: Any = None, **_options: object) -> None:
+    png = shell.display_formatter.formatters["image/png"]
+    png.for_type(Figure, partial(render, facecolor=facecolor))
+
+
+def render(figure: Figure, facecolor: Any = None) -> bytes | None:
     if not figure.axes and not figure.lines:
-        return None
-    # Ticks are most of the time that a figure takes, and a picture this small needs few.
-    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
-        if type(locator := axis.get_major_locator()) is AutoLocator:
-            locator.set_params(nbins=TICK_INTERVALS)
-    box = Bbox.from_bounds(0, 0, *figure.get_size_inches()).padded(MARGIN_INCHES)
-    dpi = min(DPI, MAX_PIXELS_A_SIDE / max(box.size))
-    pixels = io.BytesIO()
-    figure.savefig(pixels, format="rgba", dpi=dpi, bbox_inches=box, transparent=False)
-    size = rendered_size(figure)
-    image = Image.frombuffer("RGBA", size, pixels.getvalue()).convert("RGB")
-    background = Image.new("RGB", size, image.getpixel((0, 0)))
-    if drawn := ImageChops.difference(image, background).getbbox():
-        left, top, right, bottom = drawn
-        corner = (max(left - BORDER_PIXELS, 0), max(top - BORDER_PIXELS, 0))
-        far_corner = (min(right + BORDER_PIXELS, size[0]), min(bottom + BORDER_PIXELS, size[1]))
-        image = image.crop((*corner, *far_corner))
+        return None  # Jupyter shows none either
+    dpi = min(figure.dpi, MAX_PIXELS_A_SIDE / max(figure.get_size_inches()))
+    reach = figure.bbox_inches.padded(REACH_INCHES)
+    box = Bbox.intersection(tight_box(figure, dpi), reach) or figure.bbox_inches.frozen()
+    pixels = _Pixels()
+    figure.canvas.print_figure(
+        pixels,
+        format="rgba",
+        dpi=min(dpi, MAX_PIXELS_A_SIDE / max(box.size)),
+        bbox_inches=box,
+        facecolor=facecolor or figure.get_facecolor(),
+        edgecolor=figure.get_edgecolor(),
+    )
+    image = Image.fromarray(pixels.rgba)
+    page = Image.new("RGB", image.size, _page_colour(figure))
+    page.paste(image, mask=image)
     png = io.BytesIO()
-    image.save(png, format="png", compress_level=1)
+    page.save(png, format="png", compress_level=1)
     return png.getvalue()
+
+
+class _Pixels(io.BytesIO):
+    """A file that keeps the canvas's buffer, with its shape, and copies nothing."""
+
+    def write(self, buffer: Any) -> int:
+        self.rgba = np.asarray(buffer)
+        return self.rgba.nbytes
+
+
+def _page_colour(figure: Figure) -> str:
+    """Jupyter puts a dark page behind a transparent figure whose tick labels are all light."""
+    axes = (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis))
+    colours = [to_rgb(axis.majorTicks[0].label1.get_color()) for axis in axes]
+    light = [0.299 * red + 0.587 * green + 0.114 * blue > 0.5 for red, green, blue in colours]
+    return "black" if light and all(light) else "white"

@@ -1,0 +1,36 @@
+"""A picture has the pixels that the student saw in Jupyter."""
+
+import io
+
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+
+from autograder.sandbox.shell.figure_png import MAX_PIXELS_A_SIDE, render
+
+
+@pytest.mark.parametrize(
+    ("options", "label_at"), [({"dpi": 2000}, 1), ({"figsize": (90, 3)}, 1), ({}, 4), ({}, 100)]
+)
+def test_a_huge_picture_is_scaled_down(options, label_at):
+    figure = Figure(**options)
+    figure.subplots().text(label_at, 0.5, "label")
+    picture = Image.open(io.BytesIO(render(figure)))
+    assert MAX_PIXELS_A_SIDE / 2 < picture.width <= MAX_PIXELS_A_SIDE
+    assert picture.convert("L").getextrema()[0] < 128
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "%config InlineBackend.figure_format = 'svg'",
+        "%config InlineBackend.figure_formats = ['retina']",
+        "import matplotlib_inline.backend_inline as b\nb.set_matplotlib_formats('pdf')",
+    ],
+)
+def test_the_format_of_the_students_screen_changes_nothing(grade, choice):
+    plot = "import matplotlib.pyplot as plt\nplt.plot([1]);"
+    before, chosen, after = grade(plot, choice, plot).cells
+    assert chosen.error is None
+    assert [output.kind for output in after.outputs] == ["png"]
+    assert after.outputs == before.outputs
