@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from typing import Annotated, Literal
 
 import msgspec
@@ -40,7 +41,7 @@ class QuestionConfig(Record, frozen=True):
 def read_question_config(source: str) -> QuestionConfig:
     """Raises Problem, without the place."""
     try:
-        written = msgspec.convert(yaml.safe_load(source) or {}, dict[str, object])
+        written = msgspec.convert(_parsed(source) or {}, dict[str, object])
         check_keys(written, QuestionConfig.__struct_fields__)
         # As typed: YAML would make a number of the option 1, and a truth value of `no`.
         for key in written.keys() & {"options", "hints"}:
@@ -60,6 +61,14 @@ def read_question_config(source: str) -> QuestionConfig:
     elif stray := [key for key in FOR_CHOICES if key in written]:
         raise Problem(f"`{stray[0]}` is for multiple choice. Add `options: [a, b, c]`.")
     return config
+
+
+def _parsed(source: str) -> object:
+    """The parser in C is ten times as quick, and that in Python says better what is wrong."""
+    if yaml.__with_libyaml__:
+        with suppress(yaml.YAMLError, UnicodeError):
+            return yaml.load(source, yaml.CSafeLoader)
+    return yaml.safe_load(source)
 
 
 def _check_points(config: QuestionConfig) -> None:
