@@ -19,7 +19,40 @@ EDGES = {
     "settings for files": "plt.rc('savefig', facecolor='red', transparent=True, dpi=30)\n"
     "plt.plot(x)",
     "placed in pixels": "plt.figure(dpi=60).figimage(z, 200, 100, zorder=3); plt.plot(x)",
+    "left open": "plt.subplots(1, 2, figsize=(3, 2), layout='constrained')[1][0].imshow(z)",
     "no frame": "plt.imshow(z); plt.axis('off')",
     "only a line": "plt.figure().lines.append(plt.Line2D([0, 90], [0, 50]))",
     "only text": "plt.figure().text(0.5, 0.5, 'Jupyter shows no picture')",
+}
+VARIED = {
+    "log": "plt.loglog(x, np.exp(x)); plt.grid(which='both'); plt.ylabel('y'); plt.title('T')",
+    "offsets": "plt.plot(x + 1e6, y * 1e-9); plt.title('A wide title ' * 5); plt.xlabel('x')",
+    "polar": "plt.polar(x, x); plt.gca().set_thetamax(200); plt.title('T'); plt.xlabel('x')",
+    "3D": "a = plt.axes(projection='3d'); a.plot(x, y, x); a.set_zlabel('z')",
+    "dates": "plt.plot(np.datetime64('2020') + np.arange(12) * np.timedelta64(9, 'D'), y)\n"
+    "plt.gcf().autofmt_xdate()",
+    "texts": "plt.plot(x); plt.text(1, 1, 'a\\nbb', rotation=30, bbox={}, ha='right')\n"
+    "plt.text(1, 2, 'a\\nbb'); plt.text(9, 3, 'to wrap ' * 9, wrap=True)\n"
+    "plt.annotate(r'$\\frac{a}{b}$', (3, 2), (14, 6), arrowprops={}, color='red', alpha=0.5)",
+    "colour bar": "plt.colorbar(plt.imshow(z * 1e7), label='c', extend='both')",
+    "contours": "plt.clabel(plt.contour(z, 3)); plt.axis('equal'); plt.scatter(x, x, label='a')\n"
+    "plt.legend(title='L')",
+    "tight layout": "f, (a, b) = plt.subplots(2, sharex=True, figsize=(3, 3)); a.plot(x, y * 1e3)\n"
+    "b.hist(y); a.set_ylabel('a'); b.set_ylabel('b'); f.align_labels(); f.tight_layout()",
+    "constrained": "f, a = plt.subplots(layout='constrained'); a.plot(x, label='a')\n"
+    "a.axis('equal'); f.legend(loc='outside right'); f.supxlabel('x')",
+    "twins": "plt.plot(x); plt.twinx().plot(y); plt.ylabel('r'); plt.twiny(); plt.title('T')",
+    "inner axes": "a = plt.gca(); a.plot(x); a.inset_axes((0.8, 0.8, 0.5, 0.5)).plot(y)\n"
+    "a.secondary_xaxis('top', functions=(np.sinh, np.arcsinh))",
+    "wide legend": "plt.plot(z[:, :2], label=['a', 'b'])\n"
+    "plt.legend(bbox_to_anchor=(0, 1, 1.4, 0.2), mode='expand', ncols=2)",
+    "styled ticks": "plt.plot(x, y); plt.minorticks_on(); a = plt.gca()\n"
+    "a.tick_params(direction='inout', top=True, labelright=True, length=9, colors='b')\n"
+    "a.get_xticklabels()[2].set(color='r', size=20); a.spines['left'].set_position(('data', 2))",
+    "other fonts": "plt.rc('font', **{'sans-serif': 'DejaVu Serif'}); plt.plot(x, y)",
+    "no hinting": "plt.rc('text', hinting='none', antialiased=False); plt.plot(x, y)",
+    "ggplot": "plt.style.use('ggplot'); plt.boxplot(z[:, :3]); plt.table([[1, 2]], loc='top')",
+    "sketch": "plt.xkcd(); plt.rc('font', family='serif'); plt.plot(x, y)",
+    "pie": "plt.pie(x[:3], labels=list('abc'), autopct='%d')",
+    "seaborn": "import seaborn; seaborn.set_theme(); seaborn.heatmap(z[:3, :3], annot=True)",
 }

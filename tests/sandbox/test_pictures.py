@@ -3,10 +3,35 @@
 import io
 
 import pytest
+from IPython.core.pylabtools import print_figure
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 from PIL import Image
 
+from autograder.probe.matplotlib_internals import figures_set_aside, shortcuts
 from autograder.sandbox.shell.figure_png import MAX_PIXELS_A_SIDE, render
+from tests.sandbox.plots import PRELUDE, VARIED
+
+
+def drawn(cell, draw):
+    with figures_set_aside(), pyplot.rc_context():
+        exec(PRELUDE + cell, {})
+        picture = Image.open(io.BytesIO(draw(pyplot.gcf()))).convert("RGB")
+    return picture.size, hash(picture.tobytes())
+
+
+@pytest.mark.parametrize("cell", VARIED.values(), ids=VARIED)
+def test_shortcuts_change_no_pixel(cell, monkeypatch):
+    shortcuts.install()
+    ours = drawn(cell, render)
+    monkeypatch.setattr(shortcuts, "_Known", Forgetful())
+    assert ours == drawn(cell, print_figure)
+
+
+class Forgetful:
+    """Turns the shortcuts off, in `tight_layout` too."""
+
+    figure = property(lambda _: None, lambda *_: None)
 
 
 @pytest.mark.parametrize(

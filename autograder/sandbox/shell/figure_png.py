@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import matplotlib
-import numpy as np
 from IPython.core import pylabtools
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
@@ -13,7 +12,7 @@ from matplotlib.transforms import Bbox
 from matplotlib_inline import backend_inline
 from PIL import Image
 
-from autograder.probe.matplotlib_internals import tight_box
+from autograder.probe.matplotlib_internals import drawing, shortcuts
 
 MAX_PIXELS_A_SIDE = 1600
 REACH_INCHES = 20  # a label further than this from the figure would shrink the rest to a dot
@@ -23,6 +22,8 @@ def install(shell: Any) -> None:
     pylabtools.activate_matplotlib("inline")
     backend_inline.configure_inline_support(shell, "inline")
     _always_png(shell, "png")
+    shortcuts.install()
+    drawing.skip_drawing_for_the_screen()
     # Students pick the backend and the format of their own screen.
     matplotlib.use = lambda *_args, **_kwargs: None
     for module in (pylabtools, backend_inline):
@@ -39,30 +40,18 @@ def render(figure: Figure, facecolor: Any = None) -> bytes | None:
         return None  # Jupyter shows none either
     dpi = min(figure.dpi, MAX_PIXELS_A_SIDE / max(figure.get_size_inches()))
     reach = figure.bbox_inches.padded(REACH_INCHES)
-    box = Bbox.intersection(tight_box(figure, dpi), reach) or figure.bbox_inches.frozen()
-    pixels = _Pixels()
-    figure.canvas.print_figure(
-        pixels,
-        format="rgba",
-        dpi=min(dpi, MAX_PIXELS_A_SIDE / max(box.size)),
-        bbox_inches=box,
-        facecolor=facecolor or figure.get_facecolor(),
-        edgecolor=figure.get_edgecolor(),
-    )
-    image = Image.fromarray(pixels.rgba)
+    with shortcuts.taken():
+        box = (
+            Bbox.intersection(drawing.tight_box(figure, dpi), reach) or figure.bbox_inches.frozen()
+        )
+        dpi = min(dpi, MAX_PIXELS_A_SIDE / max(box.size))
+        rgba = drawing.pixels(figure, box, dpi, facecolor or figure.get_facecolor())
+    image = Image.fromarray(rgba)
     page = Image.new("RGB", image.size, _page_colour(figure))
     page.paste(image, mask=image)
     png = io.BytesIO()
     page.save(png, format="png", compress_level=1)
     return png.getvalue()
-
-
-class _Pixels(io.BytesIO):
-    """A file that keeps the canvas's buffer, with its shape, and copies nothing."""
-
-    def write(self, buffer: Any) -> int:
-        self.rgba = np.asarray(buffer)
-        return self.rgba.nbytes
 
 
 def _page_colour(figure: Figure) -> str:

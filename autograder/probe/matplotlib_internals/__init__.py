@@ -5,13 +5,11 @@ from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
-from matplotlib import cbook, pyplot, rcParams
+from matplotlib import pyplot
 from matplotlib._pylab_helpers import Gcf
 from matplotlib.axes import Axes
 from matplotlib.axes._base import _AxesBase
-from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox
 
 
 @contextmanager
@@ -54,12 +52,3 @@ def noting_figures() -> Iterator[list[Figure]]:
 
 def is_colour_bar(axes: Axes) -> bool:
     return hasattr(axes, "_colorbar")
-
-
-def tight_box(figure: Figure, dpi: float) -> Bbox:
-    """The part of the plane, in inches, that `bbox_inches="tight"` saves."""
-    renderer: Any = RendererAgg(1, 1, dpi)  # type: ignore[no-untyped-call]
-    with vars(cbook)["_setattr_cm"](figure, dpi=dpi):
-        with renderer._draw_disabled():
-            figure.draw(renderer)
-        return figure.get_tightbbox(renderer).padded(rcParams["savefig.pad_inches"])
