@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -38,10 +39,13 @@ def grade(
     ASSIGNMENT is a name in this course, or an otter autograder.zip. With no SUBMISSIONS, those in
     the gradebook are graded again wherever the checks or the libraries have changed.
     """
-    from autograder.cli.grade_summary import grade_and_sum_up
-    from autograder.service.grade_class import Batch
+    from autograder.service.workers.starting import head_start
 
-    batch = Batch(
-        Path(), assignment, submissions, out, roster, cell_timeout, jobs, scheduler, no_sandbox
-    )
-    grade_and_sum_up(batch)
+    with nullcontext() if scheduler else head_start():
+        from autograder.cli.grade_summary import grade_and_sum_up
+        from autograder.service.grade_class import Batch
+
+        batch = Batch(
+            Path(), assignment, submissions, out, roster, cell_timeout, jobs, scheduler, no_sandbox
+        )
+        grade_and_sum_up(batch)

@@ -1,5 +1,6 @@
 """Printing for people."""
 
+import sys
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -20,6 +21,8 @@ def named(student: Student) -> str:
 
 
 def progress_bar(items: Iterable[T], total: int, label: str) -> Iterable[T]:
+    if not sys.stderr.isatty():
+        return items
     from rich.console import Console
     from rich.progress import track
 

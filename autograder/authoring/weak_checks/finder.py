@@ -15,7 +15,7 @@ from autograder.authoring.weak_checks.messages import Task, WeakSpot
 from autograder.formats.native.course import NativeAssignment
 from autograder.formats.otter.private_api import student_lines
 from autograder.model.records import Question
-from autograder.sandbox.host.warm_parent import start_module
+from autograder.sandbox.host.interpreters import start_module
 
 MOST_CRASHES = 3  # in one question
 QUESTIONS_A_PROCESS = 4  # with fewer, its start takes longer than its work

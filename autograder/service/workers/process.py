@@ -1,27 +1,47 @@
-"""A worker's own process. It starts its warm parent first, and imports the rest meanwhile."""
+"""A worker's own process. It imports what it shares with its warm parent, and then forks that.
 
+Up to the fork it has a notebook's environment, and reads nothing from the grader.
+"""
+
+import gc
 import os
 import select
 import shutil
 import socket
+import sys
 import tempfile
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
 from autograder.sandbox.channel import Channel
-from autograder.sandbox.host.warm_parent import WarmParent
+from autograder.sandbox.host.interpreters import STEADY
+
+# Only what a warm parent imports anyway, so that a notebook finds no more than in a new one.
+SHARED = ("numpy.random", "matplotlib.pyplot", "autograder.probe.namespace", "psutil")
 
 
-def main() -> NoReturn:
+def main(temporary: str) -> NoReturn:
+    gc.disable()  # imports make many objects, and little garbage
+    for module in SHARED:
+        import_module(module)
+    from autograder.sandbox.host.warm_parent import WarmParent
+
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
+    if not _is_wanted():
+        os._exit(0)
+    scratch = Path(tempfile.mkdtemp(prefix="autograder-", dir=temporary))
+    parent = WarmParent(scratch, fork=True)
     channel = Channel(socket.socket(fileno=os.dup(0)))
     # A solution that calls `input` must not wait on the grader's socket.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    scratch = Path(tempfile.mkdtemp(prefix="autograder-"))
-    parent = WarmParent(scratch)
     leaving = threading.Lock()
 
     def leave() -> NoReturn:
@@ -32,15 +52,31 @@ def main() -> NoReturn:
 
     threading.Thread(target=_on_hangup, args=(channel, leave), daemon=True).start()
     try:
-        from autograder.service.workers.serving import serve
-
         with suppress(EOFError):
+            _take_environment(channel.receive(dict[bytes, bytes]))
+            from autograder.service.workers.serving import serve
+
             serve(channel, parent, scratch / "course")
     except Exception:
         if not leaving.locked():
             traceback.print_exc()
     finally:
         leave()
+
+
+def _is_wanted() -> bool:
+    """Waits for the grader to speak or to go, and leaves what it says unread."""
+    poll = select.poll()
+    poll.register(0, select.POLLIN | select.POLLRDHUP)
+    return poll.poll() == [(0, select.POLLIN)]
+
+
+def _take_environment(graders: dict[bytes, bytes]) -> None:
+    kept = {name: os.environ[name] for name in (*STEADY, "PYTHONPATH")}
+    os.environ.clear()
+    os.environb.update(graders)
+    os.environ.update(kept)
+    time.tzset()
 
 
 def _on_hangup(channel: Channel, leave: Callable[[], None]) -> None:
@@ -52,4 +88,4 @@ def _on_hangup(channel: Channel, leave: Callable[[], None]) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

@@ -9,7 +9,7 @@ from contextlib import suppress
 from autograder.formats.protocol import Job
 from autograder.model.errors import Problem
 from autograder.model.records import Run
-from autograder.sandbox.host.warm_parent import start_module
+from autograder.service.workers.starting import start_worker
 from autograder.service.workers.worker_config import WorkerConfig, held
 
 POOL_CLOSED = "The workers were stopped before this notebook was graded."
@@ -55,9 +55,7 @@ class Worker:
         self._stop()
 
     def _start(self) -> None:
-        self._process, self._channel = start_module(
-            "autograder.service.workers.process", dict(os.environ)
-        )
+        self._process, self._channel = start_worker()
         self._configured = False
 
     def _stop(self) -> None:
@@ -66,6 +64,7 @@ class Worker:
 
     def _ask(self, job: Job, begin: Callable[["Worker"], None] | None) -> Run | str:
         if not self._configured:
+            self._channel.send(dict(os.environb))
             self._channel.send(self.config.packed)
             if problem := self._channel.receive(str | None):
                 raise Problem(problem)

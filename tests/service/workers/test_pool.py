@@ -41,14 +41,14 @@ def config(tiny_course):
 @pytest.fixture
 def started(monkeypatch):
     """Every worker process, in the order of their starts."""
-    processes, start = [], worker.start_module
+    processes, start = [], worker.start_worker
 
     def noting(*args):
         process, channel = start(*args)
         processes.append(process)
         return process, channel
 
-    monkeypatch.setattr(worker, "start_module", noting)
+    monkeypatch.setattr(worker, "start_worker", noting)
     return processes
 
 
