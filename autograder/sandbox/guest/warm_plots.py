@@ -1,6 +1,7 @@
 """Draws once in the parent, since the first figure costs far more than the second."""
 
 from autograder.probe.link import Call, Read
+from autograder.probe.matplotlib_internals import building, ready_made
 from autograder.probe.namespace import Answers
 from autograder.probe.wire import pack
 from autograder.sandbox.messages import RunCell, SandboxError
@@ -24,9 +25,11 @@ def draw():
 
 
 def warm_up(shell: Shell) -> None:
+    building.install()
     for source in CELLS:
         if error := shell.run(RunCell(0, source, 1, 0)).error:
             raise SandboxError(f"{error.kind}: {error.message}")
     answers, empty = Answers(shell.user_ns), pack(((), {}), id)
     for request in (Read("draw"), Call(0, empty, draw=True)):
         answers.ask(request, lambda _: empty)
+    ready_made.be_patient()
