@@ -4,21 +4,27 @@
 Inside `taken()` each is worked out once. Outside, matplotlib is as it was.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
+from inspect import getattr_static
 from typing import Any
 
-from matplotlib import rcParams
+import numpy as np
+from matplotlib import ft2font, rcParams
 from matplotlib.axis import Axis, XAxis, YAxis
-from matplotlib.backends.backend_agg import RendererAgg
-from matplotlib.font_manager import FontManager, FontProperties, fontManager
+from matplotlib.backends.backend_agg import RendererAgg, get_hinting_flag
+from matplotlib.font_manager import FontManager, FontProperties, fontManager, get_font
 from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.legend import Legend
+from matplotlib.mathtext import MathTextParser
 from matplotlib.offsetbox import HPacker, VPacker
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox, BboxBase
 
 MAX_TEXTS = 5000
+SHAPES_TEXT = hasattr(RendererAgg, "_draw_text_glyphs_and_boxes")  # since 3.11
 TEXT_SETTINGS = [name for name in rcParams if name.startswith(("font.", "text.", "mathtext."))]
 
 Memo = dict[Hashable, Any]
@@ -48,14 +54,30 @@ def install() -> None:
     _replace(Axis, "_update_ticks", _while_unchanged(_tick_inputs))
     _replace(Axis, "_get_ticklabel_bboxes", _while_unchanged(_tick_label_inputs))
     for axis in (XAxis, YAxis):
+        _replace(axis, "get_tick_space", _while_unchanged(_place_of_axes))
         _replace(axis, "_update_label_position", _place_label)
+    _replace(BboxBase, "union", _union)
     _replace(Legend, "_find_best_position", _while_unchanged(_legend_inputs))
     for packer in (HPacker, VPacker):
         _replace(packer, "_get_bbox_and_child_offsets", _while_unchanged(_packer_inputs))
     _replace(Text, "_get_layout", _for_any_figure(_layout_inputs))
     _replace(RendererAgg, "get_text_width_height_descent", _for_any_figure(_size_inputs))
     _replace(FontManager, "_find_fonts_by_props", _for_any_figure(_font_inputs))
+    _replace(MathTextParser, "_parse_cached", _parse_formula)
+    if SHAPES_TEXT:
+        _replace(RendererAgg, "draw_text", _draw_text)
     TightLayoutEngine.execute = taken()(TightLayoutEngine.execute)  # type: ignore[method-assign]
+
+
+def learn(labels: Iterable[str]) -> None:
+    """Measures and shapes these in the default font, ahead of the figures that will have them."""
+    font, renderer = FontProperties(), RendererAgg(1, 1, rcParams["figure.dpi"])
+    with taken():
+        for label in labels:
+            is_formula = label.startswith("$")
+            renderer.get_text_width_height_descent(label, font, is_formula)
+            if SHAPES_TEXT and not is_formula:
+                _shaped(renderer, label, font)
 
 
 def _replace(owner: type, name: str, shortcut: Callable[..., Any]) -> None:
@@ -67,7 +89,8 @@ def _replace(owner: type, name: str, shortcut: Callable[..., Any]) -> None:
             return original(*args, **kwargs)
         return shortcut(original, *args, **kwargs)
 
-    setattr(owner, name, method)
+    is_static = isinstance(getattr_static(owner, name), staticmethod)
+    setattr(owner, name, staticmethod(method) if is_static else method)
 
 
 def _while_unchanged(inputs: Callable[..., object]) -> Callable[..., Any]:
@@ -98,6 +121,11 @@ def _for_any_figure(inputs: Callable[..., Hashable]) -> Callable[..., Any]:
     return shortcut
 
 
+def _place_of_axes(artist: Any) -> object:
+    axes = artist.axes
+    return axes.bbox.get_points().tobytes(), axes.viewLim.get_points().tobytes()
+
+
 def _tick_inputs(axis: Any) -> object:
     if type(axis) not in (XAxis, YAxis):  # polar and 3D ticks are moved as they are drawn
         return None
@@ -107,7 +135,7 @@ def _tick_inputs(axis: Any) -> object:
 def _tick_label_inputs(axis: Any, ticks: list[Any], renderer: Any = None) -> object:
     if type(axis) not in (XAxis, YAxis):
         return None
-    return ticks, renderer, axis.axes.bbox.bounds, *axis.axes.viewLim.bounds
+    return ticks, renderer, _place_of_axes(axis)
 
 
 def _place_label(original: Any, axis: Any, renderer: Any) -> None:
@@ -115,8 +143,15 @@ def _place_label(original: Any, axis: Any, renderer: Any) -> None:
         original(axis, renderer)
 
 
+def _union(original: Any, bboxes: list[BboxBase]) -> Any:
+    if not len(bboxes):
+        return original(bboxes)
+    corners = np.concatenate([box.get_points() for box in bboxes])
+    return Bbox([corners.min(axis=0), corners.max(axis=0)])
+
+
 def _legend_inputs(legend: Any, *size_and_renderer: object) -> object:
-    return size_and_renderer, legend.axes.bbox.bounds, legend.axes.viewLim.bounds
+    return size_and_renderer, _place_of_axes(legend)
 
 
 def _packer_inputs(packer: Any, renderer: Any) -> object:
@@ -152,3 +187,59 @@ def _layout_inputs(text: Any, renderer: Any) -> Hashable:
         text.get_figure(root=True).dpi,
         renderer.dpi,
     )
+
+
+def _parse_formula(original: Any, parser: Any, s: str, dpi: float, font: Any, *rest: Any) -> Any:
+    """Fonts are kept by name, as an open one cannot be used after a fork."""
+    key = original, parser._output_type, s, dpi, _font(font), rest
+    if (known := _Known.texts.get(key)) is None:
+        parsed = original(parser, s, dpi, font, *rest)
+        glyphs = getattr(parsed, "glyphs", [])
+        if not any(getattr(face, "face_index", 0) for face, *_ in glyphs):
+            named = [(face.fname, *place) for face, *place in glyphs]
+            _Known.texts[key] = parsed._replace(glyphs=named) if glyphs else parsed
+        return parsed
+    if glyphs := getattr(known, "glyphs", []):
+        return known._replace(glyphs=[(get_font(name), *place) for name, *place in glyphs])
+    return known
+
+
+def _draw_text(
+    original: Any,
+    renderer: Any,
+    gc: Any,
+    x: float,
+    y: float,
+    s: str,
+    prop: FontProperties,
+    angle: float,
+    ismath: object = False,
+    mtext: Any = None,
+) -> None:
+    """Plain text is shaped once, and its font is sized once for all of its glyphs."""
+    is_special = ismath or (mtext and (mtext.get_fontfeatures() or mtext.get_language()))
+    glyphs = None if is_special or not gc.get_antialiased() else _shaped(renderer, s, prop)
+    if glyphs is None:
+        original(renderer, gc, x, y, s, prop, angle, ismath, mtext)
+        return
+    font, flags, height = renderer._prepare_font(prop), get_hinting_flag(), renderer.height
+    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+    turn = [[round(0x10000 * entry) for entry in row] for row in ((cos, -sin), (sin, cos))]
+    for glyph, dx, dy in glyphs:
+        place = x + dx * cos - dy * sin, height - y + dx * sin + dy * cos
+        font._set_transform(turn, (round(64 * place[0]), round(64 * place[1])))
+        bitmap = font._render_glyph(glyph, flags, ft2font.RenderMode.NORMAL)
+        grey = bitmap.buffer
+        bottom = int(height) - bitmap.top + len(grey)
+        renderer._renderer.draw_text_image(grey, bitmap.left, bottom, 0, gc)
+
+
+def _shaped(renderer: Any, s: str, prop: FontProperties) -> list[tuple[int, float, float]] | None:
+    """Each glyph and its place. None if some are from another font."""
+    key = _shaped, s, _font(prop), renderer.dpi
+    if key not in _Known.texts:
+        font = renderer._prepare_font(prop)
+        items = font._layout(s, flags=get_hinting_flag())
+        glyphs = [(item.glyph_index, item.x, item.y) for item in items if item.ft_object is font]
+        _Known.texts[key] = glyphs if len(glyphs) == len(items) else None
+    return _Known.texts[key]  # type: ignore[no-any-return]

@@ -1,6 +1,7 @@
 """Inline figures as PNG, with the pixels that Jupyter shows."""
 
-import io
+import struct
+import zlib
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from autograder.probe.matplotlib_internals import drawing, shortcuts
 
 MAX_PIXELS_A_SIDE = 1600
 REACH_INCHES = 20  # a label further than this from the figure would shrink the rest to a dot
+OPAQUE = 0xFF000000
 
 
 def install(shell: Any) -> None:
@@ -28,6 +30,15 @@ def install(shell: Any) -> None:
     matplotlib.use = lambda *_args, **_kwargs: None
     for module in (pylabtools, backend_inline):
         vars(module)["select_figure_formats"] = _always_png
+
+
+def learn_tick_labels() -> None:
+    """For a parent of many kernels: the round numbers that most axes show."""
+    numbers = [f"{n}" for n in (*range(-10, 11), *range(12, 21, 2), *range(15, 101, 5))]
+    numbers += [f"{n / 10:.1f}" for n in (*range(-10, 11), *range(-30, 51, 5))]
+    numbers += [f"{n / 100:.2f}" for n in (*range(0, 41, 5), *range(-100, 101, 25))]
+    powers = [f"$\\mathdefault{{10^{{{n}}}}}$" for n in range(-6, 7)]
+    shortcuts.learn([*(number.replace("-", "\N{MINUS SIGN}") for number in numbers), *powers])
 
 
 def _always_png(shell: Any, _formats: object, facecolor: Any = None, **_options: object) -> None:
@@ -47,11 +58,24 @@ def render(figure: Figure, facecolor: Any = None) -> bytes | None:
         dpi = min(dpi, MAX_PIXELS_A_SIDE / max(box.size))
         rgba = drawing.pixels(figure, box, dpi, facecolor or figure.get_facecolor())
     image = Image.fromarray(rgba)
-    page = Image.new("RGB", image.size, _page_colour(figure))
-    page.paste(image, mask=image)
-    png = io.BytesIO()
-    page.save(png, format="png", compress_level=1)
-    return png.getvalue()
+    if rgba.view("<u4").min() < OPAQUE:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, _page_colour(figure)), image)
+    return _png(image)
+
+
+def _png(image: Image.Image) -> bytes:
+    """Pillow tries each filter on each row. With none, a plot packs smaller and much faster."""
+    rows = image.tobytes("raw", "RGB", 3 * image.width + 1)  # a 0 after each: the next one's filter
+    packer = zlib.compressobj(1)
+    chunks = (
+        b"IHDR" + struct.pack(">IIBBBBB", *image.size, 8, 2, 0, 0, 0),  # 8 bits, RGB
+        b"IDAT" + packer.compress(b"\0") + packer.compress(memoryview(rows)[:-1]) + packer.flush(),
+        b"IEND",
+    )
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )
 
 
 def _page_colour(figure: Figure) -> str:
