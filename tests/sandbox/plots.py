@@ -27,6 +27,8 @@ EDGES = {
 VARIED = {
     "log": "plt.loglog(x, np.exp(x)); plt.grid(which='both'); plt.ylabel('y'); plt.title('T')",
     "offsets": "plt.plot(x + 1e6, y * 1e-9); plt.title('A wide title ' * 5); plt.xlabel('x')",
+    "one formatter": "a = plt.gca(); a.plot(x * 1e8, y * 1e-9)\n"
+    "a.yaxis.set_major_formatter(a.xaxis.get_major_formatter())",
     "polar": "plt.polar(x, x); plt.gca().set_thetamax(200); plt.title('T'); plt.xlabel('x')",
     "3D": "a = plt.axes(projection='3d'); a.plot(x, y, x); a.set_zlabel('z')",
     "dates": "plt.plot(np.datetime64('2020') + np.arange(12) * np.timedelta64(9, 'D'), y)\n"

@@ -9,22 +9,31 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from autograder.probe.matplotlib_internals import figures_set_aside, shortcuts
-from autograder.sandbox.shell.figure_png import MAX_PIXELS_A_SIDE, render
+from autograder.sandbox.shell.figure_png import MAX_PIXELS_A_SIDE, learn_tick_labels, render
 from tests.sandbox.plots import PRELUDE, VARIED
+
+
+@pytest.fixture(scope="module", autouse=True)
+def as_in_a_kernel():
+    shortcuts.install()
+    learn_tick_labels()
 
 
 def drawn(cell, draw):
     with figures_set_aside(), pyplot.rc_context():
         exec(PRELUDE + cell, {})
-        picture = Image.open(io.BytesIO(draw(pyplot.gcf()))).convert("RGB")
+        return seen(draw(pyplot.gcf()))
+
+
+def seen(png):
+    picture = Image.open(io.BytesIO(png)).convert("RGB")
     return picture.size, hash(picture.tobytes())
 
 
 @pytest.mark.parametrize("cell", VARIED.values(), ids=VARIED)
 def test_shortcuts_change_no_pixel(cell, monkeypatch):
-    shortcuts.install()
     ours = drawn(cell, render)
-    monkeypatch.setattr(shortcuts, "_Known", Forgetful())
+    monkeypatch.setattr(shortcuts, "_known", Forgetful())
     assert ours == drawn(cell, print_figure)
 
 
@@ -32,6 +41,22 @@ class Forgetful:
     """Turns the shortcuts off, in `tight_layout` too."""
 
     figure = property(lambda _: None, lambda *_: None)
+
+
+def test_a_changed_figure_is_drawn_anew():
+    figure = Figure()
+    axes = figure.subplots()
+    render(figure)
+    axes.set_xticks([0, 1], ["a", "b"])
+    assert seen(render(figure)) == seen(print_figure(figure))
+
+
+def test_a_warning_names_the_line_that_called_matplotlib():
+    figure = Figure(figsize=(0.2, 0.2))
+    figure.subplots()
+    with pytest.warns(UserWarning, match="Tight layout not applied") as caught:
+        figure.tight_layout()
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize(

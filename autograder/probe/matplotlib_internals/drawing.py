@@ -18,6 +18,8 @@ from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
+from autograder.probe.matplotlib_internals import shortcuts
+
 # These know where they will be before they are drawn.
 PLACED = (Annotation, Axes, Legend, Rectangle, Spine, Text)
 
@@ -55,7 +57,8 @@ def skip_drawing_for_the_screen() -> None:
         for manager in Gcf.get_all_fig_managers():
             figure = manager.canvas.figure
             if force or (figure.stale and _lays_itself_out(figure)):
-                manager.canvas.draw_idle()
+                with shortcuts.taken():
+                    manager.canvas.draw_idle()
 
     pyplot.draw_all = draw_all
 

@@ -5,14 +5,18 @@ Inside `taken()` each is worked out once. Outside, matplotlib is as it was.
 """
 
 import math
+import sys
+import threading
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
 from inspect import getattr_static
+from traceback import walk_stack
 from typing import Any
 
 import numpy as np
-from matplotlib import ft2font, rcParams
+from matplotlib import _api, ft2font, rcParams
 from matplotlib.axis import Axis, XAxis, YAxis
 from matplotlib.backends.backend_agg import RendererAgg, get_hinting_flag
 from matplotlib.font_manager import FontManager, FontProperties, fontManager, get_font
@@ -24,6 +28,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox, BboxBase
 
 MAX_TEXTS = 5000
+LIBRARY = ("matplotlib.", "mpl_toolkits.", f"{__package__}.")
 SHAPES_TEXT = hasattr(RendererAgg, "_draw_text_glyphs_and_boxes")  # since 3.11
 TEXT_SETTINGS = [name for name in rcParams if name.startswith(("font.", "text.", "mathtext."))]
 
@@ -31,9 +36,12 @@ Memo = dict[Hashable, Any]
 _texts_by_settings: dict[str, Memo] = {}
 
 
-class _Known:
+class _Known(threading.local):
     figure: Memo | None = None  # holds while nobody changes the figure
     texts: Memo  # holds for any figure with the present settings
+
+
+_known = _Known()
 
 
 @contextmanager
@@ -41,12 +49,12 @@ def taken() -> Iterator[None]:
     settings = repr([len(fontManager.ttflist), *map(rcParams._get, TEXT_SETTINGS)])
     if sum(map(len, _texts_by_settings.values())) > MAX_TEXTS:
         _texts_by_settings.clear()
-    outer = _Known.figure
-    _Known.figure, _Known.texts = {}, _texts_by_settings.setdefault(settings, {})
+    outer = _known.figure
+    _known.figure, _known.texts = {}, _texts_by_settings.setdefault(settings, {})
     try:
         yield
     finally:
-        _Known.figure = None if outer is None else {}
+        _known.figure = None if outer is None else {}
 
 
 @cache
@@ -66,7 +74,14 @@ def install() -> None:
     _replace(MathTextParser, "_parse_cached", _parse_formula)
     if SHAPES_TEXT:
         _replace(RendererAgg, "draw_text", _draw_text)
-    TightLayoutEngine.execute = taken()(TightLayoutEngine.execute)  # type: ignore[method-assign]
+    lay_out = TightLayoutEngine.execute
+
+    def execute(self: TightLayoutEngine, fig: Any) -> None:
+        with taken():
+            lay_out(self, fig)
+
+    TightLayoutEngine.execute = execute  # type: ignore[method-assign]
+    _api.warn_external = _warn_caller
 
 
 def learn(labels: Iterable[str]) -> None:
@@ -85,7 +100,7 @@ def _replace(owner: type, name: str, shortcut: Callable[..., Any]) -> None:
 
     @wraps(original)
     def method(*args: Any, **kwargs: Any) -> Any:
-        if _Known.figure is None:
+        if _known.figure is None:
             return original(*args, **kwargs)
         return shortcut(original, *args, **kwargs)
 
@@ -93,11 +108,21 @@ def _replace(owner: type, name: str, shortcut: Callable[..., Any]) -> None:
     setattr(owner, name, staticmethod(method) if is_static else method)
 
 
+def _warn_caller(message: str | Warning, category: type[Warning] | None = None) -> None:
+    """A warning names the line that called matplotlib, of which this package is then a part."""
+    level = 1
+    for frame, _ in walk_stack(sys._getframe()):
+        if not f"{frame.f_globals.get('__name__')}.".startswith(LIBRARY):
+            break
+        level += 1
+    warnings.warn(message, category, stacklevel=level)
+
+
 def _while_unchanged(inputs: Callable[..., object]) -> Callable[..., Any]:
     """Repeats an artist's last answer if its `inputs` are the same, and not None."""
 
     def shortcut(original: Any, artist: object, *args: Any, **kwargs: Any) -> Any:
-        known: Any = _Known.figure
+        known: Any = _known.figure
         now = inputs(artist, *args, **kwargs)
         then, answer = known.get((original, artist), (None, None))
         if now is None or now != then:
@@ -114,8 +139,8 @@ def _for_any_figure(inputs: Callable[..., Hashable]) -> Callable[..., Any]:
     def shortcut(original: Any, *args: Any, **kwargs: Any) -> Any:
         if (key := inputs(*args, **kwargs)) is None:
             return original(*args, **kwargs)
-        if (answer := _Known.texts.get((original, key))) is None:
-            answer = _Known.texts[original, key] = original(*args, **kwargs)
+        if (answer := _known.texts.get((original, key))) is None:
+            answer = _known.texts[original, key] = original(*args, **kwargs)
         return answer
 
     return shortcut
@@ -128,6 +153,11 @@ def _place_of_axes(artist: Any) -> object:
 
 def _tick_inputs(axis: Any) -> object:
     if type(axis) not in (XAxis, YAxis):  # polar and 3D ticks are moved as they are drawn
+        return None
+    # A formatter remembers its last ticks, so one that serves unlike axes must be told each time.
+    known: Any = _known.figure
+    if known.setdefault(formatter := id(axis.major.formatter), axis.major) is not axis.major:
+        known[formatter] = None
         return None
     return *axis.get_view_interval(), axis.get_tick_space()
 
@@ -192,12 +222,12 @@ def _layout_inputs(text: Any, renderer: Any) -> Hashable:
 def _parse_formula(original: Any, parser: Any, s: str, dpi: float, font: Any, *rest: Any) -> Any:
     """Fonts are kept by name, as an open one cannot be used after a fork."""
     key = original, parser._output_type, s, dpi, _font(font), rest
-    if (known := _Known.texts.get(key)) is None:
+    if (known := _known.texts.get(key)) is None:
         parsed = original(parser, s, dpi, font, *rest)
         glyphs = getattr(parsed, "glyphs", [])
         if not any(getattr(face, "face_index", 0) for face, *_ in glyphs):
             named = [(face.fname, *place) for face, *place in glyphs]
-            _Known.texts[key] = parsed._replace(glyphs=named) if glyphs else parsed
+            _known.texts[key] = parsed._replace(glyphs=named) if glyphs else parsed
         return parsed
     if glyphs := getattr(known, "glyphs", []):
         return known._replace(glyphs=[(get_font(name), *place) for name, *place in glyphs])
@@ -237,9 +267,9 @@ def _draw_text(
 def _shaped(renderer: Any, s: str, prop: FontProperties) -> list[tuple[int, float, float]] | None:
     """Each glyph and its place. None if some are from another font."""
     key = _shaped, s, _font(prop), renderer.dpi
-    if key not in _Known.texts:
+    if key not in _known.texts:
         font = renderer._prepare_font(prop)
         items = font._layout(s, flags=get_hinting_flag())
         glyphs = [(item.glyph_index, item.x, item.y) for item in items if item.ft_object is font]
-        _Known.texts[key] = glyphs if len(glyphs) == len(items) else None
-    return _Known.texts[key]  # type: ignore[no-any-return]
+        _known.texts[key] = glyphs if len(glyphs) == len(items) else None
+    return _known.texts[key]  # type: ignore[no-any-return]
