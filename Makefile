@@ -17,8 +17,7 @@ lint: .venv/has-dev
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
-bench: .venv/has-bench
-	$(BIN)/python -m pip uninstall --quiet --yes rfc3987-syntax  # it would slow otter down
+bench: .venv/has-run .venv-otter/ready .venv-nbgrader/ready
 	$(BIN)/python -m benchmarks.throughput
 
 $(BIN)/python:
@@ -30,4 +29,13 @@ $(BIN)/python:
 
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -c constraints.txt -e '.[$*]'
+	touch $@
+
+# Each peer alone with the course's libraries, as one's dependencies slow the other's imports.
+.venv-otter/ready: PEER = otter-grader
+.venv-nbgrader/ready: PEER = nbgrader
+.venv-%/ready: constraints.txt
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt \
+		$(PEER) ipykernel matplotlib numpy pandas scikit-learn scipy
 	touch $@

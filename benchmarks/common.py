@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -53,10 +54,24 @@ def seconds(*arguments: object, cwd: Path = COURSE, cores: int | None = None) ->
     """Of a whole process, which must succeed."""
     pinned = ["taskset", "-c", f"0-{cores - 1}"] if cores else []
     began = time.perf_counter()
-    done = subprocess.run([*pinned, *map(str, arguments)], cwd=cwd, capture_output=True, text=True)
+    printed(*arguments, cwd=cwd, before=pinned)
+    return time.perf_counter() - began
+
+
+def printed(*arguments: object, cwd: Path = COURSE, before: Sequence[str] = ()) -> str:
+    """It runs as in its own environment, activated: nbgrader calls alembic by name."""
+    path = f"{Path(str(arguments[0])).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        [*before, *map(str, arguments)],
+        cwd=cwd,
+        # Threads only slow small matrices down, so the peers get the setting that we use.
+        env=os.environ | {"PATH": path, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
+    )
     if done.returncode:
         sys.exit(f"{arguments} failed:\n{done.stdout}{done.stderr}")
-    return time.perf_counter() - began
+    return done.stdout
 
 
 def tool(name: str) -> Path:

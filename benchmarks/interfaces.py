@@ -46,7 +46,7 @@ def start_up(folder: Path) -> None:
         seconds(AUTOGRADER, "grade", SMALL, one, "--out", folder / str(i)) for i in range(3)
     )
     (bare,) = write_class(folder / "bare", [peers.without_our_checks(notebook)]).iterdir()
-    otter_run = (tool("otter"), "run", "-a", peers.otter_zip(folder / "otter"), bare)
+    otter_run = (peers.tool_of("otter"), "run", "-a", peers.otter_zip(folder / "otter"), bare)
     theirs = median(seconds(*otter_run, cwd=folder) for _ in range(3))
     say("One notebook from a cold start", f"{ours:.1f} s; `otter run` {theirs:.1f} s")
 

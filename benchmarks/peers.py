@@ -3,15 +3,15 @@
 import json
 import sys
 import time
-from contextlib import chdir, redirect_stdout
-from io import StringIO
+from collections.abc import Sequence
+from contextlib import chdir
 from multiprocessing import get_context
 from pathlib import Path
 
 from autograder.model.records import Notebook
 from autograder.notebooks.code import CHECK_CALL
 from autograder.notebooks.writer import to_file
-from benchmarks.common import seconds, tool, write_class
+from benchmarks.common import COURSE, printed, seconds, write_class
 
 OK_TEST = {"name": "q", "points": 1, "suites": [{"cases": [{"code": ">>> 1 + 1\n2"}]}]}
 NBGRADER_TEST = {
@@ -25,6 +25,22 @@ NBGRADER_TEST = {
         | {"solution": False, "task": False, "schema_version": 3}
     },
 }
+OTTER_HOST = """
+import json, sys, time
+from otter.api import grade_submission
+bundle, *paths = sys.argv[1:]
+grade_submission(paths[0], bundle, quiet=True)
+began = time.perf_counter()
+totals = [grade_submission(path, bundle, quiet=True).total for path in paths]
+print(json.dumps([(time.perf_counter() - began) / len(paths), totals]))
+"""
+
+
+def tool_of(peer: str) -> Path:
+    """The command `otter` or `nbgrader`, in the environment that holds it alone."""
+    if not (command := COURSE / f".venv-{peer}/bin/{peer}").exists():
+        sys.exit(f"Install it first: make .venv-{peer}/ready")
+    return command
 
 
 def without_our_checks(notebook: Notebook) -> Notebook:
@@ -34,23 +50,24 @@ def without_our_checks(notebook: Notebook) -> Notebook:
 def otter_zip(folder: Path) -> Path:
     (folder / "tests").mkdir(parents=True)
     (folder / "tests/q.py").write_text(f"OK_FORMAT = True\ntest = {OK_TEST!r}", "utf-8")
-    seconds(tool("otter"), "generate", "-o", "autograder.zip", cwd=folder)
+    seconds(tool_of("otter"), "generate", "-o", "autograder.zip", cwd=folder)
     return folder / "autograder.zip"
 
 
-def otter(folder: Path, notebooks: list[Notebook]) -> float:
-    """`grade_submission` in a host that has already imported otter and graded once."""
-    from otter.api import grade_submission
+def otter_run(bundle: Path, notebooks: Sequence[Path]) -> tuple[float, list[float]]:
+    """Seconds a notebook, and the totals, in a host that has imported otter and graded once."""
+    python = tool_of("otter").with_name("python")
+    said = printed(python, "-c", OTTER_HOST, bundle, *notebooks, cwd=bundle.parent)
+    seconds_each, totals = json.loads(said.splitlines()[-1])
+    return seconds_each, totals
 
-    bundle = str(otter_zip(folder))
-    paths = sorted(write_class(folder / "class", notebooks).iterdir())
-    with redirect_stdout(StringIO()):
-        grade_submission(str(paths[0]), bundle, quiet=True)
-        began = time.perf_counter()
-        totals = [grade_submission(str(path), bundle, quiet=True).total for path in paths]
-    if totals != [1] * len(paths):
+
+def otter(folder: Path, notebooks: list[Notebook]) -> float:
+    bundle = otter_zip(folder)
+    each, totals = otter_run(bundle, sorted(write_class(folder / "class", notebooks).iterdir()))
+    if totals != [1] * len(notebooks):
         sys.exit(f"otter did not grade every notebook: {totals}")
-    return (time.perf_counter() - began) / len(paths)
+    return each
 
 
 def nbgrader(folder: Path, notebooks: list[Notebook], class_size: int) -> float:
@@ -65,9 +82,9 @@ def nbgrader(folder: Path, notebooks: list[Notebook], class_size: int) -> float:
     put("source/a", Notebook(()))
     for number, notebook in enumerate(notebooks):
         put(f"submitted/s{number}/a", notebook)
-    seconds(tool("nbgrader"), "generate_assignment", "a", cwd=folder)
-    whole = seconds(tool("nbgrader"), "autograde", "a", cwd=folder)
-    start_up = seconds(tool("nbgrader"), "autograde", "a", cwd=folder)  # it skips what is done
+    seconds(tool_of("nbgrader"), "generate_assignment", "a", cwd=folder)
+    whole = seconds(tool_of("nbgrader"), "autograde", "a", cwd=folder)
+    start_up = seconds(tool_of("nbgrader"), "autograde", "a", cwd=folder)  # it skips what is done
     return (whole - start_up) / len(notebooks) + start_up / class_size
 
 
