@@ -26,6 +26,7 @@ from autograder.sandbox.shell import figure_png, library_versions, stand_ins
 from autograder.sandbox.shell.cell_output import Capture, Stream
 from autograder.sandbox.shell.home_paths import HomePaths
 from autograder.sandbox.shell.obstacles import is_students, obstacle_in
+from autograder.sandbox.shell.plain_cells import Transformers, may_await
 from autograder.sandbox.shell.skip_home_statements import PassingOver
 
 LEADING_BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
@@ -91,7 +92,9 @@ class Shell(InteractiveShell):
         return False
 
     def should_run_async(self, raw_cell: str, **kwargs: Any) -> bool:
-        return bool(WANTS_A_LOOP.search(raw_cell)) or super().should_run_async(raw_cell, **kwargs)
+        if WANTS_A_LOOP.search(raw_cell):
+            return True
+        return may_await(raw_cell) and super().should_run_async(raw_cell, **kwargs)
 
     def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
         """An extension's magic mostly measures or formats the Python below it, so that is run."""
@@ -233,6 +236,7 @@ def new_shell(**options: Any) -> Shell:
         display_pub_class=_Displays,
         **options,
     )
+    shell.input_transformer_manager = Transformers()  # type: ignore[no-untyped-call]
     figure_png.install(shell)
     shell.passing_over, shell.home_paths = PassingOver(shell), HomePaths(shell)
     stand_ins.install(shell)
