@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 Shape = tuple[int | None, ...]  # None stands for any length
 
 DEEPEST = 6
+FLOATS = {float, np.float64}
 MOST_SPARSE_ENTRIES = 8_000_000  # zeros included
 
 
@@ -19,6 +20,8 @@ def read_numbers(value: Any, depth: int = 0) -> Floats | None:
     """The value as an array, or None unless it is a regular block of real numbers."""
     if depth > DEEPEST:
         return None
+    if type(value) is np.ndarray and value.dtype == np.float64 and value.ndim <= DEEPEST:
+        return value.astype(np.float64)
     if is_pandas(value):
         value = value.to_numpy()
     if is_sparse(value) and math.prod(value.shape) <= MOST_SPARSE_ENTRIES:
@@ -41,6 +44,8 @@ def read_numbers(value: Any, depth: int = 0) -> Floats | None:
 
 
 def _stack(items: list[Any] | tuple[Any, ...], depth: int) -> Floats | None:
+    if depth < DEEPEST and FLOATS.issuperset(map(type, items)):  # as a long list of draws is
+        return np.array(items, dtype=np.float64)
     parts = []
     for item in items:
         part = read_numbers(item, depth + 1)

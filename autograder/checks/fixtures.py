@@ -4,6 +4,7 @@ import inspect
 import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,6 +33,8 @@ class Subject(NamedTuple):
 
 
 SUBJECT = pytest.StashKey[Subject]()
+# The fixtures do without `request`, which pytest builds anew for each that asks for it.
+_running = ContextVar[pytest.Item]("running")
 
 
 PUBLIC_SEED = 0  # public checks draw in grading what they drew for the student
@@ -79,12 +82,13 @@ def aimed(item: pytest.Item, subject: Subject) -> Iterator[None]:
 
     inspect.getsourcelines = source_lines  # type: ignore[assignment]
     pytest.RaisesExc.__exit__ = leave_raises  # type: ignore[method-assign]
-    token = observations.set(subject.conversation.seen)
+    token, running = observations.set(subject.conversation.seen), _running.set(item)
     seed_everything(seed_from(subject.seed, item.name, "unseeded"))
     try:
         yield
     finally:
         observations.reset(token)
+        _running.reset(running)
         inspect.getsourcelines = find_source
         pytest.RaisesExc.__exit__ = leave  # type: ignore[method-assign]
 
@@ -108,53 +112,54 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture
-def nb(request: pytest.FixtureRequest) -> NotebookNames:
+def nb() -> NotebookNames:
     """The student's names: `nb.x` is a value, and `nb.f(1)` calls their function."""
-    return NotebookNames(_subject(request).conversation)
+    return NotebookNames(_subject().conversation)
 
 
 @pytest.fixture
-def rng(request: pytest.FixtureRequest) -> Generator:
+def rng() -> Generator:
     """Seeded by the check and, if that is hidden, by the course seed or for an example."""
-    subject = _subject(request)
+    subject = _subject()
     subject.conversation.drew_inputs = True
-    return default_rng(seed_from(subject.seed, request.node.name))
+    return default_rng(seed_from(subject.seed, _running.get().name))
 
 
 @pytest.fixture
-def solution(request: pytest.FixtureRequest) -> object:
+def solution() -> object:
     """The master notebook's names, as they stood at the end of the question."""
-    if not (solved := _subject(request).solution):
+    if not (solved := _subject().solution):
         raise RuntimeError("A public check cannot use `solution`. Move it to the hidden checks.")
     return solved()
 
 
 @pytest.fixture
-def plot(request: pytest.FixtureRequest) -> Plot:
+def plot() -> Plot:
     """What the student drew for a question that has `plot: true`."""
-    return read_plot(_subject(request).conversation, _question(request))
+    return read_plot(_subject().conversation, _question())
 
 
 @pytest.fixture
-def solution_plot(request: pytest.FixtureRequest, solution: object) -> Plot:
+def solution_plot(solution: object) -> Plot:
     """What the master notebook draws for that question."""
-    return Plot(getattr(solution, plot_name(_question(request))))
+    return Plot(getattr(solution, plot_name(_question())))
 
 
 @pytest.fixture
-def hidden_data(request: pytest.FixtureRequest) -> Path:
+def hidden_data() -> Path:
     """The folder solutions/NAME/. A check that reads from it shows the student no values."""
-    if not _subject(request).solution:
+    if not _subject().solution:
         raise RuntimeError("A public check cannot use `hidden_data`. Move it to the hidden checks.")
-    return request.path.parent
+    return _running.get().path.parent
 
 
-def _question(request: pytest.FixtureRequest) -> str:
-    return str(request.node.get_closest_marker("check").kwargs["question"])
+def _question() -> str:
+    mark = _running.get().get_closest_marker("check")
+    assert mark
+    return str(mark.kwargs["question"])
 
 
-def _subject(request: pytest.FixtureRequest) -> Subject:
-    if SUBJECT not in request.node.stash:
+def _subject() -> Subject:
+    if (item := _running.get(None)) is None:
         raise RuntimeError("Put @check(question, points=...) on this test.")
-    subject: Subject = request.node.stash[SUBJECT]
-    return subject
+    return item.stash[SUBJECT]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 from unittest.mock import patch
@@ -39,7 +39,7 @@ class Check:
     hidden: bool
     secret: bool = False  # it can reach hidden data
 
-    @property
+    @cached_property
     def title(self) -> str:
         text = inspect.getdoc(self.item.function) or self.item.originalname.removeprefix("test_")
         title = text.partition("\n")[0]
@@ -52,7 +52,7 @@ class Check:
             return f"{title} ({case.id if named else f'case {siblings.index(self.item) + 1}'})"
         return title
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The pytest item's name, without the parameters that hidden data may have given it."""
         if not self.secret or not hasattr(self.item, "callspec"):

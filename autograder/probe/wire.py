@@ -9,10 +9,10 @@ import math
 import numbers
 import re
 import sys
-from collections.abc import Callable, Iterator, KeysView, ValuesView
+from collections.abc import Callable, KeysView, ValuesView
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path, PurePath
 from types import GeneratorType
@@ -32,6 +32,9 @@ MAX_DEPTH = 32
 
 RAW_DTYPE = re.compile(r"[<>|]([biufcSU]\d{1,5}|[mM]8(\[\d{0,3}[a-zA-Z]{1,2}\])?)")
 CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+TAGS = {kind: tag for tag, kind in CONTAINERS.items()}
+FLOAT = {float}
+LEAVES = {type(None), bool, int, float, bytes}  # as is text, but for the folder's name in it
 MOMENTS: dict[str, Any] = {"datetime": datetime, "date": date, "time": time}
 FREQUENCY = re.compile(r"\d{0,4}([YQMWDBh]|min|[mun]?s)(-[A-Z]{3})?")
 SPARSE_FORMATS = ("csr", "csc", "coo")
@@ -134,6 +137,14 @@ class _Packer:
             return self.plain(value, depth)
         return self.live(value, self.shared, depth)
 
+    def nodes(self, items: Any, depth: int) -> Any:
+        if type(items) is list and depth >= 0 and FLOAT.issuperset(map(type, items)):
+            self.items_left -= len(items)
+            if self.items_left < 0:
+                raise TooLarge
+            return items
+        return [self.node(item, depth) for item in items]
+
     def live(self, value: Any, shared: Sharing, depth: int) -> Any:
         """The value with what ties it to the original: a number, or the handle of a subclass."""
         is_file = isinstance(value, (io.StringIO, io.BytesIO) if shared.is_notebook else io.IOBase)
@@ -168,9 +179,13 @@ class _Packer:
             node = self.plain(value, depth)
             self.numbering = True
             return node
+        if tag := TAGS.get(type(value)):
+            return [tag, *self.nodes(value, depth)]
         match value:
             case str():
                 return self.text(value)
+            case ndarray():
+                return self.array(value, depth)
             case slice():
                 return ["slice", self.node((value.start, value.stop, value.step), depth)]
             case io.IOBase() if self.shared and (
@@ -179,8 +194,6 @@ class _Packer:
                 return ["file", *file_state(value)]
             case generic() if RAW_DTYPE.fullmatch(value.dtype.str):
                 return ["scalar", self.array(asarray(value), depth)]
-            case ndarray():
-                return self.array(value, depth)
             case int():
                 return int(value) if int.bit_length(value) < 63 else ["int", hex(value)]
             case complex():
@@ -189,7 +202,7 @@ class _Packer:
                 return ["dict", *(self.node(pair, depth) for pair in value.items())]
             case list() | tuple() | set() | frozenset():
                 tag = next(tag for tag, kind in CONTAINERS.items() if isinstance(value, kind))
-                return [tag, *(self.node(item, depth) for item in value)]
+                return [tag, *self.nodes(value, depth)]
             case map() | GeneratorType() | Generator() if not self.use_up:
                 pass
             case range() | map() | GeneratorType() | KeysView() | ValuesView():
@@ -201,7 +214,7 @@ class _Packer:
         return self.from_library(value, depth)
 
     def array(self, value: Any, depth: int) -> Any:
-        if ma.is_masked(value):
+        if type(value) is not ndarray and ma.is_masked(value):
             value = ma.filled(value.astype(float), math.nan)
         value = asarray(value)
         self.bytes_left -= max(value.nbytes, value.size)
@@ -339,26 +352,22 @@ class _Unpacker:
         self.sides_left = MAX_SPARSE_SIDES
 
     def value(self, node: Any, depth: int) -> Any:
-        if self.folder and type(node) is str:
-            return node.replace(FOLDER, str(self.folder.path))
-        if node is None or type(node) in (bool, int, float, str, bytes):
+        if type(node) is str:
+            return node.replace(FOLDER, str(self.folder.path)) if self.folder else node
+        if type(node) in LEAVES:
             return node
         if depth < 0:
             raise ValueError("nested too deep")
-
-        def each(nodes: list[Any]) -> Iterator[Any]:
-            return (self.value(child, depth - 1) for child in nodes)
-
         match node:
+            case ["array", str(kind), list(shape)]:
+                return self.array(_raw_dtype(kind), shape)
             case [str(tag), *items] if tag in CONTAINERS:
-                return CONTAINERS[tag](each(items))
-            case ["array", str(kind), list(shape)] if RAW_DTYPE.fullmatch(kind):
-                return self.array(dtype(kind), shape)
+                return CONTAINERS[tag](self.each(items, depth))
             case ["scalar", ["array", _, []] as inner]:
                 return self.value(inner, depth - 1)[()]
             case ["objects", list(shape), *items] if _size(shape) == len(items):
                 objects = empty(len(items), dtype=object)
-                for position, item in enumerate(each(items)):
+                for position, item in enumerate(self.each(items, depth)):
                     objects[position] = item
                 return objects.reshape(shape)
             case ["shared", int(number), inner]:
@@ -377,7 +386,7 @@ class _Unpacker:
             case ["slice", bounds]:
                 return slice(*self.value(bounds, depth - 1))
             case ["dict", *pairs]:
-                return dict(each(pairs))
+                return dict(self.each(pairs, depth))
             case ["int", str(digits)]:
                 return int(digits, 16)
             case ["complex", float(real), float(imaginary)]:
@@ -395,8 +404,11 @@ class _Unpacker:
             case ["sparse", layout, bool(is_matrix), list(shape), parts]:
                 return self.sparse(layout, is_matrix, shape, *self.value(parts, depth - 1))
             case [str(tag), *parts]:
-                return _pandas_value(tag, list(each(parts)))
+                return _pandas_value(tag, self.each(parts, depth))
         raise ValueError("unknown kind of value")
+
+    def each(self, nodes: list[Any], depth: int) -> list[Any]:
+        return [node if type(node) in LEAVES else self.value(node, depth - 1) for node in nodes]
 
     def path(self, path: str) -> PurePath:
         """A check is given no path outside its own folder, as it may go on to open it."""
@@ -425,10 +437,19 @@ class _Unpacker:
         return frombuffer(raw, kind).reshape(shape).copy()
 
 
+@lru_cache(maxsize=64)
+def _raw_dtype(name: str) -> dtype[Any]:
+    if not RAW_DTYPE.fullmatch(name):
+        raise ValueError("unknown kind of value")
+    return dtype(name)
+
+
 def _size(shape: list[Any]) -> int:
-    if len(shape) > MAX_DEPTH or not all(type(side) is int and side >= 0 for side in shape):
-        raise ValueError("not a shape")
-    # An empty array can have sides so long that walking them never ends.
-    if math.prod(side or 1 for side in shape) > MAX_ARRAY_BYTES:
+    walked = 1  # an empty array can have sides so long that walking them never ends
+    for side in shape:
+        if type(side) is not int or side < 0 or len(shape) > MAX_DEPTH:
+            raise ValueError("not a shape")
+        walked *= side or 1
+    if walked > MAX_ARRAY_BYTES:
         raise ValueError("too large")
-    return int(math.prod(shape))
+    return 0 if 0 in shape else walked
