@@ -1,5 +1,6 @@
 """What an author imports to write checks."""
 
+from autograder.checks.draws import drawn_once
 from autograder.checks.fixtures import check
 from autograder.checks.growth import expect_growth
 from autograder.checks.observed import Mismatch
@@ -7,4 +8,13 @@ from autograder.checks.plots import Plot
 from autograder.checks.samples import expect_samples
 from autograder.checks.values import as_array, expect
 
-__all__ = ["Mismatch", "Plot", "as_array", "check", "expect", "expect_growth", "expect_samples"]
+__all__ = [
+    "Mismatch",
+    "Plot",
+    "as_array",
+    "check",
+    "drawn_once",
+    "expect",
+    "expect_growth",
+    "expect_samples",
+]

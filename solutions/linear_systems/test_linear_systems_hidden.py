@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from autograder.checks import Mismatch, as_array, check, expect
+from autograder.checks import Mismatch, as_array, check, drawn_once, expect
 
 pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
 
@@ -27,6 +27,7 @@ def has_clear_rank(A, rank):
     )
 
 
+@drawn_once
 def system(rng, kind, rows, columns, rank=None, draw=matrix):
     """The arguments of a system of that kind, and the kind."""
     rank = rank or min(rows, columns)
@@ -46,6 +47,7 @@ def with_determinant(sign):
     hides the zero, and code that waits for an error or for an exact 0 goes on as if all were well.
     """
 
+    @drawn_once
     def draw(rng, rows, columns, rank=None):
         while True:
             A = matrix(rng, rows, columns, rank)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from autograder.checks import as_array, check, expect
+from autograder.checks import as_array, check, drawn_once, expect
 
 pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
 
@@ -28,6 +28,7 @@ def distinct_residuals(rng, solution, orders):
             return x, y, lengths
 
 
+@drawn_once
 def contest(rng, orders, winner, fools=None):
     """Arguments for which `winner` is best by a clear margin, and the winner.
 

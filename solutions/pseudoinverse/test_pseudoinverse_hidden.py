@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from autograder.checks import as_array, check, expect
+from autograder.checks import as_array, check, drawn_once, expect
 
 pytestmark = pytest.mark.copies_arguments  # so an answer may work in place
 
@@ -18,6 +18,7 @@ def full_rank(rng, shape):
             return A
 
 
+@drawn_once
 def low_rank(rng, rows, columns, rank):
     """Small whole numbers, whose zero singular values fall below any library's cutoff."""
     while True:
