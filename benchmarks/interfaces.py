@@ -48,7 +48,7 @@ def start_up(folder: Path) -> None:
     (bare,) = write_class(folder / "bare", [peers.without_our_checks(notebook)]).iterdir()
     otter_run = (peers.tool_of("otter"), "run", "-a", peers.otter_zip(folder / "otter"), bare)
     theirs = median(seconds(*otter_run, cwd=folder) for _ in range(3))
-    say("One notebook from a cold start", f"{ours:.1f} s; `otter run` {theirs:.1f} s")
+    say("One notebook from a cold start", f"{ours:.2f} s; `otter run` {theirs:.2f} s")
 
 
 def workers(folder: Path) -> None:
@@ -124,7 +124,9 @@ def student(_folder: Path) -> None:
 
 
 def verify(_folder: Path) -> None:
-    say("`verify` of the whole course", f"{seconds(AUTOGRADER, 'verify'):.0f} s")
+    proof, whole = seconds(AUTOGRADER, "verify", "--no-weak-checks"), seconds(AUTOGRADER, "verify")
+    say("`verify --no-weak-checks` of the whole course", f"{proof:.0f} s")
+    say("The search for weak checks, on top of that", f"{whole - proof:.0f} s")
 
 
 def main() -> None:
