@@ -19,6 +19,7 @@ from autograder.probe import lent
 from autograder.probe.link import Call, Stopped
 from autograder.probe.namespace import noting_calls
 from autograder.probe.seeding import seed_everything
+from autograder.probe.side_effects import leaves_no_trace
 from autograder.probe.wire import Packed
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.messages import NOTEBOOK_SEED, LentCall, Setup
@@ -30,12 +31,20 @@ DENIED_EVENTS = {
 WALL_FACTOR = 20  # of a call's CPU time, for one that sleeps
 
 
+class _StartOver(BaseException):
+    """It holds a new check's first call, and ends any call that still waits for a callback."""
+
+
 class SolutionLender:
     def __init__(self, functions: Mapping[str, Any], setup: Setup, notebook_folder: Path) -> None:
         self._functions = functions
         self._limits = setup.limits
         self._lockdown = cache(partial(_prepare_lockdown, setup, notebook_folder))
         self._process: tuple[int, Channel] | None = None
+        self._keeps_state = not all(
+            leaves_no_trace(each, getattr(each, "__globals__", None)) for each in functions.values()
+        )
+        self._starts_over = False
 
     def answer(self, call: LentCall, within: Sequence[Call]) -> Packed:
         """`within` holds the check's calls that are under way."""
@@ -44,15 +53,22 @@ class SolutionLender:
                 raise EOFError
             self._process = self._process or self._start()
             channel = self._process[1]
-            channel.send((call, [name for each in within for name in each.forbidden]))
+            forbidden = [name for each in within for name in each.forbidden]
+            channel.send((call, forbidden, self._starts_over))
+            self._starts_over = False
             outcome: Packed = channel.receive(Packed)
         except EOFError:
             self.close()
             raise Stopped("crashed", "made a call that cannot be put right") from None
         return outcome
 
+    def start_over(self) -> None:
+        """The next call starts from the solution as it was. Only state calls for a new fork."""
+        self._starts_over = True
+        if self._keeps_state:
+            self.close()
+
     def close(self) -> None:
-        """The next call starts from the solution as it was."""
         if self._process:
             (pid, channel), self._process = self._process, None
             channel.close()
@@ -67,12 +83,22 @@ class SolutionLender:
                 try:
                     lock_down(theirs.fileno())
                     _prepare_for_calls()
-                    self._serve(Channel(theirs))
+                    self._serve_checks(Channel(theirs))
                 finally:
                     os._exit(1)
         return pid, Channel(ours)
 
-    def _serve(self, channel: Channel) -> Packed:
+    def _serve_checks(self, channel: Channel) -> NoReturn:
+        first = None
+        while True:
+            seed_everything(NOTEBOOK_SEED)
+            try:
+                self._serve(channel, first)
+                _end()  # a callback's result came, and none was asked for
+            except _StartOver as over:
+                first = over.args
+
+    def _serve(self, channel: Channel, first: tuple[Any, ...] | None = None) -> Packed:
         """Answers calls, until a callback's result comes."""
 
         def ask(callback: Packed) -> Packed:
@@ -80,8 +106,7 @@ class SolutionLender:
             return self._serve(channel)
 
         while True:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            call, forbidden = channel.receive(tuple[LentCall, tuple[str, ...]])
+            (call, forbidden), first = first or _next_call(channel), None
             signal.setitimer(signal.ITIMER_PROF, self._limits.call_seconds)
             signal.setitimer(signal.ITIMER_REAL, self._limits.call_seconds * WALL_FACTOR)
             if not call.name:
@@ -95,6 +120,14 @@ class SolutionLender:
             channel.send(outcome)
 
 
+def _next_call(channel: Channel) -> tuple[LentCall, tuple[str, ...]]:
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    call, forbidden, starts_over = channel.receive(tuple[LentCall, tuple[str, ...], bool])
+    if starts_over:
+        raise _StartOver(call, forbidden)
+    return call, forbidden
+
+
 def _prepare_lockdown(setup: Setup, notebook_folder: Path) -> Callable[[int], None]:
     from autograder.sandbox.read_only import ReadOnlyLockdown  # it loads only on Linux
 
@@ -106,7 +139,6 @@ def _prepare_for_calls() -> None:
         signal.signal(timer, signal.SIG_DFL)
     sys.dont_write_bytecode = True
     warnings.simplefilter("ignore")
-    seed_everything(NOTEBOOK_SEED)
     sys.addaudithook(_end_if_denied)
 
 

@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from types import FunctionType
 from typing import Any, NoReturn
 
 from autograder.probe.sharing import Shared
@@ -54,6 +55,14 @@ def stand_in(name: str, exchange: Exchange) -> Callable[..., object]:
 
     lent.__name__ = lent.__qualname__ = name
     return lent
+
+
+def is_stand_in(value: object) -> bool:
+    """It keeps nothing in the notebook from one call to the next."""
+    return isinstance(value, FunctionType) and value.__code__ is _STAND_IN_CODE
+
+
+_STAND_IN_CODE = stand_in("", _refuse).__code__
 
 
 def _call(name: str, arguments: object, exchange: Exchange) -> object:

@@ -5,6 +5,7 @@ import socket
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -81,6 +82,25 @@ def test_a_callback_may_borrow_too_and_may_raise(lent):
     with pytest.raises(ZeroDivisionError):
         lent("apply")(lambda n: 1 / n, 0)
     assert lent("total")(4) == 6
+
+
+@pytest.mark.parametrize(
+    ("source", "forks"),
+    [
+        ("def f(): return np.random.random()", 1),
+        ("made = []\ndef f(): return made.append(1) or len(made)", 2),
+    ],
+)
+def test_each_check_meets_the_solution_as_it_was(tmp_path, monkeypatch, source, forks):
+    exec(f"import numpy as np\n{source}", names := {})
+    monkeypatch.setattr(os, "fork", fork := Mock(wraps=os.fork))
+    setup = Setup(Limits(), protection.choose(), (str(tmp_path),))
+    with closing(SolutionLender({"f": names["f"]}, setup, tmp_path / "notebook")) as lender:
+        function = stand_in("f", lambda *call: lender.answer(LentCall(*call), ()))
+        first = [function(), function()]
+        lender.start_over()
+        assert first[0] != first[1] and [function(), function()] == first
+    assert fork.call_count == forks
 
 
 @needs_landlock

@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol, Self
 
 from autograder.model.limits import Limits
@@ -34,7 +34,7 @@ class Lender(Protocol):
     def answer(self, call: LentCall, within: Sequence[Call]) -> Packed:
         """`within` holds the check's calls that are under way. It may raise Stopped."""
 
-    def close(self) -> None:
+    def start_over(self) -> None:
         """Forgets the calls so far, as a new check starts."""
 
 
@@ -86,18 +86,28 @@ class Scratch:
             return False
         return True
 
+    def start_with(self, steps: Sequence[Step]) -> bool:
+        """Runs these steps in place of the last, over whatever those left in the fork."""
+        self._steps, self.fatal = steps, None
+        if self._fork:
+            with suppress(Stopped):
+                self._run_steps()
+        return self.start()
+
     def kernel(self) -> Kernel:
         """The fork, which is made again if a check has spoilt it."""
         if self.fatal:
             raise self.fatal
-        if self._fork is None:
-            try:
-                self._fork, self.errors = self._new_fork(), []
-                for step in self._steps:
-                    self.errors.append(self._run(self._fork, step))
-            except Stopped as stop:
-                self.fatal = self.end(stop)
-                raise self.fatal from None
+        return self._fork or self._run_steps()
+
+    def _run_steps(self) -> Kernel:
+        try:
+            self._fork, self.errors = self._fork or self._new_fork(), []
+            for step in self._steps:
+                self.errors.append(self._run(self._fork, step))
+        except Stopped as stop:
+            self.fatal = self.end(stop)
+            raise self.fatal from None
         return self._fork
 
     def _new_fork(self) -> "_ScratchKernel":
@@ -199,7 +209,7 @@ class _Lending(Channel):
         if isinstance(message, Read | Call):
             self._under_way.append(message)
         elif isinstance(message, StartCheck) and self._lender:
-            self._lender.close()
+            self._lender.start_over()
         super().send(message, descriptors)
 
     def receive(self, kind: Any) -> Any:
