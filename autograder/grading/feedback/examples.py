@@ -32,9 +32,16 @@ class Examples:
     """Makes one notebook's further draws. Use it only once every score is settled."""
 
     def __init__(
-        self, suite: Suite, reference: Reference, session: Session, seed: Callable[[int], int]
+        self,
+        suite: Suite,
+        reference: Reference,
+        session: Session,
+        seed: Callable[[int], int],
+        *,
+        of_known: bool = True,
     ) -> None:
-        """`seed` gives the seed of each draw from its number."""
+        """`seed` gives each draw's seed. Without `of_known`, a known wrong answer gets no draw."""
+        self._of_known = of_known
         self._suite = suite
         self._reference = reference
         self._link = CheckLink(session)
@@ -57,9 +64,11 @@ class Examples:
             return with_pictures(failure, scored)
         if isinstance(scored.error, NoValue):
             return replace(failure, example=None)
-        shown = (can_redraw and self._redrawn(scored)) or _without_inputs(scored, failure)
         question = scored.check.question
-        if failure.hint and failure.hint == self._reference.hint(question, failure.mistake):
+        is_known = failure.hint and failure.hint == self._reference.hint(question, failure.mistake)
+        can_redraw = can_redraw and (self._of_known or not is_known)
+        shown = (can_redraw and self._redrawn(scored)) or _without_inputs(scored, failure)
+        if is_known:
             shown = shown.recognised_as(failure.mistake, failure.hint)
         hint = shown.hint or self._reference.hint(question, shown.mistake)
         return replace(shown, hint=hint, staff=failure.staff)
