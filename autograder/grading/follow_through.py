@@ -89,6 +89,8 @@ class FollowThrough:
         self._attempts = attempts
         self._wrong: dict[str, str] = {}  # by name, the question that it failed
         self._loans: dict[str, list[Loan]] = {}
+        self._unusable: set[str] = set()  # questions that passed no check
+        self._spoilt: set[str] = set()  # questions that use a name of one of those
         self._hindered: set[str] = set()  # questions whose second try may not have been fair
         self.doubts: list[Doubt] = []
 
@@ -105,7 +107,10 @@ class FollowThrough:
             self._wrong.pop(name, None)
         if not first.failure:
             return first
-        loans = self._loans[question.id] = self._to_lend(question)
+        used = self._wrong_in(question)
+        if self._unusable.intersection(used.values()):
+            self._spoilt.add(question.id)
+        loans = self._loans[question.id] = self._to_lend(question, used)
         result, attempt = first, self._attempts[question.id]
         with self._put_right(question) as scratch:
             if scratch:
@@ -122,13 +127,15 @@ class FollowThrough:
                     result = tell(first, second, loans)
         if result.failure:
             self._wrong |= dict.fromkeys(question.defines, question.id)
+            if _is_unusable(result):
+                self._unusable.add(question.id)
             if question.follow_through and question.id in self._hindered:
                 self.doubts.append(_unfinished(question, loans))
         return result
 
-    def borrows(self, question: Question) -> bool:
-        """Whether a settled question uses an earlier wrong answer that can be put right."""
-        return bool(self._loans.get(question.id))
+    def inherits_a_fault(self, question: Question) -> bool:
+        """Whether a settled question uses an earlier answer that was put right, or is all wrong."""
+        return bool(self._loans.get(question.id)) or question.id in self._spoilt
 
     @contextmanager
     def _put_right(self, question: Question) -> Iterator[Scratch | None]:
@@ -171,11 +178,17 @@ class FollowThrough:
         above = self._executed[: self._attempts[question.id].place]
         return drawn_on(question.defines, [s for segment, _ in above for s in segment.statements])
 
-    def _to_lend(self, question: Question) -> list[Loan]:
+    def _wrong_in(self, question: Question) -> dict[str, str]:
+        """Each wrong name that the answer uses, with the question that it failed."""
         if not self._wrong or self._is_blank(question):
-            return []
-        used = self._needed(question) & self._solutions.used_by(question.id)
-        wrong = ((earlier, name) for name, earlier in self._wrong.items() if name in used)
+            return {}
+        needed = self._needed(question)
+        return {name: earlier for name, earlier in self._wrong.items() if name in needed}
+
+    def _to_lend(self, question: Question, used: Mapping[str, str]) -> list[Loan]:
+        wrong = (
+            (used[name], name) for name in used if name in self._solutions.used_by(question.id)
+        )
         return [loan for earlier, name in wrong if (loan := self._solutions.loan(earlier, name))]
 
     def _is_blank(self, question: Question) -> bool:
@@ -211,6 +224,13 @@ class FollowThrough:
         else:
             found = [(n, i) for n, i, s in code if name in s.binds]
         return found or [(n, i - 1) for n, i, s in code if name in s.uses][:1]
+
+
+def _is_unusable(result: QuestionResult) -> bool:
+    """A forbidden call fails every check, and may still give the right values."""
+    kinds = {check.failure.kind for check in result.checks if check.failure}
+    has_passed = any(check.outcome == "passed" for check in result.checks)
+    return not has_passed and FailureKind.FORBIDDEN_CALL not in kinds
 
 
 def _changes(segment: Segment, names: set[str]) -> bool:

@@ -129,7 +129,7 @@ class NativeGrader:
                     question, results[position], self._suite, self._reference, scoring_seed(seed)
                 )
         unsolved = [q for q, r in zip(questions, results, strict=True) if r.checks and r.failure]
-        if job.find_line and (own := [q for q in unsolved if not follow.borrows(q)]):
+        if job.find_line and (own := [q for q in unsolved if not follow.inherits_a_fault(q)]):
             # What the search does to a session, such as losing a cell in a replay, raises no doubt.
             with session.aside(session.history) as aside:
                 for question in own:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
+from autograder.checks.placement import changed_by
 from autograder.model.records import Question
-from autograder.notebooks.code import Segment, Statement, needed_for
+from autograder.notebooks.code import Segment, Statement, needed_for, statements
 
 BETWEEN_CELLS = "#~~\n"
 MASK = "#~ "  # before each line that is no part of the answer
@@ -31,7 +33,7 @@ class Answer:
         needed = needed_for(roots, [s for segment in above for s in segment.statements])
         self._needed = names.union(*(s.binds for s in needed))
         latest = {n: at for at, segment in enumerate(above) for n in _bound(segment)}
-        is_data = any(s.binds & names and not DEFINES_FUNCTION.match(_code(s)) for s in needed)
+        is_data = any(s.binds & names and not _defines(s) for s in needed)
 
         def is_own(at: int, statement: Statement) -> bool:
             code = _code(statement)
@@ -57,16 +59,22 @@ class Answer:
     @property
     def has_working(self) -> bool:
         """A bare number or choice has no line to find, and its kind of slip would give it away."""
-        return any(
-            s.uses or DEFINES_FUNCTION.match(_code(s)) for k in self._own.values() for s in k
-        )
+        return any(s.uses or _defines(s) for k in self._own.values() for s in k)
 
     @property
     def builds_on_itself(self) -> bool:
         """Whether it changes a name from further up, so that a second run would not be the same."""
+        return self.is_data and bool(self._made_above & self.names)
+
+    def changes_what_is_above(self, steps: Sequence[Segment]) -> bool:
+        """Whether this code plainly changes a name from further up, or its object."""
+        code = (statement for step in steps for statement in statements(step.source))
+        return any(changed_by(each) & self._made_above for each in code if not _defines(each))
+
+    @cached_property
+    def _made_above(self) -> set[str]:
         earlier = (s for segment in self._above[: self.first] for s in segment.statements)
-        bound = {name for s in earlier if not _is_import(s) for name in s.binds}
-        return self.is_data and bool(bound & self.names)
+        return {name for s in earlier if not _is_import(s) for name in s.binds}
 
     def forgetting(self) -> Segment:
         """Code that removes what its first run left, on which no fix may lean."""
@@ -106,6 +114,10 @@ def _bound(segment: Segment) -> set[str]:
 
 def _code(statement: Statement) -> str:
     return re.sub(r"\A(?:[ \t]*(?:#.*)?\n)*", "", statement.source)
+
+
+def _defines(statement: Statement) -> bool:
+    return bool(DEFINES_FUNCTION.match(_code(statement)))
 
 
 def _is_import(statement: Statement) -> bool:

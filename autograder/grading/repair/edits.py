@@ -9,7 +9,7 @@ from autograder.grading.repair.code import REPEATED, Code, Edit
 from autograder.grading.repair.expression_edits import expression_edits
 from autograder.grading.repair.statement_edits import statement_edits
 
-__all__ = ["Edit", "edits", "unchecked_edits"]
+__all__ = ["UNREADABLE", "Edit", "edits", "unchecked_edits"]
 
 MOST_NODES = 1500
 UNREADABLE = SyntaxError, ValueError, RecursionError, MemoryError

@@ -1,6 +1,6 @@
 """Finds a repair for each failed answer of a notebook, in throwaway forks of its kernel."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import islice
@@ -11,6 +11,7 @@ from autograder.checks.suite import Suite, Trial
 from autograder.grading.feedback.locate_in_cells import Executed
 from autograder.grading.reference import Reference
 from autograder.grading.repair.answer import Answer
+from autograder.grading.repair.bearing import bearing_on
 from autograder.grading.repair.cases import Goal, Marker, fit_to_answer, goals
 from autograder.grading.repair.chain import Chain
 from autograder.grading.repair.edits import edits
@@ -77,23 +78,18 @@ class Finder:
         return failure.kind not in (FailureKind.PLACEHOLDER, FailureKind.FORBIDDEN_CALL)
 
     def _search(self, question: Question, judge: Judge) -> Chain | None:
-        for chain in self._candidates(question, judge):
-            if judge.passes(chain.source):
-                # The checks with hidden data are asked once, so the place cannot depend on it.
-                return chain if chain.edits and judge.passes_secret(chain.source) else None
-        return None
-
-    def _candidates(self, question: Question, judge: Judge) -> Iterator[Chain]:
         source = judge.answer.source
         marker = Marker(self._goals_of(question, judge.trials), judge.screen)
         if marker.goals:
             failed = {number for number, trial in enumerate(judge.trials) if not trial.passed}
             fit_to_answer(marker, source, failed)
         if marker.goals:
-            yield from islice(Search(marker).fixes(source), MOST_SCREENED_FIXES)
+            fixes = islice(Search(marker).fixes(source), MOST_SCREENED_FIXES)
+            chain = next((fix for fix in fixes if judge.passes(fix.source)), None)
         else:
-            yield Chain(source)  # if it passes as it is, no edit is the reason
-            yield from map(Chain(source).then, islice(edits(source), MOST_BLIND_TRIES))
+            chain = _blind_fix(judge)
+        # The checks with hidden data are asked once, so the place cannot depend on it.
+        return chain if chain and judge.passes_secret(chain.source) else None
 
     def _goals_of(self, question: Question, trials: Sequence[Trial]) -> list[Goal]:
         """A class has the same inputs, so they are kept."""
@@ -114,6 +110,15 @@ class Finder:
             names = {name: getattr(solution(question.id), name, None) for name in question.defines}
             self._goals[question.id] = seeds, goals(seen, names)
         return self._goals[question.id][1]
+
+
+def _blind_fix(judge: Judge) -> Chain | None:
+    source = judge.answer.source
+    for edit in filter(bearing_on(judge.trials, source), islice(edits(source), MOST_BLIND_TRIES)):
+        if judge.may_pass(edit.source) and judge.passes(edit.source):
+            # If it passes as it is, no edit is the reason.
+            return None if judge.passes(source) else Chain(source).then(edit)
+    return None
 
 
 def _record(chain: Chain, answer: Answer) -> Repair:

@@ -46,10 +46,11 @@ class Judge:
         self._open = ExitStack()
         self._screen: Conversation | None = None
         self._function: object = None
+        self._shared: Scratch | None = None  # for one blind try after another
         self._overruns = 0
 
     def close(self) -> None:
-        self._screen = None
+        self._screen = self._shared = None
         self._open.close()
 
     def screen(self, batch: Batch) -> Screened:
@@ -63,6 +64,18 @@ class Judge:
         reply = self._screen.call(self._function, [msgpack.encode(batch)], {}, draw=False)
         return msgpack.decode(reply, type=Screened)
 
+    def may_pass(self, source: str) -> bool:
+        """Tries one failed check, in a fork that is shared if no try can spoil the next."""
+        if not (steps := self._steps(source)):
+            return False
+        if self._stands_above or self.answer.changes_what_is_above(steps):
+            return True
+        if self._shared is None:
+            self.close()
+            self._shared = self._open.enter_context(Scratch(self._session, [], seconds=SECONDS))
+        failed = next(trial for trial in self.trials if trial.error and not trial.check.secret)
+        return self._passes_in(self._shared, steps, [failed], redraw=False)
+
     def passes(self, source: str) -> bool:
         """Every check that has no hidden data, and on another draw too."""
         trials = sorted((t for t in self.trials if not t.check.secret), key=lambda t: not t.error)
@@ -74,13 +87,22 @@ class Judge:
 
     def _passes(self, source: str, trials: Sequence[Trial], *, redraw: bool) -> bool:
         self.close()  # a kernel has one fork at a time
-        steps = self.answer.segments(source, every=self._stands_above)
-        if steps is None:
+        if not (steps := self._steps(source)):
             return False
-        with Scratch(self._session, [self.answer.forgetting(), *steps], seconds=SECONDS) as scratch:
-            link = CheckLink(scratch)
-            started = scratch.start()
-            passed = started and all(self._check(link, trial, redraw) for trial in trials)
+        with Scratch(self._session, [], seconds=SECONDS) as scratch:
+            return self._passes_in(scratch, steps, trials, redraw=redraw)
+
+    def _steps(self, source: str) -> list[Segment]:
+        """Empty if the edit has lost a cell."""
+        segments = self.answer.segments(source, every=self._stands_above)
+        return [] if segments is None else [self.answer.forgetting(), *segments]
+
+    def _passes_in(
+        self, scratch: Scratch, steps: Sequence[Segment], trials: Sequence[Trial], *, redraw: bool
+    ) -> bool:
+        link = CheckLink(scratch)
+        started = scratch.start_with(steps)
+        passed = started and all(self._check(link, trial, redraw) for trial in trials)
         self._overruns += bool(link.stop or not started)
         if self._overruns >= MOST_OVERRUNS:
             raise Stopped("timeout", "took too long")

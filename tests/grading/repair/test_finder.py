@@ -11,6 +11,10 @@ TOTAL = """def total(values):
         if value > 0:
             result += value
     return result"""
+DOTS = """def dots(xs, ys):
+    plt.scatter(xs, ys)
+    plt.xlabel("x")
+    plt.ylabel("y")"""
 MASTER = [
     Cell("code", "import numpy as np\nimport matplotlib.pyplot as plt"),
     Cell("code", "data = np.array([[1.0, 2.0], [4.0, 9.0]])"),
@@ -169,3 +173,49 @@ def test_typed(nb, solution):
     with grading(make_course(tmp_path, master, "", hidden, "")) as grade:
         run = grade("typed = lambda: 'a'")
     assert run.status == "held" and "EOF when reading a line" in run.staff
+
+
+@pytest.fixture(scope="module")
+def grade_chain(tmp_path_factory):
+    master = [
+        Cell("code", "import matplotlib.pyplot as plt"),
+        *question("square", 2, "square", "square = lambda n: n * n"),
+        *question("cube", 1, "cube", "cube = lambda n: n**3"),
+        *question("dots", 1, "dots", DOTS),
+    ]
+    hidden = """
+import pytest
+from autograder.checks import check
+
+@check("square", points=2)
+@pytest.mark.parametrize("n", [3, -3])
+def test_square(nb, n):
+    assert nb.square(n) == 9
+
+@check("cube", points=1)
+def test_cube(nb):
+    assert [nb.cube(3), nb.cube(5)] == [27, 125]
+
+@check("dots", points=1)
+def test_dots(nb):
+    nb.dots.draw([1, 2, 4], [7, 5, 6]).has_points([1, 2, 4], [7, 5, 6]).has_labels()
+"""
+    with grading(make_course(tmp_path_factory.mktemp("chain"), master, "", hidden, "")) as run:
+        yield run
+
+
+def test_right_code_is_not_blamed_for_an_answer_that_is_all_wrong(grade_chain):
+    run = grade_chain("square = lambda n: -n * n", "cube = lambda n: n * square(n)")
+    assert repair(run, "square") and not repair(run, "cube")
+    run = grade_chain("square = lambda n: n * abs(n)", "cube = lambda n: n + square(n)")
+    assert places(repair(run, "cube")) == [(2, 1, "operator")]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "place"),
+    [("scatter", "plot", (2, 2, "function")), ("plt.ylabel", "plt.title", (2, 4, "function"))],
+)
+def test_a_plot(grade_chain, right, wrong, place):
+    answer = DOTS.replace(right, wrong) + "\n    return None"
+    run = grade_chain("import matplotlib.pyplot as plt", answer)
+    assert places(repair(run, "dots")) == [place]
