@@ -3,12 +3,15 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import as_completed
+from functools import partial
 from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from autograder.authoring.lanes import Batch, Lanes
 from autograder.authoring.samples import blank_summary, shortfalls
 from autograder.authoring.synthetic import solved
 from autograder.authoring.weak_checks.finder import Advice, find_weak_checks
@@ -22,7 +25,7 @@ from autograder.model.records import Cell, Notebook, Question, QuestionResult, R
 from autograder.notebooks.code import needed_for, statements
 from autograder.notebooks.reader import read_notebook
 from autograder.sandbox.host import protection
-from autograder.service.workers.pool import open_pool
+from autograder.service.workers.capacity import default_size
 from autograder.service.workers.worker_config import WorkerConfig
 
 SOLUTION, BLANK = "the solution", "the blank"  # the cases of a format with only `samples`
@@ -75,15 +78,21 @@ def verify(
     """
     sandbox = protection.choose(no_sandbox=no_sandbox)
     every = [load_assignment(root, name) for name in names or assignment_names(root) or [""]]
-    faults = []
-    with open_pool(jobs) as pool:
-        for loaded in every:
+    to_try = [list(_to_try(root, loaded, seeds)) for loaded in every]
+    batches = [
+        Batch(
+            WorkerConfig(loaded, sandbox, (str(root.resolve()),)),
+            (partial(_try, loaded, case) for case in its_cases),
+        )
+        for loaded, its_cases in zip(every, to_try, strict=True)
+    ]
+    faults, size = [], jobs or default_size()
+    with Lanes(size, batches) as lanes:
+        for loaded, its_cases, batch in zip(every, to_try, batches, strict=True):
             name = loaded.assignment.name
-            config = WorkerConfig(loaded, sandbox, (str(root.resolve()),))
-            to_try = list(_to_try(root, loaded, seeds))
-            jobs_to_do = ((case, replace(case.job, find_line=False)) for case in to_try)
-            tried = pool.grade(config, jobs_to_do)
-            runs = list(follow(tried, len(to_try), name))
+            case_of = dict(zip(batch.runs, its_cases, strict=True))
+            tried = ((case_of[run], run.result()) for run in as_completed(batch.runs))
+            runs = list(follow(tried, len(its_cases), name))
             found = slips(loaded, runs)
             blank = "".join(
                 blank_summary(loaded.assignment, run) for case, run in runs if case.name == BLANK
@@ -93,13 +102,24 @@ def verify(
             misjudged = [slip for slip in found if slip.question]
             report(Verified(name, known, seeds, broken, misjudged, blank))
             if advise and part and not found:
-                advise(find_weak_checks(part, pool.size))
+                with lanes.paused():
+                    advise(find_weak_checks(part, size))
             if broken:
                 faults.append(f"Mend the broken check{'s' * (len(broken) > 1)} of {name}.")
             if misjudged:
                 faults.append(f"The checks of {name} misjudge the answers above.")
     if faults:
         raise Problem(" ".join(faults))
+
+
+def _try(loaded: LoadedAssignment, case: Case, grade: Callable[[Job], Run]) -> Run:
+    """A known answer's figures and examples are made only if it slips, which may quote them."""
+    job = replace(case.job, find_line=False)
+    if job.only:
+        run = grade(replace(job, figures=False))
+        if run.status != Status.GRADED or not slips(loaded, [(case, run)]):
+            return run
+    return grade(job)
 
 
 def _to_try(root: Path, loaded: LoadedAssignment, seeds: int) -> Iterator[Case]:
