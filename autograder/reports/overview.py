@@ -4,12 +4,10 @@ from array import array
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import chain
-from math import ceil, fsum, nan
+from itertools import chain, filterfalse
+from math import ceil, fsum, isnan, nan
 from statistics import median
 from typing import NamedTuple
-
-import numpy as np
 
 from autograder.gradebook import assignments, runs, submissions
 from autograder.gradebook.database import Gradebook
@@ -115,12 +113,11 @@ def _digest(question: str, group: GroupKey) -> int:
 
 
 def _question_rows(assignment: Assignment, graded: list[ClassRow]) -> list[QuestionRow]:
-    table = np.frombuffer(b"".join([row.scores for row in graded]))
-    columns = table.reshape(len(graded), len(assignment.questions)).T
+    table = array("d", b"".join([row.scores for row in graded]))
     rows = []
-    for question, column in zip(assignment.questions, columns, strict=True):
-        scores, times = np.unique(column[~np.isnan(column)], return_counts=True)
-        counts = dict(zip(scores.tolist(), times.tolist(), strict=True))
+    for position, question in enumerate(assignment.questions):
+        column = table[position :: len(assignment.questions)]
+        counts = dict(sorted(Counter(filterfalse(isnan, column)).items()))
         scored = sum(counts.values())
         full = sum(count for score, count in counts.items() if score >= question.points - 1e-6)
         none = counts.get(0 if question.points else FAILED, 0)
@@ -169,8 +166,9 @@ def _spread(graded: list[ClassRow], given: list[ClassRow]) -> Spread:
     rows = graded + given if final else graded
     scores = [(row.total if final else row.auto) or 0 for row in rows]
     possible = rows[0].possible if final else rows[0].auto_possible
-    places = np.minimum(BINS - 1, (np.array(scores) * BINS / (possible or 1) + 1e-9).astype(int))
-    bins = Counter(places.tolist())
+    bins = Counter[int]()
+    for score, count in Counter(scores).items():
+        bins[min(BINS - 1, int(score * BINS / (possible or 1) + 1e-9))] += count
     steps = (digit * 10**power for power in range(7) for digit in (1, 2, 5))
     step = next(step for step in steps if ceil(max(bins.values()) / step) <= 5)
     counts = [bins[place] for place in range(BINS)]

@@ -11,6 +11,7 @@ from autograder.model.failure_text import example_pictures, repaired
 from autograder.model.points import number
 from autograder.model.records import PICTURES, Counterexample, Output
 from autograder.reports import markup
+from autograder.reports.compiled_templates import CompiledTemplates
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -44,12 +45,19 @@ def macros(template: str) -> Any:
     return _environment().get_template(template).module
 
 
+def get_ready() -> None:
+    """Does what is slow in the first report only, for a caller that has to wait anyway."""
+    markup.code("pass")
+    markup.markdown("$x$")
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         auto_reload=False,
+        bytecode_cache=CompiledTemplates(__file__),
         undefined=StrictUndefined,
     )
     add_filters(environment)

@@ -1,7 +1,9 @@
 """Digests of what a run depends on besides the notebook."""
 
 import json
+import os
 import sys
+from collections.abc import Iterator
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -54,8 +56,16 @@ def versions() -> dict[str, str]:
 
 def code_digest() -> str:
     home = Path(__file__).parents[1]
-    sources = sorted(path for path in home.rglob("*.py") if home / "shipped" not in path.parents)
-    return _digest(b"".join(map(Path.read_bytes, sources)))
+    return _digest(b"".join(_sources(str(home), but=str(home / "shipped"))))
+
+
+def _sources(folder: str, but: str) -> Iterator[bytes]:
+    """In the order of their paths. `rglob` takes longer than reading them."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.endswith(".py"):
+            yield Path(entry.path).read_bytes()
+        elif entry.name != "__pycache__" and entry.path != but and entry.is_dir():
+            yield from _sources(entry.path, but)
 
 
 def _checks(package: LoadedAssignment) -> object:

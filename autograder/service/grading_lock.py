@@ -1,19 +1,33 @@
 """Keeps `grade` and the server, or two of `grade`, from running the same notebook twice."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import FileLock
 
 
 @contextmanager
 def whole_class(out: Path, name: str) -> Iterator[None]:
     """Waits for any other batch, and for the notebooks that the server is in the middle of."""
-    with FileLock(out / f".{name}.lock"):
-        with FileLock(out / f".{name}.running"):
+    with _alone(out / f".{name}.lock"):
+        with _alone(out / f".{name}.running"):
             pass
         yield
+
+
+@contextmanager
+def _alone(path: Path) -> Iterator[None]:
+    if sys.platform == "win32":
+        from filelock import FileLock  # slow to import
+
+        with FileLock(path):
+            yield
+    else:
+        import fcntl
+
+        with path.open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
 
 
 @contextmanager

@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import cast, get_args
 
-from markdown_it import MarkdownIt
-
 from autograder.formats.config import check_keys
 from autograder.grading.answer_key import AnswerKind, KnownAnswer
 from autograder.model.errors import Problem
 
 
 def read_answers(path: Path, questions: Collection[str]) -> Iterator[KnownAnswer]:
+    from markdown_it import MarkdownIt  # a worker reads no course, and need not wait for it
+
     if not path.exists():
         return
     # After a pasted no-break space, Markdown would take a heading for prose.
