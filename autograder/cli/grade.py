@@ -39,11 +39,12 @@ def grade(
     ASSIGNMENT is a name in this course, or an otter autograder.zip. With no SUBMISSIONS, those in
     the gradebook are graded again wherever the checks or the libraries have changed.
     """
-    from autograder.service.workers.starting import head_start
+    from autograder.service.workers.starting import head_start, quick_imports
 
     with nullcontext() if scheduler else head_start():
-        from autograder.cli.grade_summary import grade_and_sum_up
-        from autograder.service.grade_class import Batch
+        with quick_imports():
+            from autograder.cli.grade_summary import grade_and_sum_up
+            from autograder.service.grade_class import Batch
 
         batch = Batch(
             Path(), assignment, submissions, out, roster, cell_timeout, jobs, scheduler, no_sandbox

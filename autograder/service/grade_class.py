@@ -1,6 +1,7 @@
 """`grade`: sorts downloads into attempts, and takes each the way that one submission goes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from autograder.formats.protocol import Job
 from autograder.gradebook import assignments, people, score_log
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.model.records import Run
+from autograder.reports import templating
 from autograder.reports.publish import publish
 from autograder.scoring import ledger
 from autograder.scoring.standing import Standing
@@ -18,6 +20,8 @@ from autograder.service.workers.libraries import wanted_by, wanted_in
 from autograder.service.workers.pool import open_pool
 
 Results = Iterable[tuple[int, Run]]
+
+BRIEF = 2  # notebooks for each worker, up to which warming plots costs more than it saves
 
 
 class Batch(NamedTuple):
@@ -70,7 +74,9 @@ def grade_class(
             pending = opened.take_in(book, batch.assignment, batch.submissions, batch.roster)
             if pending:
                 with open_pool(batch.jobs, batch.scheduler) as pool:
-                    results = pool.grade(opened.config, _jobs(book, opened, pending))
+                    config = replace(opened.config, is_brief=len(pending) <= BRIEF * pool.size)
+                    results = pool.grade(config, _jobs(book, opened, pending))
+                    templating.get_ready()
                     for submission, run in follow(results, len(pending), name):
                         opened.store(book, submission, run, class_files=False)
         finally:

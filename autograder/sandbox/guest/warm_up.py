@@ -1,6 +1,7 @@
 """Does once, in the parent, what is slow the first time, so that no kernel has to."""
 
 import multiprocessing
+import os
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -10,6 +11,7 @@ from autograder.sandbox.messages import RunCell, SandboxError
 from autograder.sandbox.shell.cosmetic_libraries import nothing
 from autograder.sandbox.shell.interpreter import Shell, new_shell
 from autograder.sandbox.shell.stand_ins import GraderStandIn
+from autograder.sandbox.start_options import COLD_PLOTS
 
 # Jupyter has imported these, so there `import logging` is enough to use `logging.handlers`.
 AS_IN_JUPYTER = """
@@ -31,7 +33,8 @@ def warm_shell(scratch: Path) -> Shell:
     shell = new_shell(ipython_dir=str(profile))
     if error := shell.run(RunCell(0, CELL, 1, 0)).error:
         raise SandboxError(f"{error.kind}: {error.message}")
-    warm_plots.warm_up(shell)
+    if not os.environ.pop(COLD_PLOTS, ""):
+        warm_plots.warm_up(shell)
     shell.reset()  # type: ignore[no-untyped-call]
     shell.user_ns["grader"] = GraderStandIn()
     import_module("autograder.probe.screening")  # a locked-down kernel cannot read our files

@@ -13,23 +13,27 @@ from autograder.sandbox.channel import Channel
 from autograder.sandbox.host.interpreters import clean_environment
 from autograder.sandbox.host.interpreters import start_module as start_module
 from autograder.sandbox.messages import Done, ParentRequest, Preload, SandboxError, Setup
+from autograder.sandbox.start_options import COLD_PLOTS
 
 MODULE = "autograder.sandbox.guest.parent_process"
 
 
 class WarmParent:
-    def __init__(self, scratch: Path, *, fork: bool = False) -> None:
+    def __init__(self, scratch: Path, *, fork: bool = False, warm_plots: bool = True) -> None:
         """Returns at once, while the parent warms up. It removes `scratch` when it ends.
 
         `fork` saves importing again what this process has. Notebooks get a copy of its memory, so
         it must have started in `clean_environment`, and have read no secret and started no thread.
         """
+        options = {} if warm_plots else {COLD_PLOTS: "1"}
         self._wait: Callable[[], object]
         if fork:
-            pid, self._channel = _fork(scratch)
+            pid, self._channel = _fork(options, scratch)
             self._wait = cache(partial(os.waitpid, pid, 0))
         else:
-            process, self._channel = start_module(MODULE, clean_environment(), str(scratch))
+            process, self._channel = start_module(
+                MODULE, clean_environment() | options, str(scratch)
+            )
             self._wait = process.wait
         self._loaded: set[str] = set()
         self._unanswered = 0
@@ -74,7 +78,7 @@ class WarmParent:
         self._unanswered += 1
 
 
-def _fork(scratch: Path) -> tuple[int, Channel]:
+def _fork(options: dict[str, str], scratch: Path) -> tuple[int, Channel]:
     """As `start_module` would start the parent."""
     ours, theirs = socket.socketpair()
     if pid := os.fork():
@@ -85,6 +89,7 @@ def _fork(scratch: Path) -> tuple[int, Channel]:
         os.dup2(theirs.fileno(), 0)
         ours.close()
         theirs.close()
+        os.environ.update(options)
         sys.argv[1:] = [str(scratch)]
         runpy.run_module(MODULE, run_name="__main__", alter_sys=True)
     except Exception:

@@ -1,6 +1,6 @@
 """A worker's own process. It imports what it shares with its warm parent, and then forks that.
 
-Up to the fork it has a notebook's environment, and reads nothing from the grader.
+Up to the fork it has a notebook's environment, and reads only a yes or no from the grader.
 """
 
 import gc
@@ -21,24 +21,25 @@ from typing import NoReturn
 
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.host.interpreters import STEADY
+from autograder.service.workers.starting import quick_imports
 
 # Only what a warm parent imports anyway, so that a notebook finds no more than in a new one.
 SHARED = ("numpy.random", "matplotlib.pyplot", "autograder.probe.namespace", "psutil")
 
 
 def main(temporary: str) -> NoReturn:
-    gc.disable()  # imports make many objects, and little garbage
-    for module in SHARED:
-        import_module(module)
-    from autograder.sandbox.host.warm_parent import WarmParent
-
-    gc.freeze()
+    with quick_imports():
+        for module in SHARED:
+            import_module(module)
+        from autograder.sandbox.host.warm_parent import WarmParent
     gc.set_threshold(20_000)
-    gc.enable()
-    if not _is_wanted():
-        os._exit(0)
+    with socket.socket(fileno=os.dup(0)) as connection:
+        try:
+            warm_plots = Channel(connection).receive(bool)
+        except EOFError:
+            os._exit(0)
     scratch = Path(tempfile.mkdtemp(prefix="autograder-", dir=temporary))
-    parent = WarmParent(scratch, fork=True)
+    parent = WarmParent(scratch, fork=True, warm_plots=warm_plots)
     channel = Channel(socket.socket(fileno=os.dup(0)))
     # A solution that calls `input` must not wait on the grader's socket.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -62,13 +63,6 @@ def main(temporary: str) -> NoReturn:
             traceback.print_exc()
     finally:
         leave()
-
-
-def _is_wanted() -> bool:
-    """Waits for the grader to speak or to go, and leaves what it says unread."""
-    poll = select.poll()
-    poll.register(0, select.POLLIN | select.POLLRDHUP)
-    return poll.poll() == [(0, select.POLLIN)]
 
 
 def _take_environment(graders: dict[bytes, bytes]) -> None:

@@ -1,5 +1,6 @@
 """Starts a worker's process, which a command may do before it knows what there is to grade."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -16,12 +17,23 @@ _early: list[Started] = []
 
 
 def start_worker() -> Started:
-    """Its first message must be the environment that its checks are to have."""
+    """It waits to be told whether to warm plots, and then the environment for its checks."""
     try:
         return _early.pop()
     except IndexError:
         module = "autograder.service.workers.process"
         return start_module(module, clean_environment(), tempfile.gettempdir())
+
+
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Imports make many objects and little garbage, so no collection is to look at them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

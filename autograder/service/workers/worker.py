@@ -64,6 +64,7 @@ class Worker:
 
     def _ask(self, job: Job, begin: Callable[["Worker"], None] | None) -> Run | str:
         if not self._configured:
+            self._channel.send(self.config.is_worth_warming_plots(job))
             self._channel.send(dict(os.environb))
             self._channel.send(self.config.packed)
             if problem := self._channel.receive(str | None):

@@ -1,5 +1,6 @@
 """What a worker is told once, and the run that it gives where it could not grade."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -8,9 +9,11 @@ from typing import Self
 from msgspec import msgpack
 
 from autograder.formats.loading import unpack
-from autograder.formats.protocol import LoadedAssignment
+from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.model.records import Run, Status
 from autograder.sandbox.messages import Protection
+
+PLOTTING = re.compile(r"plot|plt|pylab|seaborn|\.hist\b")
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,17 @@ class WorkerConfig:
     loaded: LoadedAssignment
     protection: Protection
     secrets: tuple[str, ...] = ()  # absolute paths that no notebook may read
+    is_brief: bool = False  # each worker will get only a notebook or two
 
     @property
     def name(self) -> str:
         return self.loaded.assignment.name
+
+    def is_worth_warming_plots(self, first: Job) -> bool:
+        """A guess, on which only speed depends."""
+        cells = (*first.notebook.cells, *self.loaded.given_cells)
+        code = (*self.loaded.sources, *(cell.source for cell in cells if cell.kind == "code"))
+        return not self.is_brief and any(map(PLOTTING.search, code))
 
     @cached_property
     def packed(self) -> bytes:
