@@ -14,13 +14,14 @@ print(mark in str(os.environ), any(type(each) is bytes and each == mark.encode()
 """
 
 
-def test_a_forked_parent_has_none_of_the_environment_that_the_checks_get(tiny_course, monkeypatch):
+def test_a_forked_parent_has_none_of_the_environment_that_the_checks_get(tmp_path, monkeypatch):
+    course = tiny.make_course(tmp_path)
     monkeypatch.setenv("COURSE_TOKEN", "only-for-checks")
     monkeypatch.setenv("TZ", "Asia/Tokyo")
-    (tiny_course / "solutions/conftest.py").write_text(
+    (course / "solutions/conftest.py").write_text(
         "import os, time\nassert os.environ['COURSE_TOKEN'] and time.tzname[0] == 'JST'\n"
     )
-    with tiny.grading(tiny_course) as grade:
+    with tiny.grading(course) as grade:
         run = grade("import gc; gc.unfreeze()", SEARCH)
     assert tiny.printed(run.cells[1]) == "False False\n"
 
