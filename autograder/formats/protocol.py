@@ -9,6 +9,7 @@ from msgspec import field
 
 from autograder.model.limits import Limits
 from autograder.model.records import Assignment, Cell, Notebook, Question, Record, Run
+from autograder.notebooks.code import CHECK_CALL, definitions
 from autograder.notebooks.plot_cells import with_plot_name
 
 if TYPE_CHECKING:
@@ -79,6 +80,16 @@ class LoadedAssignment(Record, frozen=True):
     def given_cells(self) -> tuple[Cell, ...]:
         """Those of the starter, where it is known."""
         return ()
+
+    @property
+    def opening_code(self) -> list[str]:
+        """The starter's cells that ask for no answer and no check. A worker may run them once."""
+        code = (cell.source for cell in self.given_cells if cell.kind == "code")
+        return [
+            source
+            for source in dict.fromkeys(code)
+            if not CHECK_CALL.search(source) and not any(left for _, left in definitions(source))
+        ]
 
     @property
     def required(self) -> list[str]:

@@ -3,7 +3,11 @@
 import ctypes
 import os
 import signal
+import struct
+import weakref
 from collections.abc import Callable
+from contextlib import suppress
+from enum import IntFlag
 from pathlib import Path
 
 PR_SET_PDEATHSIG = 1
@@ -21,14 +25,17 @@ MS_BIND = 0x1000
 MS_REC = 0x4000
 MS_PRIVATE = 0x40000
 PF_EXITING = 0x4
+INOTIFY_EVENT = struct.Struct("iIII")  # the watch, what happened, a cookie, the length of a name
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-def _call(name: str, *arguments: object) -> None:
-    if getattr(_libc, name)(*arguments) != 0:
+def _call(name: str, *arguments: object) -> int:
+    result: int = getattr(_libc, name)(*arguments)
+    if result < 0:
         code = ctypes.get_errno()
         raise OSError(code, f"{name}: {os.strerror(code)}")
+    return result
 
 
 def _prctl(option: int, value: int) -> None:
@@ -93,3 +100,37 @@ def is_exiting(pid: int) -> bool:
     """True from the moment a process starts to die, which is before it can be waited for."""
     flags = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[6]
     return bool(int(flags) & PF_EXITING)
+
+
+class FileEvent(IntFlag):
+    MODIFY = 0x2
+    ATTRIB = 0x4
+    CLOSE_WRITE = 0x8
+    OPEN = 0x20
+    DELETE_SELF = 0x400
+    MOVE_SELF = 0x800
+    OVERFLOW = 0x4000
+
+
+class FileEvents:
+    """inotify: what any process does to the watched files, by whichever name."""
+
+    def __init__(self) -> None:
+        descriptor = _call("inotify_init1", os.O_NONBLOCK | os.O_CLOEXEC)
+        weakref.finalize(self, os.close, descriptor)
+        self._descriptor = descriptor
+
+    def watch(self, path: Path, events: FileEvent) -> int:
+        return _call("inotify_add_watch", self._descriptor, os.fsencode(path), int(events))
+
+    def take(self) -> list[tuple[int, int]]:
+        """Each event since the last call, after the number that `watch` gave."""
+        found = []
+        with suppress(BlockingIOError):
+            while chunk := os.read(self._descriptor, 65536):
+                at = 0
+                while at < len(chunk):
+                    watch, event, _, length = INOTIFY_EVENT.unpack_from(chunk, at)
+                    found.append((watch, event))
+                    at += INOTIFY_EVENT.size + length
+        return found

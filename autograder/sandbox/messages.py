@@ -43,11 +43,27 @@ class Preload(Message):
 class StartKernel(Message):
     """Comes with the kernel's socket and the pipe for its output."""
 
-    files: dict[str, bytes]
     seed: int
     libraries: tuple[tuple[str, ...], ...] = ()  # to be imported already, a family at a time
     pass_over: bool = True
     figures: bool = True
+    is_template: bool = False  # it is for given cells alone, and may be kept
+
+
+class KeepTemplate(Message):
+    """The kernel stays, to be copied once the grader closes its socket."""
+
+
+class CopyTemplate(Message):
+    """Starts a kernel as `StartKernel` does, where a template stands."""
+
+    pid: int
+    reopen: dict[int, str]  # the files that it has open
+    figures: bool = True
+
+
+class DropTemplate(Message):
+    pid: int
 
 
 class EndKernel(Message):
@@ -60,10 +76,19 @@ class Done(Message):
     failed: bool = False
 
 
-ParentRequest = Setup | Preload | StartKernel | EndKernel
+ParentRequest = (
+    Setup | Preload | StartKernel | EndKernel | KeepTemplate | CopyTemplate | DropTemplate
+)
 
 
 # To a kernel.
+
+
+class MoveIn(Message):
+    """The first message. What passes through a parent would stay in its memory, for the next."""
+
+    own: dict[str, bytes]  # the student's files
+    names: tuple[str, ...]  # of those, and of the supplied ones
 
 
 class RunCell(Message):

@@ -26,7 +26,7 @@ MISSING = "clone3 fallocate openat2"
 IGNORED = """
     chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes futimesat utimensat
     setxattr lsetxattr fsetxattr setxattrat removexattr lremovexattr fremovexattr removexattrat
-    file_setattr setsid setpgid setpriority ioprio_set
+    file_setattr setsid setpriority ioprio_set
     sched_setaffinity sched_setscheduler sched_setparam sched_setattr
 """
 SIGNALS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal"
@@ -40,8 +40,18 @@ F_SETOWN_EX = 15
 IOCTLS = (0x8901, 0x8902, 0x40086602, 0x401C5820)
 
 
-def build_filter(*, landlock_version: int, deny_signals: bool) -> SyscallFilter:
+def group_filter() -> SyscallFilter:
+    """Keeps every process in its group, by which it is watched and ended."""
     rules = SyscallFilter(ALLOW)
+    rules.add_rule(ERRNO(0), "setpgid")
+    return rules
+
+
+def build_filter(
+    *, landlock_version: int, deny_signals: bool, for_template: bool = False
+) -> SyscallFilter:
+    """A template puts each fork in a group of its own, and the fork then loads `group_filter`."""
+    rules = SyscallFilter(ALLOW) if for_template else group_filter()
 
     def answer(code: int, names: str, *conditions: Arg) -> None:
         for name in names.split():

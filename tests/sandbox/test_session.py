@@ -74,7 +74,7 @@ def test_a_threads_wait_for_a_cpu_is_not_counted(session):
         "thread = threading.Thread(target=work)\nthread.start()\nthread.join()"
     )
     core = {min(os.sched_getaffinity(0))}
-    os.sched_setaffinity(session.kernel()._pid, core)
+    os.sched_setaffinity(session.kernel().pid, core)
     with ExitStack() as rivals:
         for _ in range(6):
             # Each in a session of its own, as the scheduler may share a core out by session.

@@ -15,7 +15,7 @@ from autograder.formats.native.master import read_master
 from autograder.formats.nbgrader import parts
 from autograder.formats.nbgrader.questions import Asked, asked_in
 from autograder.formats.nbgrader.settings import FILE_NAME, Settings, read_settings
-from autograder.formats.nbgrader.source import Source, read_source
+from autograder.formats.nbgrader.source import Role, Source, read_source
 from autograder.formats.protocol import Grade, Job, LoadedAssignment, Samples, file_digests
 from autograder.model.errors import Problem
 from autograder.model.limits import MB, Limits
@@ -41,6 +41,12 @@ class NbgraderAssignment(LoadedAssignment, frozen=True, tag=True):
     @property
     def given_cells(self) -> tuple[Cell, ...]:
         return tuple(cell for each in self.notebooks for cell in each.blank.cells)
+
+    @property
+    def opening_code(self) -> list[str]:
+        cells = (cell for each in self.notebooks if each.is_graded for cell in each.cells)
+        given = (cell.given for cell in cells if cell.role in (Role.PLAIN, Role.LOCKED))
+        return [cell.source for cell in given if cell.kind == "code"]
 
     @property
     def sources(self) -> list[str]:

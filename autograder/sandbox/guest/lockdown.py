@@ -52,6 +52,7 @@ class Lockdown:
                 ruleset.restrict()
 
         self._close_files = restrict
+        self._readable = readable
 
     def _do_without_landlock(self, readable: dict[Path, bool], secrets: list[Path]) -> None:
         root = PrivateRoot(self._folder, readable, secrets)
@@ -72,6 +73,27 @@ class Lockdown:
             )
         self._user = FIRST_FREE_USER + os.getpid() % FREE_USERS
         os.chown(self._folder, self._user, self._user)
+
+    def enter_as_template(self) -> None:
+        """As `enter`, which `leave_template` completes in each fork. It needs Landlock."""
+        from autograder.sandbox.seccomp_filter import build_filter, group_filter
+
+        self._inner_rules = landlock_rules.build_ruleset(
+            self._landlock, self._folder, self._readable
+        )
+        self._inner_filter = group_filter()
+        self._filter = build_filter(
+            landlock_version=self._landlock, deny_signals=bool(self.relay), for_template=True
+        )
+        self.enter()
+
+    def leave_template(self) -> None:
+        """The same rules once more make a domain inside the template's, which cannot reach out."""
+        with self._inner_rules:
+            self._inner_rules.restrict()
+        linux.die_with_parent()
+        linux.adopt_orphans()
+        self._inner_filter.load()
 
     def enter(self) -> None:
         for name in ("HOME", "TMPDIR"):

@@ -10,26 +10,30 @@ import gc
 import os
 import signal
 import socket
-import subprocess
 import sys
-import traceback
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn
 
 from msgspec.structs import replace
 
-from autograder.sandbox import linux
+from autograder.sandbox import folders, linux
 from autograder.sandbox.channel import Channel
+from autograder.sandbox.guest.kernel_life import fork_kernel, reap, write_files
 from autograder.sandbox.guest.kernel_process import RunCase, serve
 from autograder.sandbox.guest.lockdown import Lockdown
+from autograder.sandbox.guest.template import Template
 from autograder.sandbox.guest.warm_up import warm_shell
 from autograder.sandbox.messages import (
+    CopyTemplate,
     Done,
+    DropTemplate,
     EndKernel,
+    KeepTemplate,
+    MoveIn,
     ParentRequest,
     Preload,
     SandboxError,
@@ -51,6 +55,8 @@ class Parent:
         self.shell = warm_shell(folder.parent)
         self.branches: dict[tuple[str, ...], tuple[int, Channel]] = {}  # the last used is last
         self.busy_branch: Channel | None = None
+        self.templates: dict[int, Channel] = {}
+        self.forked_by: Channel | None = None  # the template that the kernel comes from
 
     def serve(self) -> None:
         while True:
@@ -74,11 +80,19 @@ class Parent:
                 freeze_imports(request.otter_module)
             case Preload():
                 self.close_branches()
+                self.drop_templates()
                 preload(request.modules)
             case StartKernel() if request.libraries:
                 return self.start_in_branch(request, self.channel.descriptors)
             case StartKernel():
-                return self.start(request, *self.channel.descriptors)
+                return self.start(request, self.channel.descriptors)
+            case KeepTemplate():
+                self.kernel = 0
+                return 0
+            case CopyTemplate():
+                return self.copy_template(request, self.channel.descriptors)
+            case DropTemplate():
+                return self.drop_template(request.pid)
             case EndKernel() if self.busy_branch:
                 branch, self.busy_branch = self.busy_branch, None
                 return ask(branch, request)
@@ -124,7 +138,9 @@ class Parent:
         self.channel.close()
         for _, channel in self.branches.values():
             channel.close()
-        self.branches, self.busy_branch = {}, None
+        for channel in self.templates.values():
+            channel.close()
+        self.branches, self.busy_branch, self.templates = {}, None, {}
 
     def close_branches(self, keep: int = 0) -> None:
         while len(self.branches) > keep:
@@ -139,56 +155,75 @@ class Parent:
         finally:
             self.close_branches()
             self.end()
+            self.drop_templates()
 
-    def start(self, request: StartKernel, connection: int, output: int) -> int:
-        try:
-            self.kernel = os.fork()
-            if not self.kernel:
-                self.become_kernel(request, connection, output)
-        finally:
-            os.close(connection)
-            os.close(output)
-        with suppress(PermissionError, ProcessLookupError):
-            os.setpgid(self.kernel, self.kernel)
+    def start(self, request: StartKernel, descriptors: list[int]) -> int:
+        if not request.is_template:
+            self.kernel = fork_kernel(partial(self.become_kernel, request, None), *descriptors)
+            return self.kernel
+        ours, theirs = socket.socketpair()
+        self.templates[0] = Channel(ours)  # so that the fork closes it
+        with theirs:
+            become = partial(self.become_kernel, request, Channel(theirs))
+            self.kernel = fork_kernel(become, *descriptors)
+        self.templates[self.kernel] = self.templates.pop(0)
         return self.kernel
 
-    def become_kernel(self, request: StartKernel, connection: int, output: int) -> NoReturn:
-        try:
-            os.setpgid(0, 0)
-            self.close_inherited()
-            os.dup2(output, 1)
-            os.dup2(output, 2)
-            os.close(output)
-            os.set_inheritable(connection, False)
-            os.chdir(self.folder)
+    def become_kernel(self, request: StartKernel, parent: Channel | None, grader: Channel) -> None:
+        """Only a template keeps a channel to its `parent`."""
+        self.close_inherited()
+        os.chdir(self.folder)
+        files = grader.receive(MoveIn)
+        if parent:
+            self.lockdown.enter_as_template()
+        else:
             self.lockdown.enter()
-            for name, content in request.files.items():
-                Path(name).parent.mkdir(parents=True, exist_ok=True)
-                Path(name).write_bytes(content)
-            self.shell.passing_over.enabled = request.pass_over
-            if not request.figures:
-                self.shell.render_no_figures()
-            self.shell.move_in(request.files)
-            serve(
-                Channel(socket.socket(fileno=connection)), self.shell, request.seed, self.run_case
-            )
-        except BaseException:
-            traceback.print_exc(file=sys.__stderr__)
+        write_files(self.folder, files.own)
+        self.shell.passing_over.enabled = request.pass_over
+        if not request.figures:
+            self.shell.render_no_figures()
+        self.shell.move_in(files.names)
+        del files
+        if parent:
+            template = Template(self.shell, self.run_case, self.lockdown, parent)
+            template.serve(grader.connection, request.seed)
+        serve(grader, self.shell, request.seed, self.run_case)
+
+    def copy_template(self, request: CopyTemplate, descriptors: list[int]) -> int:
+        try:
+            if not (template := self.templates.get(request.pid)):
+                raise SandboxError("a template is gone")
+            self.kernel, self.forked_by = ask(template, request, descriptors), template
+            return self.kernel
         finally:
-            os._exit(1)
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+    def drop_templates(self) -> None:
+        for pid in list(self.templates):
+            self.drop_template(pid)
+
+    def drop_template(self, pid: int) -> int:
+        if channel := self.templates.pop(pid, None):
+            channel.close()
+            os.killpg(pid, signal.SIGKILL)
+            reap(pid)
+        return 0
 
     def end(self) -> int:
         """Gives the kernel's exit code, or 0 if it was still running."""
         if not self.kernel:
             return 0
-        kernel, self.kernel = self.kernel, 0
+        kernel, template, self.kernel, self.forked_by = self.kernel, self.forked_by, 0, None
+        if unkept := self.templates.pop(kernel, None):
+            unkept.close()
         was_dying = linux.is_exiting(kernel)
         os.killpg(kernel, signal.SIGKILL)
-        exit_code = os.waitstatus_to_exitcode(os.waitpid(kernel, 0)[1])
-        with suppress(ChildProcessError):
-            while True:
-                os.waitpid(-kernel, 0)
-        empty(self.folder)
+        try:
+            exit_code = ask(template, EndKernel()) if template else reap(kernel)
+        except SandboxError:  # the template has ended, which makes its children ours
+            self.drop_template(next(p for p, each in self.templates.items() if each is template))
+            exit_code = reap(kernel)
         return exit_code if was_dying else 0
 
 
@@ -210,13 +245,6 @@ def ask(branch: Channel, request: ParentRequest, descriptors: Sequence[int] = ()
     return done.number
 
 
-def empty(folder: Path) -> None:
-    # shutil.rmtree gives up on trees that are deep or locked; these tools do not.
-    if any(folder.iterdir()):
-        subprocess.run(["chmod", "-R", "u+rwx", folder], check=False, capture_output=True)
-        subprocess.run(["find", folder, "-mindepth", "1", "-delete"], check=True)
-
-
 def main(scratch: Path) -> None:
     channel = Channel(socket.socket(fileno=os.dup(0)))
     with Path(os.devnull).open("rb") as nothing:
@@ -229,7 +257,7 @@ def main(scratch: Path) -> None:
     try:
         parent.serve_to_the_end()
     finally:
-        subprocess.run(["rm", "-rf", scratch], check=False)
+        folders.remove(scratch)
     os._exit(0)
 
 

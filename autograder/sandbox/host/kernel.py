@@ -11,28 +11,55 @@ from msgspec import DecodeError
 from autograder.probe.link import Stopped
 from autograder.probe.wire import MAX_ARRAY_BYTES, MAX_TREE_BYTES
 from autograder.sandbox.channel import Channel
+from autograder.sandbox.host.supplied_files import SuppliedFiles
 from autograder.sandbox.host.warm_parent import WarmParent
 from autograder.sandbox.host.watch_usage import Watch
-from autograder.sandbox.messages import Done, EndKernel, Fault, Fork, SandboxError, StartKernel
+from autograder.sandbox.messages import (
+    CopyTemplate,
+    Done,
+    EndKernel,
+    Fault,
+    Fork,
+    KeepTemplate,
+    MoveIn,
+    SandboxError,
+    StartKernel,
+)
 
 MAX_REPLY_BYTES = MAX_ARRAY_BYTES + 2 * MAX_TREE_BYTES
 SECONDS_TO_START = 30
 
 
 class Kernel:
-    def __init__(self, parent: WarmParent, start: StartKernel) -> None:
-        self._parent = parent
+    def __init__(
+        self,
+        parent: WarmParent,
+        start: StartKernel | CopyTemplate,
+        supplied: SuppliedFiles,
+        own: dict[str, bytes],
+    ) -> None:
+        self._parent, self._supplied = parent, supplied
+        parent.settle()
+        try:
+            supplied.lay_out()
+        except OSError as error:
+            raise SandboxError(f"The sandbox could not be set up: {error}") from error
         ours, theirs = socket.socketpair()
         self._output, output = os.pipe()
         try:
-            self._pid = parent.ask(start, [theirs.fileno(), output])
+            self.pid = parent.ask(start, [theirs.fileno(), output])
+        except SandboxError:
+            ours.close()
+            os.close(self._output)
+            raise
         finally:
             theirs.close()
             os.close(output)
-        self.watch = Watch(self._pid, parent.folder, self._output, parent.limits)
+        self.watch = Watch(self.pid, parent.folder, self._output, parent.limits)
         self.channel = Channel(ours, self.watch.wait, MAX_REPLY_BYTES)
         self.watch.start(SECONDS_TO_START)
         try:
+            send(self.channel, MoveIn(own, (*own, *supplied.files)))
             receive(self.channel, Done)
         except Stopped as stop:
             printed = self.watch.take_printed()
@@ -46,16 +73,24 @@ class Kernel:
     def interrupt(self) -> bool:
         """Whether an answer is worth waiting for."""
         with suppress(ProcessLookupError):
-            os.kill(self._pid, signal.SIGINT)
+            os.kill(self.pid, signal.SIGINT)
         return True
 
     def end(self) -> int:
-        """Ends all its processes, empties its folder, and gives the kernel's exit code."""
+        """Ends all its processes, tidies its folder, and gives the kernel's exit code."""
+        return self._part(EndKernel())
+
+    def keep_as_template(self) -> None:
+        self._part(KeepTemplate())
+
+    def _part(self, request: EndKernel | KeepTemplate) -> int:
         try:
-            return self._parent.ask(EndKernel())
+            exit_code = self._parent.ask(request)
         finally:
             self.channel.close()
             os.close(self._output)
+        self._supplied.tidy()
+        return exit_code
 
 
 def connect(channel: Channel, fork: Fork) -> socket.socket:

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from autograder.model.records import CellError, Counterexample, Output
 from autograder.notebooks.code import Segment
 from autograder.probe.link import MAX_MESSAGE_LENGTH, MAX_NAME_LENGTH, Stopped
 from autograder.sandbox.host.kernel import Kernel, crash, receive, send
+from autograder.sandbox.host.supplied_files import SuppliedFiles
 from autograder.sandbox.host.warm_parent import WarmParent
 from autograder.sandbox.host.watch_usage import out_of_memory
 from autograder.sandbox.messages import (
@@ -78,14 +79,17 @@ class Session:
         libraries: tuple[tuple[str, ...], ...] = (),
         pass_over: bool = True,
         figures: bool = True,
+        supplied: SuppliedFiles | None = None,
     ) -> None:
         """The notebook can read `seed`. Without `pass_over`, every error stops its cell."""
         self.limits = parent.limits
         self.killed_outright = False  # perhaps by the host and not by the student
         self.met_in_calls: list[Obstacle] = []
         self.parent = parent
-        self.files = files
-        self._start = StartKernel(files, seed, libraries, pass_over, figures)
+        self._supplied = supplied or SuppliedFiles(parent.folder, {})
+        self._own = {name: files[name] for name in files if name not in self._supplied.files}
+        self.files = files | self._supplied.files
+        self._start = StartKernel(seed, libraries, pass_over, figures)
         self._kernel: Kernel | None = None
         self.history: list[Ran] = []
         self._spent = 0.0
@@ -96,7 +100,7 @@ class Session:
 
     def another(self) -> "Session":
         """A new session with the same files, in which nothing has run. The caller closes it."""
-        fresh = Session(self.parent, self.files)
+        fresh = Session(self.parent, self._own, supplied=self._supplied)
         fresh._start = self._start
         return fresh
 
@@ -107,6 +111,7 @@ class Session:
         Its kernel and folder are destroyed afterwards, so it may be shown what no report may hold.
         """
         other, wanted = self.another(), {id(ran.request) for ran in cells}
+        other._start = replace(other._start, figures=False)
         other.history = [copy.copy(ran) for ran in self.history if id(ran.request) in wanted]
         if len(other.history) == len(self.history):
             other._kernel, self._kernel = self._kernel, None
@@ -159,18 +164,22 @@ class Session:
         while self._kernel is None:
             if self._spent + self._spent_on_replays > 4 * self.limits.notebook_seconds:
                 raise self._out_of_time()
-            self._kernel = Kernel(self.parent, self._start)
             spent = self._spent
+            self._kernel, done = self._new_kernel()
             try:
-                self._replay(self._kernel)
+                self._replay(self._kernel, self.history[done:])
             finally:
                 # A replay takes nothing from the time that later cells and calls are allowed.
                 self._spent_on_replays += 0 if self._replay_is_ours else self._spent - spent
                 self._spent, self._replay_is_ours = spent, False
         return self._kernel
 
-    def _replay(self, kernel: Kernel) -> None:
-        for ran in self.history:
+    def _new_kernel(self) -> tuple[Kernel, int]:
+        """With how many of our cells it has run already."""
+        return Kernel(self.parent, self._start, self._supplied, self._own), 0
+
+    def _replay(self, kernel: Kernel, cells: Sequence[Ran]) -> None:
+        for ran in cells:
             try:
                 if not ran.lost:
                     self._execute(kernel, ran, self.limits.cell_seconds)

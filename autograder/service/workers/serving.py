@@ -19,6 +19,7 @@ from autograder.model.errors import Problem
 from autograder.model.limits import MB
 from autograder.model.records import QuestionResult, Run, Status
 from autograder.sandbox.channel import Channel
+from autograder.sandbox.host.given_cells import Given, GivenSession
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.host.warm_parent import WarmParent
 from autograder.sandbox.messages import SandboxError, Setup
@@ -37,14 +38,16 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
     """Answers the config with None or what is wrong with it, and then each job with its run."""
     config = WorkerConfig.from_packed(channel.receive(bytes))
     loaded = config.loaded
-    usual = wanted_by(loaded.sources)
+    opening = loaded.opening_code
+    usual = wanted_by([*loaded.sources, *opening])
 
     def work(grade: Grade) -> None:
         parent.settle()
+        given = Given(parent, loaded.data, opening)
         gc.freeze()
         channel.send(None)
         while True:
-            channel.send(_do_all(channel.receive(Job), grade, loaded, parent, usual))
+            channel.send(_do_all(channel.receive(Job), grade, loaded, given, usual))
 
     secrets = (*config.secrets, *shipped_secrets(), str(folder))
     try:
@@ -57,12 +60,12 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
 
 
 def _do_all(
-    job: Job, grade: Grade, loaded: LoadedAssignment, parent: WarmParent, usual: frozenset[str]
+    job: Job, grade: Grade, loaded: LoadedAssignment, given: Given, usual: frozenset[str]
 ) -> Run | str:
     faults = []
 
     def do_part(part: Job) -> Run:
-        if isinstance(done := _do(part, grade, loaded, parent, usual), Run):
+        if isinstance(done := _do(part, grade, loaded, given, usual), Run):
             return done
         faults.append(done)
         return held(done)
@@ -72,20 +75,20 @@ def _do_all(
 
 
 def _do(
-    job: Job, grade: Grade, loaded: LoadedAssignment, parent: WarmParent, usual: frozenset[str]
+    job: Job, grade: Grade, loaded: LoadedAssignment, given: Given, usual: frozenset[str]
 ) -> Run | str:
     """The run, or else a fault that a new worker may not have."""
-    files, libraries = job.files | loaded.data, modules_of(wanted_in(job.notebook) - usual)
+    libraries = modules_of(wanted_in(job.notebook) - usual)
 
     def attempt(*, pass_over: bool) -> tuple[Run, Session]:
         # What SIGKILL ended may be the host's doing, so it counts only if it happens twice.
         for _ in range(2):
-            session = Session(
-                parent, files, libraries=libraries, pass_over=pass_over, figures=job.figures
+            session = GivenSession(
+                given, job.files, libraries=libraries, pass_over=pass_over, figures=job.figures
             )
             with closing(session):
                 run = grade(job, session)
-                disk_is_full = shutil.disk_usage(parent.folder).free < MB
+                disk_is_full = shutil.disk_usage(given.parent.folder).free < MB
             if not session.killed_outright:
                 break
         return held("The grader's own disk was full.") if disk_is_full else run, session
@@ -101,7 +104,7 @@ def _do(
         run = doubts.with_obstacles(
             run, job.notebook, session, loaded.names_checked, paths=in_kernel
         )
-        return doubts.with_replaced_files(run, job.notebook, job.files, loaded.data)
+        return doubts.with_replaced_files(run, job.notebook, job.files, given.supplied.files)
     except BrokenCheck as error:
         return held(str(error))
     except SandboxError as error:

@@ -1,0 +1,89 @@
+"""A template: a kernel that has run the given cells, and from then on only forks other kernels.
+
+No student's code or file ever enters it. Its kernels can neither signal it nor read it.
+"""
+
+import gc
+import os
+import random
+import socket
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+from autograder.sandbox.channel import Channel
+from autograder.sandbox.guest.kernel_life import fork_kernel, reap, write_files
+from autograder.sandbox.guest.kernel_process import RunCase, _Server, serve
+from autograder.sandbox.guest.lockdown import Lockdown
+from autograder.sandbox.messages import CopyTemplate, Done, EndKernel, MoveIn
+from autograder.sandbox.shell.cell_output import Stream
+from autograder.sandbox.shell.interpreter import Shell
+
+
+class _Kept(BaseException):
+    """The grader has no more cells for it."""
+
+
+class _UntilKept(Channel):
+    def receive(self, kind: Any) -> Any:
+        try:
+            return super().receive(kind)
+        except EOFError:
+            raise _Kept from None
+
+
+class Template:
+    def __init__(
+        self, shell: Shell, run_case: RunCase | None, lockdown: Lockdown, parent: Channel
+    ) -> None:
+        self._shell = shell
+        self._run_case = run_case
+        self._lockdown = lockdown
+        self._parent = parent
+        self._folder = Path.cwd()
+
+    def serve(self, grader: socket.socket, seed: int) -> NoReturn:
+        with grader, suppress(_Kept):
+            serve(_UntilKept(grader), self._shell, seed, self._run_case)
+        self._draws = random.getstate()  # which `random` throws away in a fork
+        self._place = Path.cwd()  # by its path, as a folder of data may be made anew
+        # A logger may hold one that is no longer `sys.stdout`.
+        self._streams = [each for each in gc.get_objects() if type(each) is Stream]
+        gc.freeze()
+        kernel = 0
+        while True:
+            request = self._parent.receive(CopyTemplate | EndKernel)
+            if isinstance(request, EndKernel):
+                self._parent.send(Done(reap(kernel)))
+            else:
+                kernel = fork_kernel(
+                    partial(self._become_kernel, request), *self._parent.descriptors
+                )
+                self._parent.send(Done(kernel))
+
+    def _become_kernel(self, request: CopyTemplate, channel: Channel) -> NoReturn:
+        self._parent.close()
+        self._lockdown.leave_template()
+        files = channel.receive(MoveIn)
+        write_files(self._folder, files.own)
+        if (shell := self._shell).passing_over.enabled:
+            shell.home_paths.files = [self._folder / name for name in sorted(files.names)]
+        del files
+        if not request.figures:
+            shell.render_no_figures()
+        os.chdir(self._place)
+        for descriptor, path in request.reopen.items():
+            _reopen(descriptor, path)
+        for stream in self._streams:
+            stream._pid = os.getpid()
+        random.setstate(self._draws)
+        channel.send(Done())
+        _Server(shell, self._run_case).serve(channel)
+
+
+def _reopen(descriptor: int, path: str) -> None:
+    own = os.open(path, os.O_RDONLY)
+    os.lseek(own, os.lseek(descriptor, 0, os.SEEK_CUR), os.SEEK_SET)
+    os.dup2(own, descriptor, os.get_inheritable(descriptor))
+    os.close(own)

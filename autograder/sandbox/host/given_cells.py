@@ -1,0 +1,232 @@
+"""The starter's first cells, run once in a template from which later notebooks' kernels are forked.
+
+A template is a locked-down kernel that has run only the instructor's code, on the assignment's
+data alone. Whenever a fork of it might differ from a kernel that ran the cells anew, they are.
+"""
+
+import copy
+import re
+import time
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from msgspec import msgpack, structs
+
+from autograder.sandbox.host import steady_cells
+from autograder.sandbox.host.kernel import Kernel
+from autograder.sandbox.host.process_state import ProcessState, files_to_reopen
+from autograder.sandbox.host.session import Ran, Session
+from autograder.sandbox.host.supplied_files import SuppliedFiles
+from autograder.sandbox.host.warm_parent import WarmParent
+from autograder.sandbox.messages import (
+    CopyTemplate,
+    DropTemplate,
+    RunCell,
+    SandboxError,
+    StartKernel,
+)
+
+MAX_TEMPLATES = 3  # each may hold a large table
+ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}")
+
+# How a kernel was started, and then each request, so a cell's number counts as well as its code.
+Key = tuple[bytes, ...]
+
+
+class _Step(NamedTuple):
+    """A cell in a template, and what the session had left after it."""
+
+    ran: Ran
+    seconds: float
+    text_left: int
+    images_left: int
+
+
+@dataclass
+class _Template:
+    start: CopyTemplate
+    steps: list[_Step]
+    code: str  # of its cells, and of the supplied modules that they import
+
+
+class Given:
+    """What an assignment gives every notebook: its data, and the cells that need no answer."""
+
+    def __init__(self, parent: WarmParent, data: dict[str, bytes], cells: Collection[str]) -> None:
+        self.parent = parent
+        self.supplied = SuppliedFiles(parent.folder, data)
+        # Only Landlock can keep a kernel from the process that it was forked from.
+        self.cells = frozenset(cells if parent.setup.protection == "landlock" else ())
+        self.templates: dict[Key, _Template] = {}
+        self._shareable: dict[Key, Key] = {}  # the first part of each, as far as is known
+        self._seen: Counter[Key] = Counter()
+        self._wanted: tuple[StartKernel, list[Ran]] | None = None
+
+    def note(self, start: StartKernel, opening: Sequence[Ran]) -> None:
+        """A notebook began with these given cells. If that is usual, the next gets a template."""
+        key = _key(start, opening)
+        if key not in self._shareable:
+            steady = steady_cells.steady_count(_sources(opening), self.supplied.files)
+            self._shareable[key] = key[: 1 + steady]
+        while self._shareable.setdefault(key, key) != key:
+            key = self._shareable[key]
+        if len(key) == 1:
+            return
+        self._seen[key] += 1
+        if key not in self.templates and self._seen[key] >= self._sightings_needed():
+            self._wanted = start, list(map(copy.copy, opening[: len(key) - 1]))
+
+    def make_template(self) -> None:
+        """If one is wanted. No kernel may be running."""
+        if not self._wanted:
+            return
+        (start, opening), self._wanted = self._wanted, None
+        if len(self.templates) >= MAX_TEMPLATES:
+            self.drop(min(self.templates, key=self._seen.__getitem__))
+        while opening and (key := _key(start, opening)) not in self.templates:
+            maker = _Maker(self, start)
+            if template := maker.make(opening):
+                self.templates[key] = template
+            else:
+                opening = opening[: maker.fit]
+                self._shareable[key] = _key(start, opening)
+
+    def drop(self, key: Key) -> None:
+        self.parent.ask(DropTemplate(self.templates.pop(key).start.pid))
+
+    def _sightings_needed(self) -> int:
+        """More for each further template, which has to earn its making and its memory."""
+        if len(self.templates) < MAX_TEMPLATES:
+            return 1 + len(self.templates)
+        return 2 * min(self._seen[key] for key in self.templates)
+
+
+class GivenSession(Session):
+    """It has no kernel for as long as a template has the answer to each cell."""
+
+    def __init__(self, given: Given, files: dict[str, bytes], **options: Any) -> None:
+        super().__init__(given.parent, files, supplied=given.supplied, **options)
+        self._given = given
+        self._is_opening = bool(given.cells)
+        self._fits: dict[Key, bool] = {}
+
+    def another(self) -> "GivenSession":
+        fresh = GivenSession(self._given, self._own)
+        fresh._start = self._start
+        return fresh
+
+    def _step(self, ran: Ran) -> Ran:
+        if self._is_opening and not self._is_given(ran):
+            self._is_opening = False
+            opening = list(takewhile(lambda r: self._is_given(r) and _went_well(r), self.history))
+            if not self._start.libraries and self._is_unmoved_by_own_files(_code(self, opening)):
+                self._given.note(self._start, opening)
+        if not self._is_opening or self._kernel:
+            return super()._step(ran)
+        if not self.history:
+            self._given.make_template()
+        key = _key(self._start, [*self.history, ran])
+        found = (t for whole, t in self._templates() if whole[: len(key)] == key)
+        if not (template := next(found, None)):
+            return super()._step(ran)
+        done, seconds, self._text_left, self._images_left = template.steps[len(self.history)]
+        ran = replace(done, request=ran.request, cases=ran.cases, checks=[], began=time.monotonic())
+        self._spent += seconds
+        self._replay_is_ours = True
+        self.history.append(ran)
+        return ran
+
+    def _new_kernel(self) -> tuple[Kernel, int]:
+        # A fork can stop rendering figures, and cannot begin to.
+        starts = self._start, structs.replace(self._start, figures=True)
+        for key, template in self._templates():
+            if any(_key(start, self.history[: len(template.steps)]) == key for start in starts):
+                start = structs.replace(template.start, figures=self._start.figures)
+                try:
+                    kernel = Kernel(self.parent, start, self._supplied, self._own)
+                except SandboxError:  # Linux may have ended it, for its memory
+                    self._given.drop(key)
+                    continue
+                self._spent += sum(step.seconds for step in template.steps)
+                return kernel, len(template.steps)
+        return super()._new_kernel()
+
+    def _is_given(self, ran: Ran) -> bool:
+        request = ran.request
+        is_cell = isinstance(request, RunCell) and not request.is_test
+        return is_cell and request.source in self._given.cells
+
+    def _templates(self) -> list[tuple[Key, _Template]]:
+        """Those that the student's own files allow, the longest first."""
+        templates = self._given.templates
+        for key in templates.keys() - self._fits.keys():
+            self._fits[key] = self._is_unmoved_by_own_files(templates[key].code)
+        fitting = (pair for pair in templates.items() if self._fits[pair[0]])
+        return sorted(fitting, key=lambda pair: -len(pair[0]))
+
+    def _is_unmoved_by_own_files(self, code: str) -> bool:
+        return steady_cells.are_out_of_sight(self._own, code, self._supplied.files)
+
+
+class _Maker(Session):
+    def __init__(self, given: Given, start: StartKernel) -> None:
+        super().__init__(given.parent, {}, supplied=given.supplied)
+        self._start = structs.replace(start, is_template=True)
+        self.fit = 0  # how many of the cells would make a template
+
+    def make(self, opening: Sequence[Ran]) -> _Template | None:
+        """`opening` is what the cells did in a notebook. They have to do the same again."""
+        try:
+            with suppress(SandboxError, OSError):
+                return self._make(opening)
+            self.fit = min(self.fit, len(opening) - 1)
+            return None
+        finally:
+            self.close()
+
+    def _make(self, opening: Sequence[Ran]) -> _Template | None:
+        kernel, folder = self.kernel(), self.parent.folder
+        at_first = ProcessState.of(kernel.pid, folder)
+        steps: list[_Step] = []
+        for before in opening:
+            spent = self._spent
+            ran = self._step(Ran(before.request))
+            if not (self.is_running(kernel) and _went_well(ran) and _shown(ran) == _shown(before)):
+                return None
+            steps.append(_Step(ran, self._spent - spent, self._text_left, self._images_left))
+            reopen = files_to_reopen(kernel.pid, folder, at_first)
+            if reopen is not None and self._supplied.are_all_there_is():
+                self.fit = len(steps)
+        if reopen is None or self.fit < len(opening):
+            return None
+        self._kernel = None
+        kernel.keep_as_template()
+        return _Template(CopyTemplate(kernel.pid, reopen), steps, _code(self, opening))
+
+
+def _key(start: StartKernel, cells: Sequence[Ran]) -> Key:
+    return msgpack.encode(start), *(b"" if c.lost else msgpack.encode(c.request) for c in cells)
+
+
+def _sources(cells: Sequence[Ran]) -> list[str]:
+    return [ran.request.source for ran in cells]
+
+
+def _code(session: Session, cells: Sequence[Ran]) -> str:
+    modules = steady_cells.modules_used(_sources(cells), session.files)
+    return "\n".join([*_sources(cells), *modules.values()])
+
+
+def _went_well(ran: Ran) -> bool:
+    """A library that is missing is so for everyone. A file that is missing may not be."""
+    is_whole = not (ran.error or ran.lost or ran.tasks or ran.checks)
+    return is_whole and all(obstacle.module for obstacle in ran.obstacles)
+
+
+def _shown(ran: Ran) -> object:
+    outputs = [(each.kind, ADDRESS.sub("", each.text), each.image) for each in ran.outputs]
+    return outputs, ran.notes, ran.obstacles

@@ -1,0 +1,255 @@
+"""A kernel that is forked after the given cells is as one that ran them, and shares nothing."""
+
+import os
+import random
+import signal
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from autograder.model.limits import Limits
+from autograder.notebooks.code import Segment
+from autograder.sandbox.host import protection, steady_cells
+from autograder.sandbox.host.given_cells import MAX_TEMPLATES, Given, GivenSession
+from autograder.sandbox.host.session import Session
+from autograder.sandbox.host.warm_parent import WarmParent
+from autograder.sandbox.messages import Setup
+
+DATA = {
+    "table.csv": b"1,2\n3,4\n5,6\n",
+    "more/notes.txt": b"first\nsecond\nthird\n",
+    "helper.py": b"import time\ndef clock(): return time.time()\ndef double(x): return 2 * x\n",
+}
+IMPORTS = "import logging, mmap, os, random, socket, sys, threading, numpy as np"
+GIVEN = [
+    "table = np.loadtxt('table.csv', delimiter=',')\ntable",
+    "print(random.random(), np.random.rand(), np.random.default_rng().random())",
+    "notes = open('more/notes.txt', 'rb', buffering=0)\nnotes.readline()",
+    "log = logging.Logger('log')\nlog.addHandler(logging.StreamHandler(sys.stdout))",
+    "import absent\n%pip install absent",
+    "from helper import clock, double\nos.write(1, b'raw')",
+    "print('x' * 3000)",
+    "np.loadtxt('C:/Users/me/table.csv', delimiter=',').sum()",
+]
+OWN = [
+    "table[0] += 1\ntable",
+    "random.random(), np.random.rand(), np.random.default_rng().random()",
+    "notes.readline()",
+    "log.warning('said')",
+    "absent.f()",
+    "In[1:], _, get_ipython().execution_count",
+    "print('y' * 3000)",
+    "sorted(os.listdir()), open('table.csv').read(), len(os.listdir('more'))",
+    "open('table.csv', 'a').write('7,8\\n'), open('more/new', 'w').write('z')",
+    "open('/home/me/work.ipynb').read()",
+    "os._exit(0)",
+]
+LOOK = """
+import os
+paths = ['.', *sorted(os.path.join(d, n) for d, a, b in os.walk('.') for n in a + b)]
+found = [(p, s.st_mode, s.st_nlink, s.st_size, s.st_mtime) for p in paths for s in [os.lstat(p)]]
+found[0] = found[0][:3]  # the folder itself is never made anew
+read_at = os.stat('table.csv').st_atime
+print(found, read_at, [open(p).read() for p in paths if os.path.isfile(p)], notes.readline())
+"""
+MAPPED = """
+file = open('table.csv', 'r+b')
+view = mmap.mmap(file.fileno(), 0)
+view[0] = view[0] + 1
+"""
+TRACES = [
+    "open('table.csv').read(), notes.read()",
+    "open('table.csv', 'r+').write('9')",
+    "os.truncate('table.csv', 3)",
+    MAPPED,
+    MAPPED + "a, b = socket.socketpair()\nsocket.send_fds(a, [b'.'], [b.fileno(), file.fileno()])",
+    "os.link('table.csv', 'more/twin')\nopen('more/twin', 'r+').write('9')\nos.remove('more/twin')",
+    "os.rename('more', 'm')\nos.mkdir('more', 0o700)\nos.rename('m/notes.txt', 'more/notes.txt')",
+    "os.remove('table.csv')\nos.symlink('more/notes.txt', 'table.csv')",
+    "os.chmod('table.csv', 0)\nos.utime('table.csv', (1, 1))",
+    "os.makedirs('more/a/b')\nos.mkdir('locked', 0)\nos.mkfifo('pipe')",
+    "for n in range(200): open(f'more/{n:0100}', 'w').close()",
+]
+
+
+def start_parent(scratch):
+    parent = WarmParent(scratch)
+    parent.set_up(Setup(Limits(text_kb=8), protection.choose(), ()))
+    return closing(parent)
+
+
+@pytest.fixture(scope="module")
+def parent():
+    """On tmpfs if there is one, where a file's times show the least."""
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with start_parent(Path(tempfile.mkdtemp(dir=memory))) as parent:
+        yield parent
+
+
+@pytest.fixture
+def given_with(parent):
+    made = []
+
+    def make(*cells):
+        made.append(Given(parent, DATA, [IMPORTS, *cells]))
+        return made[-1]
+
+    yield make
+    for given in made:
+        for key in list(given.templates):
+            given.drop(key)
+
+
+needs_landlock = pytest.mark.skipif(not protection.landlock_version(), reason="needs Landlock")
+
+
+def run(session, *cells, first=1):
+    with closing(session):
+        done = [session.run_cell(Segment(n, 1, c)) for n, c in enumerate([IMPORTS, *cells], first)]
+    return [(ran.outputs, ran.error, ran.notes, ran.obstacles, ran.lost) for ran in done]
+
+
+def printed(session, *cells):
+    outputs, error, *_ = run(session, *cells)[-1]
+    return error.kind if error else "".join(output.text for output in outputs).strip()
+
+
+def depths(given):
+    return sorted(len(template.steps) for template in given.templates.values())
+
+
+@needs_landlock
+@pytest.mark.parametrize("seed", range(3))
+def test_every_notebook_does_as_if_run_anew(parent, given_with, seed):
+    chance = random.Random(seed)
+    opening = chance.sample(GIVEN, len(GIVEN))
+    notebooks = []
+    for number in range(8):
+        cells = opening[: chance.choice([len(opening), chance.randrange(9)]) if number else None]
+        cells += chance.sample(OWN, 6)
+        own = chance.choice([{}, {"work.ipynb": b"{}"}, {"absent.py": b""}]) if number else {}
+        notebooks.append((cells, own, chance.choice([1, 1, 1, 2]) if number else 1))
+    anew = [run(Session(parent, own | DATA), *cells, first=n) for cells, own, n in notebooks]
+    given = given_with(*GIVEN)
+    forked = [run(GivenSession(given, own), *cells, first=n) for cells, own, n in notebooks]
+    assert forked == anew
+    assert depths(given)[-1] == 1 + len(GIVEN)
+
+
+@needs_landlock
+def test_the_cells_run_once_for_notebooks_and_replays(given_with):
+    load = "who = getattr(os, 'get' + 'pid')()"
+    given = given_with(load)
+    cells = (load, "os._exit(0)", "who")
+    first, *later = (printed(GivenSession(given, {}), *cells) for _ in range(3))
+    (template,) = given.templates.values()
+    assert later == [str(template.start.pid)] * 2 and first not in later
+    assert printed(GivenSession(given, {}, libraries=(("json",),)), *cells) not in later
+
+
+def test_no_notebook_leaves_a_trace_for_the_next(given_with):
+    given = given_with(GIVEN[2])
+    clean = printed(GivenSession(given, {}), GIVEN[2], LOOK)
+    assert "second" in clean
+    for trace in TRACES:
+        assert not run(GivenSession(given, {}), GIVEN[2], trace)[-1][1]
+        assert printed(GivenSession(given, {}), GIVEN[2], LOOK) == clean, trace
+
+
+def test_data_that_is_only_read_stays_in_place(parent, given_with):
+    given = given_with()
+    run(GivenSession(given, {}))
+    held = os.open(parent.folder / "table.csv", os.O_PATH)
+    run(GivenSession(given, {"table.csv": b"mine"}), GIVEN[0], "open('out', 'w').write('.')")
+    assert os.fstat(held).st_nlink == 1 and not (parent.folder / "out").exists()
+    os.close(held)
+
+
+@needs_landlock
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "page = mmap.mmap(-1, 4096)",
+        "view = np.memmap('table.csv', mode='c')",
+        "ends = os.pipe()",
+        "out = open('table.csv', 'a')",
+        "open('made.txt', 'w').close()",
+        "threading.Thread(target=threading.Event().wait).start()",
+        "import _thread\n_ = _thread.start_new_thread(threading.Event().wait, ())",
+        "open('mine.png')",
+        "1 / 0",
+        "open('/dev/urandom', 'rb').read(16)",
+    ],
+)
+def test_a_template_ends_above_a_cell_that_forks_would_not_repeat(given_with, cell):
+    given = given_with(cell)
+    for _ in range(2):
+        run(GivenSession(given, {}), cell, "0")
+    assert depths(given) == [1]
+
+
+@needs_landlock
+def test_a_kernel_cannot_reach_its_template_or_leave_its_group(given_with):
+    given = given_with()
+    run(GivenSession(given, {}), "0")
+    read = "try: open(f'/proc/{os.getppid()}/mem')\nexcept PermissionError: print('refused')"
+    assert printed(GivenSession(given, {}), read) == "refused"
+    (template,) = given.templates.values()
+    run(GivenSession(given, {}), "os.kill(os.getppid(), 9)")
+    leave = "os.setpgid(0, os.getppid())\nos.getppid(), os.getpgid(0) == os.getpid()"
+    assert printed(GivenSession(given, {}), leave) == f"({template.start.pid}, True)"
+
+
+@needs_landlock
+def test_grading_goes_on_when_a_template_is_killed(given_with):
+    given = given_with()
+    for _ in range(2):
+        run(GivenSession(given, {}), "0")
+    os.kill(next(iter(given.templates.values())).start.pid, signal.SIGKILL)
+    assert printed(GivenSession(given, {}), "np.arange(2)") == "array([0, 1])"
+    run(GivenSession(given, {}), "0")
+    with closing(GivenSession(given, {})) as session:
+        for number, cell in enumerate([IMPORTS, "0"], 1):
+            session.run_cell(Segment(number, 1, cell))
+        os.kill(next(iter(given.templates.values())).start.pid, signal.SIGKILL)
+    assert printed(GivenSession(given, {}), "np.arange(2)") == "array([0, 1])"
+
+
+@needs_landlock
+def test_only_the_usual_openings_have_a_template(given_with):
+    given = given_with()
+    for first in [*range(1, 6)] * 4:
+        run(GivenSession(given, {}), "0", first=first)
+    assert len(given.templates) == MAX_TEMPLATES
+
+
+@pytest.mark.parametrize(
+    ("cells", "steady"),
+    [
+        (["import time", "def f(): return time.time()", "def g(): return f()", "g()"], 3),
+        (["time = [1, 2]", "print(time)", "random.seed(1)", "random.seed()"], 3),
+        (["from time import perf_counter as p", "start = p()"], 1),
+        (["import helper", "helper.double(1)", "helper.clock()"], 2),
+        (["%matplotlib inline\n!pip install x", "!ls"], 1),
+        (["x = 1", "pd.Timestamp('now')"], 1),
+        (["from time import *"], 0),
+        (["import glob", "files = glob.glob('*.png')"], 1),
+        (["def f(:"], 0),
+    ],
+)
+def test_steady_cells(cells, steady):
+    assert steady_cells.steady_count(cells, DATA) == steady
+
+
+def test_a_module_that_reads_the_clock_as_it_loads_is_not_steady():
+    data = {"pack/a.py": b"import b", "b.py": b"import time\nSTART = time.time()"}
+    assert steady_cells.steady_count(["x = 1", "from pack import a"], data) == 1
+
+
+def test_which_of_a_students_files_the_given_cells_cannot_meet():
+    code = "grader = otter.Notebook('hw.ipynb')\nos.path.exists('Mine.png')"
+    names = ["hw.ipynb", "plot.png", "mine.png", "numpy.py", "matplotlibrc", "a/b.png", "LOGO.png"]
+    unseen = [n for n in names if steady_cells.are_out_of_sight([n], code, ["img/logo.png"])]
+    assert unseen == names[:2]
