@@ -27,6 +27,7 @@ class Job(Record, frozen=True):
     part: str = ""  # which of the assignment's notebooks this is, where `in_parts` says
     find_line: bool = True  # whether to search a failed answer for its faulty line
     figures: bool = True  # whether to render those that the notebook shows
+    examples: bool = True  # whether to draw an example for a failure that is a known wrong answer
 
 
 class Samples(Record, frozen=True):

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from otter.test_files import OKTestFile, TestCase, TestCaseResult
-
+from autograder.formats.otter.scoring_classes import OKTestFile, TestCase, TestCaseResult
 from autograder.model.records import CheckResult, QuestionResult
 
 

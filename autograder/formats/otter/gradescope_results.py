@@ -8,11 +8,14 @@ from math import fsum
 from textwrap import indent
 from typing import Any, NoReturn
 
-from otter.run import AutograderConfig
-from otter.test_files import GradingResults, TestCaseResult, TestFile
-
 from autograder.formats.otter.finished_tests import finished_test
 from autograder.formats.otter.scaling import scaled
+from autograder.formats.otter.scoring_classes import (
+    AutograderConfig,
+    GradingResults,
+    TestCaseResult,
+    TestFile,
+)
 from autograder.model import failure_text
 from autograder.model.points import number
 from autograder.model.records import Assignment, CheckResult, Question, QuestionResult, Run

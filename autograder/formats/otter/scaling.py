@@ -24,10 +24,8 @@ def scaled(assignment: Assignment, earned: float, *, auto_only: bool = False) ->
 def _otter_score(
     earned: float, possible: float, target: float | None, threshold: float | None
 ) -> float:
-    from otter.run import AutograderConfig
-    from otter.test_files import GradingResults
-
     from autograder.formats.otter.finished_tests import finished_test
+    from autograder.formats.otter.scoring_classes import AutograderConfig, GradingResults
 
     whole = finished_test(QuestionResult("all", (CheckResult("all", "all", possible, "passed"),)))
     whole.update_score(earned)
