@@ -84,7 +84,7 @@ def with_shortcuts():
         for owner, name, replacement in building.REPLACEMENTS:
             stack.enter_context(patch.object(owner, name, replacement))
         for name in ("AXES", "TICKS"):
-            stack.enter_context(patch.object(ready_made, name, ready_made.Templates()))
+            stack.enter_context(patch.object(ready_made, name, ready_made.Templates(patience=1)))
         Figure(figsize=(9, 7), dpi=33).add_subplot(2, 3, 4).get_xticklabels()
         spy = patch.object(Template, "fill", autospec=True, side_effect=Template.fill)
         yield stack.enter_context(spy)
@@ -177,6 +177,17 @@ def test_axes_and_ticks_are_copied_and_share_nothing_that_changes():
 def test_a_class_that_the_notebook_changed_is_built_by_matplotlib():
     with with_shortcuts(), patch.object(Axes, "grid") as grid:
         Figure().add_subplot()
+    assert grid.called
+
+
+def test_a_class_that_was_changed_before_any_template_is_noticed_too():
+    with with_shortcuts(), patch.dict(ready_made._classes_at_first):
+        ready_made.note_classes()
+        ready_made.AXES = ready_made.Templates(patience=1)
+        with patch.object(Axes, "grid") as grid:
+            Figure().add_subplot()
+            grid.reset_mock()
+            Figure().add_subplot()
     assert grid.called
 
 

@@ -76,6 +76,8 @@ REPLACEMENTS = (
 )
 
 
+@cache
 def install() -> None:
     for owner, name, replacement in REPLACEMENTS:
         setattr(owner, name, replacement)
+    ready_made.note_classes()

@@ -1,8 +1,9 @@
 """Axes and ticks are copied from a template, when matplotlib would build just the same again."""
 
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import wraps
 from operator import is_
@@ -19,12 +20,24 @@ from matplotlib.gridspec import SubplotSpec
 
 from autograder.probe.matplotlib_internals.template import Template
 
+MODULES = """artist axes axes._base axis cbook font_manager lines markers patches path scale spines
+    text ticker transforms"""
 PLAIN = {bool, int, float, str, type(None)}
 HARMLESS = {
     *("__slotnames__", "__annotations__"),  # Python and matplotlib set these on first use
     *("_unit_circle", "_unit_circle_righthalf", "_unit_rectangle"),
     "_set_artist_props",  # `noting_figures` replaces it
 }
+
+_classes_at_first: dict[type, dict[str, Any]] = {}
+
+
+def note_classes() -> None:
+    """Call it before any notebook's code has run."""
+    for name in MODULES.split():
+        for owner in vars(sys.modules[f"matplotlib.{name}"]).values():
+            if isinstance(owner, type):
+                _classes_at_first[owner] = dict(vars(owner))
 
 
 class Settings:
@@ -59,8 +72,8 @@ class Settings:
 class Templates:
     """Those of one class of artist. One that a kernel makes for its own style ends with it."""
 
-    def __init__(self) -> None:
-        self.patience = 1  # builds of one kind before a template is made, which costs a few more
+    def __init__(self, patience: int) -> None:
+        self.patience = patience  # builds of one kind before a template, which costs a few more
         self._made: defaultdict[Hashable, list[tuple[Settings, Template]]] = defaultdict(list)
         self._built: Counter[Hashable] = Counter()
         self._classes: dict[type, dict[str, Any]] = {}
@@ -84,7 +97,8 @@ class Templates:
             with suppress(Exception):  # the settings are the notebook's, and may hold anything
                 settings, template = Settings(lambda: build(twin)), Template(blank, twin, around)
                 self._made[kind].append((settings, template))
-                self._classes = {c: dict(vars(c)) for c in template.classes} | self._classes
+                for owner in template.classes:
+                    self._classes.setdefault(owner, _classes_at_first.get(owner, dict(vars(owner))))
         return False
 
     def _classes_are_unchanged(self) -> bool:
@@ -97,9 +111,16 @@ class Templates:
         return True
 
 
-AXES, TICKS = Templates(), Templates()
+AXES, TICKS = Templates(patience=3), Templates(patience=8)
 _init_axes: Any = _AxesBase.__init__
 _get_tick: Any = vars(Axis)["_get_tick"]
+
+
+@contextmanager
+def eagerly() -> Iterator[None]:
+    """For the warm parent, whose templates serve every notebook."""
+    with patch.object(AXES, "patience", 1), patch.object(TICKS, "patience", 1):
+        yield
 
 
 @wraps(_init_axes)
@@ -148,8 +169,3 @@ def get_tick(axis: Any, major: bool) -> Any:
     )
     tick.stale = True
     return tick
-
-
-def be_patient() -> None:
-    """From now on a template lasts for one notebook, so only a kind that recurs is worth one."""
-    AXES.patience, TICKS.patience = 4, 8

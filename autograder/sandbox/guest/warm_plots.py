@@ -5,6 +5,7 @@ from autograder.probe.matplotlib_internals import building, ready_made
 from autograder.probe.namespace import Answers
 from autograder.probe.wire import pack
 from autograder.sandbox.messages import RunCell, SandboxError
+from autograder.sandbox.shell import figure_png
 from autograder.sandbox.shell.interpreter import Shell
 
 CELLS = (
@@ -24,12 +25,13 @@ def draw():
 )
 
 
+@ready_made.eagerly()
 def warm_up(shell: Shell) -> None:
     building.install()
     for source in CELLS:
         if error := shell.run(RunCell(0, source, 1, 0)).error:
             raise SandboxError(f"{error.kind}: {error.message}")
+    figure_png.learn_tick_labels()
     answers, empty = Answers(shell.user_ns), pack(((), {}), id)
     for request in (Read("draw"), Call(0, empty, draw=True)):
         answers.ask(request, lambda _: empty)
-    ready_made.be_patient()
