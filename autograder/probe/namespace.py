@@ -45,6 +45,7 @@ from autograder.probe.link import (
     Value,
 )
 from autograder.probe.operations import OPERATIONS
+from autograder.probe.put_back import PutBack
 from autograder.probe.sharing import Shared
 from autograder.probe.side_effects import leaves_no_trace, reaches_workers
 from autograder.probe.steps import count_steps
@@ -129,16 +130,24 @@ class Answers:
         self._shared.undo()
         self._undo.close()
 
-    def is_harmless(self, request: Read | Call) -> bool:
+    def is_harmless(self, request: Read | Call, put_back: PutBack) -> bool:
+        """If so, `put_back` has noted all that it might change."""
         context = request.context
         if context and (context.reaches_in or context.patches or context.files is not None):
             return False
         if isinstance(request, Read):
             return request.owner is None and not request.secret
-        return not request.operation and all(
-            leaves_no_trace(self._handles[handle], self._namespace, drawing=request.draw)
+        reached: list[Any] = []
+        if request.operation or not all(
+            leaves_no_trace(
+                self._handles[handle], self._namespace, drawing=request.draw, to_put_back=reached
+            )
             for handle in (request.function, *request.handles)
-        )
+        ):
+            return False
+        for each in reached:
+            put_back.note(each)
+        return True
 
     def needs_workers(self) -> bool:
         """Whether what this check has read can reach a pool, a queue or a thread."""

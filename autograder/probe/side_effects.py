@@ -5,10 +5,14 @@ import gc
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from numpy import number, ufunc
+
+from autograder.probe.lent import is_stand_in
+from autograder.probe.put_back import can_be_put_back
 
 WRITES = {
     dis.opmap[name] for name in ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR")
@@ -31,6 +35,8 @@ BACK_DOORS = {
     *("colormaps", "color_sequences", "fontManager", "register", "registry", "switch_backend"),
     *("rcParamsDefault", "rcParamsOrig", "library", "ion", "ioff", "set_loglevel", "xkcd"),
     *("seterr", "set_global_backend", "register_backend", "use_solver"),
+    # These change more of an array or a generator than is put back.
+    *("base", "resize", "setflags", "flags", "spawn", "seed_seq", "__setstate__", "__setattr__"),
 }
 LIBRARIES = ("math", "numpy", "scipy")
 # While a drawing is recorded, open figures and rcParams are set aside.
@@ -41,17 +47,30 @@ STATELESS = (type(None), bool, int, float, complex, str, bytes, number, ufunc)
 
 
 def leaves_no_trace(
-    value: Any, namespace: Any, seen: frozenset[int] = frozenset(), *, drawing: bool = False
+    value: Any,
+    namespace: Any,
+    seen: frozenset[int] = frozenset(),
+    *,
+    drawing: bool = False,
+    to_put_back: list[Any] | None = None,
 ) -> bool:
-    """True only if all that it can reach by name is a constant, a library, or such a function."""
+    """True only if all that it can reach by name is a constant, a library, or such a function.
+
+    Given `to_put_back`, it may also reach small arrays and generators, which are added to that.
+    """
 
     def is_library(module: str) -> bool:
         return module.partition(".")[0] in (DRAWING_LIBRARIES if drawing else LIBRARIES)
 
     if isinstance(value, STATELESS) or id(value) in seen:
         return True
+    if is_stand_in(value) or _is_distribution(value):
+        return True
     if isinstance(value, ModuleType):
         return is_library(value.__name__)
+    if to_put_back is not None and can_be_put_back(value):
+        to_put_back.append(value)
+        return True
     if not isinstance(value, FunctionType) or value.__globals__ is not namespace:
         is_routine = isinstance(value, FunctionType | BuiltinFunctionType | type) or (
             type(value).__name__ == "_ArrayFunctionDispatcher"
@@ -59,18 +78,33 @@ def leaves_no_trace(
         return (
             is_routine and is_library(value.__module__ or "") and value.__name__ not in BACK_DOORS
         )
-    codes = list(_with_inner(value.__code__))
-    names = names_in(value)
-    if value.__closure__ or vars(value) or names & BACK_DOORS:
-        return False
-    if not all(map(is_library, _imports(codes))):
-        return False
-    if any(WRITES.intersection(code.co_code[::2]) for code in codes):
+    names = _harmless_names(value.__code__, DRAWING_LIBRARIES if drawing else LIBRARIES)
+    if names is None or value.__closure__ or vars(value):
         return False
     reached = [namespace[name] for name in names if name in namespace]
     reached += [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
     seen |= {id(value)}
-    return all(leaves_no_trace(each, namespace, seen, drawing=drawing) for each in reached)
+    return all(
+        leaves_no_trace(each, namespace, seen, drawing=drawing, to_put_back=to_put_back)
+        for each in reached
+    )
+
+
+@lru_cache(maxsize=256)
+def _harmless_names(code: CodeType, libraries: tuple[str, ...]) -> frozenset[str] | None:
+    """The names that it uses, or None if the code itself may leave a trace."""
+    codes = list(_with_inner(code))
+    names = frozenset(name for each in codes for name in each.co_names)
+    if names & BACK_DOORS or any(WRITES.intersection(each.co_code[::2]) for each in codes):
+        return None
+    return names if all(m.partition(".")[0] in libraries for m in _imports(codes)) else None
+
+
+def _is_distribution(value: object) -> bool:
+    """One of `scipy.stats`' own, such as `norm`. They draw from numpy's shared generator."""
+    name = type(value).__name__
+    stats = getattr(sys.modules.get("scipy.stats"), "__dict__", {})
+    return name.endswith("_gen") and stats.get(name.removesuffix("_gen")) is value
 
 
 def reaches_workers(roots: Iterable[object]) -> bool:

@@ -242,13 +242,20 @@ def test_a_classmates_imports_are_not_seen(grade):
         ("np.savetxt('seen', [n])", "os.listdir()"),
         ("open('data/numbers.csv', 'a').write(str(n))", "open('data/numbers.csv').read()"),
         ("seen.append(pool.apply(abs, [n]))", "seen"),
+        ("table[0] += n; row[:] = 7", "table"),
+        ("row.sort(); row.base[1] = n", "table"),
+        ("table.setflags(write=False)", "table.flags.writeable"),
+        ("rng.random(); old.randn()", "rng.bit_generator.state, old.get_state()[2:]"),
+        ("rng.spawn(1)", "rng.bit_generator.seed_seq.n_children_spawned"),
     ],
 )
 def test_what_a_check_changes_no_later_cell_sees(grade, change, look):
     setup = (
         "import os, numpy as np, matplotlib.pyplot as plt, multiprocessing.pool\n"
         "from numpy import set_printoptions as options\n"
-        "seen, pool = [], multiprocessing.pool.ThreadPool(1)"
+        "seen, pool = [], multiprocessing.pool.ThreadPool(1)\n"
+        "table = np.eye(2)\nrow = table[0]\n"
+        "rng, old = np.random.default_rng(1), np.random.RandomState(1)"
     )
     cells = doubling(setup, f"{change}; return 2 * n")
     run = grade(*cells, look, "grader.check('double')", look)
@@ -266,3 +273,8 @@ def test_a_fault_of_ours_in_the_kernel_is_held(grade):
         "import autograder.sandbox.guest.kernel_process as ours\nours.seed_everything = 0", ANSWERS
     )
     assert (run.status, "own code failed" in run.staff) == ("held", True)
+
+
+def test_each_check_finds_an_array_as_the_notebook_left_it(grade):
+    setup = "import numpy as np\nfactor = np.ones(1)"
+    assert scores(grade(*doubling(setup, "factor[0] += 1; return factor[0] * n")))["double"] == 2

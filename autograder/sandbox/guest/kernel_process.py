@@ -19,6 +19,7 @@ from autograder.probe.lent import stand_in, unpack_value
 from autograder.probe.link import MAX_MESSAGE_LENGTH, Call, Callback, CallbackResult, Read
 from autograder.probe.matplotlib_internals import figures_set_aside
 from autograder.probe.namespace import Answers, plain_text
+from autograder.probe.put_back import PutBack
 from autograder.probe.seeding import randomness_kept, seed_everything
 from autograder.probe.wire import Packed
 from autograder.sandbox.channel import Channel
@@ -74,6 +75,7 @@ class _Server:
         self.is_expendable = False  # it is thrown away after the check
         self.lost_workers = False  # it is a fork of a kernel that has threads or processes
         self.undo_checks: ExitStack | None = None
+        self.put_back = PutBack()
         # A process that the notebook starts must not keep our socket open when we die.
         os.register_at_fork(after_in_child=lambda: self.channel.close())
 
@@ -114,7 +116,7 @@ class _Server:
             case Read() | Call():
                 if self.lost_workers and self.answers.needs_workers():
                     return NeedsFork(in_place=True)
-                if self.is_expendable or self.answers.is_harmless(request):
+                if self.is_expendable or self.answers.is_harmless(request, self.put_back):
                     return self.answer(request)
                 self.is_expendable = _left_running() and self.answers.needs_workers()
                 return NeedsFork(in_place=self.is_expendable)
@@ -137,6 +139,7 @@ class _Server:
         raise KeyboardInterrupt
 
     def run_cell(self, request: RunCell | RunOtterCase) -> CellRan:
+        self.put_back.restore()
         if self.undo_checks:
             self.undo_checks.close()
             self.undo_checks = None
@@ -172,6 +175,7 @@ class _Server:
             self.asking, self.shell.capture = asking, capture
 
     def check_here(self, seed: int) -> None:
+        self.put_back.restore()
         if not self.undo_checks:
             self.undo_checks = ExitStack()
             self.undo_checks.enter_context(randomness_kept())
