@@ -39,6 +39,7 @@ NEWER_F_STRING = re.compile(
     r"""\b(?:r?f|fr)(['"])(?:(?!\1).)*\{(?:(?!\1)[^{}\n])*(?:\1|\\)[^{}\n]*\}""", re.IGNORECASE
 )
 IMPORTS_BY_NAME = ("import_module", "__import__", "find_spec")
+MAY_IMPORT = re.compile("|".join(("import", *IMPORTS_BY_NAME)))
 MAX_CAUSES_SHOWN = 3
 
 NamesChecked = Callable[[Sequence[str]], set[str]]  # from questions to the names that they read
@@ -164,7 +165,8 @@ def _seen_in_code(
     here = {part.removesuffix(".py") for path in files for part in path.split("/")}
     looks = any(LOOKS_FOR_FILES.search(statement.source) for statement in needed)
     uses_pandas = any("pandas" in statement.source for statement in needed)
-    for tree in filter(None, (parse(statement.source) for statement in needed)):
+    suspects = (s for s in needed if looks or paths or uses_pandas or MAY_IMPORT.search(s.source))
+    for tree in filter(None, (parse(statement.source) for statement in suspects)):
         for node in ast.walk(tree):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 for alias in node.names:

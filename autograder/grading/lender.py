@@ -10,10 +10,12 @@ import socket
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import lru_cache
 from pathlib import Path
 from traceback import walk_stack
 from typing import Any, NoReturn
+
+from msgspec import msgpack
 
 from autograder.probe import lent
 from autograder.probe.link import Call, Stopped
@@ -39,7 +41,8 @@ class SolutionLender:
     def __init__(self, functions: Mapping[str, Any], setup: Setup, notebook_folder: Path) -> None:
         self._functions = functions
         self._limits = setup.limits
-        self._lockdown = cache(partial(_prepare_lockdown, setup, notebook_folder))
+        self._setup = setup
+        self._notebook_folder = notebook_folder
         self._process: tuple[int, Channel] | None = None
         self._keeps_state = not all(
             leaves_no_trace(each, getattr(each, "__globals__", None)) for each in functions.values()
@@ -76,7 +79,7 @@ class SolutionLender:
             os.waitpid(pid, 0)
 
     def _start(self) -> tuple[int, Channel]:
-        lock_down = self._lockdown()
+        lock_down = _lockdown(msgpack.encode(self._setup), self._notebook_folder, Path.cwd())
         ours, theirs = socket.socketpair()
         with theirs:
             if not (pid := os.fork()):
@@ -128,10 +131,12 @@ def _next_call(channel: Channel) -> tuple[LentCall, tuple[str, ...]]:
     return call, forbidden
 
 
-def _prepare_lockdown(setup: Setup, notebook_folder: Path) -> Callable[[int], None]:
+@lru_cache(maxsize=1)
+def _lockdown(setup: bytes, notebook_folder: Path, _current: Path) -> Callable[[int], None]:
+    """It is the same for all of a worker's notebooks."""
     from autograder.sandbox.read_only import ReadOnlyLockdown  # it loads only on Linux
 
-    return ReadOnlyLockdown(setup, notebook_folder).enter
+    return ReadOnlyLockdown(msgpack.decode(setup, type=Setup), notebook_folder).enter
 
 
 def _prepare_for_calls() -> None:

@@ -46,6 +46,9 @@ class WrongAnswer:
             self.error = _run(known.source, namespace)  # the type's name and the message
         self._replied: dict[Check, list[Exchange]] = {}
 
+    def has_met(self, check: Check) -> bool:
+        return check in self._replied
+
     def replies(self, trial: Trial) -> Generator[Reply, None, None]:
         """Its reply to each request of the trial. A class is asked the same, so they are kept."""
         assert trial.conversation

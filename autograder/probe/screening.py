@@ -6,7 +6,7 @@ It knows no right result. Work is counted in steps and not in time, so it is rep
 import copy
 import pickle
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout, suppress
 from io import StringIO
 from pathlib import Path
@@ -18,6 +18,7 @@ from msgspec import Struct, msgpack
 from autograder.probe.seeding import seed_everything
 from autograder.probe.wire import Packed, is_array_or_table, pack
 
+HOLDERS = list, dict, set
 FILE = "<edited>"
 MOST_MEMORY = 48 * 2**20  # more than the sandbox has in use. A wrong broadcast can take any amount
 MOST_GROWTH = 50_000  # bytes of a list, a string or a number, beyond the size of the input
@@ -42,6 +43,7 @@ class Batch(Struct, array_like=True):
     cases: list[Case]
     # If a version gives these outcomes to the first cases, it is no better, and goes no further.
     unchanged: list[int] = []
+    notes_lines: bool = False
 
 
 class Outcome(Struct, array_like=True):
@@ -54,7 +56,7 @@ class Outcome(Struct, array_like=True):
 class Tried(Struct, array_like=True):
     outcomes: list[int]  # their numbers, for as many cases as were run
     steps: list[int]
-    lines: list[int]  # that ran, in the first case
+    lines: list[int]  # that ran, if the batch asks
 
 
 class Screened(Struct, array_like=True):
@@ -87,17 +89,18 @@ class Screen:
     def run(self, batch: Batch) -> Screened:
         self._new = {}
         with redirect_stdout(StringIO()) as self._printed:
-            tried = [self._try(source, batch.cases, batch.unchanged) for source in batch.sources]
+            tried = [self._try(source, batch) for source in batch.sources]
         return Screened(tried, self._new)
 
-    def _try(self, source: str, cases: Sequence[Case], unchanged: list[int]) -> Tried:
+    def _try(self, source: str, batch: Batch) -> Tried:
+        cases, unchanged = batch.cases, batch.unchanged
         tried, names = Tried([], [], []), dict(self._namespace)
         try:
             code = compile(source, FILE, "exec", dont_inherit=True)
         except (SyntaxError, ValueError):
             return tried
         for name in code.co_names:  # which its top level may change in place
-            if isinstance(names.get(name), list | dict | set) or is_array_or_table(names.get(name)):
+            if isinstance(names.get(name), HOLDERS) or is_array_or_table(names.get(name)):
                 names[name] = copy.copy(names[name])
         self._lines = set()
         stopped = self._outcome(Case("", None, cases[0].seed), lambda: exec(code, names))
@@ -108,9 +111,11 @@ class Screen:
                 steps += self._work()
             tried.outcomes.append(stopped if stopped is not None else outcome or 0)
             tried.steps.append(steps)
-            tried.lines, steps = tried.lines or sorted(self._lines), 0
+            steps = 0
             if tried.outcomes == unchanged or (unchanged and self._steps > self._most_steps):
                 break
+        if batch.notes_lines:
+            tried.lines = sorted(self._lines)
         return tried
 
     def _work(self) -> int:

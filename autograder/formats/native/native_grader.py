@@ -100,7 +100,9 @@ class NativeGrader:
         )
         pieces = [segment for segment, _ in executed]
         seed_of_draw = partial(example_seed, seed, notebook.code_digest)
-        examples = Examples(self._suite, self._reference, session, seed_of_draw)
+        examples = Examples(
+            self._suite, self._reference, session, seed_of_draw, of_known=job.examples
+        )
         results: list[QuestionResult] = []
         for question in questions:
             if question.manual:

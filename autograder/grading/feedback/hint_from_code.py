@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -33,15 +34,20 @@ def with_hint_from_code(
     if any(failure.kind in UNANSWERED and not failure.line for failure in failures):
         return checks
     named, names = [failure for failure in failures if failure.hint], question.defines
-    intended = set(faults(question.solution))
+    intended = _intended(question.solution)
     found = [smell for smell in faults(answer) if smell not in intended]
     if all(_is_general(failure) for failure in named):
-        found += outside_data(answer, names, _example_data(question, above))
+        found = found or [*outside_data(answer, names, _example_data(question, above))]
     else:  # the author's own hint stands, with the fault beside it
         beside = found[0].hint if found and found[0].mistake != named[0].mistake else ""
         message = f"{named[0].message} {beside}".strip()
         return _amended(checks, named[0], replace(named[0], message=message))
     return _amended(checks, failures[0], failures[0].recognised_as(*found[0])) if found else checks
+
+
+@cache
+def _intended(solution: str) -> set[Smell]:
+    return set(faults(solution))
 
 
 def _is_general(failure: Failure) -> bool:
@@ -61,15 +67,16 @@ def _amended(checks: Sequence[CheckResult], old: Failure, new: Failure) -> list[
 def faults(source: str) -> Iterator[Smell]:
     """Code that is hardly ever what its writer meant."""
     for node in _nodes(source):
-        yield from _misread_operators(node)
-        yield from _misused_calls(node)
-        if isinstance(node, ast.FunctionDef):
+        if isinstance(node, ast.BinOp | ast.Compare | ast.stmt):
+            yield from _misread_operators(node)
+            yield from _misused_calls(node)
+        if isinstance(node, ast.FunctionDef) and "append" in source:
             yield from _stale_state(node)
 
 
 def outside_data(source: str, names: Collection[str], data: Collection[str]) -> Iterator[Smell]:
     """The functions called `names` read some of the notebook's `data`."""
-    for function in _functions(source, names):
+    for function in _functions(source, names) if any(name in source for name in data) else ():
         for name in sorted(_read(function).intersection(data) - _local(function)):
             hint = f"Your function reads {quoted(name)} from outside itself. It is tried on other "
             yield Smell("outside_data", hint + "inputs too, so work from its arguments.")

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -51,12 +52,15 @@ def diagnosed(
     # The failing checks tell answers apart soonest.
     ordered = sorted((trial for trial in trials if trial.conversation), key=lambda t: t.passed)
     is_telling = _are_telling([trial for trial in ordered if not trial.passed])
+    ours = set() if is_telling else _ingredients(code)
     for wrong in reference.wrong_answers(question):
         if wrong.error != error and (wrong.error or _never_answered(results)):
             continue
-        if not is_telling and not _is_written_alike(code, wrong.known.source, solution):
+        if not is_telling and not _is_written_alike(ours, wrong.known.source, solution):
             continue
-        if all(_alike(wrong, trial) for trial in ordered):
+        # A reply that it has given before may spare it a run.
+        new = {trial.check for trial in ordered if not wrong.has_met(trial.check)}
+        if all(_alike(wrong, t) for t in sorted(ordered, key=lambda t: t.check in new)):
             name = wrong.known.name
             return _naming(name, reference.hint(question, name), results, lambda _: True)
     return list(results)
@@ -104,10 +108,10 @@ def _is_rich(seen: Observation) -> bool:
     return numbers.size > 1 or bool((np.abs(numbers - numbers.round(1)) > 1e-9).any())
 
 
-def _is_written_alike(code: str, wrong: str, solution: str) -> bool:
-    """Whether the code has all that sets the wrong answer apart from the solution."""
-    ours, theirs = _ingredients(code), _ingredients(wrong)
-    apart = theirs - _ingredients(solution)
+def _is_written_alike(ours: set[str], wrong: str, solution: str) -> bool:
+    """Whether these ingredients hold all that sets the wrong answer apart from the solution."""
+    theirs = _authors_ingredients(wrong)
+    apart = theirs - _authors_ingredients(solution)
     return (apart or theirs) <= ours if theirs else not ours
 
 
@@ -121,6 +125,9 @@ def _ingredients(source: str) -> set[str]:
             case ast.operator() | ast.cmpop():
                 found.add(type(node).__name__)
     return found
+
+
+_authors_ingredients = cache(_ingredients)
 
 
 def _alike(wrong: WrongAnswer, trial: Trial) -> bool:
@@ -139,10 +146,13 @@ def _same_reply(student: Exchange, known: Reply) -> bool:
         case Raised() as theirs, Raised() as ours:
             return (theirs.kinds[:1], theirs.message) == (ours.kinds[:1], ours.message)
         case Value() as theirs, Value() as ours:
-            a, b = (unpack(reply.value, lambda *_: Opaque("")) for reply in (theirs, ours))
             asked = student.request
             is_plot = isinstance(asked, Read) and asked.name.startswith(PREFIX)
-            if is_plot or (isinstance(asked, Call) and asked.draw):
+            is_plot |= isinstance(asked, Call) and asked.draw
+            if theirs == ours and not is_plot:
+                return True
+            a, b = (unpack(reply.value, lambda *_: Opaque("")) for reply in (theirs, ours))
+            if is_plot:
                 return Plot(a).same_as(Plot(b))
             return (
                 _same_value(a, b)

@@ -80,7 +80,6 @@ class Marks(NamedTuple):
 
     each: tuple[float, ...]  # for each goal
     outcomes: tuple[int, ...]  # as far as it was run
-    lines: frozenset[int]
     work: int
 
 
@@ -104,6 +103,12 @@ class Marker:
         self._outcomes |= screened.new_outcomes
         return [self._marked(tried, order) for tried in screened.tried[: len(sources)]]
 
+    def lines(self, source: str, goals: Sequence[int]) -> set[int]:
+        """Those that run for any of these goals."""
+        screened = self._run(Batch([source], [self.goals[n].case for n in goals], notes_lines=True))
+        self._outcomes |= screened.new_outcomes
+        return set(screened.tried[0].lines)
+
     def steps(self, source: str) -> list[tuple[int, Outcome, float]]:
         """For each goal, the steps that this source takes, what it gives, and the mark for that."""
         screened = self._run(Batch([source], [goal.case for goal in self.goals]))
@@ -118,7 +123,7 @@ class Marker:
         each, outcomes = [RAN_AWAY] * len(self.goals), [-1] * len(self.goals)
         for goal, outcome in zip(order, tried.outcomes, strict=False):
             each[goal], outcomes[goal] = self._mark(goal, outcome), outcome
-        return Marks(tuple(each), tuple(outcomes), frozenset(tried.lines), max(0, sum(tried.steps)))
+        return Marks(tuple(each), tuple(outcomes), max(0, sum(tried.steps)))
 
     def _mark(self, number: int, outcome_number: int) -> float:
         if (known := self._marks.get((number, outcome_number))) is not None:

@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -116,6 +117,10 @@ class Code:
         if "numpy." in self.source:
             return "numpy"
         return "np" if re.search(r"\bnp\.|\s@\s|\.T\b|\.shape\b|axis=", self.source) else ""
+
+    @cached_property
+    def words(self) -> Counter[str]:
+        return Counter(re.findall(r"\w+", self.source))
 
     def start(self, node: Any) -> int:
         return self._offset(node.lineno, node.col_offset)

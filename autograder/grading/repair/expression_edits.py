@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import pairwise
@@ -135,7 +134,7 @@ def _name(code: Code, node: ast.Name) -> Iterator[Edit]:
             if name != node.id:
                 yield code.put(node, name, "name", "target", 3)
         return
-    is_unknown = node.id not in known and node.id not in (*vars(builtins), *LIBRARIES)
+    is_unknown = node.id not in known and node.id not in vars(builtins) and node.id not in LIBRARIES
     if is_unknown:
         functions = [each.name for each in code.nodes if isinstance(each, ast.FunctionDef)]
         words = [*known, *functions, "True", "False", "None", "len", "range", "sorted", "list"]
@@ -240,7 +239,7 @@ def _by_its_place(code: Code, node: ast.expr) -> Iterator[Edit]:
 
 def _missing_terms(code: Code, node: ast.expr, is_result: bool) -> Iterator[Edit]:
     names = code.variables(node, node.lineno - 1)[:MOST_NAMES] or code.parameters(node)
-    unused = [name for name in names if len(re.findall(rf"\b{name}\b", code.source)) == 1]
+    unused = [name for name in names if code.words[name] == 1]
     for name in names if is_result else unused:
         rank = 2 if name in unused else 3
         for op, binds in (("+", SUM), ("-", SUM), ("@", PRODUCT), ("*", PRODUCT), ("/", PRODUCT)):

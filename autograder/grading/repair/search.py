@@ -85,7 +85,7 @@ class Search:
         telling = [marks.outcomes[goal] for goal in told if marks.each[goal] < 1]
         if version.untried is None:
             source = version.chain.source
-            ran = {n for goal in told for n in self.marker.mark([source], [goal])[0].lines}
+            ran = self.marker.lines(source, told)
             version.untried = [
                 edit
                 for edit in unchecked_edits(source)
