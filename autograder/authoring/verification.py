@@ -115,8 +115,8 @@ def verify(
 def _try(loaded: LoadedAssignment, case: Case, grade: Callable[[Job], Run]) -> Run:
     """A known answer's figures and examples are made only if it slips, which may quote them."""
     job = replace(case.job, find_line=False)
-    if job.only:
-        run = grade(replace(job, figures=False))
+    if any(isinstance(each, KnownAnswer) for each in case.expected.values()):
+        run = grade(replace(job, figures=False, examples=False))
         if run.status != Status.GRADED or not slips(loaded, [(case, run)]):
             return run
     return grade(job)
