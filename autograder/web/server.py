@@ -7,7 +7,6 @@ import secrets
 import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,6 +77,5 @@ def http_server(
 
 
 def warm_up() -> None:
-    import_module("autograder.formats.otter.gradescope_results")  # so that the first save is quick
-    gc.freeze()  # or every few pages would wait for a walk over otter's modules
+    gc.freeze()  # or every few pages would wait for a walk over all that is imported
     gc.set_threshold(50_000)  # a page makes many small objects, and no cycles

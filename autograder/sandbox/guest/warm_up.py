@@ -6,6 +6,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+from autograder.probe.matplotlib_internals import building
 from autograder.sandbox.guest import semaphores, warm_plots
 from autograder.sandbox.messages import RunCell, SandboxError
 from autograder.sandbox.shell.cosmetic_libraries import nothing
@@ -31,6 +32,7 @@ np.linalg.pinv(A), np.linalg.lstsq(A, A[0]), np.linalg.inv(A), np.allclose(A, A)
 def warm_shell(scratch: Path) -> Shell:
     (profile := scratch / "ipython").mkdir()
     shell = new_shell(ipython_dir=str(profile))
+    building.install()
     if error := shell.run(RunCell(0, CELL, 1, 0)).error:
         raise SandboxError(f"{error.kind}: {error.message}")
     if not os.environ.pop(COLD_PLOTS, ""):

@@ -32,7 +32,6 @@ class QueueProcess:
         self._send(told := dispatcher.progress())
         self._offer()
         _in_background(self._follow_edits)
-        _in_background(_import_otter, is_vital=False)
         with open_gradebook(self._out) as book:
             while True:
                 self._woken.clear()
@@ -71,13 +70,8 @@ class QueueProcess:
             self._channel.send(message)
 
 
-def _import_otter() -> None:
-    """It takes a second, which the first student should not wait for."""
-    import autograder.formats.otter.gradescope_results  # noqa: F401
-
-
-def _in_background(work: Callable[[], None], *, is_vital: bool = True) -> None:
-    threading.Thread(target=(lambda: _until_done(work)) if is_vital else work, daemon=True).start()
+def _in_background(work: Callable[[], None]) -> None:
+    threading.Thread(target=_until_done, args=(work,), daemon=True).start()
 
 
 def _until_done(work: Callable[[], None]) -> NoReturn:
