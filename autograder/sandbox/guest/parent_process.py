@@ -11,8 +11,7 @@ import os
 import signal
 import socket
 import sys
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -25,6 +24,7 @@ from autograder.sandbox.channel import Channel
 from autograder.sandbox.guest.kernel_life import fork_kernel, reap, write_files
 from autograder.sandbox.guest.kernel_process import RunCase, serve
 from autograder.sandbox.guest.lockdown import Lockdown
+from autograder.sandbox.guest.preloading import preload
 from autograder.sandbox.guest.template import Template
 from autograder.sandbox.guest.warm_up import warm_shell
 from autograder.sandbox.messages import (
@@ -225,13 +225,6 @@ class Parent:
             self.drop_template(next(p for p, each in self.templates.items() if each is template))
             exit_code = reap(kernel)
         return exit_code if was_dying else 0
-
-
-def preload(modules: Iterable[str]) -> None:
-    for module in modules:
-        # A library that is missing or broken fails again in the cell that wants it.
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            import_module(module)
 
 
 def ask(branch: Channel, request: ParentRequest, descriptors: Sequence[int] = ()) -> int:

@@ -8,7 +8,7 @@ from autograder.notebooks.code import imports
 # A fixed list, as these are imported outside the sandbox on a student's say-so. A family is
 # imported whole, so that few different sets of them are ever wanted.
 FAMILIES = {
-    "pandas": "pandas",
+    "pandas": "pandas pandas.plotting._matplotlib",  # which `DataFrame.plot` imports
     "scipy.linalg": "scipy scipy.linalg",  # a tenth of scipy, and often all that is used
     "scipy": """scipy.integrate scipy.interpolate scipy.optimize scipy.signal
         scipy.sparse scipy.spatial scipy.special scipy.stats""",
