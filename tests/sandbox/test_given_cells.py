@@ -146,6 +146,8 @@ def test_the_cells_run_once_for_notebooks_and_replays(given_with):
     first, *later = (printed(GivenSession(given, {}), *cells) for _ in range(3))
     (template,) = given.templates.values()
     assert later == [str(template.start.pid)] * 2 and first not in later
+    run(session := GivenSession(given, {}), load, "who")
+    assert session.ready_made == session.history[:2]
     assert printed(GivenSession(given, {}, libraries=(("json",),)), *cells) not in later
 
 

@@ -140,20 +140,30 @@ class GivenSession(Session):
         self.history.append(ran)
         return ran
 
+    @property
+    def ready_made(self) -> list[Ran]:
+        return next((self.history[: len(each.steps)] for _, each in self._templates_passed()), [])
+
     def _new_kernel(self) -> tuple[Kernel, int]:
-        # A fork can stop rendering figures, and cannot begin to.
-        starts = self._start, structs.replace(self._start, figures=True)
-        for key, template in self._templates():
-            if any(_key(start, self.history[: len(template.steps)]) == key for start in starts):
-                start = structs.replace(template.start, figures=self._start.figures)
-                try:
-                    kernel = Kernel(self.parent, start, self._supplied, self._own)
-                except SandboxError:  # Linux may have ended it, for its memory
-                    self._given.drop(key)
-                    continue
-                self._spent += sum(step.seconds for step in template.steps)
-                return kernel, len(template.steps)
+        for key, template in self._templates_passed():
+            start = structs.replace(template.start, figures=self._start.figures)
+            try:
+                kernel = Kernel(self.parent, start, self._supplied, self._own)
+            except SandboxError:  # Linux may have ended it, for its memory
+                self._given.drop(key)
+                continue
+            self._spent += sum(step.seconds for step in template.steps)
+            return kernel, len(template.steps)
         return super()._new_kernel()
+
+    def _templates_passed(self) -> list[tuple[Key, _Template]]:
+        """Those that have run just our first cells. A fork can stop rendering, but not begin."""
+        starts = self._start, structs.replace(self._start, figures=True)
+        return [
+            (key, template)
+            for key, template in self._templates()
+            if any(_key(start, self.history[: len(template.steps)]) == key for start in starts)
+        ]
 
     def _is_given(self, ran: Ran) -> bool:
         request = ran.request

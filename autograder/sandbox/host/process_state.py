@@ -2,8 +2,11 @@
 
 import os
 import stat
+import time
 from pathlib import Path
 from typing import NamedTuple, Self
+
+LOOKS_AT_THREADS = 20
 
 
 class ProcessState(NamedTuple):
@@ -28,6 +31,10 @@ def files_to_reopen(pid: int, folder: Path, at_first: ProcessState) -> dict[int,
     A fork opens those again, to have an offset of its own. None if it has come by anything else.
     """
     now = ProcessState.of(pid, folder)
+    for _ in range(LOOKS_AT_THREADS):
+        if now.threads > 1:  # one that Python has joined, as `read_csv` does, takes a while to go
+            time.sleep(0.01)
+            now = ProcessState.of(pid, folder)
     opened = dict(now.descriptors.items() - at_first.descriptors.items())
     is_plain = all(_is_only_read(pid, descriptor) for descriptor in opened)
     is_alone = now.threads == 1 and now.mappings <= at_first.mappings

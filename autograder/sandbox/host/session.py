@@ -174,6 +174,11 @@ class Session:
                 self._spent, self._replay_is_ours = spent, False
         return self._kernel
 
+    @property
+    def ready_made(self) -> list[Ran]:
+        """Our first cells, as far as a new kernel has run them already."""
+        return []
+
     def _new_kernel(self) -> tuple[Kernel, int]:
         """With how many of our cells it has run already."""
         return Kernel(self.parent, self._start, self._supplied, self._own), 0
