@@ -29,8 +29,10 @@ def grade_and_sum_up(batch: Batch) -> None:
         raise Problem(
             "Stopped. Finished results are kept: run the same command to go on."
         ) from None
-    statuses = Counter(standing.status for standing in outcome.standings)
-    counts = ", ".join(f"{statuses[status]} {status}" for status in Status if statuses[status])
+    statuses = Counter("excused" if each.excused else each.status for each in outcome.standings)
+    counts = ", ".join(
+        f"{statuses[each]} {each}" for each in (*Status, "excused") if statuses[each]
+    )
     took = f"{outcome.graded} run in {time.monotonic() - began:.1f} s"
     say(f"{outcome.name}: {counts or 'no submissions found'} ({took})")
     _spread(outcome.standings)

@@ -50,6 +50,9 @@ def _scored(standing: Standing, given: Points) -> Standing:
         )
     points = min(given.points, standing.possible or inf)  # a question may have been voided since
     standing = replace(standing, given=points, so_far=points, total=points)
+    if points < given.points:
+        note = f"{gave}, which is capped at the {number(points)} points still possible."
+        standing = replace(standing, staff_notes=(*standing.staff_notes, note))
     if given.work != standing.entry.submission_id and standing.entry.submission:
         return _in_doubt(standing, f"{gave} before this file came, which cannot be graded.")
     return standing

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -20,15 +21,20 @@ def note_moves(book: Gradebook, name: str, students: Sequence[str] | None = None
     """Logs each score that has moved, keeps each that is released, and gives the standings."""
     with transaction(book):
         _note_released_elsewhere(book, name, students, None)
-        now = standings(book, name, students)
-        last = score_log.last(book, name, students)
-        fresh = {s: score for s, score in _scores(now).items() if last.get(s) != score}
-        for student, new in fresh.items():
-            if (old := last.get(student)) and (old.auto, old.total) != (new.auto, new.total):
-                score_log.add(book, name, student, old, new)
-        score_log.remember(book, name, fresh)
+        now = _log_moves(book, name, students)
         _keep_released(book, name, _timetable(book, name), now, datetime.now(UTC))
         return now
+
+
+def _log_moves(book: Gradebook, name: str, students: Sequence[str] | None) -> list[Standing]:
+    now = standings(book, name, students)
+    last = score_log.last(book, name, students)
+    fresh = {s: score for s, score in _scores(now).items() if last.get(s) != score}
+    for student, new in fresh.items():
+        if (old := last.get(student)) and (old.auto, old.total) != (new.auto, new.total):
+            score_log.add(book, name, student, old, new)
+    score_log.remember(book, name, fresh)
+    return now
 
 
 def note_released(
@@ -69,13 +75,17 @@ def make_edit(
     """Staff who lower a total that was sent accept that fall, but no earlier one with it."""
     name, students = assignment.name, _concerned(edit)
     with transaction(book):
-        before = note_moves(book, name, students)
+        before, reach = note_moves(book, name, students), _reach(book, name, edit)
+        for other, theirs in reach.items():
+            _log_moves(book, other, theirs)
         totals = sent.load(book, name, students) if edit.question or edit.decided else {}
         kept = replace(edit, floors=_unaccepted_falls(before, totals))
         changes.apply(book, assignment, kept, author, reason, undoes)
         chosen_attempts.follow(book, name, edit.decided)
         after = standings(book, name, students)
         score_log.remember(book, name, _scores(after))
+        for other, theirs in reach.items():  # what staff move there is no move by itself either
+            score_log.remember(book, other, _scores(standings(book, other, theirs)))
         for old, new in zip(before, after, strict=True):
             total = totals.get(student := new.entry.student.id)
             if total and (
@@ -87,41 +97,33 @@ def make_edit(
         _keep_released(book, name, _timetable(book, name), after, datetime.now(UTC))
 
 
-def try_edit(
-    book: Gradebook, assignment: Assignment, edit: Edit
-) -> list[tuple[Standing, Standing]]:
-    """Each standing before and after the edit, which is not kept."""
+class Tried(NamedTuple):
+    """Standings before and after an edit."""
+
+    here: list[tuple[Standing, Standing]]
+    # With the name of each other assignment to or from which it would move slip days.
+    elsewhere: list[tuple[str, Standing, Standing]]
+
+
+def try_edit(book: Gradebook, assignment: Assignment, edit: Edit) -> Tried:
+    """The edit is not kept."""
     name, students = assignment.name, _concerned(edit)
+    reach = {name: students} | _reach(book, name, edit)
     with trial(book):
-        before = standings(book, name, students)
+        before = {each: standings(book, each, theirs) for each, theirs in reach.items()}
         make_edit(book, assignment, edit, "", "")
-        return list(zip(before, standings(book, name, students), strict=True))
-
-
-def try_elsewhere(
-    book: Gradebook, assignment: Assignment, edit: Edit
-) -> list[tuple[str, Standing, Standing]]:
-    """As `try_edit`, in each other assignment to or from which the edit would move slip days."""
-
-    def slips() -> dict[tuple[str, str], int]:
-        found = (slip_days.of_student(book, assignment.name, each) for each in edit.students)
-        return {
-            (name, balance.places[name]): slip.spent
-            for balance in filter(None, found)
-            for name, slip in balance.slips.items()
-            if name != assignment.name
+        pairs = {
+            each: list(zip(before[each], standings(book, each, theirs), strict=True))
+            for each, theirs in reach.items()
         }
+    here = pairs.pop(name)
+    moved = ((other, old, new) for other, own in pairs.items() for old, new in own)
+    return Tried(here, [each for each in moved if each[1].slip_days != each[2].slip_days])
 
-    if not (before := slips()):
-        return []
-    with trial(book):
-        make_edit(book, assignment, edit, "", "")
-        moved = [key for key, spent in slips().items() if before.get(key) != spent]
-        after = [standings(book, name, [student])[0] for name, student in moved]
-    return [
-        (name, standings(book, name, [student])[0], new)
-        for (name, student), new in zip(moved, after, strict=True)
-    ]
+
+def _reach(book: Gradebook, name: str, edit: Edit) -> dict[str, list[str]]:
+    """By other assignment, whose slip days the edit may move. A mark moves none."""
+    return slip_days.places_elsewhere(book, name, edit.students) if edit.decided else {}
 
 
 def _concerned(edit: Edit) -> list[str] | None:

@@ -85,6 +85,16 @@ def at(book: Gradebook, name: str, students: Sequence[str] | None = None) -> dic
     return {each.places[name]: each.slips[name] for each in found if name in each.slips}
 
 
+def places_elsewhere(book: Gradebook, name: str, students: Sequence[str]) -> dict[str, list[str]]:
+    """By other assignment, the ids that these students bear there, if the course has slip days."""
+    found = defaultdict(list)
+    for balance in _of_class(book, name, students) if students else ():
+        for other in balance.slips:
+            if other != name:
+                found[other].append(balance.places[other])
+    return found
+
+
 def spent_elsewhere(
     book: Gradebook, name: str, students: Sequence[str] | None
 ) -> dict[str, list[str]]:

@@ -64,6 +64,9 @@ def export_grades(
             ledger.note_sent(book, name, result.sent)
             for each in result.excused:
                 decisions.store(book, name, Kind.EXCUSAL_SENT, each.entry.student.id, YES)
+            for each in result.sent:  # an excusal that the LMS shows after this is its own
+                if (student := each.entry.student.id) in once_excused and not each.excused:
+                    decisions.store(book, name, Kind.EXCUSAL_SENT, student, "")
             if result.sent and (platform := lti_platforms.linked(book)):
                 lti_outbox.change_progress(book, platform, name, went_by_file=True)
             try:

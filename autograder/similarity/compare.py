@@ -1,7 +1,7 @@
 """Ranks the pairs of a class by how much they share that is rare."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations
 from math import comb, log2
 
@@ -23,13 +23,15 @@ def compare(
     starter: Sequence[Part] = (),
     limit: int = 200,
     floor: float | None = None,
+    required: Collection[str] = (),
 ) -> list[Pair]:
     """The pairs worth a look, likeliest first. `starter` is every cell that was handed out.
 
+    `required` are the names that answers must define.
     A pair must score `floor`, which by default grows with the number of pairs in the class.
     """
     ordered = sorted(works, key=lambda work: (work.earlier, work.id))
-    given = Starter(starter)
+    given = Starter(starter, required)
     reader = Reader(given)
     answers: dict[str, dict[int, Answer]] = defaultdict(dict)
     for position, work in enumerate(ordered):

@@ -42,6 +42,7 @@ class Splitter:
         self._names = self._usual_names(sample) | {
             q.id: {*q.defines} for q in questions if q.defines
         }
+        self.required = {name for names in self._names.values() for name in names}
         self._under = self._usual_places(sample)
 
     def split(self, sheet: Sheet) -> dict[str, tuple[Part, ...]]:

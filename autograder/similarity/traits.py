@@ -4,7 +4,7 @@ import ast
 import keyword
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from autograder.notebooks.code import definitions, names_imported
@@ -34,7 +34,8 @@ class Traits(NamedTuple):
 class Starter:
     """What was handed out, and so says nothing about anyone."""
 
-    def __init__(self, parts: Sequence[Part]) -> None:
+    def __init__(self, parts: Sequence[Part], required: Collection[str] = ()) -> None:
+        self.required = frozenset(required)  # names that answers must define, though no cell shows
         code = [part.source for part in parts if part.kind == "code"]
         tokens = (token for source in code for token in TOKEN.finditer(source))
         self.names = frozenset(token[0] for token in tokens if token.lastgroup == "name")
@@ -137,7 +138,7 @@ class _Text:
                 self.outline.append((start - source.rfind("\n", 0, start),))
             is_name = group == "name" and before != "." and text not in RESERVED
             is_own = is_name and text not in self._starter.names
-            if is_own and len(text) > 2:
+            if is_own and len(text) > 2 and text not in self._starter.required:
                 self.names[text].append(line)
             # A keyword argument is no name of the student's.
             if is_own and not (before in "(," and source.startswith("=", token.end())):

@@ -15,9 +15,10 @@ from autograder.gradebook.database import transaction
 from autograder.intake import drops
 from autograder.lms.registry import IMPORTERS
 from autograder.model.errors import Problem
+from autograder.model.late_policy import LatePolicy
 from autograder.model.records import Status
 from autograder.model.schedule import show_time
-from autograder.model.students import UPLOAD, Entry, Submission
+from autograder.model.students import UPLOAD, Entry, Student, Submission
 from autograder.scoring import chosen_attempts, late_penalty, ledger, scorer
 from autograder.scoring.review_keys import handle, version
 from autograder.scoring.schedule import Timetable
@@ -59,11 +60,7 @@ def attempts_of(entry: Entry) -> list[Attempt]:
             number,
             work,
             "Uploaded" if work.lms == UPLOAD else origin,
-            show_time(policy, work.time)
-            if work.time and (work.time.tzinfo or policy.timezone)
-            else f"{work.time:%Y-%m-%d %H:%M}"
-            if work.time
-            else "",
+            _time(policy, work, entry.student, is_latest=number == len(rows)),
             late_penalty.lateness(policy, entry.student, work, extension).late,
             None if scores is None else scaled(assignment(), fsum(scores), auto_only=True),
             bool(graded) and graded[0][1],
@@ -71,6 +68,14 @@ def attempts_of(entry: Entry) -> list[Attempt]:
         )
         found.append(attempt)
     return found
+
+
+def _time(policy: LatePolicy, work: Submission, student: Student, *, is_latest: bool) -> str:
+    """The roster has one time for all of a student's attempts."""
+    if not (time := work.time or student.handed_in):
+        return ""
+    shown = show_time(policy, time) if time.tzinfo or policy.timezone else f"{time:%Y-%m-%d %H:%M}"
+    return shown if work.time else f"{shown}{'' if is_latest else ' or earlier'}, by the roster"
 
 
 @views.app_template_global()
@@ -83,11 +88,10 @@ def has_choice(student: str) -> bool:
 def confirm(problem: Problem | None = None) -> ResponseReturnValue:
     """Without `attempt` in the address, the choice is to be removed."""
     entry, row = _entry(), request.args.get("attempt", type=int)
-    edit, effects, elsewhere = None, [], []
+    edit, (effects, elsewhere) = None, ledger.Tried([], [])
     try:
         edit = _edit(entry)
-        effects = ledger.try_edit(book(), assignment(), edit)
-        elsewhere = ledger.try_elsewhere(book(), assignment(), edit)
+        effects, elsewhere = ledger.try_edit(book(), assignment(), edit)
     except Problem as refusal:
         problem = problem or refusal
     html = render_template(

@@ -26,23 +26,26 @@ class Move(NamedTuple):
     falls: bool
     elsewhere: str = ""  # another assignment, which slip days carry the decision to
 
+    @property
+    def seen(self) -> tuple[str, str, str]:
+        return self.standing.entry.student.id, self.before, self.after
+
+
+def move(old: Standing, new: Standing, elsewhere: str = "") -> Move:
+    return Move(new, shown_total(old), shown_total(new), _falls(old, new), elsewhere)
+
 
 def propose(make: Callable[[], Edit], back: str) -> ResponseReturnValue:
     """Saves the edit if the form has shown just what it would do now. Otherwise shows that."""
     reason = forms.needed_reason()
     with transaction(book()):
         edit = make()
-        pairs = ledger.try_edit(book(), assignment(), edit)
-        moves = [
-            Move(new, shown_total(old), shown_total(new), _falls(old, new)) for old, new in pairs
-        ]
+        pairs, elsewhere = ledger.try_edit(book(), assignment(), edit)
+        moves = [move(old, new) for old, new in pairs]
         if not edit.students:
-            moves = [move for move in moves if move.before != move.after]
-        moves += [
-            Move(new, shown_total(old), shown_total(new), _falls(old, new), other)
-            for other, old, new in ledger.try_elsewhere(book(), assignment(), edit)
-        ]
-        seen = version(edit, [(m.standing.entry.student.id, m.before, m.after) for m in moves])
+            moves = [each for each in moves if each.before != each.after]
+        moves += [move(old, new, other) for other, old, new in elsewhere]
+        seen = version(edit, [each.seen for each in moves])
         if confirmed := field("seen") == seen:
             ledger.make_edit(book(), assignment(), edit, ta_name(), reason)
     if confirmed:
@@ -50,7 +53,7 @@ def propose(make: Callable[[], Edit], back: str) -> ResponseReturnValue:
     html = render_template(
         "proposal.html",
         edit=edit,
-        moves=sorted(moves, key=lambda move: not move.falls),
+        moves=sorted(moves, key=lambda each: not each.falls),
         most=MOST_LISTED,
         fields={name: field(name) for name in request.form if name not in ("csrf", "seen")},
         seen=seen,

@@ -20,7 +20,7 @@ from autograder.scoring.shared_extension import Outcome
 from autograder.web import forms, request_context
 from autograder.web.access import allow, ta_name
 from autograder.web.parties import Party, parties
-from autograder.web.proposals import shown_total
+from autograder.web.proposals import Move, move, shown_total
 from autograder.web.request_context import assignment, book, field, link, names_hidden
 
 views = Blueprint("shared_extensions", __name__, url_prefix="/a/<name>")
@@ -30,11 +30,12 @@ class Proposal(NamedTuple):
     outcomes: list[Outcome]
     edit: Edit
     totals: dict[str, tuple[str, str]]  # before and after
+    elsewhere: list[Move]
 
     @property
     def seen(self) -> str:
         rows = [(each.student.id, each.due, each.made) for each in self.outcomes]
-        return version(rows, self.totals)
+        return version(rows, self.totals, [each.seen for each in self.elsewhere])
 
 
 @views.get("/extensions/shared")
@@ -84,8 +85,9 @@ def _proposal() -> Proposal:
     outcomes = shared_extension.outcomes(timetable, party.members, field("until"))
     edit = shared_extension.edit(timetable, party.in_history, outcomes)
     tried = ledger.try_edit(book(), assignment(), edit)
-    totals = {new.entry.student.id: (shown_total(old), shown_total(new)) for old, new in tried}
-    return Proposal(outcomes, edit, totals)
+    totals = {new.entry.student.id: (shown_total(old), shown_total(new)) for old, new in tried.here}
+    elsewhere = [move(old, new, other) for other, old, new in tried.elsewhere]
+    return Proposal(outcomes, edit, totals, elsewhere)
 
 
 def _party() -> Party:

@@ -1,7 +1,7 @@
 """A student's pages for handing in: assignments, handouts, uploads and receipts."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from zipfile import ZipFile
 
@@ -107,14 +107,14 @@ def _assignment_page(name: str, refusal: str | None = None) -> str:
         receipts=[receipt_of(work, each) for each in work.uploads],
         has_handout=bool(course().handout(name)),
         refusal=refusal,
-        slips=_slip_days([work]) if work.entry else _slip_days(map(find_work, open_assignments())),
+        slips=_slip_days([work] if work.entry else [*map(find_work, open_assignments())]),
         slip_days_for_now=_slip_days_for_now(work),
     )
 
 
-def _slip_days(works: Iterable[Work]) -> Balance | None:
-    """Any class that lists the student leads to all of their days."""
-    if (budget := term.budget(book())) is None:
+def _slip_days(works: Sequence[Work]) -> Balance | None:
+    """Any class that lists the student leads to all of their days. A dropped one has none."""
+    if (budget := term.budget(book())) is None or any(work.dropped for work in works):
         return None
     found = (slip_days.of_student(book(), w.name, w.student.id) for w in works if w.entry)
     return next(filter(None, found), Balance({}, budget, {}, {}))

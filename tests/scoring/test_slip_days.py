@@ -11,17 +11,27 @@ from msgspec.structs import replace
 from autograder.formats.config import PLUGIN, read_config
 from autograder.formats.native.course import load_native
 from autograder.formats.otter.gradescope_results import question_scores
-from autograder.gradebook import accounts, assignments, decisions, people, runs, submissions
+from autograder.gradebook import (
+    accounts,
+    assignments,
+    decisions,
+    people,
+    runs,
+    score_log,
+    submissions,
+)
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import open_gradebook
 from autograder.gradebook.decisions import Kind
+from autograder.intake import drops
 from autograder.model.errors import Problem
 from autograder.model.records import Schedule, Why
 from autograder.model.students import Student, Submission
 from autograder.reports.publish import Publication, publish
-from autograder.scoring import ledger, scorer, term_people
+from autograder.scoring import grade_acts, ledger, scorer, term_people
 from autograder.scoring.review_keys import handle
+from autograder.service import editing
 from autograder.service.fingerprint import fingerprint
 from autograder.web.app import create_app
 from autograder.web.keyrings import CourseKeyring
@@ -211,6 +221,23 @@ def test_a_waiver_says_what_it_does_to_later_assignments(late, tmp_path):
     assert term(late) == [(2, 1, 3), (1, 0, 2.7), (0, 0, 2.7)]
 
 
+def test_a_shared_extension_says_what_it_does_to_later_assignments(late, tmp_path):
+    hand_in(late, "c", 1.1, replace(MARA, section="Mon"))
+    ana = signed_in(app_for(tmp_path), "token-a")
+    page = f"/a/c/extensions/shared?for={handle('section Mon')}"
+    shown = send(ana, page, "extend", until="2 days", reason="Snow").text
+    assert "in b, which would use 2 slip days" in shown and "2.7 / 3 to <b>3 / 3</b>" in shown
+
+
+def test_what_a_decision_moves_in_another_assignment_is_not_logged_as_moved_by_itself(late):
+    ledger.note_moves(late, "b")
+    hand_in(late, "c", 3)
+    waiver = grade_acts.waive(late, "c", scorer.standings(late, "c")[0])
+    ledger.make_edit(late, assignments.load(late, "c"), waiver, "ana", "Ill")
+    assert ledger.note_moves(late, "b")[0].total == 3
+    assert [(move.old.total, move.new.total) for move in score_log.moves(late, "b")] == [(2.7, 2.4)]
+
+
 def test_a_student_sees_what_is_left_on_the_server(late, tmp_path):
     hand_in(late, "b", 0)
     hand_in(late, "a", 0)
@@ -225,6 +252,9 @@ def test_a_student_sees_what_is_left_on_the_server(late, tmp_path):
     for page in (mara.get("/course/").text, mara.get("/course/c/").text):
         assert "1 of 3 slip days left" in page
         assert page.count("2 slip days used") == 1
+    editing.make_edit(late, assignments.load(late, "c"), drops.drop(late, "c", MARA), "ana", "Left")
+    for page in ("/course/", "/course/c/"):
+        assert "slip day" not in mara.get(page).text
 
 
 def test_the_table_tells_the_states_apart_and_keeps_text_as_text(late, tmp_path):

@@ -3,6 +3,7 @@ import threading
 from werkzeug.serving import make_server
 
 from autograder.gradebook import regrade_requests
+from autograder.scoring.review_keys import handle
 from tests.classroom import QUIZ, give, grades, set_quiz
 from tests.web.accessibility import barriers, chromium  # noqa: F401
 
@@ -37,6 +38,15 @@ def test_staff_extend_release_and_answer_on_pages_without_barriers(browser, app,
         page.fill("[name=score]", "2")
         page.get_by_role("button", name="Send the answer").click()
         page.get_by_text("0 waiting").wait_for()
+
+        page.goto(f"{home}/a/quiz/decide?student={handle('s3')}")
+        page.get_by_text("Excuse the student").click()
+        page.fill("#excused [name=reason]", "Ill")
+        page.click("#excused button")
+        page.get_by_role("button", name="Save the decision").click()
+        page.locator(".saved").wait_for()
+        page.go_back()  # to the answer to a form, which the browser must not offer to send again
+        assert "Decided so far" in page.inner_text("main")
     finally:
         page.close()
         server.shutdown()

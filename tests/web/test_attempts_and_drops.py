@@ -308,6 +308,14 @@ def test_the_rosters_late_time_is_not_held_against_an_earlier_attempt_unasked(co
     assert Why.WHICH_DUE_DATE in [each.why for each in course.standing("ann").doubts]
 
 
+def test_attempts_without_a_time_show_the_rosters(course, ana):
+    course.files("one", roster="id,Submitted at\nann,2026-03-01 18:00\n", ann=2)
+    course.files("two", ann=3)
+    listed = text(ana.get(at("decide", "ann")))
+    assert "2 · Sun 2026-03-01 18:00 UTC, by the roster" in listed
+    assert "1 · Sun 2026-03-01 18:00 UTC or earlier, by the roster" in listed
+
+
 def test_decisions_follow_a_student_to_the_id_that_a_download_gives(course):
     course.upload("a1", 2), course.upload("a1", 3), course.upload("b2", 4)
     course.choose("a1", 2)

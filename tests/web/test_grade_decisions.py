@@ -14,6 +14,7 @@ import pytest
 from jinja2 import FileSystemBytecodeCache
 from msgspec.structs import replace
 
+from autograder.cli import grade_summary
 from autograder.cli.export_summary import export_and_sum_up
 from autograder.gradebook import assignments, changes, people
 from autograder.gradebook.database import open_gradebook
@@ -21,8 +22,10 @@ from autograder.lms.grade_export import Template
 from autograder.model.records import Doubt, Status, Why
 from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
+from autograder.scoring import scorer
 from autograder.scoring.review_keys import handle
 from autograder.service.export_grades import export_grades
+from autograder.service.grade_class import Batch, Outcome
 from autograder.web.class_summary import class_summary
 from tests.classroom import MULTIPLIED, SECRET, give, grades, hand_in, make_run, report, set_quiz
 from tests.service.inbox import until
@@ -175,6 +178,24 @@ def test_a_voided_question_counts_for_nobody_and_a_given_one_for_all(ana, book, 
     assert undo(ana, gift.id).status_code == 303 and all_files(out) == before
 
 
+def test_a_given_score_is_held_to_the_points_that_a_voided_question_leaves(ana, book, out):
+    decide(ana, "dan", "score", points="5")
+    rule(ana, "solve", "void")
+    dan = grades(out)["dan"]
+    assert (dan["total"], dan["possible"], results(out, "dan")["score"]) == ("4", "4", 4)
+    assert "a score of 5, which is capped at the 4 points" in ana.get(page_of("dan")).text
+    assert propose(ana, page_of("eve"), kind="score", points="5").status_code == 400
+
+
+def test_grades_summary_counts_the_excused_apart(ana, book, out, capsys, monkeypatch):
+    decide(ana, "dan", "excused")
+    outcome = Outcome("quiz", 0, scorer.standings(book, "quiz"), [], ())
+    monkeypatch.setattr(grade_summary, "grade_class", lambda *_: outcome)
+    monkeypatch.setattr(grade_summary.signal, "signal", lambda *_: None)
+    grade_summary.grade_and_sum_up(Batch(out, "quiz", (), out))
+    assert "quiz: 3 graded, 1 unreadable, 1 excused (" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(("ruling", "total"), [("void", "3"), ("gift", "6")])
 def test_a_ruled_question_needs_no_marking(app, ana, book, out, ruling, total):
     hand_in(book, "fay", make_run(written="Unmarked."))
@@ -305,6 +326,8 @@ def test_canvas_is_told_of_an_excusal_and_of_its_end(ana, book, out):
     assert {r[0]: r[-1] for r in exported(out, template=template)[0][2:]} == {"ann": "EX"} | rest
     decide(ana, "ann", "excused", remove="yes")
     assert {r[0]: r[-1] for r in exported(out, template=template)[0][2:]} == {"ann": "6"} | rest
+    # Ours is replaced, so the one that Canvas shows from now on was made there.
+    assert {r[0]: r[-1] for r in exported(out, template=template)[0][2:]} == rest
 
 
 @pytest.mark.parametrize(("lms", "column"), [("moodle", 2), ("blackboard", 1), ("brightspace", 2)])

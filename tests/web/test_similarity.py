@@ -20,9 +20,10 @@ from autograder.notebooks.writer import to_file
 from autograder.reports.publish import publish
 from autograder.scoring.review_keys import handle
 from autograder.service.similarity import background, listing
+from autograder.similarity.records import Shares
 from autograder.web import similarity
 from tests import tiny
-from tests.classroom import grades, hand_in, make_run
+from tests.classroom import QUIZ, grades, hand_in, make_run, set_quiz
 from tests.web.accessibility import barriers, chromium  # noqa: F401
 from tests.web.client import app_for, csrf, send, signed_in, undo
 from tests.web.test_browser import review
@@ -246,3 +247,15 @@ def test_the_pages_have_no_barrier(browser, book, out):
         assert barriers(page) == []
         page.click(".alike a")
         assert page.locator("mark").count() and barriers(page) == []
+
+
+def test_a_name_that_the_assignment_requires_is_no_shared_naming(book, out):
+    def shared_names():
+        (pair,) = listing.compare_class(out, "quiz").comparison.pairs
+        found = (each for match in pair.matches for each in match.evidence)
+        return next(each.text for each in found if each.shares == Shares.NAMES).split(", ")
+
+    assert {"eliminate", "pivot"} <= {*shared_names()}
+    solve, *others = QUIZ.questions
+    set_quiz(book, questions=(replace(solve, defines=("x", "eliminate")), *others))
+    assert {"eliminate", "pivot"} & {*shared_names()} == {"pivot"}

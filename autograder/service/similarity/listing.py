@@ -48,7 +48,8 @@ def compare_class(
             found = works.sources(book, name, entries)
             basis, reader = works.basis(book, name, found), works.Reader(book, assignment, found)
             limit = max(LEAST_LIMIT, len(found) // 5)
-            ranked = compare(map(reader.work, found), reader.splitter.starter, limit + 1)
+            starter, required = reader.splitter.starter, reader.splitter.required
+            ranked = compare(map(reader.work, found), starter, limit + 1, required=required)
             pairs, is_cut = tuple(ranked[:limit]), len(ranked) > limit
             paired = {work for pair in pairs for work in (pair.a, pair.b)}
             listed = [source for source in found if source.id in paired]

@@ -78,6 +78,8 @@ function restoreDraft(form) {
 addEventListener("submit", (event) => {
   if (sending) return event.preventDefault();
   sending = true;
+  // This page may be the answer to a form. Back must open it afresh, and not offer to send that again.
+  history.replaceState(null, "", event.target.dataset.back);
   if (event.target.id === "mark") sessionStorage.setItem("sent", event.target.dataset.draft);
 });
 
