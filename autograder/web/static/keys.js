@@ -78,14 +78,15 @@ function restoreDraft(form) {
 addEventListener("submit", (event) => {
   if (sending) return event.preventDefault();
   sending = true;
-  // This page may be the answer to a form. Back must open it afresh, and not offer to send that again.
-  history.replaceState(null, "", event.target.dataset.back);
   if (event.target.id === "mark") sessionStorage.setItem("sent", event.target.dataset.draft);
 });
 
 addEventListener("DOMContentLoaded", () => {
   if (document.querySelector(".saved")) localStorage.removeItem(sessionStorage.getItem("sent"));
   sessionStorage.removeItem("sent");
+  // A preview is the answer to a form. Back must open a page, and not offer to send that form again.
+  const preview = document.querySelector("form[data-back]");
+  if (preview) history.replaceState(null, "", preview.dataset.back);
   const form = document.querySelector("#mark");
   if (form) ("refused" in form.dataset ? keepDraft : restoreDraft)(form);
 });
