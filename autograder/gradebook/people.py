@@ -4,6 +4,7 @@ A dropped student keeps their row, but is no part of the class: only `with_dropp
 """
 
 from collections.abc import Collection, Sequence
+from itertools import starmap
 
 from msgspec import json, msgpack
 from msgspec.structs import replace
@@ -11,6 +12,8 @@ from msgspec.structs import replace
 from autograder.gradebook.database import Gradebook
 from autograder.model.students import Entry, Student, Submission
 
+_STUDENT = msgpack.Decoder(Student)
+_SUBMISSION = msgpack.Decoder(Submission)
 _ENTRIES = (
     "SELECT students.details, submission, submissions.details FROM students "
     "LEFT JOIN submissions ON submissions.id = submission "
@@ -24,6 +27,14 @@ def entries(book: Gradebook, assignment_name: str, *, with_dropped: bool = False
     return [_entry(*row) for row in rows]
 
 
+def entries_of(book: Gradebook, assignment_name: str, student_ids: Sequence[str]) -> list[Entry]:
+    """Those of them who are in the class, in the order given."""
+    query = f"{_ENTRIES} AND students.id IN (SELECT value FROM json_each(?))"
+    rows = book.execute(query, (assignment_name, False, json.encode(student_ids).decode()))
+    found = {each.student.id: each for each in starmap(_entry, rows)}
+    return [found[student] for student in student_ids if student in found]
+
+
 def entry(
     book: Gradebook, assignment_name: str, student_id: str, *, with_dropped: bool = False
 ) -> Entry | None:
@@ -35,7 +46,7 @@ def entry(
 def students(book: Gradebook, assignment_name: str) -> list[Student]:
     """In order of id, the dropped too, and without the notes of their submissions."""
     query = "SELECT details FROM students WHERE assignment = ? ORDER BY id"
-    return [msgpack.decode(row[0], type=Student) for row in book.execute(query, (assignment_name,))]
+    return [_STUDENT.decode(details) for (details,) in book.execute(query, (assignment_name,))]
 
 
 def dropped(book: Gradebook, assignment_name: str) -> set[str]:
@@ -62,10 +73,10 @@ def mentioning(book: Gradebook, assignment_name: str, text: str) -> list[Student
 
 
 def _entry(student_details: bytes, submission_id: int | None, details: bytes | None) -> Entry:
-    student = msgpack.decode(student_details, type=Student)
+    student = _STUDENT.decode(student_details)
     if details is None:
         return Entry(student)
-    submission = msgpack.decode(details, type=Submission)
+    submission = _SUBMISSION.decode(details)
     if student.notes:
         submission = replace(submission, notes=student.notes + submission.notes)
     return Entry(student, submission_id, submission)

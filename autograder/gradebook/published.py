@@ -31,6 +31,20 @@ class ClassRow(Record, frozen=True, array_like=True, gc=False):
     excused: bool = False
 
 
+class Brief(Record, frozen=True, array_like=True, gc=False):
+    """What the lists and counts of a class need of one student's standing."""
+
+    status: Status
+    grade: float | None  # the total, if it is final
+    doubts: tuple[Why, ...]
+    handed_in: bool
+    late: bool
+    excused: bool
+    withheld: bool
+    slip_days: int
+
+
+_BRIEF = msgpack.Decoder(Brief)
 _ROW = msgpack.Decoder(ClassRow)
 _last_read: dict[str, dict[int, ClassRow]] = {}  # by assignment, and then by digest
 
@@ -42,23 +56,38 @@ def class_rows(book: Gradebook, assignment: str) -> dict[str, ClassRow]:
         "SELECT json_group_array(digest) FROM class_rows WHERE assignment = ?", (assignment,)
     ).fetchone()
 
-    def read(digest: int) -> ClassRow:
-        (row,) = book.execute("SELECT row FROM class_rows WHERE digest = ?", (digest,)).fetchone()
-        return _ROW.decode(row)
-
-    known = _last_read.get(assignment, {})
-    rows = {digest: known.get(digest) or read(digest) for digest in json.decode(listed)}
+    known, digests = _last_read.get(assignment, {}), json.decode(listed)
+    rows = {digest: known[digest] for digest in digests if digest in known}
+    unread = book.execute(
+        "SELECT digest, row FROM class_rows WHERE digest IN (SELECT value FROM json_each(?))",
+        (json.encode([digest for digest in digests if digest not in known]).decode(),),
+    )
+    rows |= {digest: _ROW.decode(row) for digest, row in unread}
     _last_read[assignment] = rows
     return {row.student: row for row in rows.values()}
 
 
-def store_class_rows(book: Gradebook, assignment: str, rows: Mapping[str, ClassRow]) -> None:
+def briefs(book: Gradebook, assignment: str) -> dict[str, Brief | None]:
+    """By student, in order of id. None for one who awaits publishing."""
+    rows = book.execute(
+        "SELECT id, brief FROM students LEFT JOIN class_rows "
+        "ON class_rows.assignment = students.assignment AND student = id "
+        "WHERE students.assignment = ? AND NOT dropped ORDER BY id",
+        (assignment,),
+    )
+    return {student: _BRIEF.decode(brief) if brief else None for student, brief in rows}
+
+
+def store_class_rows(
+    book: Gradebook, assignment: str, rows: Mapping[str, ClassRow], in_brief: Mapping[str, Brief]
+) -> None:
     _follow_joins(book, assignment)
-    encoded = {student: msgpack.encode(row) for student, row in rows.items()}
+    encoded = {s: (msgpack.encode(in_brief[s]), msgpack.encode(row)) for s, row in rows.items()}
     book.executemany(
-        "INSERT INTO class_rows VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
-        "digest = excluded.digest, row = excluded.row WHERE digest != excluded.digest",
-        [(short_digest((assignment, row)), assignment, s, row) for s, row in encoded.items()],
+        "INSERT INTO class_rows VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+        "(digest, brief, row) = (excluded.digest, excluded.brief, excluded.row) "
+        "WHERE digest != excluded.digest",
+        [(short_digest((assignment, row)), assignment, s, *row) for s, row in encoded.items()],
     )
 
 

@@ -279,6 +279,14 @@ def answers(
     return []
 
 
+def answers_of(
+    book: Gradebook, assignment: str, question: Question, students: Sequence[str]
+) -> list[Answered]:
+    """Each with its own group, not the one that a shared fix makes it part of."""
+    only, chosen = of_students(students)
+    return _answers(book, assignment, question, {}, only, *chosen)
+
+
 def _answers(
     book: Gradebook,
     assignment: str,

@@ -1,7 +1,9 @@
 """What spans the assignments: who is in each class, and the slip days."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
+from typing import TypeVar
 
 from msgspec import msgpack
 
@@ -9,6 +11,7 @@ from autograder.gradebook import settings
 from autograder.gradebook.database import Gradebook, of_students
 from autograder.model.records import Record
 
+T = TypeVar("T")
 BUDGET = "slip days"
 
 
@@ -30,10 +33,33 @@ def save_budget(book: Gradebook, days: int | None) -> None:
     settings.put(book, BUDGET, "" if days is None else str(days))
 
 
+def until_a_class_changes(read: Callable[[Gradebook], T]) -> Callable[[Gradebook], T]:
+    """Keeps what `read` last made of the students' records. Callers must not change it."""
+    kept: list[tuple[int, T]] = []
+
+    @wraps(read)
+    def reuse(book: Gradebook) -> T:
+        before = _stamp(book)
+        for stamp, found in kept[:]:
+            if stamp == before:
+                return found
+        found = read(book)
+        if _stamp(book) == before:
+            kept[:] = [(before, found)]
+        return found
+
+    return reuse
+
+
+def _stamp(book: Gradebook) -> int:
+    return int(book.execute("SELECT stamp FROM classes_stamp").fetchone()[0])
+
+
 def classes(book: Gradebook) -> list[str]:
     """The assignments that have any student."""
     rows = book.execute(
-        "SELECT name FROM assignments WHERE EXISTS (SELECT 1 FROM students WHERE assignment = name)"
+        "SELECT name FROM assignments "
+        "WHERE EXISTS (SELECT 1 FROM students WHERE assignment = assignments.name)"
     )
     return [name for (name,) in rows]
 
@@ -46,17 +72,6 @@ def members(book: Gradebook, ids: Sequence[str] | None = None) -> list[tuple[str
         f"WHERE assignment IN (SELECT name FROM assignments){only} ORDER BY assignment, id",
         chosen,
     ).fetchall()
-
-
-def versions(book: Gradebook, assignment: str) -> dict[str, tuple[bytes, int | None]]:
-    """By student, what changes with their record or their grade. None: it awaits publishing."""
-    rows = book.execute(
-        "SELECT id, details, digest FROM students LEFT JOIN class_rows "
-        "ON class_rows.assignment = students.assignment AND student = id "
-        "WHERE students.assignment = ? AND NOT dropped",
-        (assignment,),
-    )
-    return {student: (details, digest) for student, details, digest in rows}
 
 
 def note_published(

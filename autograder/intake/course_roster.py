@@ -23,6 +23,8 @@ def members(book: Gradebook) -> list[Student]:
         return whole
     name = next((each for each in given if not _is_worksheet(people.roster(book, each))), given[0])
     listed = people.roster(book, name)
+    if not any("id" in each.ids for each in listed):
+        return _without_one_assignment(listed, {"moodle"})
     # Staff match a participant by typing their number under 'LMS ID'.
     participants = {
         row.owner.ids.get("moodle")

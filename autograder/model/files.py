@@ -15,16 +15,18 @@ def drafted(path: Path, *, private: bool = False) -> Iterator[Path]:
 
     A `private` one can be read by its owner alone.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}{PARTIAL}")
     try:
         draft.touch(mode=0o600 if private else 0o666)
         yield draft
         draft.replace(path)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, str(path)) from error
-    finally:
+    except BaseException as error:
         draft.unlink(missing_ok=True)
+        if isinstance(error, OSError):
+            raise type(error)(error.errno, error.strerror, str(path)) from error
+        raise
 
 
 def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:

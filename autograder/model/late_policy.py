@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -59,7 +60,13 @@ def read_extension(text: str) -> datetime | timedelta:
 
 
 def due_date(policy: LatePolicy) -> datetime:
-    return local_time(policy, read_time(policy.due))
+    return _due_date(policy.due, policy.timezone)
+
+
+@lru_cache(maxsize=256)
+def _due_date(due: str, timezone: str) -> datetime:
+    """It is asked for several times for each student."""
+    return local_time(LatePolicy(timezone=timezone), read_time(due))
 
 
 def is_class_due_date(policy: LatePolicy, time: datetime | None) -> bool:

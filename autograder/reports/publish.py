@@ -31,7 +31,7 @@ from autograder.reports import file_names, overview, similarity_csv, student_rep
 from autograder.reports.grades_csv import grades_csv
 from autograder.reports.mistakes_csv import mistakes_csv
 from autograder.reports.templating import TEMPLATES
-from autograder.scoring import scorer, slip_days, term_table
+from autograder.scoring import briefs, scorer, slip_days, term_table
 from autograder.scoring.standing import Standing
 
 STUDENT_FILES = {"feedback": ".html", "results": ".json"}
@@ -72,11 +72,18 @@ class Publication(NamedTuple):
             moved = slip_days.note_published(book, name, None)
             due, stale = folder.join_class_files({}, scorer.standings(book, name))
             missing = set(folder.stems.values()) - folder.sweep()
-            return cls(folder, due, stale, missing, cls._rest_of_term(book, out, name, moved))
+            elsewhere = cls._rest_of_term(book, out, name, moved)
+            _write_term(book, out)
+            return cls(folder, due, stale, missing, elsewhere)
 
     @classmethod
-    def of_changes(cls, book: Gradebook, out: Path, name: str, students: Sequence[str]) -> Self:
-        """Scores only these students, and any others for whom something has changed."""
+    def of_changes(
+        cls, book: Gradebook, out: Path, name: str, students: Sequence[str], *, is_last: bool = True
+    ) -> Self:
+        """Scores only these students, and any others for whom something has changed.
+
+        Of the assignments that one change reaches, only the last need write the term's table.
+        """
         with _first_step(book):
             folder = _Folder(book, out, name)
             ready = {} if folder.cleared else published.class_rows(book, name)
@@ -92,16 +99,17 @@ class Publication(NamedTuple):
             due, _ = folder.join_class_files(ready, scorer.standings(book, name, changed))
             urgent = {stem for stem in due if not all(map(Path.exists, folder.paths(stem)))}
             missing = urgent | folder.unwritten()
-            return cls(folder, due, urgent, missing, cls._rest_of_term(book, out, name, moved))
+            elsewhere = cls._rest_of_term(book, out, name, moved)
+            if is_last:
+                _write_term(book, out)
+            return cls(folder, due, urgent, missing, elsewhere)
 
     @classmethod
     def _rest_of_term(
         cls, book: Gradebook, out: Path, name: str, moved: dict[str, list[str]]
     ) -> list[Self]:
-        others = [cls.of_changes(book, out, each, moved[each]) for each in moved if each != name]
-        if not others:  # or else the last of them has done it
-            _write_if_changed(out / term_csv.FILE_NAME, term_csv.term_csv(term_table.table(book)))
-        return others
+        others = (each for each in moved if each != name)
+        return [cls.of_changes(book, out, each, moved[each], is_last=False) for each in others]
 
     @classmethod
     def of_students(cls, book: Gradebook, out: Path, name: str, students: Sequence[str]) -> Self:
@@ -201,7 +209,8 @@ class _Folder:
         self.remove(stamps.keys() - self.stems.values() - {SEAL})
         self.restamp(stale)
         fresh = overview.class_rows(book, self.assignment, standings, self.stems)
-        published.store_class_rows(book, name, fresh)
+        in_brief = {each.entry.student.id: briefs.brief(each) for each in standings}
+        published.store_class_rows(book, name, fresh, in_brief)
         rows = [fresh.get(student) or ready[student] for student in sorted(self.stems)]
         self.write_if_changed("grades.csv", grades_csv(self.assignment, (r.csv for r in rows)))
         self.write_if_changed("mistakes.csv", mistakes_csv(row.mistake_rows for row in rows))
@@ -260,6 +269,10 @@ class _Folder:
             if suffix:
                 found.append({name.removesuffix(suffix) for name in files})
         return set.intersection(*found)
+
+
+def _write_term(book: Gradebook, out: Path) -> None:
+    _write_if_changed(out / term_csv.FILE_NAME, term_csv.term_csv(term_table.table(book)))
 
 
 def _write_if_changed(path: Path, content: bytes) -> None:

@@ -126,5 +126,7 @@ def own_due_date(policy: LatePolicy, listed: DueDate | None) -> datetime | None:
 
 
 def configured_extension(policy: LatePolicy, student: Student) -> str:
+    if not policy.extensions:
+        return ""
     keys = (student.id, *student.ids.values())
     return next((str(policy.extensions[k]) for k in keys if k in policy.extensions), "")

@@ -58,7 +58,7 @@ def standings(
     if students is None:
         entries = people.entries(book, assignment_name)
     else:
-        entries = list(filter(None, (people.entry(book, assignment_name, s) for s in students)))
+        entries = people.entries_of(book, assignment_name, students)
     totals_sent = sent.load(book, assignment_name, students)
     settled = settled_doubts.load(book, assignment_name, students)
     owners = [owner for entry in entries for owner in seen_feedback.owners(entry.student)]

@@ -15,7 +15,6 @@ from autograder.model.records import Doubt, Why
 from autograder.scoring import late_penalty, term_people
 from autograder.scoring.term_people import Person, Places
 
-FEW = 100  # so many students are read one by one, and more as a whole class
 NAMESAKE = Doubt(
     Why.WHICH_PERSON,
     "A student of this name used slip days in another assignment, and no id says whether it is "
@@ -165,16 +164,13 @@ def _claims(book: Gradebook, name: str, students: list[str]) -> Iterator[tuple[s
         decisions.load(book, name, kind, students)
         for kind in (Kind.EXTENSION, Kind.WAIVED, Kind.EXCUSED, Kind.SLIP_DAYS)
     )
-    if len(students) > FEW:
-        entries = people.entries(book, name)
-    else:
-        entries = list(filter(None, (people.entry(book, name, each) for each in students)))
-    for entry in entries:
+    for entry in people.entries_of(book, name, students):
         student, work = entry.student, entry.submission
         extension, days = extensions.get(student.id, ""), 0
         due = late_penalty.due_for(policy, student, extension).time
-        if work and not work.problem and student.id not in waived and student.id not in excused:
+        order = due.timestamp() if due else float("inf")
+        is_early = work and work.time and work.time.tzinfo and work.time.timestamp() <= order
+        if work and not (is_early or work.problem or student.id in waived or student.id in excused):
             late = late_penalty.lateness(policy, student, work, extension).days
             days = late_penalty.slip_days_for(policy, late)
-        order = due.timestamp() if due else float("inf")
         yield student.id, _Claim(order, days, int(granted.get(student.id, 0)))

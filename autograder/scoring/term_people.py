@@ -40,6 +40,7 @@ _Member = tuple[str, str, str, tuple[tuple[str, str], ...]]  # assignment, id, n
 _IDENTITY = msgpack.Decoder(_Identity)
 
 
+@term.until_a_class_changes
 def everyone(book: Gradebook) -> Sequence[Person]:
     return _people(_members(book))
 

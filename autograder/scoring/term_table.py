@@ -3,15 +3,15 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from autograder.gradebook import assignments, decisions, term
+from autograder.gradebook import assignments, decisions, people, term
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.decisions import Kind
+from autograder.gradebook.published import Brief
 from autograder.model import sections
 from autograder.model.late_policy import due_date, read_policy
 from autograder.model.records import Assignment
 from autograder.model.students import Student
-from autograder.scoring import scorer, term_people
-from autograder.scoring.standing import Standing
+from autograder.scoring import briefs, scorer, term_people
 
 
 class State(StrEnum):
@@ -50,9 +50,6 @@ class Table(NamedTuple):
 
 UNLISTED = Grade(State.MISSING)
 
-# By assignment, and then by `term.versions`, so that saving one mark scores one student.
-_last_scored: dict[str, dict[object, Grade]] = {}
-
 
 def table(book: Gradebook) -> Table:
     """Call it inside a transaction."""
@@ -79,26 +76,27 @@ def of_section(whole: Table, section: str) -> Table:
 
 
 def _grades(book: Gradebook, name: str) -> dict[str, Grade]:
-    versions, known = term.versions(book, name), _last_scored.get(name, {})
-    found = {student: known[key] for student, key in versions.items() if key in known}
-    if fresh := [student for student in versions if student not in found]:
-        for standing in scorer.standings(book, name, fresh if found else None):
-            found[standing.entry.student.id] = _grade(standing)
-    _last_scored[name] = {key: found[s] for s, key in versions.items() if key[1] is not None}
-    return found
+    found = briefs.of_class(book, name)
+    return {
+        student.id: Grade(_state(own), student, own.grade, own.slip_days)
+        for student in _classes(book).get(name, ())
+        if (own := found.get(student.id))
+    }
 
 
-def _grade(standing: Standing) -> Grade:
-    if standing.excused:
-        state = State.EXCUSED
-    elif standing.final:
-        state = State.FINAL
-    elif standing.withheld:
-        state = State.WITHHELD
-    else:
-        state = State.NOT_FINAL if standing.entry.submission or standing.doubts else State.MISSING
-    total = standing.total if state == State.FINAL else None
-    return Grade(state, standing.entry.student, total, standing.slip_days)
+@term.until_a_class_changes
+def _classes(book: Gradebook) -> dict[str, list[Student]]:
+    return {name: people.students(book, name) for name in term.classes(book)}
+
+
+def _state(own: Brief) -> State:
+    if own.excused:
+        return State.EXCUSED
+    if own.grade is not None:
+        return State.FINAL
+    if own.withheld:
+        return State.WITHHELD
+    return State.NOT_FINAL if own.handed_in or own.doubts else State.MISSING
 
 
 def _order(assignment: Assignment) -> tuple[float, str]:

@@ -32,5 +32,5 @@ def publish_edit(
     """Call it after `ledger.make_edit`. Its result and `at_most` are as in `publish`."""
     for other in assignments.names(book) if drops.is_about_drops(edit) else ():
         if other != name:
-            Publication.of_changes(book, out, other, []).write()
+            Publication.of_changes(book, out, other, [], is_last=False).write()
     return Publication.of_changes(book, out, name, edit.students).write(at_most)

@@ -111,8 +111,8 @@ def undo() -> ResponseReturnValue:
         other = link(".listing" if student else of_class)
         return request_context.saved(reverse, there if known else other)
     asked = _question(reverse.question)
-    answers = runs.answers(book(), assignment().name, asked) if asked else []
-    for student in (row.student for row in answers if row.student in reverse.marks):
+    answers = runs.answers_of(book(), assignment().name, asked, [*reverse.marks]) if asked else []
+    for student in (row.student for row in answers):
         there = link("marking.group", question=reverse.question, student=handle(student))
         return request_context.saved(reverse, there)
     return request_context.saved(reverse, link("not_final.doubts" if edit.settled else ".listing"))
@@ -127,6 +127,8 @@ def _as_things_stand(reverse: Edit) -> Edit:
         given = marks.of_question(book(), name, asked.id)
         return replace(reverse, holders=edits.holders(*reverse.rubric, given))
     pairs = dict(reverse.marks)
+    if not any(now.group and not restored.group for now, restored in pairs.values()):
+        return reverse
     found = {group.key.id: group for group in groups.of_question(book(), name, asked)}
     for member in (member for group in found.values() for member in group.members):
         now, restored = pairs.get(member.student, (member.mark, member.mark))

@@ -8,7 +8,7 @@ from autograder.gradebook import shares
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.revision import revision
 from autograder.model.records import Assignment, Status, Why
-from autograder.scoring import scorer
+from autograder.scoring import briefs
 from autograder.web import sections
 from autograder.web.workload import Workload, workload
 
@@ -46,8 +46,7 @@ def class_summary(book: Gradebook, assignment: Assignment) -> ClassSummary:
 
 
 def _summary(book: Gradebook, assignment: Assignment, shown: frozenset[str] | None) -> ClassSummary:
-    standings = scorer.standings(book, assignment.name, None if shown is None else sorted(shown))
-    everyone = {each.entry.student.id: each for each in standings}
+    everyone = briefs.of_class(book, assignment.name, shown)
     missing = frozenset(s for s, own in everyone.items() if own.status == Status.MISSING)
     return ClassSummary(
         len(everyone),
@@ -56,8 +55,8 @@ def _summary(book: Gradebook, assignment: Assignment, shown: frozenset[str] | No
         frozenset(s for s, own in everyone.items() if own.late),
         frozenset(s for s, own in everyone.items() if own.status == Status.HELD),
         frozenset(
-            s for s, own in everyone.items() if any(d.why not in NOT_DOUBTS for d in own.doubts)
+            s for s, own in everyone.items() if any(why not in NOT_DOUBTS for why in own.doubts)
         ),
-        sum(own.final for own in everyone.values()),
+        sum(own.grade is not None for own in everyone.values()),
         workload(book, assignment, shown),
     )

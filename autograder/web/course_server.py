@@ -54,7 +54,7 @@ def serving(course: Path, out: Path, port: int, url: str = "") -> Iterator[Runni
         app = create_app(writer, CourseKeyring(out), served, url)
         server = http_server(app, listener, 16, MAX_BODY_BYTES, https=address.is_public(url))
         stack.callback(server.close)
-        stack.enter_context(sending(out, writer.refresh))
+        stack.enter_context(sending(out, writer.refresh_changed))
         stack.enter_context(reading_on_schedule(out))
         warm_up()
         yield Running(server, local, url, has_accounts)

@@ -17,7 +17,7 @@ from autograder.model.late_policy import DAY, read_extension
 from autograder.model.records import Assignment
 from autograder.model.schedule import show_time
 from autograder.model.students import Student
-from autograder.scoring import acts, late_penalty, ledger, scorer
+from autograder.scoring import acts, briefs, late_penalty, ledger, scorer
 from autograder.scoring.review_keys import handle, version
 from autograder.scoring.schedule import Timetable
 from autograder.scoring.seen_feedback import shared_questions
@@ -40,7 +40,7 @@ class Extension(NamedTuple):
 @allow(Role.INSTRUCTOR)
 def release(problem: Problem | None = None) -> ResponseReturnValue:
     timetable, now = Timetable.load(book(), assignment()), datetime.now(UTC)
-    standings = scorer.standings(book(), assignment().name)
+    everyone = briefs.of_class(book(), assignment().name).values()
     students = known_students(book(), assignment().name)
     html = render_template(
         "release.html",
@@ -48,10 +48,10 @@ def release(problem: Problem | None = None) -> ResponseReturnValue:
         now=now,
         when=partial(show_time, timetable.policy),
         due=late_penalty.own_due_date(timetable.policy, None),
-        final=sum(each.final for each in standings),
-        not_final=sum(bool(each.doubts) for each in standings),
-        withheld=sum(each.withheld for each in standings),
-        missing=len(students) - sum(bool(each.entry.submission) for each in standings),
+        final=sum(each.grade is not None for each in everyone),
+        not_final=sum(bool(each.doubts) for each in everyone),
+        withheld=sum(each.withheld for each in everyone),
+        missing=len(students) - sum(each.handed_in for each in everyone),
         with_time=[each for each in students if timetable.has_extra_time(each, now)],
         most=MOST_LISTED,
         given_away=_given_away(now),
@@ -81,7 +81,8 @@ def extensions(problem: Problem | None = None) -> ResponseReturnValue:
     students.sort(key=lambda each: (each.name or each.id).casefold())
     chosen = _chosen(students) if request.args.get("student") else None
     offered = [each for each in parties(students) if any(map(sections.shows, each.members))]
-    students = [each for each in students if sections.shows(each)]
+    if sections.chosen():
+        students = [each for each in students if sections.shows(each)]
     html = render_template(
         "extensions.html",
         parties=offered,

@@ -1,6 +1,7 @@
 """The grades that are not final, and the forms that settle each doubt."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
 
 from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
@@ -8,11 +9,12 @@ from flask.typing import ResponseReturnValue
 from autograder.gradebook import found_questions, marks
 from autograder.gradebook.changes import Conflict, Edit, Settlement
 from autograder.gradebook.database import transaction
+from autograder.gradebook.published import Brief
 from autograder.gradebook.settled_doubts import Verdict
 from autograder.model.errors import Problem
 from autograder.model.points import number
 from autograder.model.records import Why
-from autograder.scoring import finality, keep_marks_with_work, ledger
+from autograder.scoring import briefs, finality, keep_marks_with_work, ledger, scorer
 from autograder.scoring.review_keys import version
 from autograder.scoring.standing import Reason, Standing
 from autograder.web import edits, forms, request_context, sections
@@ -39,15 +41,19 @@ CHOICES = {
 @views.get("/doubts")
 @allow(*STAFF)
 def doubts(problem: Problem | None = None) -> ResponseReturnValue:
-    standings = sections.standings()
+    everyone = briefs.of_class(book(), assignment().name, sections.ids())
+    standings = _to_settle(everyone)
     waiting = finality.by_reason(standings)
+    counts = Counter({why: len(listed) for why, listed in waiting.items()})
+    counts[Why.UNMARKED] = sum(Why.UNMARKED in own.doubts for own in everyone.values())
     stranded = {r.question for _, reasons in waiting.get(Why.STRANDED, ()) for r in reasons}
     html = render_template(
         "doubts.html",
-        waiting=waiting,
+        waiting={why: waiting.get(why, []) for why in finality.TITLES if counts[why]},
+        counts=counts,
         titles=finality.TITLES,
         choices=lambda why: CHOICES.get(why, USUAL),
-        final=sum(standing.final for standing in standings),
+        final=sum(own.grade is not None for own in everyone.values()),
         withheld=[standing for standing in standings if standing.withheld],
         found=found_questions.load(book(), assignment().name),
         stranded={question: _marks_version(question) for question in sorted(stranded)},
@@ -71,13 +77,19 @@ def settle() -> ResponseReturnValue:
     return request_context.saved(edit, link(".doubts"))
 
 
+def _to_settle(everyone: Mapping[str, Brief]) -> list[Standing]:
+    """Those who only wait for marks are counted, and not listed."""
+    listed = [s for s, own in everyone.items() if own.withheld or {*own.doubts} - {Why.UNMARKED}]
+    return scorer.standings(book(), assignment().name, listed)
+
+
 def _give_verdict() -> Edit:
     chosen = set(request.form.getlist("doubt"))
     if not chosen:
         raise Problem("Tick the students that this is for.")
     named = [
         (standing, reason)
-        for standing in sections.standings()
+        for standing in _to_settle(briefs.of_class(book(), assignment().name, sections.ids()))
         for reason in standing.doubts
         if reason.key and _box(standing, reason) in chosen
     ]

@@ -1,5 +1,6 @@
 """The sections and groups of a class, as staff choose among them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -35,10 +36,12 @@ class Party(NamedTuple):
 
 
 def parties(students: Sequence[Student]) -> list[Party]:
-    found = [
-        Party("section", name, [each for each in students if sections.is_in(name, each.section)])
-        for name in sections.choices(each.section for each in students)
-    ]
+    members = defaultdict(list)
+    for each in students:
+        for name in set(sections.named_in(each.section)):
+            members[name].append(each)
+    offered = sections.choices(each.section for each in students)
+    found = [Party("section", name, members[name]) for name in offered]
     groups: dict[str, Party] = {}
     for each in students:
         if each.group:

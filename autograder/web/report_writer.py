@@ -10,7 +10,7 @@ from autograder.gradebook.database import Gradebook, open_gradebook
 from autograder.reports.publish import publish
 from autograder.service.editing import publish_edit
 
-WHILE_YOU_WAIT = 300  # students
+WHILE_YOU_WAIT = 50  # students
 
 
 class ReportWriter:
@@ -35,6 +35,10 @@ class ReportWriter:
         if waiting := self._latest.get(assignment):
             waiting.cancel()
         self._latest[assignment] = self._queue.submit(self._catch_up, assignment)
+
+    def refresh_changed(self, book: Gradebook, assignment: str) -> None:
+        """Scores only those whose rows are out of date."""
+        self.refresh(book, assignment, Edit("", ""))
 
     @property
     def busy(self) -> bool:

@@ -14,8 +14,6 @@ from autograder.gradebook import accounts, assignments, shares
 from autograder.intake import course_roster
 from autograder.model import sections
 from autograder.model.students import Student
-from autograder.scoring import scorer
-from autograder.scoring.standing import Standing
 from autograder.web.request_context import assignment, book
 
 T = TypeVar("T")
@@ -57,11 +55,6 @@ def only(rows: Iterable[T], student_id: Callable[[T], str]) -> list[T]:
     """The rows about this assignment's students who are shown."""
     shown = ids()
     return [row for row in rows if shown is None or student_id(row) in shown]
-
-
-def standings() -> list[Standing]:
-    """Those of this assignment's students who are shown."""
-    return scorer.standings(book(), assignment().name, listed())
 
 
 def install(app: Flask) -> None:

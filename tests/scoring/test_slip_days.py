@@ -22,7 +22,7 @@ from autograder.gradebook import (
 )
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.assignments import Fingerprint
-from autograder.gradebook.database import open_gradebook
+from autograder.gradebook.database import open_gradebook, trial
 from autograder.gradebook.decisions import Kind
 from autograder.intake import drops
 from autograder.model.errors import Problem
@@ -164,6 +164,25 @@ def test_one_student_is_scored_as_in_the_class_and_nobody_overspends(book):
         assert own == [scorer.standings(book, name, [s])[0] for name, s in places.items()]
         spent = sum(each.slip_days for each in own)
         assert spent == 3 if any(each.penalty for each in own) else spent <= 3
+
+
+def test_one_who_is_in_every_class_is_scored_without_reading_the_others(late, monkeypatch):
+    monkeypatch.delattr(term_people, "everyone")
+    assert term(late) == [(2, 1, 3), (1, 0, 2.7), (0, 0, 2.7)]
+
+
+def test_who_is_who_follows_each_change_of_a_class_and_its_rollback(late):
+    def places():
+        return [len(person.places) for person in term_people.everyone(late)]
+
+    assert places() == [3]
+    with trial(late):
+        people.withdraw(late, "a", "mq")
+        assert places() == [2]
+    hand_in(late, "a", 0, Student("new"))
+    assert places() == [3, 1]
+    hand_in(late, "a", 0, Student("mq", "Other Person"))
+    assert sorted(places()) == [1, 1, 2]
 
 
 def test_a_change_in_one_assignment_reaches_the_files_of_the_others(late, tmp_path):

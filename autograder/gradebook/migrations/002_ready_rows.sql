@@ -6,6 +6,7 @@ CREATE TABLE class_rows (
     digest INTEGER PRIMARY KEY,  -- of the assignment and the row, so a process reads each once
     assignment TEXT NOT NULL REFERENCES assignments,
     student TEXT NOT NULL,
+    brief BLOB NOT NULL,  -- published.Brief
     row BLOB NOT NULL,  -- published.ClassRow
     UNIQUE (assignment, student)
 );
