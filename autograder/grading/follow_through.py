@@ -33,7 +33,7 @@ from autograder.probe.lent import CannotLend, pack_value
 from autograder.probe.wire import TooLarge
 from autograder.sandbox.host.check_link import CheckLink
 from autograder.sandbox.host.scratch import Scratch, Step
-from autograder.sandbox.host.session import ONLY_A_CHECK, Session
+from autograder.sandbox.host.session import ONLY_A_CHECK, Ran, Session
 from autograder.sandbox.messages import Lend, SandboxError
 
 MAX_FATAL_CELLS = 3  # that one second try leaves out
@@ -148,11 +148,13 @@ class FollowThrough:
             return
         needed = self._needed(question)
         steps = list(self._steps(question, loans, needed))
+        done = _among_the_first(self._session.ready_made, steps[:-1])
+        del steps[: len(done)]
         functions = {loan.step.name: loan.value for loan in loans if not loan.step.value}
         parent = self._session.parent
         try:
             with (
-                self._session.aside([]) as session,
+                self._session.aside(done) as session,
                 closing(SolutionLender(functions, parent.setup, parent.folder)) as lender,
             ):
                 for _ in range(MAX_FATAL_CELLS + 1):
@@ -224,6 +226,16 @@ class FollowThrough:
         else:
             found = [(n, i) for n, i, s in code if name in s.binds]
         return found or [(n, i - 1) for n, i, s in code if name in s.uses][:1]
+
+
+def _among_the_first(cells: Sequence[Ran], steps: Sequence[Step]) -> list[Ran]:
+    """These cells, as far as the steps begin with them whole."""
+    same = []
+    for ran, step in zip(cells, steps, strict=False):
+        if not isinstance(step, Segment) or step.source != ran.request.source:
+            break
+        same.append(ran)
+    return same
 
 
 def _is_unusable(result: QuestionResult) -> bool:
