@@ -51,6 +51,8 @@ VARIED = {
     "styled ticks": "plt.plot(x, y); plt.minorticks_on(); a = plt.gca()\n"
     "a.tick_params(direction='inout', top=True, labelright=True, length=9, colors='b')\n"
     "a.get_xticklabels()[2].set(color='r', size=20); a.spines['left'].set_position(('data', 2))",
+    "many ticks": "plt.semilogx(10**x, y); plt.minorticks_on(); plt.xlabel('x'); plt.ylabel('y')\n"
+    "plt.tick_params(which='both', right=True, labeltop=True, labelleft=False, length=7, width=2)",
     "other fonts": "plt.rc('font', **{'sans-serif': 'DejaVu Serif'}); plt.plot(x, y)",
     "no hinting": "plt.rc('text', hinting='none', antialiased=False); plt.plot(x, y)",
     "ggplot": "plt.style.use('ggplot'); plt.boxplot(z[:, :3]); plt.table([[1, 2]], loc='top')",
