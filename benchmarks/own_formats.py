@@ -73,6 +73,8 @@ def ours(course: Path, name: str, submissions: Path) -> Graded:
     grade = (tool("autograder"), "grade", name, submissions, "--out", course / "out", "--jobs", 1)
     whole = seconds(*grade, cwd=course)
     scores = column(course / "out" / name / "grades.csv", "student", "auto")
+    if len(set(scores)) == 1:
+        sys.exit(f"Everyone has {scores[0]:g} points for {name}. Does it hold its solutions?")
     return Graded(whole / len(scores), scores)
 
 
