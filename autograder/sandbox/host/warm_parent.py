@@ -10,8 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from autograder.sandbox.channel import Channel
-from autograder.sandbox.host.interpreters import clean_environment
-from autograder.sandbox.host.interpreters import start_module as start_module
+from autograder.sandbox.host.interpreters import clean_environment, start_module
 from autograder.sandbox.messages import Done, ParentRequest, Preload, SandboxError, Setup
 from autograder.sandbox.start_options import COLD_PLOTS
 

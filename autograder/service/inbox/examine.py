@@ -18,7 +18,7 @@ from autograder.model.limits import MAX_FILES, MB
 from autograder.model.records import Notebook
 from autograder.notebooks.reader import Unreadable
 from autograder.sandbox.channel import Channel
-from autograder.sandbox.host.warm_parent import start_module
+from autograder.sandbox.host.interpreters import start_module
 from autograder.service.inbox.messages import Offer
 
 LIGHT_BYTES = 8 * MB  # unpacked

@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 
 from autograder.model.errors import Problem
-from autograder.sandbox.host.warm_parent import start_module
+from autograder.sandbox.host.interpreters import start_module
 from autograder.service.inbox.messages import Offer, Offers, Progress, Start
 
 STOPPED = "The queue has stopped, and is being started again. Uploads are still taken."
