@@ -1,7 +1,10 @@
 """Small arrays and generators that a check's calls may change, as putting them back is cheap."""
 
+import threading
 from collections.abc import Callable
+from copy import copy
 from functools import partial
+from typing import Any
 
 from numpy import copyto, ndarray
 from numpy.random import Generator, RandomState
@@ -10,8 +13,11 @@ MOST_BYTES = 2**18  # past this, a fork costs less
 
 
 def can_be_put_back(value: object) -> bool:
+    if threading.active_count() > 1:  # what a thread wrote meanwhile would be undone too
+        return False
     if type(value) is ndarray:
-        return value.dtype.kind in "biufc" and value.nbytes <= MOST_BYTES and value.flags.writeable
+        is_small = value.dtype.kind in "biufc" and value.nbytes <= MOST_BYTES
+        return is_small and 0 not in value.strides and value.flags.writeable  # a broadcast warns
     return type(value) in (Generator, RandomState)
 
 
@@ -26,7 +32,8 @@ class PutBack:
         if isinstance(value, ndarray):
             step = partial(copyto, value, value.copy())
         elif isinstance(value, Generator):
-            step = partial(setattr, value.bit_generator, "state", value.bit_generator.state)
+            bits = value.bit_generator
+            step = partial(_rewind, bits, bits.state, copy(bits.seed_seq))
         else:
             step = partial(value.set_state, value.get_state(legacy=False))
         self._steps[id(value)] = step
@@ -35,3 +42,9 @@ class PutBack:
         """The earliest note comes last, as two arrays may share their memory."""
         while self._steps:
             self._steps.popitem()[1]()
+
+
+def _rewind(bits: Any, state: object, seeds: Any) -> None:
+    """A library may have spawned from it, as `scipy.stats.qmc` does, which its seeds count."""
+    before, now = (getattr(each, "n_children_spawned", 0) for each in (seeds, bits.seed_seq))
+    bits.__setstate__((state, bits.seed_seq if before == now else seeds))

@@ -253,7 +253,7 @@ def test_what_a_check_changes_no_later_cell_sees(grade, change, look):
     setup = (
         "import os, numpy as np, matplotlib.pyplot as plt, multiprocessing.pool\n"
         "from numpy import set_printoptions as options\n"
-        "seen, pool = [], multiprocessing.pool.ThreadPool(1)\n"
+        f"seen, pool = [], {'pool' in change} and multiprocessing.pool.ThreadPool(1)\n"
         "table = np.eye(2)\nrow = table[0]\n"
         "rng, old = np.random.default_rng(1), np.random.RandomState(1)"
     )
