@@ -23,7 +23,7 @@ def brief(standing: Standing) -> Brief:
 
 
 def of_class(book: Gradebook, name: str, shown: Collection[str] | None = None) -> dict[str, Brief]:
-    """By student, in order of id. It is for showing: whatever is sent or saved is scored afresh."""
+    """By student, in order of id. It is for showing: whatever an LMS gets is scored afresh."""
     ready = published.briefs(book, name)
     if shown is not None:
         ready = {student: own for student, own in ready.items() if student in shown}

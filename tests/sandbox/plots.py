@@ -57,6 +57,12 @@ VARIED = {
     "no hinting": "plt.rc('text', hinting='none', antialiased=False); plt.plot(x, y)",
     "ggplot": "plt.style.use('ggplot'); plt.boxplot(z[:, :3]); plt.table([[1, 2]], loc='top')",
     "sketch": "plt.xkcd(); plt.rc('font', family='serif'); plt.plot(x, y)",
+    "note on a blank label": "plt.plot(y * 1000); label = plt.gca().yaxis.label\n"
+    "plt.annotate('row', (0, 0.5), (-30, 0), label, 'offset points')",
+    "moved legend": "plt.plot(x, label='a'); key = plt.legend(); key.remove()\n"
+    "plt.gcf().add_artist(key)",
+    "styled on drawing": "plt.plot(x); style = lambda _: plt.setp(plt.xticks()[1], color='r')\n"
+    "plt.connect('draw_event', style)",
     "pie": "plt.pie(x[:3], labels=list('abc'), autopct='%d')",
     "seaborn": "import seaborn; seaborn.set_theme(); seaborn.heatmap(z[:3, :3], annot=True)",
 }

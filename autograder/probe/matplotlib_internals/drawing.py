@@ -51,25 +51,26 @@ def pixels(figure: Figure, box: Bbox, dpi: float, facecolor: Any) -> NDArray[np.
 
 
 def skip_drawing_for_the_screen() -> None:
-    """After a cell pyplot draws each open figure, unseen. That changes only an automatic layout."""
+    """After a cell pyplot draws each open figure, unseen. That changes few of them."""
 
     def draw_all(force: bool = False) -> None:
         for manager in Gcf.get_all_fig_managers():
             figure = manager.canvas.figure
-            if force or (figure.stale and _lays_itself_out(figure)):
-                with shortcuts.taken():
+            if force or (figure.stale and _changes_when_drawn(figure)):
+                with shortcuts.taken(figure):
                     manager.canvas.draw_idle()
 
     pyplot.draw_all = draw_all
 
 
-def _lays_itself_out(figure: Figure) -> bool:
-    return not isinstance(figure.get_layout_engine(), PlaceHolderLayoutEngine | None)
+def _changes_when_drawn(figure: Figure) -> bool:
+    lays_itself_out = not isinstance(figure.get_layout_engine(), PlaceHolderLayoutEngine | None)
+    return lays_itself_out or shortcuts.is_watched(figure)
 
 
 def _needs_rehearsal(figure: Figure) -> bool:
     return (
-        _lays_itself_out(figure)
+        _changes_when_drawn(figure)
         or any(axes.child_axes for axes in figure.axes)
         or any(
             type(artist) not in PLACED or (type(artist) is Legend and artist._mode == "expand")

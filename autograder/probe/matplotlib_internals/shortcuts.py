@@ -1,7 +1,7 @@
 # mypy: disable-error-code="attr-defined, no-untyped-call"
 """While it lays out and draws one figure, matplotlib works most things out many times over.
 
-Inside `taken()` each is worked out once. Outside, matplotlib is as it was.
+Inside `taken` each is worked out once. Outside, matplotlib is as it was.
 """
 
 import math
@@ -19,13 +19,14 @@ import numpy as np
 from matplotlib import _api, ft2font, rcParams
 from matplotlib.axis import Axis, XAxis, YAxis
 from matplotlib.backends.backend_agg import RendererAgg, get_hinting_flag
+from matplotlib.figure import Figure
 from matplotlib.font_manager import FontManager, FontProperties, fontManager, get_font
 from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.mathtext import MathTextParser
 from matplotlib.offsetbox import HPacker, VPacker
-from matplotlib.text import Text
-from matplotlib.transforms import Bbox, BboxBase
+from matplotlib.text import Text, _AnnotationBase
+from matplotlib.transforms import Bbox, BboxBase, Transform
 
 from autograder.probe.matplotlib_internals import tick_rows
 
@@ -47,9 +48,32 @@ class _Known(threading.local):
 _known = _Known()
 
 
+def is_watched(figure: Figure) -> bool:
+    """Whether a callback, or a note that is tied to an artist, sees what drawing it does."""
+    artists = [*figure.artists, *_in_axes(figure.axes)]
+    notes: list[Any] = [each for each in artists if isinstance(each, _AnnotationBase)]
+    is_tied = not all(_is_fixed((note.xycoords, note.anncoords)) for note in notes)
+    return is_tied or bool(figure.canvas.callbacks.callbacks.get("draw_event"))
+
+
+def _in_axes(all_axes: Iterable[Any]) -> Iterator[object]:
+    for axes in all_axes:
+        yield from axes._children
+        yield from _in_axes(axes.child_axes)
+
+
+def _is_fixed(system: object) -> bool:
+    if isinstance(system, tuple):
+        return all(map(_is_fixed, system))
+    return isinstance(system, str | Transform)
+
+
 @contextmanager
-def taken(*, finished: bool = False) -> Iterator[None]:
+def taken(figure: Figure | None = None, *, finished: bool = False) -> Iterator[None]:
     """A `finished` figure is not left with a `Tick` for each tick, as no code is to style them."""
+    if figure and is_watched(figure):
+        yield
+        return
     settings = repr([len(fontManager.ttflist), *map(rcParams._get, TEXT_SETTINGS)])
     if sum(map(len, _texts_by_settings.values())) > MAX_TEXTS:
         _texts_by_settings.clear()
@@ -85,7 +109,7 @@ def install() -> None:
     lay_out = TightLayoutEngine.execute
 
     def execute(self: TightLayoutEngine, fig: Any) -> None:
-        with taken():
+        with taken(fig):
             lay_out(self, fig)
 
     TightLayoutEngine.execute = execute  # type: ignore[method-assign]
@@ -195,7 +219,7 @@ def _union(original: Any, bboxes: list[BboxBase]) -> Any:
 
 
 def _legend_inputs(legend: Any, *size_and_renderer: object) -> object:
-    return size_and_renderer, _place_of_axes(legend)
+    return size_and_renderer, _place_of_axes(legend.parent)  # it may have been moved out of them
 
 
 def _packer_inputs(packer: Any, renderer: Any) -> object:

@@ -51,7 +51,7 @@ def render(figure: Figure, facecolor: Any = None) -> bytes | None:
         return None  # Jupyter shows none either
     dpi = min(figure.dpi, MAX_PIXELS_A_SIDE / max(figure.get_size_inches()))
     reach = figure.bbox_inches.padded(REACH_INCHES)
-    with shortcuts.taken(finished=True):
+    with shortcuts.taken(figure, finished=True):
         box = (
             Bbox.intersection(drawing.tight_box(figure, dpi), reach) or figure.bbox_inches.frozen()
         )
