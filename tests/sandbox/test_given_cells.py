@@ -11,6 +11,7 @@ import pytest
 
 from autograder.model.limits import Limits
 from autograder.notebooks.code import Segment
+from autograder.sandbox.guest.signal_relay import SignalRelay
 from autograder.sandbox.host import protection, steady_cells
 from autograder.sandbox.host.given_cells import MAX_TEMPLATES, Given, GivenSession
 from autograder.sandbox.host.session import Session
@@ -98,8 +99,8 @@ def given_with(parent):
 
     yield make
     for given in made:
-        for key in list(given.templates):
-            given.drop(key)
+        given.free_memory()
+        assert not given.templates
 
 
 needs_landlock = pytest.mark.skipif(not protection.landlock_version(), reason="needs Landlock")
@@ -158,6 +159,40 @@ def test_no_notebook_leaves_a_trace_for_the_next(given_with):
     for trace in TRACES:
         assert not run(GivenSession(given, {}), GIVEN[2], trace)[-1][1]
         assert printed(GivenSession(given, {}), GIVEN[2], LOOK) == clean, trace
+
+
+def test_no_notebook_moves_a_file_that_the_next_finds_open(given_with):
+    offsets = """
+import contextlib
+for descriptor in range(3, 64):
+    with contextlib.suppress(OSError):
+        print(os.lseek(descriptor, 1, os.SEEK_CUR))
+"""
+    given = given_with()
+    anew, *forked = (printed(GivenSession(given, {}), offsets) for _ in range(3))
+    assert sorted(anew.split()) == sorted(forked[0].split()) == sorted(forked[1].split())
+
+
+@needs_landlock
+def test_a_template_may_have_drawn_in_a_new_font(parent, given_with):
+    draw = "import matplotlib.pyplot as plt\nplt.title('Given', weight='bold', family='serif');"
+    cells = draw, draw.replace("Given", "Own")
+    given = given_with(draw)
+    anew, forked = (run(GivenSession(given, {}), *cells) for _ in range(2))
+    assert forked == anew and depths(given) == [2]
+
+
+def test_a_students_folder_does_not_take_a_supplied_files_place(given_with):
+    own = {"table.csv/a": b"", "table.csv/b/c": b"", "more": b""}
+    assert printed(GivenSession(given_with(), own), "os.path.getsize('table.csv')") == "12"
+
+
+def test_what_an_ended_kernel_asked_is_not_left_for_the_next():
+    relay = SignalRelay()
+    relay.kill(os.getpid(), 0)
+    relay.forget()
+    with pytest.raises(BlockingIOError):
+        os.read(relay._requests, 1)
 
 
 def test_data_that_is_only_read_stays_in_place(parent, given_with):
@@ -255,3 +290,12 @@ def test_which_of_a_students_files_the_given_cells_cannot_meet():
     names = ["hw.ipynb", "plot.png", "mine.png", "numpy.py", "matplotlibrc", "a/b.png", "LOGO.png"]
     unseen = [n for n in names if steady_cells.are_out_of_sight([n], code, ["img/logo.png"])]
     assert unseen == names[:2]
+
+
+@pytest.mark.parametrize(
+    "name", ['f"q{n}.png"', "'q%d.png' % n", "q + '1.png'", "f'{q}.{kind}' for kind in ['png']"]
+)
+def test_given_cells_may_put_the_name_of_a_students_file_together(name):
+    code = f"os.path.exists({name})"
+    assert not steady_cells.are_out_of_sight(["Q1.png"], code, [])
+    assert steady_cells.are_out_of_sight(["q1.pdf"], code, [])

@@ -37,9 +37,10 @@ def fork_kernel(become: Callable[[Channel], None], connection: int, output: int)
 def write_files(folder: Path, files: dict[str, bytes]) -> None:
     """The supplied files are there already, and none of these takes the place of one."""
     for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError), (folder / name).open("xb") as file:
-            file.write(content)
+        with suppress(FileExistsError, NotADirectoryError):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with (folder / name).open("xb") as file:
+                file.write(content)
 
 
 def reap(kernel: int) -> int:

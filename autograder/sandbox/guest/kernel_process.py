@@ -60,10 +60,10 @@ def serve(channel: Channel, shell: Shell, seed: int, run_case: RunCase | None) -
     shell.take_over_streams()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     channel.send(Done())
-    _Server(shell, run_case).serve(channel)
+    Server(shell, run_case).serve(channel)
 
 
-class _Server:
+class Server:
     def __init__(self, shell: Shell, run_case: RunCase | None) -> None:
         self.shell = shell
         self.run_case = run_case

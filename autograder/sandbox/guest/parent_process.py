@@ -21,6 +21,7 @@ from msgspec.structs import replace
 
 from autograder.sandbox import folders, linux
 from autograder.sandbox.channel import Channel
+from autograder.sandbox.guest import open_files
 from autograder.sandbox.guest.kernel_life import fork_kernel, reap, write_files
 from autograder.sandbox.guest.kernel_process import RunCase, serve
 from autograder.sandbox.guest.lockdown import Lockdown
@@ -162,16 +163,20 @@ class Parent:
             self.kernel = fork_kernel(partial(self.become_kernel, request, None), *descriptors)
             return self.kernel
         ours, theirs = socket.socketpair()
-        self.templates[0] = Channel(ours)  # so that the fork closes it
+
+        def become(grader: Channel) -> None:
+            ours.close()
+            self.become_kernel(request, Channel(theirs), grader)
+
         with theirs:
-            become = partial(self.become_kernel, request, Channel(theirs))
             self.kernel = fork_kernel(become, *descriptors)
-        self.templates[self.kernel] = self.templates.pop(0)
+        self.templates[self.kernel] = Channel(ours)
         return self.kernel
 
     def become_kernel(self, request: StartKernel, parent: Channel | None, grader: Channel) -> None:
         """Only a template keeps a channel to its `parent`."""
         self.close_inherited()
+        open_files.reopen(inherited := open_files.open_for_reading())
         os.chdir(self.folder)
         files = grader.receive(MoveIn)
         if parent:
@@ -185,7 +190,7 @@ class Parent:
         self.shell.move_in(files.names)
         del files
         if parent:
-            template = Template(self.shell, self.run_case, self.lockdown, parent)
+            template = Template(self.shell, self.run_case, self.lockdown, parent, inherited)
             template.serve(grader.connection, request.seed)
         serve(grader, self.shell, request.seed, self.run_case)
 
@@ -224,6 +229,8 @@ class Parent:
         except SandboxError:  # the template has ended, which makes its children ours
             self.drop_template(next(p for p, each in self.templates.items() if each is template))
             exit_code = reap(kernel)
+        if self.lockdown.relay:
+            self.lockdown.relay.forget()
         return exit_code if was_dying else 0
 
 

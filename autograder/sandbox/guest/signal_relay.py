@@ -15,6 +15,7 @@ REQUEST = struct.Struct("ii")
 class SignalRelay:
     def __init__(self) -> None:
         self._requests, self._asking = os.pipe()
+        os.set_blocking(self._requests, False)
 
     def stand_in_for_kill(self) -> None:
         os.close(self._requests)
@@ -29,6 +30,12 @@ class SignalRelay:
             watched.register(descriptor, select.POLLIN)
         while connection.fileno() not in dict(watched.poll()):
             self._pass_on(group)
+
+    def forget(self) -> None:
+        """What a kernel asked as it ended must not reach the next."""
+        with suppress(BlockingIOError):
+            while os.read(self._requests, 65536):
+                pass
 
     def _pass_on(self, group: int) -> None:
         asked = os.read(self._requests, 65536)

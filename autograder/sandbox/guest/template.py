@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from autograder.sandbox.channel import Channel
+from autograder.sandbox.guest import open_files
 from autograder.sandbox.guest.kernel_life import fork_kernel, reap, write_files
-from autograder.sandbox.guest.kernel_process import RunCase, _Server, serve
+from autograder.sandbox.guest.kernel_process import RunCase, Server, serve
 from autograder.sandbox.guest.lockdown import Lockdown
 from autograder.sandbox.messages import CopyTemplate, Done, EndKernel, MoveIn
 from autograder.sandbox.shell.cell_output import Stream
@@ -35,12 +36,18 @@ class _UntilKept(Channel):
 
 class Template:
     def __init__(
-        self, shell: Shell, run_case: RunCase | None, lockdown: Lockdown, parent: Channel
+        self,
+        shell: Shell,
+        run_case: RunCase | None,
+        lockdown: Lockdown,
+        parent: Channel,
+        inherited: dict[int, str],
     ) -> None:
         self._shell = shell
         self._run_case = run_case
         self._lockdown = lockdown
         self._parent = parent
+        self._inherited = inherited  # the files that were open before its first cell
         self._folder = Path.cwd()
 
     def serve(self, grader: socket.socket, seed: int) -> NoReturn:
@@ -73,17 +80,9 @@ class Template:
         if not request.figures:
             shell.render_no_figures()
         os.chdir(self._place)
-        for descriptor, path in request.reopen.items():
-            _reopen(descriptor, path)
+        open_files.reopen(self._inherited | request.reopen)
         for stream in self._streams:
-            stream._pid = os.getpid()
+            stream.pid = os.getpid()
         random.setstate(self._draws)
         channel.send(Done())
-        _Server(shell, self._run_case).serve(channel)
-
-
-def _reopen(descriptor: int, path: str) -> None:
-    own = os.open(path, os.O_RDONLY)
-    os.lseek(own, os.lseek(descriptor, 0, os.SEEK_CUR), os.SEEK_SET)
-    os.dup2(own, descriptor, os.get_inheritable(descriptor))
-    os.close(own)
+        Server(shell, self._run_case).serve(channel)

@@ -98,6 +98,12 @@ class Given:
     def drop(self, key: Key) -> None:
         self.parent.ask(DropTemplate(self.templates.pop(key).start.pid))
 
+    def free_memory(self) -> None:
+        """The next notebook runs with no template beside it. No kernel may be running."""
+        self._wanted = None
+        for key in list(self.templates):
+            self.drop(key)
+
     def _sightings_needed(self) -> int:
         """More for each further template, which has to earn its making and its memory."""
         if len(self.templates) < MAX_TEMPLATES:

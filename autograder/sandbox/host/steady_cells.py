@@ -16,9 +16,12 @@ UNSTEADY_NAMES = """
 """
 STEADY_MAGICS = ("matplotlib", "config", "precision", "pip", "conda", "load_ext", "autoreload")
 INSTALLS = re.compile(r"\s*pip3? install [^;&|>]*")  # it does nothing here
+KINDS = "ipynb|png|jpe?g|gif|svg|pdf|html|otter"
 # No library looks for such a file by itself, as Python does for a module.
-INERT = re.compile(r"[^./][^/]*\.(ipynb|png|jpe?g|gif|svg|pdf|html|otter)|__zip_filename__", re.I)
+INERT = re.compile(rf"[^./][^/]*\.({KINDS})|__zip_filename__")
 NAMES_THE_NOTEBOOK = re.compile(r"""\bNotebook\(\s*["'][^"']*["']""")  # which is never opened
+# The end of a text, which may be the end of a name that is put together: f"q{n}.png".
+ENDING = re.compile(rf"""(?:%\d*[a-z])?([\w.-]{{0,40}}(?:{KINDS}))["']""")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -60,9 +63,10 @@ def are_out_of_sight(own: Collection[str], code: str, data: Collection[str]) -> 
         return True
     taken = {PurePosixPath(path).name.casefold() for path in data}
     named = NAMES_THE_NOTEBOOK.sub("", code).casefold()
+    endings = tuple(ENDING.findall(named))
     return all(
-        INERT.fullmatch(name) and name.casefold() not in taken and name.casefold() not in named
-        for name in own
+        INERT.fullmatch(name) and not (name in taken or name in named or name.endswith(endings))
+        for name in map(str.casefold, own)
     )
 
 

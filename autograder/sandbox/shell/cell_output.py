@@ -90,12 +90,12 @@ class Stream(io.TextIOBase):
         self.name = name
         self.buffer = io.FileIO(descriptor, "w", closefd=False)
         self._shell = shell
-        self._pid = os.getpid()
+        self.pid = os.getpid()  # of the one process whose text is captured
 
     def write(self, text: str) -> int:
         if not isinstance(text, str):
             raise TypeError(f"write() argument must be str, not {type(text).__name__}")
-        if os.getpid() == self._pid:
+        if os.getpid() == self.pid:
             self._shell.capture.write(self.name, text)
         else:
             self.buffer.write(text.encode(errors="replace"))

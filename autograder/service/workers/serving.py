@@ -91,6 +91,7 @@ def _do(
                 disk_is_full = shutil.disk_usage(given.parent.folder).free < MB
             if not session.killed_outright:
                 break
+            given.free_memory()
         return held("The grader's own disk was full.") if disk_is_full else run, session
 
     signal.signal(signal.SIGALRM, _give_up)
