@@ -1,7 +1,6 @@
 """The call on which a check failed, or the steps that led there, as code that can be pasted."""
 
 import keyword
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -11,6 +10,7 @@ from autograder.checks.observed import Mismatch, Observation
 from autograder.checks.remote import is_remote, ref
 from autograder.checks.shown import is_pandas, show
 from autograder.checks.told_apart import told_apart
+from autograder.model.names import without_addresses
 from autograder.model.records import Counterexample, FailureKind
 
 UNFINISHED = (FailureKind.TIMEOUT, FailureKind.CRASHED, FailureKind.FORBIDDEN_CALL)
@@ -86,7 +86,7 @@ def _outcome(last: Observation, mismatch: Mismatch, value: str) -> str:
         return f"raised {last.raised}"
     if mismatch.kind in UNFINISHED:
         return "no result"
-    text = re.sub(r" at 0x[0-9a-f]+", "", f"a {value.strip('<>')}" if last.drawn else value)
+    text = without_addresses(f"a {value.strip('<>')}" if last.drawn else value)
     if last.heard:
         text += f"\nand printed {show(last.heard)}"
     if last.changed:

@@ -1,6 +1,5 @@
 """From what a check raised to the record that a student reads. Pytest's text is for staff only."""
 
-import re
 import traceback
 from collections.abc import Sequence
 
@@ -17,6 +16,7 @@ from autograder.checks.secret_files import without_values
 from autograder.checks.shown import quoted
 from autograder.checks.student_errors import StudentError
 from autograder.checks.suite import Trial
+from autograder.model.names import without_addresses
 from autograder.model.records import CheckResult, Failure
 
 MAX_STAFF_TEXT = 2000
@@ -49,7 +49,7 @@ def staff_text(trial: Trial, error: BaseException) -> str:
         kind = "StudentError" if isinstance(error, StudentError) else type(error).__name__
         return f"{place}: {kind}. It uses hidden data, so run it with `pytest` to see the values."
     text = f"{place}: {type(error).__name__}: {error}"
-    text = re.sub(r" at 0x[0-9a-f]+", "", text)  # so that equal work gives an equal run
+    text = without_addresses(text)  # so that equal work gives an equal run
     return text[:MAX_STAFF_TEXT].encode(errors="replace").decode()
 
 

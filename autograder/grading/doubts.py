@@ -114,7 +114,7 @@ def with_replaced_files(
         return run
     files = ", ".join(replaced)
     note = f"Your copy of {files} differs from the course's. The course's was used for grading."
-    text = f"The student changed {files}. The course's copy was used, and points were lost."
+    text = f"Their {files} differs from the course's, which was used, and points were lost."
     doubts = (Doubt(Why.FILE_REPLACED, text),) if lost_questions(run) else ()
     return replace(run, notes=(*run.notes, note), doubts=(*run.doubts, *doubts))
 

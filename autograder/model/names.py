@@ -21,3 +21,8 @@ def words_of(name: str) -> list[str]:
 @lru_cache(maxsize=8192)
 def unaccented(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+
+
+def without_addresses(text: str) -> str:
+    """An object's address differs from run to run, where the work is the same."""
+    return re.sub(r" at 0x[0-9a-f]+", "", text)

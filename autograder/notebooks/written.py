@@ -7,7 +7,8 @@ from hashlib import sha256
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from autograder.model.records import Cell, CellResult, Notebook, Question, QuestionResult
+from autograder.model.names import without_addresses
+from autograder.model.records import Cell, CellResult, Notebook, Output, Question, QuestionResult
 from autograder.notebooks.blocks import blocks
 from autograder.notebooks.code import equivalence_key, imports, needed_for, statements
 from autograder.notebooks.passages import (
@@ -181,7 +182,7 @@ def _result(
     extras: list[object] = [cell.outputs for cell in shown if cell.kind != "code" and cell.outputs]
     if code := [c for c in shown if c.kind == "code" and (c.outputs or c.error)]:
         extras.append(_origin(code, notebook, files))
-    seen = [(c.kind, _tidy(c), c.outputs, c.error and c.error.kind) for c in shown]
+    seen = [(c.kind, _tidy(c), _as_seen(c), c.error and c.error.kind) for c in shown]
     return QuestionResult(
         question,
         answer=answer,
@@ -204,6 +205,11 @@ def _tidy(cell: CellResult) -> str:
     """The source without the spaces that do not show."""
     source = cell.source.rstrip()
     return re.sub(r"(?<=\S) +", " ", source) if cell.kind == "markdown" else source
+
+
+def _as_seen(cell: CellResult) -> tuple[Output, ...]:
+    """Its outputs without the address that a last `plt.legend()` prints."""
+    return tuple(replace(each, text=without_addresses(each.text)) for each in cell.outputs)
 
 
 def _origin(code: Sequence[CellResult], notebook: Notebook, files: Files) -> object:

@@ -9,6 +9,7 @@ from autograder.formats.loading import load_assignment, private_path
 from autograder.formats.protocol import Job
 from autograder.gradebook import assignments, people, score_log
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
+from autograder.model.errors import Problem
 from autograder.model.records import Run
 from autograder.reports import templating
 from autograder.reports.publish import publish
@@ -18,6 +19,8 @@ from autograder.service import grading_lock
 from autograder.service.open_assignment import OpenAssignment, choose_protection
 from autograder.service.workers.libraries import wanted_by, wanted_in
 from autograder.service.workers.pool import open_pool
+
+STILL_HELD = "What was still to be graded is held, with no score, until `grade` succeeds."
 
 Results = Iterable[tuple[int, Run]]
 
@@ -69,7 +72,7 @@ def grade_class(
             regrade=not adds,
             takes_work=bool(batch.submissions),
         )
-        name = opened.name
+        name, pending = opened.name, []
         try:
             pending = opened.take_in(book, batch.assignment, batch.submissions, batch.roster)
             if pending:
@@ -79,6 +82,10 @@ def grade_class(
                     templating.get_ready()
                     for submission, run in follow(results, len(pending), name):
                         opened.store(book, submission, run, class_files=False)
+        except Problem as problem:
+            if pending:
+                problem.args = (f"{problem}\n{STILL_HELD}",)
+            raise
         finally:
             standings = ledger.note_moves(book, name)
             publish(book, batch.out, name)

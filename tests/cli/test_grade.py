@@ -13,10 +13,12 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
+from autograder.model.records import Cell
 from tests.sandbox.test_running import FATAL
 from tests.tiny import (
     DOUBLE,
     HIDDEN,
+    MASTER,
     QUADRUPLE,
     RIGHT,
     VALUE,
@@ -166,3 +168,10 @@ def test_two_batches_at_once_grade_each_notebook_once(slow_class):
     batches = [subprocess.Popen(command(*GRADE), cwd=slow_class) for _ in range(2)]
     assert [batch.wait() for batch in batches] == [0, 0]
     assert_finished(slow_class)
+
+
+def test_a_master_that_fails_says_that_the_work_is_held(tmp_path):
+    make_course(tmp_path, [*MASTER, Cell("code", "open('absent.csv')")])
+    hand_in(tmp_path / "in", one=RIGHT)
+    said = autograder(tmp_path, "grade", "tiny", "in").stderr
+    assert "absent.csv" in said and "is held, with no score" in said

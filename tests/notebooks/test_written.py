@@ -173,6 +173,13 @@ def test_a_photo_of_megabytes_is_set_aside():
     assert found.written[0].outputs[0].image == photo
 
 
+def test_an_address_in_the_output_does_not_tell_answers_apart():
+    notebook = handed_in(code("plt.legend()"))
+    said = ["<Legend at 0x7f01>", "<Legend at 0x7f02>", "<Line2D at 0x7f01>"]
+    keys = [result(notebook, printed=each).answer_key for each in said]
+    assert keys[0] == keys[1] != keys[2]
+
+
 def test_case_tells_answers_apart():
     keys = [
         result(handed_in(text(s))).answer_key for s in ("A is  wide", "A is wide ", "a is wide")

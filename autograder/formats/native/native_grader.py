@@ -1,11 +1,13 @@
 """Grades notebooks for one assignment: first every score, and then the feedback."""
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import chdir
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
+from unittest.mock import patch
 
 from msgspec.structs import replace
 
@@ -56,7 +58,8 @@ def with_checks(loaded: NativeAssignment, folder: Path, use: Callable[[Suite], T
         (folder / path).write_bytes(content)
     (folder / "data").mkdir(parents=True, exist_ok=True)
     checks = [folder / path for path in loaded.check_files] or [folder / "data"]
-    with chdir(folder / "data"):
+    # The master and the checks may import a supplied module, as a notebook may.
+    with chdir(folder / "data"), patch.object(sys, "path", [*sys.path, str(folder / "data")]):
         return with_suite(folder, checks, use)
 
 

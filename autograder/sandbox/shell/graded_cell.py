@@ -7,6 +7,7 @@ import re
 import reprlib
 from typing import Any, TypeVar
 
+from autograder.model.names import without_addresses
 from autograder.probe.namespace import places, plain_text
 from autograder.sandbox.messages import MAX_STDERR_PIECES, MAX_TESTED_TEXT, RunCell, Tested
 from autograder.sandbox.shell.cell_output import Capture
@@ -153,7 +154,7 @@ def _shown(value: object) -> str:
     brief.maxlist = brief.maxtuple = brief.maxset = brief.maxdict = 30
     brief.maxstring = brief.maxother = MAX_SHOWN
     try:
-        text = re.sub(r" at 0x[0-9a-f]+", "", brief.repr(value))
+        text = without_addresses(brief.repr(value))
     except BaseException:  # the student's own `__repr__`
         text = "(it cannot be shown)"
     return _cut(re.sub(r"^np\.\w+\(([^()]*)\)$", r"\1", text))

@@ -193,3 +193,12 @@ def test_a_failure_has_fields_for_what_went_wrong(grade):
     assert (found.kind, found.name) == ("raised", "double")
     assert (found.exception, found.missing) == ("NameError", "two")
     assert "`two` is missing because cell 1 did not finish." in found.message
+
+
+def test_a_master_with_no_public_checks_imports_a_supplied_module(tmp_path):
+    hidden = HIDDEN.replace("points=1.5", "points=2")
+    make_course(tmp_path, [*MASTER, Cell("code", "import supplied")], hidden=hidden)
+    (tmp_path / "assignments/tiny/test_tiny.py").unlink()
+    (tmp_path / "assignments/tiny/supplied.py").write_text("K = 1")
+    with grading(tmp_path) as grade:
+        assert scores(grade(*RIGHT)) == FULL

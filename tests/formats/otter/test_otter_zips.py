@@ -334,5 +334,6 @@ def test_a_report_from_a_zip_alone_can_be_read(tmp_path):
         assert not any(each in text for each in ("Traceback", "doctest", ".py", "/tmp/"))
     assert "Load the table." in page
     assert "absent.csv&#39;</span>" in page
-    assert list(grades(tmp_path / "grading", "hw1")["student"])[9:-1] == ["q1_1", "q1_2", "q1_10"]
+    columns = list(grades(tmp_path / "grading", "hw1")["student"])
+    assert columns[9 : columns.index("not_final")] == ["q1_1", "q1_2", "q1_10"]
     assert (out / "mistakes.csv").read_text("utf-8").count("student,q1_") == 3
