@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One more than the cores, as many tests wait for a limit to run out.
+TEST_JOBS ?= $(shell $(PYTHON) -c "import os; print(os.cpu_count() + 1)")
 INSTALL ?= $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: demo test lint bench
@@ -9,7 +11,7 @@ demo: .venv/has-run
 
 test: .venv/has-dev
 	$(BIN)/python -m compileall -q autograder
-	$(BIN)/pytest -n auto --dist loadfile -rsfE
+	$(BIN)/pytest -n $(TEST_JOBS) --dist loadfile -rsfE
 
 lint: .venv/has-dev
 	$(BIN)/ruff check

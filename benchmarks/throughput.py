@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Iterable
+from math import isnan, nan
 from pathlib import Path
 from statistics import geometric_mean, median
 from tempfile import TemporaryDirectory
@@ -27,7 +28,7 @@ class Row(NamedTuple):
     worker_mb: float
 
 
-def side_by_side(name: str, students: int, sample: int, seed: int) -> Row:
+def side_by_side(name: str, students: int, sample: int, seed: int, *, nbgrader: bool) -> Row:
     notebooks = make_class(name, students, seed)
     bare = [peers.without_our_checks(notebook) for notebook in notebooks[:sample]]
     with TemporaryDirectory() as scratch:
@@ -37,7 +38,7 @@ def side_by_side(name: str, students: int, sample: int, seed: int) -> Row:
         row = Row(
             timing.seconds / students,
             peers.otter(folder / "otter", bare),
-            peers.nbgrader(folder / "nbgrader", bare, students),
+            peers.nbgrader(folder / "nbgrader", bare, students) if nbgrader else nan,
             peers.floor(folder / "floor", bare[:FLOOR_SAMPLE]),
             timing.workers_mb,
         )
@@ -46,7 +47,7 @@ def side_by_side(name: str, students: int, sample: int, seed: int) -> Row:
 
 
 def spread(figures: Iterable[float], digits: int = 0) -> str:
-    figures = sorted(figures)
+    figures = sorted(each for each in figures if not isnan(each))
     middle, least, most = (f"{x:.{digits}f}" for x in (median(figures), figures[0], figures[-1]))
     return f"{middle} ({least}–{most})" if len(figures) > 1 else middle
 
@@ -57,12 +58,18 @@ def main() -> None:
     parser.add_argument("--students", type=int, default=100)
     parser.add_argument("--sample", type=int, default=15, help="how many the peers are timed on")
     parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12, 13], help="one a run")
+    parser.add_argument("--nbgrader-runs", type=int, default=3, help="it is left out of the rest")
     options = parser.parse_args()
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")  # for the floor
     prepare()
     runs = [
-        [side_by_side(name, options.students, options.sample, seed) for name in options.assignments]
-        for seed in options.seeds
+        [
+            side_by_side(
+                name, options.students, options.sample, seed, nbgrader=n < options.nbgrader_runs
+            )
+            for name in options.assignments
+        ]
+        for n, seed in enumerate(options.seeds)
     ]
     print(f"\n| {COLUMNS.replace('|', ' | ')} |\n|---|{'--:|' * COLUMNS.count('|')}")
     for name, rows in zip(options.assignments, zip(*runs, strict=True), strict=True):
@@ -73,7 +80,8 @@ def main() -> None:
         cells += [spread((row.nbgrader / row.ours for row in rows), 1)]
         print(f"| `{name}` | {' | '.join(cells)} | {max(megabytes):.0f} |")
     otter_mean = spread((geometric_mean(r.otter / r.ours for r in run) for run in runs), 1)
-    nbgrader_mean = spread((geometric_mean(r.nbgrader / r.ours for r in run) for run in runs), 1)
+    with_it = runs[: options.nbgrader_runs]
+    nbgrader_mean = spread((geometric_mean(r.nbgrader / r.ours for r in run) for run in with_it), 1)
     print(f"| Geometric mean | | | | | **{otter_mean}** | **{nbgrader_mean}** | |")
 
 
