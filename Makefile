@@ -1,7 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# One more than the cores, as many tests wait for a limit to run out.
-TEST_JOBS ?= $(shell $(PYTHON) -c "import os; print(os.cpu_count() + 1)")
 INSTALL ?= $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: demo test lint bench
@@ -11,7 +9,8 @@ demo: .venv/has-run
 
 test: .venv/has-dev
 	$(BIN)/python -m compileall -q autograder
-	$(BIN)/pytest -n $(TEST_JOBS) --dist loadfile -rsfE
+	$(BIN)/python -m tests.compile_templates
+	$(BIN)/pytest -n auto --dist loadfile -rsfE
 
 lint: .venv/has-dev
 	$(BIN)/ruff check

@@ -11,7 +11,8 @@ from jinja2 import FileSystemLoader
 from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
 from autograder.gradebook import assignments, changes, lti_platforms
-from autograder.reports import student_report
+from autograder.reports import student_report, templating
+from autograder.reports.compiled_templates import CompiledTemplates
 from autograder.reports.templating import TEMPLATES, add_filters
 from autograder.scoring.review_keys import handle
 from autograder.service.served_course import ServedCourse
@@ -67,6 +68,7 @@ def create_app(
     app.extensions.update(course=course, url=url)
     app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), TEMPLATES])
     add_filters(app.jinja_env)
+    app.jinja_env.bytecode_cache = CompiledTemplates(__file__, templating.__file__)
     app.jinja_env.globals.update(
         link=request_context.link,
         shown_name=request_context.shown_name,
