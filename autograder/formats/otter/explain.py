@@ -1,6 +1,5 @@
 """What came of an otter test, with the student's code for it and each failure in plain terms."""
 
-import re
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Literal
@@ -12,6 +11,7 @@ from autograder.formats.otter.read_tests import OtterCase, OtterTest, asked_by
 from autograder.grading.feedback.locate_in_cells import Executed, attributed
 from autograder.model import failure_text
 from autograder.model.answer_groups import short_digest
+from autograder.model.names import without_addresses
 from autograder.model.records import (
     CellError,
     CheckResult,
@@ -24,7 +24,6 @@ from autograder.model.records import (
 from autograder.notebooks.code import names_imported, statements
 from autograder.sandbox.host.session import Ran
 
-ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 LONGEST_IN_A_TITLE = 40
 LONGEST_PROMPT = 10_000  # characters: a longer cell holds a pasted picture
 
@@ -63,10 +62,11 @@ def _failure(number: int, error: CellError) -> Failure:
     if error.kind == "Stopped":
         message = error.message.replace("This cell", "This test")
         return Failure(message, mistake=f"test_{number}_was_stopped")
-    raised = quoted_error(error.kind, error.message)
+    message = without_addresses(error.message)
+    raised = quoted_error(error.kind, message)
     if example and example.expected:
-        example = replace(example, yours=ADDRESS.sub("", example.yours))
-        said = f" {quoted(error.message)}" if error.message else ""
+        example = replace(example, yours=without_addresses(example.yours))
+        said = f" {quoted(message)}" if message else ""
         if example.yours in ("False", "np.False_"):
             mistake = f"fails_test_{number}"
         else:
