@@ -89,6 +89,7 @@ class MoveIn(Message):
 
     own: dict[str, bytes]  # the student's files
     names: tuple[str, ...]  # of those, and of the supplied ones
+    personal: dict[str, str]  # the student's cells, by what a template ran in their place
 
 
 class RunCell(Message):

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import tempfile
 from contextlib import closing
@@ -12,7 +13,7 @@ import pytest
 from autograder.model.limits import Limits
 from autograder.notebooks.code import Segment
 from autograder.sandbox.guest.signal_relay import SignalRelay
-from autograder.sandbox.host import protection, steady_cells
+from autograder.sandbox.host import personal_cells, protection, steady_cells
 from autograder.sandbox.host.given_cells import MAX_TEMPLATES, Given, GivenSession
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.host.warm_parent import WarmParent
@@ -137,6 +138,81 @@ def test_every_notebook_does_as_if_run_anew(parent, given_with, seed):
     forked = [run(GivenSession(given, own), *cells, first=n) for cells, own, n in notebooks]
     assert forked == anew
     assert depths(given)[-1] == 1 + len(GIVEN)
+
+
+HEADER = 'NAME = ""\nTEAM = ""'
+TRACES_OF_CELLS = """
+import linecache
+history = get_ipython().history_manager
+texts = [linecache.getlines(file) for file in sorted(linecache.cache) if file.startswith('<cell')]
+names = [(n, v if isinstance(v, str | int | float | list) else 0) for n, v in globals().items()]
+kept = names, history.input_hist_raw, history.db_input_cache, texts, get_ipython().user_ns_hidden
+__import__('zlib').crc32(ascii((*kept[:-1], kept[-1].get('_i2'))).encode()), NAME, TEAM
+"""
+
+
+@needs_landlock
+@pytest.mark.parametrize("between", [[], ["from math import *", "a = 1", "a + 1"]])
+def test_a_cell_with_the_students_name_is_as_if_run_anew(parent, given_with, between):
+    headers = [
+        'NAME = "Ada"\nTEAM = ["Bo", 2]  # both\n',
+        "TEAM = 0; NAME = 0; pi = 3",
+        "# Who?\nNAME='Zoë >>> %x!'; TEAM = None\n\nNAME = 3",
+    ]
+    rest = GIVEN[0], "os._exit(0)", TRACES_OF_CELLS
+    notebooks = [
+        (header, f"\n\ne = {n}", *between, f"# by {n}\ntau = 1", *rest)
+        for n, header in enumerate(headers)
+    ]
+    given = given_with(HEADER, GIVEN[0], *between)
+    for cells in notebooks:
+        assert run(GivenSession(given, {}), *cells) == run(Session(parent, DATA), *cells)
+    assert depths(given) == [5 + len(between)]
+    assert not re.search(b"Ada|NAME|by 0", b"".join(*given.templates))
+
+
+@needs_landlock
+@pytest.mark.parametrize(
+    "look", ["x = NAME", "x = globals()['NA' + 'ME']", "x = In[2]", "x = eval('NA' + 'ME')"]
+)
+def test_a_template_ends_above_a_cell_that_may_see_the_name(given_with, look):
+    given = given_with(GIVEN[0], look)
+    for name in ("Ada", "Bo", "Cy"):
+        assert name in printed(GivenSession(given, {}), f"NAME = '{name}'", GIVEN[0], look, "x")
+    assert depths(given) == [3]
+
+
+@needs_landlock
+def test_a_cell_that_sets_what_the_given_cells_use_gets_no_template(given_with):
+    given = given_with("print(len('ab'))")
+    for own in ("NAME = 'Ada'", "student = 'Bo'"):
+        assert printed(GivenSession(given, {}), own, "print(len('ab'))", "1 + 1") == "2"
+    assert printed(GivenSession(given, {}), "len = 3", "print(len('ab'))") == "TypeError"
+    assert depths(given) == [3]
+
+
+@needs_landlock
+def test_a_template_ends_above_the_first_check(given_with):
+    given = given_with(GIVEN[0])
+    for _ in range(2):
+        with closing(session := GivenSession(given, {})):
+            for number, cell in enumerate([IMPORTS, "answer = 1", GIVEN[0], "table"], 1):
+                session.run_cell(Segment(number, 1, cell))
+                if "answer" in cell:
+                    session.kernel()
+    assert depths(given) == [1]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("", "a = b", "a = ...", "a = 1; a", "a = b = 1", "a.b = 1", "a = f'{b}'", " a = 1"),
+        *("In = 1", "a = 1; _ = 2", "a = '\\d'", "a = %pwd", "a = '''\n# b\n'''", "a = 'x"),
+        *("# a\rimport os", "a = " + "[" * 900 + "]" * 900, "a = 1if 1else 2"),
+    ],
+)
+def test_only_a_cell_of_literals_is_personal(cell):
+    assert personal_cells.names_set(cell) is None
 
 
 @needs_landlock

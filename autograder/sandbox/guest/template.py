@@ -17,6 +17,7 @@ from autograder.sandbox.guest import open_files
 from autograder.sandbox.guest.kernel_life import fork_kernel, reap, write_files
 from autograder.sandbox.guest.kernel_process import RunCase, Server, serve
 from autograder.sandbox.guest.lockdown import Lockdown
+from autograder.sandbox.guest.personal_cells import put_in_place
 from autograder.sandbox.messages import CopyTemplate, Done, EndKernel, MoveIn
 from autograder.sandbox.shell.cell_output import Stream
 from autograder.sandbox.shell.interpreter import Shell
@@ -76,6 +77,7 @@ class Template:
         write_files(self._folder, files.own)
         if (shell := self._shell).passing_over.enabled:
             shell.home_paths.files = [self._folder / name for name in sorted(files.names)]
+        put_in_place(shell, files.personal)
         del files
         if not request.figures:
             shell.render_no_figures()

@@ -12,11 +12,11 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from msgspec import msgpack, structs
 
-from autograder.sandbox.host import steady_cells
+from autograder.sandbox.host import personal_cells, steady_cells
 from autograder.sandbox.host.kernel import Kernel
 from autograder.sandbox.host.process_state import ProcessState, files_to_reopen
 from autograder.sandbox.host.session import Ran, Session
@@ -66,12 +66,39 @@ class Given:
         self._seen: Counter[Key] = Counter()
         self._wanted: tuple[StartKernel, list[Ran]] | None = None
 
+    def is_personal(self, request: object) -> TypeGuard[RunCell]:
+        if not isinstance(request, RunCell) or request.is_test or request.plots:
+            return False
+        source = request.source
+        return source not in self.cells and personal_cells.names_set(source) is not None
+
+    def as_shared(self, cells: Sequence[Ran]) -> list[Ran]:
+        """With a stand-in for each personal cell."""
+        return [
+            replace(ran, request=personal_cells.stand_in(ran.request))
+            if self.is_personal(ran.request)
+            else ran
+            for ran in cells
+        ]
+
+    def are_blind(self, cells: Sequence[Ran]) -> bool:
+        """Whether the given ones of these cells do the same without the personal ones."""
+        if not (personal := [ran.request.source for ran in cells if self.is_personal(ran.request)]):
+            return True
+        given = [source for source in _sources(cells) if source in self.cells]
+        modules = steady_cells.modules_used(given, self.supplied.files).values()
+        preludes = (ran.request.prelude for ran in cells if isinstance(ran.request, RunCell))
+        seen = personal_cells.names_seen((*given, *preludes), tuple(modules))
+        names = (personal_cells.names_set(source) or () for source in personal)
+        return seen is not None and all(map(seen.isdisjoint, names))
+
     def note(self, start: StartKernel, opening: Sequence[Ran]) -> None:
         """A notebook began with these given cells. If that is usual, the next gets a template."""
+        opening = self.as_shared(self._worth_sharing(opening))
         key = _key(start, opening)
         if key not in self._shareable:
             steady = steady_cells.steady_count(_sources(opening), self.supplied.files)
-            self._shareable[key] = key[: 1 + steady]
+            self._shareable[key] = _key(start, self._worth_sharing(opening[:steady]))
         while self._shareable.setdefault(key, key) != key:
             key = self._shareable[key]
         if len(key) == 1:
@@ -92,7 +119,7 @@ class Given:
             if template := maker.make(opening):
                 self.templates[key] = template
             else:
-                opening = opening[: maker.fit]
+                opening = self._worth_sharing(opening[: maker.fit])
                 self._shareable[key] = _key(start, opening)
 
     def drop(self, key: Key) -> None:
@@ -103,6 +130,13 @@ class Given:
         self._wanted = None
         for key in list(self.templates):
             self.drop(key)
+
+    def _worth_sharing(self, opening: Sequence[Ran]) -> list[Ran]:
+        """As many as end with a given cell, and are blind to the personal ones among them."""
+        first = list(opening)
+        while first and (self.is_personal(first[-1].request) or not self.are_blind(first)):
+            first.pop()
+        return first
 
     def _sightings_needed(self) -> int:
         """More for each further template, which has to earn its making and its memory."""
@@ -119,24 +153,40 @@ class GivenSession(Session):
         self._given = given
         self._is_opening = bool(given.cells)
         self._fits: dict[Key, bool] = {}
+        self._is_stepping = False
+        self._first_check: int | None = None  # how many cells had run by then
 
     def another(self) -> "GivenSession":
         fresh = GivenSession(self._given, self._own)
         fresh._start = self._start
         return fresh
 
+    def kernel(self) -> Kernel:
+        # An answer may look like a personal cell. A template must not go past its check.
+        if not self._is_stepping and self._first_check is None:
+            self._first_check = len(self.history)
+        return super().kernel()
+
     def _step(self, ran: Ran) -> Ran:
+        self._is_stepping = True
+        try:
+            return self._look_up_or_run(ran)
+        finally:
+            self._is_stepping = False
+
+    def _look_up_or_run(self, ran: Ran) -> Ran:
         if self._is_opening and not self._is_given(ran):
             self._is_opening = False
-            opening = list(takewhile(lambda r: self._is_given(r) and _went_well(r), self.history))
+            first = self.history[: self._first_check]
+            opening = list(takewhile(lambda r: self._is_given(r) and _went_well(r), first))
             if not self._start.libraries and self._is_unmoved_by_own_files(_code(self, opening)):
                 self._given.note(self._start, opening)
         if not self._is_opening or self._kernel:
             return super()._step(ran)
         if not self.history:
             self._given.make_template()
-        key = _key(self._start, [*self.history, ran])
-        found = (t for whole, t in self._templates() if whole[: len(key)] == key)
+        cells = [*self.history, ran]
+        found = (t for key, t in self._templates() if self._begins(key, self._start, cells))
         if not (template := next(found, None)):
             return super()._step(ran)
         done, seconds, self._text_left, self._images_left = template.steps[len(self.history)]
@@ -153,8 +203,11 @@ class GivenSession(Session):
     def _new_kernel(self) -> tuple[Kernel, int]:
         for key, template in self._templates_passed():
             start = structs.replace(template.start, figures=self._start.figures)
+            cells = (ran.request for ran in self.history[: len(template.steps)])
+            own = (cell for cell in cells if self._given.is_personal(cell))
+            personal = {personal_cells.stand_in(cell).source: cell.source for cell in own}
             try:
-                kernel = Kernel(self.parent, start, self._supplied, self._own)
+                kernel = Kernel(self.parent, start, self._supplied, self._own, personal)
             except SandboxError:  # Linux may have ended it, for its memory
                 self._given.drop(key)
                 continue
@@ -168,13 +221,19 @@ class GivenSession(Session):
         return [
             (key, template)
             for key, template in self._templates()
-            if any(_key(start, self.history[: len(template.steps)]) == key for start in starts)
+            if len(self.history) >= (count := len(template.steps))
+            and any(self._begins(key, start, self.history[:count]) for start in starts)
         ]
+
+    def _begins(self, key: Key, start: StartKernel, cells: Sequence[Ran]) -> bool:
+        """Whether the template with this key began by doing what these cells would."""
+        ours = _key(start, self._given.as_shared(cells))
+        return key[: len(ours)] == ours and self._given.are_blind(cells)
 
     def _is_given(self, ran: Ran) -> bool:
         request = ran.request
         is_cell = isinstance(request, RunCell) and not request.is_test
-        return is_cell and request.source in self._given.cells
+        return is_cell and (request.source in self._given.cells or self._given.is_personal(request))
 
     def _templates(self) -> list[tuple[Key, _Template]]:
         """Those that the student's own files allow, the longest first."""

@@ -37,6 +37,7 @@ class Kernel:
         start: StartKernel | CopyTemplate,
         supplied: SuppliedFiles,
         own: dict[str, bytes],
+        personal: dict[str, str] | None = None,
     ) -> None:
         self._parent, self._supplied = parent, supplied
         parent.settle()
@@ -59,7 +60,7 @@ class Kernel:
         self.channel = Channel(ours, self.watch.wait, MAX_REPLY_BYTES)
         self.watch.start(SECONDS_TO_START)
         try:
-            send(self.channel, MoveIn(own, (*own, *supplied.files)))
+            send(self.channel, MoveIn(own, (*own, *supplied.files), personal or {}))
             receive(self.channel, Done)
         except Stopped as stop:
             printed = self.watch.take_printed()

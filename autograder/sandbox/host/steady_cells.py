@@ -34,7 +34,7 @@ def steady_count(cells: Sequence[str], data: Mapping[str, bytes]) -> int:
     unsteady |= {f"import {module}" for module in UNSTEADY_MODULES.split()}
 
     def is_steady(tree: ast.Module | None) -> bool:
-        return tree is not None and unsteady.isdisjoint(_words(tree, only_run=True))
+        return tree is not None and unsteady.isdisjoint(words_of(tree, only_run=True))
 
     while len(unsteady) > known:
         known = len(unsteady)
@@ -77,7 +77,7 @@ def _import_names(path: str) -> tuple[str, ...]:
 def _names_leading_to(unsteady: set[str], statement: ast.stmt) -> Iterator[str]:
     for node in ast.walk(statement):
         if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
-            if not unsteady.isdisjoint(_words(node, only_run=False)):
+            if not unsteady.isdisjoint(words_of(node, only_run=False)):
                 yield node.name
         elif isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
@@ -86,7 +86,7 @@ def _names_leading_to(unsteady: set[str], statement: ast.stmt) -> Iterator[str]:
                     yield from (f"run {module}",) if alias.name == "*" else bound_by(alias)
 
 
-def _words(tree: ast.AST, *, only_run: bool) -> Iterator[str]:
+def words_of(tree: ast.AST, *, only_run: bool) -> Iterator[str]:
     """The names that it uses. With `only_run`, none from the bodies of its functions."""
     nodes = [tree]
     while nodes:
