@@ -3,6 +3,8 @@
 import copy
 import io
 import linecache
+import os
+import sys
 import warnings
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext, redirect_stderr, redirect_stdout
@@ -21,7 +23,6 @@ from autograder.model.records import Question
 from autograder.notebooks.plot_cells import plot_name
 from autograder.probe.cell_plots import CellPlots, is_drawn
 from autograder.probe.link import Reply
-from autograder.probe.matplotlib_internals import drawing_unseen
 from autograder.probe.namespace import Answers, describe
 from autograder.probe.own_variables import own_variables
 from autograder.probe.seeding import seed_everything
@@ -127,9 +128,10 @@ class Reference:
         if_not_found: Mapping[str, str],
     ) -> None:
         """Runs the steps. `if_not_found` holds advice, by the name of a file that they may miss."""
-        import matplotlib
-
-        matplotlib.use("agg")
+        if matplotlib := sys.modules.get("matplotlib"):
+            matplotlib.use("agg")
+        else:
+            os.environ["MPLBACKEND"] = "agg"
         self._answers = answers
         self._before: dict[str, Namespace] = {}
         self._after: dict[str, Namespace] = {}
@@ -219,13 +221,16 @@ def _snapshot(namespace: Namespace, copied: tuple[str, ...] = ()) -> Namespace:
 
 @contextmanager
 def _drawing(plots: CellPlots, names: Sequence[str], namespace: Namespace) -> Iterator[None]:
-    with drawing_unseen() if names else nullcontext(), plots.recording(names, namespace):
+    if not names:
+        yield
+        return
+    from autograder.probe.matplotlib_internals import drawing_unseen
+
+    with drawing_unseen(), plots.recording(names, namespace):
         yield
 
 
 def _run(source: str, namespace: Namespace) -> tuple[str, str] | None:
-    from matplotlib import pyplot
-
     try:
         with (
             redirect_stdout(io.StringIO()),
@@ -240,7 +245,8 @@ def _run(source: str, namespace: Namespace) -> tuple[str, str] | None:
     except Exception as error:
         return type(error).__name__, describe(error)
     finally:
-        pyplot.close("all")
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            pyplot.close("all")
     return None
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from matplotlib.figure import Figure
-
-from autograder.probe.figures import read_figure
-from autograder.probe.matplotlib_internals import noting_figures
+# An assignment that never plots has no matplotlib loaded, so it is imported only where it is used.
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 SHOWN = ("points", "lines", "bars", "patches", "contours", "images")
 
@@ -24,6 +23,8 @@ class CellPlots:
         if not names:
             yield
             return
+        from autograder.probe.matplotlib_internals import noting_figures
+
         with noting_figures() as figures:
             yield
         drew = is_drawn(drawn := read_figures(figures))
@@ -34,8 +35,10 @@ class CellPlots:
                 namespace[name] = read_figures(self._figures[name])
 
 
-def read_figures(figures: Iterable[Figure]) -> list[dict[str, Any]] | None:
+def read_figures(figures: Iterable["Figure"]) -> list[dict[str, Any]] | None:
     """None if they cannot be read, which the check then says."""
+    from autograder.probe.figures import read_figure
+
     try:
         return [axes for figure in figures for axes in read_figure(figure)]
     except Exception:  # the artists are the notebook's, and may hold anything

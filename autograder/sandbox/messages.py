@@ -1,7 +1,7 @@
 """What the host and the guest say to each other, besides the requests of `probe.link`."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -9,6 +9,7 @@ from autograder.model.limits import MB, Limits
 from autograder.model.records import CellError, Output
 from autograder.probe.link import Call, Message, Read, Text, Texts
 from autograder.probe.wire import Packed
+from autograder.sandbox.start_options import Protection as Protection
 
 MAX_OUTPUTS = 500
 MAX_OBSTACLES = 200
@@ -21,8 +22,6 @@ ON_ANOTHER_MACHINE = re.compile(r"(?:\w+://|[A-Za-z]:[/\\]|~/|\.\./|/\w+/)\S")
 MAX_IMAGE_BYTES = 20 * MB
 # What a notebook's cells start from. It is public: a notebook can read back any seed it is given.
 NOTEBOOK_SEED = 20_011
-
-Protection = Literal["landlock", "user", "none"]
 
 
 # To the warm parent, which is trusted.

@@ -30,7 +30,7 @@ from autograder.model.records import Assignment, Run
 from autograder.model.students import Entry, Student
 from autograder.reports.publish import Publication, publish
 from autograder.sandbox.host import protection
-from autograder.sandbox.messages import Protection
+from autograder.sandbox.start_options import Protection
 from autograder.scoring import keep_marks_with_work, ledger
 from autograder.service.fingerprint import fingerprint, what_is_scored
 from autograder.service.workers.worker_config import WorkerConfig

@@ -17,7 +17,6 @@ from autograder.model.limits import MB
 from autograder.model.records import CellError
 from autograder.probe.lent import stand_in, unpack_value
 from autograder.probe.link import MAX_MESSAGE_LENGTH, Call, Callback, CallbackResult, Read
-from autograder.probe.matplotlib_internals import figures_set_aside
 from autograder.probe.namespace import Answers, plain_text
 from autograder.probe.put_back import PutBack
 from autograder.probe.seeding import randomness_kept, seed_everything
@@ -179,7 +178,8 @@ class Server:
         if not self.undo_checks:
             self.undo_checks = ExitStack()
             self.undo_checks.enter_context(randomness_kept())
-            self.undo_checks.enter_context(figures_set_aside())
+            if plotting := sys.modules.get("autograder.probe.matplotlib_internals"):
+                self.undo_checks.enter_context(plotting.figures_set_aside())
         seed_everything(seed)
 
     def fork_for_check(self, connection: int, *, scratch: bool) -> None:

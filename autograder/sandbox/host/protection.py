@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from autograder.model.errors import WrongCall
-from autograder.sandbox.messages import Protection
+from autograder.sandbox.start_options import Protection
 
 
 def landlock_version() -> int:

@@ -22,7 +22,7 @@ from autograder.notebooks.code import parse
 from autograder.probe.cell_plots import CellPlots
 from autograder.probe.namespace import cell_file, describe, missing_name, places
 from autograder.sandbox.messages import ANY_NAME, RunCell
-from autograder.sandbox.shell import figure_png, library_versions, stand_ins
+from autograder.sandbox.shell import library_versions, stand_ins
 from autograder.sandbox.shell.cell_output import Capture, Stream
 from autograder.sandbox.shell.home_paths import HomePaths
 from autograder.sandbox.shell.obstacles import is_students, obstacle_in
@@ -226,7 +226,7 @@ class _Displays(DisplayPublisher):
         Shell.instance().capture.clear()
 
 
-def new_shell(**options: Any) -> Shell:
+def new_shell(*, plots: bool = True, **options: Any) -> Shell:
     """It needs nothing of the sandbox, so it also runs on a student's own machine."""
     shell = Shell.instance(
         config=Config(HistoryManager={"enabled": False}),
@@ -237,7 +237,10 @@ def new_shell(**options: Any) -> Shell:
         **options,
     )
     shell.input_transformer_manager = Transformers()  # type: ignore[no-untyped-call]
-    figure_png.install(shell)
+    if plots:
+        from autograder.sandbox.shell import figure_png
+
+        figure_png.install(shell)
     shell.passing_over, shell.home_paths = PassingOver(shell), HomePaths(shell)
     stand_ins.install(shell)
     return shell

@@ -5,6 +5,7 @@ import inspect
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from importlib import import_module
 from types import ModuleType, TracebackType
 
 from autograder.probe.unfinished import is_slip
@@ -46,9 +47,10 @@ def unknown_argument(step: TracebackType) -> str:
     words = [each.arg for each in call.keywords if each.arg]
     if word := next((word for word in words if word in _handed_on(step)), ""):
         return f"{name}({word}=...)"
-    callees = [getattr(owner, name) for owner in _usual_owners() if hasattr(owner, name)]
-    with suppress(LookupError, AttributeError):
+    try:
         callees = [look_up(call.func, step.tb_frame)]
+    except (LookupError, AttributeError):
+        callees = [getattr(owner, name) for owner in _usual_owners() if hasattr(owner, name)]
     signatures = list(_signatures(callees))
     if signatures and all(_needs_names(each, len(call.args)) for each in signatures):
         return f"{name}() with {len(call.args)} unnamed arguments"
@@ -97,6 +99,8 @@ def _is_library(module: str) -> bool:
 
 
 def _usual_owners() -> Iterator[type]:
+    with suppress(ImportError):  # a kernel that lacks it is replaced by one that has it
+        import_module("matplotlib.axes")
     for module, names in USUAL_OWNERS.items():
         if module in sys.modules:
             yield from (getattr(sys.modules[module], name) for name in names)

@@ -11,7 +11,7 @@ from msgspec import msgpack
 from autograder.formats.loading import unpack
 from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.model.records import Run, Status
-from autograder.sandbox.messages import Protection
+from autograder.sandbox.start_options import Protection
 
 PLOTTING = re.compile(r"plot|plt|pylab|seaborn|\.hist\b")
 
