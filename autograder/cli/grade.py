@@ -39,9 +39,15 @@ def grade(
     ASSIGNMENT is a name in this course, or an otter autograder.zip. With no SUBMISSIONS, those in
     the gradebook are graded again wherever the checks or the libraries have changed.
     """
-    from autograder.service.workers.starting import head_start, quick_imports
+    from autograder.service.workers.starting import head_start, quick_imports, tell_early_worker
 
     with nullcontext() if scheduler else head_start():
+        with quick_imports():
+            from autograder.formats.loading import load_assignment
+            from autograder.service.workers.libraries import PLOTS, usual_for
+
+        loaded = load_assignment(Path(), assignment)
+        tell_early_worker(PLOTS in usual_for(loaded))
         with quick_imports():
             from autograder.cli.grade_summary import grade_and_sum_up
             from autograder.service.grade_class import Batch
@@ -49,4 +55,4 @@ def grade(
         batch = Batch(
             Path(), assignment, submissions, out, roster, cell_timeout, jobs, scheduler, no_sandbox
         )
-        grade_and_sum_up(batch)
+        grade_and_sum_up(batch._replace(loaded=loaded))

@@ -33,6 +33,7 @@ class Setup(Message):
     secrets: tuple[str, ...]
     # For an assignment whose tests are otter's own: the module whose `run_case` runs one.
     otter_module: str = ""
+    warm_plots: bool = True  # whether enough figures will be drawn to repay warming for them
 
 
 class Preload(Message):

@@ -3,7 +3,7 @@
 from typing import Literal
 
 Protection = Literal["landlock", "user", "none"]
+PYPLOT = "matplotlib.pyplot"
 
-# Variables that it takes out of its environment, as it warms up before any message.
+# A variable that it takes out of its environment.
 NO_PLOTS = "AUTOGRADER_NO_PLOTS"  # only a branch is to load matplotlib
-COLD_PLOTS = "AUTOGRADER_COLD_PLOTS"  # too few figures will be drawn to repay warming for them

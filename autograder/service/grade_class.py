@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autograder.formats.loading import load_assignment, private_path
-from autograder.formats.protocol import Job
+from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.gradebook import assignments, people, score_log
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.model.errors import Problem
@@ -17,7 +17,7 @@ from autograder.scoring import ledger
 from autograder.scoring.standing import Standing
 from autograder.service import grading_lock
 from autograder.service.open_assignment import OpenAssignment, choose_protection
-from autograder.service.workers.libraries import wanted_by, wanted_in
+from autograder.service.workers.libraries import wanted_in
 from autograder.service.workers.pool import open_pool
 
 STILL_HELD = "What was still to be graded is held, with no score, until `grade` succeeds."
@@ -37,6 +37,7 @@ class Batch(NamedTuple):
     jobs: int | None = None
     scheduler: str | None = None
     no_sandbox: bool = False
+    loaded: LoadedAssignment | None = None  # if the caller has read it already
 
 
 class Outcome(NamedTuple):
@@ -51,7 +52,7 @@ def grade_class(
     batch: Batch, follow: Callable[[Results, int, str], Results] = lambda results, *_: results
 ) -> Outcome:
     """`follow` sees the results go by, with their number and the assignment's name."""
-    loaded = load_assignment(batch.course, batch.assignment)
+    loaded = batch.loaded or load_assignment(batch.course, batch.assignment)
     source = private_path(batch.course, batch.assignment)
     private = (source, batch.out, *batch.submissions, *filter(None, [batch.roster]))
     sandbox = choose_protection(batch.scheduler, no_sandbox=batch.no_sandbox)
@@ -98,7 +99,7 @@ def grade_class(
 def _jobs(book: Gradebook, opened: OpenAssignment, pending: list[int]) -> Iterator[tuple[int, Job]]:
     """Notebooks that want more libraries go last, as each one loaded slows every later fork."""
     entries = {entry.submission_id: entry for entry in people.entries(book, opened.name)}
-    usual = wanted_by(opened.loaded.sources)
+    usual = opened.config.libraries
     put_off = []
     for submission in pending:
         if submission not in entries:  # an upload has taken its place meanwhile

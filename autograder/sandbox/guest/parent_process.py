@@ -19,7 +19,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from autograder.sandbox import folders, linux
+from autograder.sandbox import folders, linux, missed_plots
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.guest import open_files
 from autograder.sandbox.guest.kernel_life import fork_kernel, reap, write_files
@@ -27,7 +27,7 @@ from autograder.sandbox.guest.kernel_process import RunCase, serve
 from autograder.sandbox.guest.lockdown import Lockdown
 from autograder.sandbox.guest.preloading import preload
 from autograder.sandbox.guest.template import Template
-from autograder.sandbox.guest.warm_up import warm_shell
+from autograder.sandbox.guest.warm_up import add_plots, finish_warming, warm_shell
 from autograder.sandbox.messages import (
     CopyTemplate,
     Done,
@@ -43,6 +43,7 @@ from autograder.sandbox.messages import (
 )
 from autograder.sandbox.shell import stand_ins
 from autograder.sandbox.shell.frozen_imports import freeze_imports
+from autograder.sandbox.start_options import NO_PLOTS, PYPLOT
 
 MAX_BRANCHES = 4  # of each parent, as they take memory
 
@@ -54,6 +55,9 @@ class Parent:
         self.kernel = 0
         self.run_case: RunCase | None = None
         self.shell = warm_shell(folder.parent)
+        self.has_plots = not os.environ.pop(NO_PLOTS, "")
+        if self.has_plots:
+            add_plots(self.shell)
         self.branches: dict[tuple[str, ...], tuple[int, Channel]] = {}  # the last used is last
         self.busy_branch: Channel | None = None
         self.templates: dict[int, Channel] = {}
@@ -73,6 +77,8 @@ class Parent:
     def handle(self, request: ParentRequest) -> int:
         match request:
             case Setup():
+                self.warms_plots = request.warm_plots
+                finish_warming(self.shell, plots=self.has_plots and self.warms_plots)
                 if request.otter_module:
                     self.run_case = import_module(request.otter_module).run_case
                 stand_ins.install_otter(real=bool(request.otter_module))
@@ -128,6 +134,11 @@ class Parent:
             self.channel = Channel(theirs)
             linux.adopt_orphans()
             preload(family)
+            if PYPLOT in family and not self.has_plots:
+                add_plots(self.shell)
+                finish_warming(self.shell, plots=self.warms_plots)
+                freeze_imports()
+                self.has_plots = True
             gc.collect()
             gc.freeze()
             self.serve_to_the_end()
@@ -184,6 +195,8 @@ class Parent:
         else:
             self.lockdown.enter()
         write_files(self.folder, files.own)
+        if not self.has_plots:
+            missed_plots.watch_imports()
         self.shell.passing_over.enabled = request.pass_over
         if not request.figures:
             self.shell.render_no_figures()

@@ -25,9 +25,13 @@ def draw():
 )
 
 
+def install(shell: Shell) -> None:
+    figure_png.install(shell)
+    building.install()
+
+
 @ready_made.eagerly()
 def warm_up(shell: Shell) -> None:
-    building.install()
     for source in CELLS:
         if error := shell.run(RunCell(0, source, 1, 0)).error:
             raise SandboxError(f"{error.kind}: {error.message}")

@@ -1,18 +1,15 @@
 """Does once, in the parent, what is slow the first time, so that no kernel has to."""
 
 import multiprocessing
-import os
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from autograder.probe.matplotlib_internals import building
-from autograder.sandbox.guest import semaphores, warm_plots
+from autograder.sandbox.guest import semaphores
 from autograder.sandbox.messages import RunCell, SandboxError
 from autograder.sandbox.shell.cosmetic_libraries import nothing
 from autograder.sandbox.shell.interpreter import Shell, new_shell
 from autograder.sandbox.shell.stand_ins import GraderStandIn
-from autograder.sandbox.start_options import COLD_PLOTS
 
 # Jupyter has imported these, so there `import logging` is enough to use `logging.handlers`.
 AS_IN_JUPYTER = """
@@ -31,14 +28,9 @@ np.linalg.pinv(A), np.linalg.lstsq(A, A[0]), np.linalg.inv(A), np.allclose(A, A)
 
 def warm_shell(scratch: Path) -> Shell:
     (profile := scratch / "ipython").mkdir()
-    shell = new_shell(ipython_dir=str(profile))
-    building.install()
+    shell = new_shell(plots=False, ipython_dir=str(profile))
     if error := shell.run(RunCell(0, CELL, 1, 0)).error:
         raise SandboxError(f"{error.kind}: {error.message}")
-    if not os.environ.pop(COLD_PLOTS, ""):
-        warm_plots.warm_up(shell)
-    shell.reset()  # type: ignore[no-untyped-call]
-    shell.user_ns["grader"] = GraderStandIn()
     import_module("autograder.probe.screening")  # a locked-down kernel cannot read our files
     for module in AS_IN_JUPYTER.split():
         with suppress(ImportError):
@@ -52,3 +44,19 @@ def warm_shell(scratch: Path) -> Shell:
     with suppress(ImportError):
         vars(import_module("threadpoolctl"))["_HAS_PROCFS"] = False
     return shell
+
+
+def add_plots(shell: Shell) -> None:
+    from autograder.sandbox.guest import warm_plots
+
+    warm_plots.install(shell)
+
+
+def finish_warming(shell: Shell, *, plots: bool) -> None:
+    """Leaves the shell as one that has run no cell."""
+    if plots:
+        from autograder.sandbox.guest import warm_plots
+
+        warm_plots.warm_up(shell)
+    shell.reset()  # type: ignore[no-untyped-call]
+    shell.user_ns["grader"] = GraderStandIn()

@@ -9,22 +9,26 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
+from autograder.sandbox import missed_plots
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.host.interpreters import clean_environment, start_module
 from autograder.sandbox.messages import Done, ParentRequest, Preload, SandboxError, Setup
-from autograder.sandbox.start_options import COLD_PLOTS
+from autograder.sandbox.start_options import NO_PLOTS
 
 MODULE = "autograder.sandbox.guest.parent_process"
 
 
 class WarmParent:
-    def __init__(self, scratch: Path, *, fork: bool = False, warm_plots: bool = True) -> None:
+    def __init__(self, scratch: Path, *, fork: bool = False, plots: bool = True) -> None:
         """Returns at once, while the parent warms up. It removes `scratch` when it ends.
 
         `fork` saves importing again what this process has. Notebooks get a copy of its memory, so
         it must have started in `clean_environment`, and have read no secret and started no thread.
+        Only such a parent can go without `plots`, as `missed_plots` needs memory that is shared.
         """
-        options = {} if warm_plots else {COLD_PLOTS: "1"}
+        options = {} if plots else {NO_PLOTS: "1"}
+        if not plots:
+            missed_plots.take_note()
         self._wait: Callable[[], object]
         if fork:
             pid, self._channel = _fork(options, scratch)

@@ -21,10 +21,11 @@ from typing import NoReturn
 
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.host.interpreters import STEADY
+from autograder.sandbox.start_options import PYPLOT
 from autograder.service.workers.starting import quick_imports
 
 # Only what a warm parent imports anyway, so that a notebook finds no more than in a new one.
-SHARED = ("numpy.random", "matplotlib.pyplot", "autograder.probe.namespace", "psutil")
+SHARED = ("numpy.random", "autograder.probe.namespace", "psutil")
 
 
 def main(temporary: str) -> NoReturn:
@@ -32,14 +33,12 @@ def main(temporary: str) -> NoReturn:
         for module in SHARED:
             import_module(module)
         from autograder.sandbox.host.warm_parent import WarmParent
+
+        if plots := _yes_or_no():
+            import_module(PYPLOT)
     gc.set_threshold(20_000)
-    with socket.socket(fileno=os.dup(0)) as connection:
-        try:
-            warm_plots = Channel(connection).receive(bool)
-        except EOFError:
-            os._exit(0)
     scratch = Path(tempfile.mkdtemp(prefix="autograder-", dir=temporary))
-    parent = WarmParent(scratch, fork=True, warm_plots=warm_plots)
+    parent = WarmParent(scratch, fork=True, plots=plots)
     channel = Channel(socket.socket(fileno=os.dup(0)))
     # A solution that calls `input` must not wait on the grader's socket.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -55,7 +54,8 @@ def main(temporary: str) -> NoReturn:
     try:
         with suppress(EOFError):
             _take_environment(channel.receive(dict[bytes, bytes]))
-            from autograder.service.workers.serving import serve
+            with quick_imports():
+                from autograder.service.workers.serving import serve
 
             serve(channel, parent, scratch / "course")
     except Exception:
@@ -63,6 +63,14 @@ def main(temporary: str) -> NoReturn:
             traceback.print_exc()
     finally:
         leave()
+
+
+def _yes_or_no() -> bool:
+    with socket.socket(fileno=os.dup(0)) as connection:
+        try:
+            return bool(Channel(connection).receive(bool))
+        except EOFError:
+            os._exit(0)
 
 
 def _take_environment(graders: dict[bytes, bytes]) -> None:

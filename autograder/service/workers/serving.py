@@ -18,12 +18,13 @@ from autograder.grading import doubts
 from autograder.model.errors import Problem
 from autograder.model.limits import MB
 from autograder.model.records import QuestionResult, Run, Status
+from autograder.sandbox import missed_plots
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.host.given_cells import Given, GivenSession
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.host.warm_parent import WarmParent
 from autograder.sandbox.messages import SandboxError, Setup
-from autograder.service.workers.libraries import modules_of, wanted_by, wanted_in
+from autograder.service.workers.libraries import PLOTS, modules_of, wanted_in
 from autograder.service.workers.worker_config import WorkerConfig, held
 
 # In notebook limits: past all that a notebook can use up, so only a check that hangs gets there.
@@ -36,14 +37,13 @@ class TookTooLong(BaseException):
 
 def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
     """Answers the config with None or what is wrong with it, and then each job with its run."""
+    warm_plots = channel.receive(bool)
     config = WorkerConfig.from_packed(channel.receive(bytes))
-    loaded = config.loaded
-    opening = loaded.opening_code
-    usual = wanted_by([*loaded.sources, *opening])
+    loaded, usual = config.loaded, config.libraries
 
     def work(grade: Grade) -> None:
         parent.settle()
-        given = Given(parent, loaded.data, opening)
+        given = Given(parent, loaded.data, loaded.opening_code)
         gc.freeze()
         channel.send(None)
         while True:
@@ -52,8 +52,10 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
     secrets = (*config.secrets, *shipped_secrets(), str(folder))
     try:
         folder.mkdir(mode=0o700)
-        parent.set_up(Setup(loaded.limits, config.protection, secrets, loaded.kernel_module))
-        parent.preload(chain(*modules_of(usual)))
+        parent.set_up(
+            Setup(loaded.limits, config.protection, secrets, loaded.kernel_module, warm_plots)
+        )
+        parent.preload(chain(*modules_of(usual - {PLOTS})))
         loaded.with_grader(folder, work)
     except (Problem, SandboxError, OSError) as problem:
         channel.send(str(problem))
@@ -65,7 +67,13 @@ def _do_all(
     faults = []
 
     def do_part(part: Job) -> Run:
-        if isinstance(done := _do(part, grade, loaded, given, usual), Run):
+        further = wanted_in(part.notebook) - usual
+        done = _do(part, grade, loaded, given, further)
+        if PLOTS not in usual and missed_plots.take_note():
+            given.free_memory()  # a template may be what missed it
+            done = _do(part, grade, loaded, given, further | {PLOTS})
+            missed_plots.take_note()
+        if isinstance(done, Run):
             return done
         faults.append(done)
         return held(done)
@@ -75,10 +83,10 @@ def _do_all(
 
 
 def _do(
-    job: Job, grade: Grade, loaded: LoadedAssignment, given: Given, usual: frozenset[str]
+    job: Job, grade: Grade, loaded: LoadedAssignment, given: Given, further: frozenset[str]
 ) -> Run | str:
     """The run, or else a fault that a new worker may not have."""
-    libraries = modules_of(wanted_in(job.notebook) - usual)
+    libraries = modules_of(further)
 
     def attempt(*, pass_over: bool) -> tuple[Run, Session]:
         # What SIGKILL ended may be the host's doing, so it counts only if it happens twice.

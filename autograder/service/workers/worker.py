@@ -1,6 +1,5 @@
 """The grader's handles on its worker processes."""
 
-import os
 import socket
 import threading
 from collections.abc import Callable
@@ -55,7 +54,7 @@ class Worker:
         self._stop()
 
     def _start(self) -> None:
-        self._process, self._channel = start_worker()
+        self._process, self._channel = start_worker(self.config.has_plots)
         self._configured = False
 
     def _stop(self) -> None:
@@ -65,7 +64,6 @@ class Worker:
     def _ask(self, job: Job, begin: Callable[["Worker"], None] | None) -> Run | str:
         if not self._configured:
             self._channel.send(self.config.is_worth_warming_plots(job))
-            self._channel.send(dict(os.environb))
             self._channel.send(self.config.packed)
             if problem := self._channel.receive(str | None):
                 raise Problem(problem)

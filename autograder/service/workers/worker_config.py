@@ -1,6 +1,5 @@
 """What a worker is told once, and the run that it gives where it could not grade."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -12,8 +11,7 @@ from autograder.formats.loading import unpack
 from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.model.records import Run, Status
 from autograder.sandbox.start_options import Protection
-
-PLOTTING = re.compile(r"plot|plt|pylab|seaborn|\.hist\b")
+from autograder.service.workers.libraries import PLOTS, PLOTTING, usual_for
 
 
 @dataclass(frozen=True)
@@ -29,11 +27,19 @@ class WorkerConfig:
     def name(self) -> str:
         return self.loaded.assignment.name
 
+    @cached_property
+    def libraries(self) -> frozenset[str]:
+        return usual_for(self.loaded)
+
+    @property
+    def has_plots(self) -> bool:
+        return PLOTS in self.libraries
+
     def is_worth_warming_plots(self, first: Job) -> bool:
-        """A guess, on which only speed depends."""
+        """A guess, on which only speed depends. A branch loads matplotlib only to use it."""
         cells = (*first.notebook.cells, *self.loaded.given_cells)
         code = (*self.loaded.sources, *(cell.source for cell in cells if cell.kind == "code"))
-        return not self.is_brief and any(map(PLOTTING.search, code))
+        return not self.is_brief and (not self.has_plots or any(map(PLOTTING.search, code)))
 
     @cached_property
     def packed(self) -> bytes:
