@@ -49,6 +49,8 @@ def get_ready() -> None:
     """Does what is slow in the first report only, for a caller that has to wait anyway."""
     markup.code("pass")
     markup.markdown("$x$")
+    for name in (environment := _environment()).list_templates():
+        environment.get_template(name)
 
 
 @cache

@@ -72,11 +72,9 @@ class NativeAssignment(LoadedAssignment, frozen=True, tag="Package"):  # the tag
     def with_grader(self, folder: Path, use: Callable[[Grade], None]) -> None:
         from autograder.formats.native.native_grader import with_grader
         from autograder.formats.native.public_grader import with_public_grader
-        from autograder.grading import seeds
 
         if self.is_public_part:
             return with_public_grader(self, folder, use)
-        seeds.start_on(self.seed)
         return with_grader(self, folder, lambda grader: use(grader.grade))
 
     def public_part(self, course: Path) -> Self | None:

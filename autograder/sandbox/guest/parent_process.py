@@ -58,6 +58,7 @@ class Parent:
         self.has_plots = not os.environ.pop(NO_PLOTS, "")
         if self.has_plots:
             add_plots(self.shell)
+        gc.freeze()  # little of that is garbage, so the collections to come need not look at it
         self.branches: dict[tuple[str, ...], tuple[int, Channel]] = {}  # the last used is last
         self.busy_branch: Channel | None = None
         self.templates: dict[int, Channel] = {}

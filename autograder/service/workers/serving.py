@@ -15,6 +15,7 @@ from autograder.checks.verdicts import BrokenCheck
 from autograder.formats.native.course import shipped_secrets
 from autograder.formats.protocol import Grade, Job, LoadedAssignment
 from autograder.grading import doubts
+from autograder.grading.seed_keys import take_key
 from autograder.model.errors import Problem
 from autograder.model.limits import MB
 from autograder.model.records import QuestionResult, Run, Status
@@ -40,6 +41,8 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
     warm_plots = channel.receive(bool)
     config = WorkerConfig.from_packed(channel.receive(bytes))
     loaded, usual = config.loaded, config.libraries
+    if key := channel.receive(bytes | None):
+        take_key(loaded.seed, key)
 
     def work(grade: Grade) -> None:
         parent.settle()

@@ -65,6 +65,7 @@ class Worker:
         if not self._configured:
             self._channel.send(self.config.is_worth_warming_plots(job))
             self._channel.send(self.config.packed)
+            self._channel.send(self.config.seed_key)
             if problem := self._channel.receive(str | None):
                 raise Problem(problem)
             self._configured = True

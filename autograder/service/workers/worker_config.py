@@ -7,8 +7,9 @@ from typing import Self
 
 from msgspec import msgpack
 
-from autograder.formats.loading import unpack
+from autograder.formats.loading import pytest_part, unpack
 from autograder.formats.protocol import Job, LoadedAssignment
+from autograder.grading.seed_keys import key_of
 from autograder.model.records import Run, Status
 from autograder.sandbox.start_options import Protection
 from autograder.service.workers.libraries import PLOTS, PLOTTING, usual_for
@@ -34,6 +35,12 @@ class WorkerConfig:
     @property
     def has_plots(self) -> bool:
         return PLOTS in self.libraries
+
+    @property
+    def seed_key(self) -> bytes | None:
+        """If there are hidden pytest checks, whose inputs come from it."""
+        part = pytest_part(self.loaded)
+        return key_of(self.loaded.seed) if part and not part.is_public_part else None
 
     def is_worth_warming_plots(self, first: Job) -> bool:
         """A guess, on which only speed depends. A branch loads matplotlib only to use it."""
