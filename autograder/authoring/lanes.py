@@ -17,15 +17,15 @@ from autograder.model.records import Run
 from autograder.service.workers.worker import WarmWorkers
 from autograder.service.workers.worker_config import WorkerConfig
 
-Task = Callable[[Callable[[Job], Run]], Run]  # it is given a function that grades
+Task = Callable[[Callable[[Job], Run]], list[Run]]  # it is given a function that grades
 
 
 class Batch:
-    """One assignment's tasks, and the run to come of each."""
+    """One assignment's tasks, and the runs to come of each."""
 
     def __init__(self, config: WorkerConfig, tasks: Iterable[Task]) -> None:
         self.config = config
-        self.waiting = deque((task, Future[Run]()) for task in tasks)
+        self.waiting = deque((task, Future[list[Run]]()) for task in tasks)
         self.runs = [run for _, run in self.waiting]
         self.lanes = 0
 
@@ -72,7 +72,7 @@ class Lanes:
     def _work_on(
         self,
         batch: Batch,
-        take: Callable[[], tuple[Task, Future[Run]]],
+        take: Callable[[], tuple[Task, Future[list[Run]]]],
         grade: Callable[[Job], Run],
     ) -> None:
         while True:

@@ -7,14 +7,13 @@ from concurrent.futures import as_completed
 from functools import partial
 from itertools import takewhile, zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from autograder.authoring.lanes import Batch, Lanes
 from autograder.authoring.samples import blank_summary, shortfalls
 from autograder.authoring.synthetic import solved
-from autograder.authoring.weak_checks.finder import Advice, find_weak_checks
 from autograder.formats.loading import assignment_names, load_assignment, pytest_part
 from autograder.formats.native.course import NativeAssignment
 from autograder.formats.native.starter import make_starter
@@ -22,11 +21,14 @@ from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.grading.answer_key import KnownAnswer
 from autograder.model.errors import Problem
 from autograder.model.records import Cell, Notebook, Question, QuestionResult, Run, Status
-from autograder.notebooks.code import needed_for, statements
+from autograder.notebooks.code import CHECK_CALL, needed_for, statements
 from autograder.notebooks.reader import read_notebook
 from autograder.sandbox.host import protection
 from autograder.service.workers.capacity import default_size
 from autograder.service.workers.worker_config import WorkerConfig
+
+if TYPE_CHECKING:
+    from autograder.authoring.weak_checks.finder import Advice
 
 SOLUTION, BLANK = "the solution", "the blank"  # the cases of a format with only `samples`
 HARDCODED_SHARE = 0.25
@@ -67,7 +69,7 @@ def verify(
     seeds: int = 3,
     jobs: int | None = None,
     no_sandbox: bool = False,
-    advise: Callable[[Advice], None] | None = None,
+    advise: Callable[["Advice"], None] | None = None,
     follow: Callable[[Tried, int, str], Tried] = lambda tried, *_: tried,
     report: Callable[[Verified], None] = lambda _: None,
 ) -> None:
@@ -78,21 +80,25 @@ def verify(
     """
     sandbox = protection.choose(no_sandbox=no_sandbox)
     every = [load_assignment(root, name) for name in names or assignment_names(root) or [""]]
-    to_try = [list(_to_try(root, loaded, seeds)) for loaded in every]
+    to_try = [_by_kernel(loaded, _to_try(root, loaded, seeds)) for loaded in every]
     batches = [
         Batch(
             WorkerConfig(loaded, sandbox, (str(root.resolve()),)),
-            (partial(_try, loaded, case) for case in its_cases),
+            (partial(_try_all, loaded, group) for group in groups),
         )
-        for loaded, its_cases in zip(every, to_try, strict=True)
+        for loaded, groups in zip(every, to_try, strict=True)
     ]
     faults, size = [], jobs or default_size()
     with Lanes(size, batches) as lanes:
-        for loaded, its_cases, batch in zip(every, to_try, batches, strict=True):
+        for loaded, groups, batch in zip(every, to_try, batches, strict=True):
             name = loaded.assignment.name
-            case_of = dict(zip(batch.runs, its_cases, strict=True))
-            tried = ((case_of[run], run.result()) for run in as_completed(batch.runs))
-            runs = list(follow(tried, len(its_cases), name))
+            group_of = dict(zip(batch.runs, groups, strict=True))
+            tried = (
+                pair
+                for done in as_completed(batch.runs)
+                for pair in zip(group_of[done], done.result(), strict=True)
+            )
+            runs = list(follow(tried, sum(map(len, groups)), name))
             found = slips(loaded, runs)
             blank = "".join(
                 blank_summary(loaded.assignment, run) for case, run in runs if case.name == BLANK
@@ -102,6 +108,8 @@ def verify(
             misjudged = [slip for slip in found if slip.question]
             report(Verified(name, known, seeds, broken, misjudged, blank))
             if advise and part and not found:
+                from autograder.authoring.weak_checks.finder import find_weak_checks
+
                 with lanes.paused():
                     advise(find_weak_checks(part, size))
             if broken:
@@ -112,11 +120,28 @@ def verify(
         raise Problem(" ".join(faults))
 
 
-def _try(loaded: LoadedAssignment, case: Case, grade: Callable[[Job], Run]) -> Run:
+def _by_kernel(loaded: LoadedAssignment, every: Iterable[Case]) -> list[list[Case]]:
+    """A wrong answer's seeds go together if it is checked at its end, as its cells can run once."""
+    groups: dict[str | int, list[Case]] = {}
+    for number, case in enumerate(every):
+        is_one_answer = isinstance(loaded, NativeAssignment) and case.job.only
+        sources = (cell.source for cell in case.job.notebook.cells)
+        can_share = is_one_answer and not any(map(CHECK_CALL.search, sources))
+        groups.setdefault(case.name if can_share else number, []).append(case)
+    return list(groups.values())
+
+
+def _try_all(loaded: LoadedAssignment, group: list[Case], grade: Callable[[Job], Run]) -> list[Run]:
+    return [_try(loaded, case, grade, comes_again=case is not group[-1]) for case in group]
+
+
+def _try(
+    loaded: LoadedAssignment, case: Case, grade: Callable[[Job], Run], *, comes_again: bool
+) -> Run:
     """A known answer's figures and examples are made only if it slips, which may quote them."""
     job = replace(case.job, find_line=False)
     if any(isinstance(each, KnownAnswer) for each in case.expected.values()):
-        run = grade(replace(job, figures=False, examples=False))
+        run = grade(replace(job, figures=False, examples=False, comes_again=comes_again))
         if run.status != Status.GRADED or not slips(loaded, [(case, run)]):
             return run
     return grade(job)
@@ -140,6 +165,7 @@ def cases(loaded: NativeAssignment, starter: Notebook, seeds: int) -> Iterator[C
     own = [answer for answer in known if f"/{loaded.assignment.name}/answers.md" in answer.place]
     right = [[a for a in known if a.kind == "right" and a.question == q.id] for q in questions]
     whole: dict[str, KnownAnswer | str] = {question.id: "solution" for question in questions}
+    alone = {answer: _just_enough_for(answer, loaded) for answer in known if answer.kind != "right"}
     for seed in range(loaded.seed, loaded.seed + seeds):
         yield Case("solution", Job(solved(loaded), seed=seed), whole)
         yield Case("starter", Job(starter, seed=seed), dict.fromkeys(whole, "starter"))
@@ -151,8 +177,7 @@ def cases(loaded: NativeAssignment, starter: Notebook, seeds: int) -> Iterator[C
         # An included assignment's wrong answers get the other seeds when it is verified itself.
         for answer in known if seed == loaded.seed else own:
             if answer.kind != "right":
-                notebook = _just_enough_for(answer, loaded)
-                job = Job(notebook, seed=seed, only=answer.question)
+                job = Job(alone[answer], seed=seed, only=answer.question)
                 yield Case(_label(answer), job, {answer.question: answer})
 
 

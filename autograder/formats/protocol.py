@@ -28,6 +28,8 @@ class Job(Record, frozen=True):
     find_line: bool = True  # whether to search a failed answer for its faulty line
     figures: bool = True  # whether to render those that the notebook shows
     examples: bool = True  # whether to draw an example for a failure that is a known wrong answer
+    # It is checked only after its last cell, and comes next with another seed: keep its kernel.
+    comes_again: bool = False
 
 
 class Samples(Record, frozen=True):

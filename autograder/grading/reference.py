@@ -45,16 +45,17 @@ class WrongAnswer:
         seed_everything(seed)
         with _drawing(CellPlots(), plots, namespace):
             self.error = _run(known.source, namespace)  # the type's name and the message
-        self._replied: dict[Check, list[Exchange]] = {}
+        self._replied: dict[tuple[Check, int], list[Exchange]] = {}  # by check and seed
 
-    def has_met(self, check: Check) -> bool:
-        return check in self._replied
+    def has_met(self, trial: Trial) -> bool:
+        return (trial.check, trial.seed) in self._replied
 
     def replies(self, trial: Trial) -> Generator[Reply, None, None]:
         """Its reply to each request of the trial. A class is asked the same, so they are kept."""
         assert trial.conversation
         requests = [exchange.request for exchange in trial.conversation.exchanges]
-        kept = [] if trial.conversation.passed_functions else self._replied.get(trial.check, [])
+        key = trial.check, trial.seed
+        kept = [] if trial.conversation.passed_functions else self._replied.get(key, [])
         given = 0
         for request, exchange in zip(requests, kept, strict=False):
             if request != exchange.request:
@@ -66,7 +67,7 @@ class WrongAnswer:
         # A request may use a handle from an earlier one, so all are made again.
         seed_everything(notebook_seed(trial.check.item))
         conversation = trial.conversation
-        kept = self._replied[trial.check] = []
+        kept = self._replied[key] = []
         has_state = conversation.stand_ins.has_objects or any(r.context for r in requests)
         with (
             own_variables(self.namespace) if has_state else nullcontext(),

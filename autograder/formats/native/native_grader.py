@@ -84,7 +84,7 @@ class NativeGrader:
         self._names = frozenset(name for q in self._questions.values() for name in q.defines)
         self._given = Given(loaded.master.given_text, loaded.master.given_code, self._names)
         self._finder = Finder(suite, reference, self._names, loaded.master.given_code)
-        self._seen_of_solution: dict[Check, tuple[int, list[Observation]]] = {}
+        self._seen_of_solution: dict[tuple[Check, int], list[Observation]] = {}
 
     @property
     def answer_key(self) -> tuple[Suite, Reference]:
@@ -167,15 +167,14 @@ class NativeGrader:
     def _pass_with_solution(self, trial: Trial) -> list[Observation]:
         """Makes sure that the check can be passed, and gives what it saw of the solution."""
         check = trial.check
-        seed, seen = self._seen_of_solution.get(check, (None, []))
-        if seed == trial.seed:
+        if (seen := self._seen_of_solution.get((check, trial.seed))) is not None:
             return seen
         link = partial(self._reference.link, check.question)
         solved = self._suite.try_check(check, link, trial.seed, self._reference.solution)
         if solved.error:
             raise BrokenCheck(f"The solution itself fails {staff_text(trial, solved.error)}")
         assert solved.conversation
-        self._seen_of_solution[check] = trial.seed, solved.conversation.seen
+        self._seen_of_solution[check, trial.seed] = solved.conversation.seen
         return solved.conversation.seen
 
 

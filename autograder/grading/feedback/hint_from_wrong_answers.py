@@ -59,7 +59,7 @@ def diagnosed(
         if not is_telling and not _is_written_alike(ours, wrong.known.source, solution):
             continue
         # A reply that it has given before may spare it a run.
-        new = {trial.check for trial in ordered if not wrong.has_met(trial.check)}
+        new = {trial.check for trial in ordered if not wrong.has_met(trial)}
         if all(_alike(wrong, t) for t in sorted(ordered, key=lambda t: t.check in new)):
             name = wrong.known.name
             return _naming(name, reference.hint(question, name), results, lambda _: True)

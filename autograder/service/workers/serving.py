@@ -4,7 +4,6 @@ import gc
 import shutil
 import signal
 import traceback
-from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import NoReturn
@@ -21,11 +20,12 @@ from autograder.model.limits import MB
 from autograder.model.records import QuestionResult, Run, Status
 from autograder.sandbox import missed_plots
 from autograder.sandbox.channel import Channel
-from autograder.sandbox.host.given_cells import Given, GivenSession
+from autograder.sandbox.host.given_cells import Given
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.host.warm_parent import WarmParent
 from autograder.sandbox.messages import SandboxError, Setup
 from autograder.service.workers.libraries import PLOTS, modules_of, wanted_in
+from autograder.service.workers.sessions import Sessions
 from autograder.service.workers.worker_config import WorkerConfig, held
 
 # In notebook limits: past all that a notebook can use up, so only a check that hangs gets there.
@@ -46,11 +46,11 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
 
     def work(grade: Grade) -> None:
         parent.settle()
-        given = Given(parent, loaded.data, loaded.opening_code)
+        sessions = Sessions(Given(parent, loaded.data, loaded.opening_code))
         gc.freeze()
         channel.send(None)
         while True:
-            channel.send(_do_all(channel.receive(Job), grade, loaded, given, usual))
+            channel.send(_do_all(channel.receive(Job), grade, loaded, sessions, usual))
 
     secrets = (*config.secrets, *shipped_secrets(), str(folder))
     try:
@@ -65,16 +65,16 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
 
 
 def _do_all(
-    job: Job, grade: Grade, loaded: LoadedAssignment, given: Given, usual: frozenset[str]
+    job: Job, grade: Grade, loaded: LoadedAssignment, sessions: Sessions, usual: frozenset[str]
 ) -> Run | str:
     faults = []
 
     def do_part(part: Job) -> Run:
         further = wanted_in(part.notebook) - usual
-        done = _do(part, grade, loaded, given, further)
+        done = _do(part, grade, loaded, sessions, further)
         if PLOTS not in usual and missed_plots.take_note():
-            given.free_memory()  # a template may be what missed it
-            done = _do(part, grade, loaded, given, further | {PLOTS})
+            sessions.free_memory()  # a template may be what missed it
+            done = _do(part, grade, loaded, sessions, further | {PLOTS})
             missed_plots.take_note()
         if isinstance(done, Run):
             return done
@@ -86,23 +86,20 @@ def _do_all(
 
 
 def _do(
-    job: Job, grade: Grade, loaded: LoadedAssignment, given: Given, further: frozenset[str]
+    job: Job, grade: Grade, loaded: LoadedAssignment, sessions: Sessions, further: frozenset[str]
 ) -> Run | str:
     """The run, or else a fault that a new worker may not have."""
-    libraries = modules_of(further)
+    libraries, given = modules_of(further), sessions.given
 
     def attempt(*, pass_over: bool) -> tuple[Run, Session]:
         # What SIGKILL ended may be the host's doing, so it counts only if it happens twice.
         for _ in range(2):
-            session = GivenSession(
-                given, job.files, libraries=libraries, pass_over=pass_over, figures=job.figures
-            )
-            with closing(session):
+            with sessions.open(job, libraries, pass_over=pass_over) as session:
                 run = grade(job, session)
                 disk_is_full = shutil.disk_usage(given.parent.folder).free < MB
             if not session.killed_outright:
                 break
-            given.free_memory()
+            sessions.free_memory()
         return held("The grader's own disk was full.") if disk_is_full else run, session
 
     signal.signal(signal.SIGALRM, _give_up)
