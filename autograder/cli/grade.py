@@ -43,10 +43,12 @@ def grade(
 
     with nullcontext() if scheduler else head_start():
         with quick_imports():
-            from autograder.formats.loading import load_assignment
+            from autograder.formats.loading import is_otter_master, load_assignment
             from autograder.service.workers.libraries import PLOTS, usual_for
 
-        loaded = load_assignment(Path(), assignment)
+            if is_otter_master(Path(), assignment):
+                tell_early_worker(True, ["otter"])
+            loaded = load_assignment(Path(), assignment)
         tell_early_worker(PLOTS in usual_for(loaded))
         with quick_imports():
             from autograder.cli.grade_summary import grade_and_sum_up

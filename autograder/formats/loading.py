@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 
 from autograder.formats.config import FILE_NAME, check_keys, read_config
 from autograder.formats.native import course as native
@@ -26,10 +26,11 @@ class FolderFormat(NamedTuple):
     outline: Callable[[Path, str], Assignment] | None = None  # where quicker than `load`
 
 
+OTTER_MASTER = FolderFormat(find_master.claims, load_master)
 # The first to claim a folder reads it. Ours takes any NAME.ipynb, so it comes last.
 FOLDER_FORMATS = (
     FolderFormat(has_sources, load_sources),
-    FolderFormat(find_master.claims, load_master),
+    OTTER_MASTER,
     FolderFormat(native.has_master, native.load_native, native.outline),
 )
 AnyFormat = native.NativeAssignment | NbgraderAssignment | OtterAssignment | MasterAssignment
@@ -53,6 +54,11 @@ def load_assignment(course: Path, name: str) -> LoadedAssignment:
     except Problem as problem:
         raise WrongCall(f"The assignment {problem}") from problem
     raise WrongCall(f"The assignment '{name}' changed while it was read. Try again.")
+
+
+def is_otter_master(course: Path, name: str) -> bool:
+    """It is quick, so that a worker can import otter while the master is read."""
+    return name in _folders(course) and _format_of(course, name) is OTTER_MASTER
 
 
 def assignment_names(course: Path) -> list[str]:
@@ -85,7 +91,7 @@ def private_path(course: Path, name: str) -> Path:
     return course / name if _is_zip(name) else course
 
 
-def unpack(packed: bytes) -> LoadedAssignment:
+def unpack(packed: bytes | Raw) -> LoadedAssignment:
     """A loaded assignment of any format, from its MessagePack."""
     loaded: LoadedAssignment = msgpack.decode(packed, type=AnyFormat)
     return loaded

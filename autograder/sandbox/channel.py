@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 
 HEADER_BYTES = 4
 ANY_SIZE = 2**32
+PIECE = 256 * 1024
 
 _decoder = cache(msgpack.Decoder)
 
@@ -31,8 +32,11 @@ class Channel:
         connection.setblocking(wait is None)
 
     def send(self, message: object, descriptors: Sequence[int] = ()) -> None:
-        body = msgpack.encode(message)
-        unsent = memoryview(len(body).to_bytes(HEADER_BYTES) + body)
+        body = memoryview(message if isinstance(message, Raw) else msgpack.encode(message))
+        self._write(memoryview(len(body).to_bytes(HEADER_BYTES) + body[:PIECE]), descriptors)
+        self._write(body[PIECE:], ())  # which may be an assignment's data, and slow to copy
+
+    def _write(self, unsent: memoryview, descriptors: Sequence[int]) -> None:
         while unsent:
             try:
                 if descriptors:
@@ -60,7 +64,7 @@ class Channel:
     def _read(self, length: int) -> bytearray:
         received = bytearray()
         while len(received) < length:
-            wanted = min(length - len(received), 256 * 1024)
+            wanted = min(length - len(received), PIECE)
             try:
                 if self._wait:
                     self._wait(self.connection, select.POLLIN)

@@ -18,6 +18,7 @@ from autograder.formats.otter.manual_questions import manual_questions, without_
 from autograder.formats.otter.read_tests import (
     OtterTest,
     asked_by,
+    files_to_load,
     load_tests,
     natural_order,
     with_answers,
@@ -148,7 +149,7 @@ def load_zip(path: Path, ours: Settings = DEFAULTS, course: Path | None = None) 
             f"{path} holds no tests. If they are in notebook metadata, put your own copy of "
             "the notebook, and no other, beside the zip: a student's copy cannot be trusted."
         )
-    with support_files(data):
+    with support_files(files_to_load(sources, data)):
         tests = with_answers(load_tests(path, sources), master.tested if master else {})
     written, priced = (
         manual_questions_of(master) if master else (_written(path, members, tests), [])

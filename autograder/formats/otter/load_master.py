@@ -16,7 +16,7 @@ from autograder.formats.otter.master_checks import check_holds_no_answer
 from autograder.formats.otter.master_settings import imported_files, listed_files, requirement_lines
 from autograder.formats.otter.private_api import as_students_run_it
 from autograder.formats.otter.read_master import OtterMaster, read_otter_master
-from autograder.formats.otter.read_tests import load_tests, with_answers
+from autograder.formats.otter.read_tests import files_to_load, load_tests, with_answers
 from autograder.model.errors import Problem
 from autograder.model.limits import MB
 from autograder.model.records import Assignment, Cell, Notebook
@@ -39,7 +39,7 @@ def load(root: Path, name: str) -> MasterAssignment:
     # The course's own otter keys are for our checks: its seed would make otter seed every cell.
     ours = config.read_config(root / config.FILE_NAME, folder / config.FILE_NAME).ours
     settings = master.config | config.read_config(folder / config.FILE_NAME).otter
-    with support_files(data):
+    with support_files(files_to_load(master.made.tests, data)):
         tests = with_answers(load_tests(master.path, master.made.tests), master.tested)
     part = _pytest_part(root, name, master, data)
     questions = [

@@ -18,6 +18,11 @@ from autograder.model.errors import Problem
 from autograder.model.records import Question, Record
 from autograder.notebooks.code import names_imported, parse
 
+INERT = (
+    *(ast.Module, ast.Assign, ast.Name, ast.expr_context, ast.arguments, ast.arg, ast.keyword),
+    *(ast.Constant, ast.Dict, ast.List, ast.Tuple),
+)
+
 
 class OtterCase(Record, frozen=True):
     name: str
@@ -47,6 +52,30 @@ def load_tests(zip_path: Path, sources: dict[str, str]) -> dict[str, OtterTest]:
         if not (namesakes := [stem for stem, test in tests.items() if uses[test.name] > 1]):
             return tests
         tests |= {stem: replace(tests[stem], name=stem) for stem in namesakes}
+
+
+def files_to_load(sources: dict[str, str], data: dict[str, bytes]) -> dict[str, bytes]:
+    """The data that has to be on disk while these tests load. A large table is slow to write."""
+    return {} if all(map(_only_defines, sources.values())) else data
+
+
+def _only_defines(source: str) -> bool:
+    """Whether it is as Otter Assign writes one: literals, and functions that are not yet called."""
+    if not (tree := parse(source)):
+        return False
+    nodes: list[ast.AST] = [tree]
+    while nodes:
+        match node := nodes.pop():
+            case ast.FunctionDef(decorator_list=[ast.Call(ast.Name("test_case")) as decorator]):
+                nodes += (node.args, *decorator.args, *decorator.keywords)
+                nodes += filter(None, [node.returns])
+            case ast.ImportFrom("otter.test_files", [ast.alias("test_case", None)]):
+                pass
+            case _ if isinstance(node, INERT):
+                nodes += ast.iter_child_nodes(node)
+            case _:
+                return False
+    return True
 
 
 def with_answers(tests: dict[str, OtterTest], known: dict[str, Question]) -> dict[str, OtterTest]:

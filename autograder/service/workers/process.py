@@ -54,6 +54,7 @@ def main(temporary: str) -> NoReturn:
     try:
         with suppress(EOFError):
             _take_environment(channel.receive(dict[bytes, bytes]))
+            parent.preload(channel.receive(list[str]))
             with quick_imports():
                 from autograder.service.workers.serving import serve
 

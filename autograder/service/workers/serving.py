@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NoReturn
 
+from msgspec import Raw
 from msgspec.structs import replace
 
 from autograder.checks.verdicts import BrokenCheck
@@ -39,7 +40,7 @@ class TookTooLong(BaseException):
 def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
     """Answers the config with None or what is wrong with it, and then each job with its run."""
     warm_plots = channel.receive(bool)
-    config = WorkerConfig.from_packed(channel.receive(bytes))
+    config = WorkerConfig.from_packed(channel.receive(Raw))
     loaded, usual = config.loaded, config.libraries
     if key := channel.receive(bytes | None):
         take_key(loaded.seed, key)

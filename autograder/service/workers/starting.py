@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from autograder.sandbox.channel import Channel
@@ -19,13 +19,13 @@ _early: dict[bool | None, Started] = {}  # by whether it has plots, once it has 
 def start_worker(plots: bool) -> Started:
     """It imports its libraries, forks its warm parent, and waits for an assignment."""
     tell_early_worker(plots)
-    return _early.pop(plots, None) or _told(_start(), plots)
+    return _early.pop(plots, None) or _told(_start(), plots, ())
 
 
-def tell_early_worker(plots: bool) -> None:
-    """The sooner it knows, the sooner it can fork its warm parent."""
+def tell_early_worker(plots: bool, modules: Sequence[str] = ()) -> None:
+    """The sooner it knows, the sooner it can fork its warm parent, which imports `modules`."""
     if started := _early.pop(None, None):
-        _early[plots] = _told(started, plots)
+        _early[plots] = _told(started, plots, modules)
 
 
 def _start() -> Started:
@@ -33,10 +33,11 @@ def _start() -> Started:
     return start_module(module, clean_environment(), tempfile.gettempdir())
 
 
-def _told(started: Started, plots: bool) -> Started:
+def _told(started: Started, plots: bool, modules: Sequence[str]) -> Started:
     with suppress(EOFError):  # the next message will find that it has ended
         started[1].send(plots)
         started[1].send(dict(os.environb))  # for its checks, and read only after the fork
+        started[1].send(modules)
     return started
 
 

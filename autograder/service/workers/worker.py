@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from msgspec import Raw
+
 from autograder.formats.protocol import Job
 from autograder.model.errors import Problem
 from autograder.model.records import Run
@@ -64,7 +66,7 @@ class Worker:
     def _ask(self, job: Job, begin: Callable[["Worker"], None] | None) -> Run | str:
         if not self._configured:
             self._channel.send(self.config.is_worth_warming_plots(job))
-            self._channel.send(self.config.packed)
+            self._channel.send(Raw(self.config.packed))
             self._channel.send(self.config.seed_key)
             if problem := self._channel.receive(str | None):
                 raise Problem(problem)
@@ -141,7 +143,7 @@ class WarmWorkers:
             if self._closed:
                 raise Problem(POOL_CLOSED)
             for each in list(self._idle):
-                if each.config.name == config.name and each.config.digest != config.digest:
+                if each.config.name == config.name and not each.config.is_same_as(config):
                     self._idle.remove(each)
                     each.close()
             if warm := [each for each in self._idle if each.config.name == config.name]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Self
 
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 
 from autograder.formats.loading import pytest_part, unpack
 from autograder.formats.protocol import Job, LoadedAssignment
@@ -50,15 +50,18 @@ class WorkerConfig:
 
     @cached_property
     def packed(self) -> bytes:
-        return msgpack.encode((msgpack.encode(self.loaded), self.protection, self.secrets))
+        return msgpack.encode((self.loaded, self.protection, self.secrets))
 
     @cached_property
     def digest(self) -> str:
         return sha256(self.packed).hexdigest()
 
+    def is_same_as(self, other: Self) -> bool:
+        return self is other or self.digest == other.digest
+
     @classmethod
-    def from_packed(cls, packed: bytes) -> Self:
-        shape = tuple[bytes, Protection, tuple[str, ...]]
+    def from_packed(cls, packed: bytes | Raw) -> Self:
+        shape = tuple[Raw, Protection, tuple[str, ...]]
         loaded, protection, secrets = msgpack.decode(packed, type=shape)
         return cls(unpack(loaded), protection, secrets)
 

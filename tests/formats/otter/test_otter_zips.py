@@ -12,6 +12,7 @@ from otter.assign import main as otter_assign
 
 from autograder.formats.otter.autograder_zip import load_zip
 from autograder.formats.otter.gradescope_results import question_scores
+from autograder.formats.otter.read_tests import files_to_load
 from autograder.formats.protocol import Job
 from autograder.model import failure_text
 from autograder.model.errors import Problem, WrongCall
@@ -337,3 +338,18 @@ def test_a_report_from_a_zip_alone_can_be_read(tmp_path):
     columns = list(grades(tmp_path / "grading", "hw1")["student"])
     assert columns[9 : columns.index("not_final")] == ["q1_1", "q1_2", "q1_10"]
     assert (out / "mistakes.csv").read_text("utf-8").count("student,q1_") == 3
+
+
+@pytest.mark.parametrize(
+    ("source", "needs_files"),
+    [
+        (FILES["tests/square.py"], False),
+        (DRAW.replace("import helper\n", ""), False),
+        (DRAW, True),
+        ("test = {'name': open('name.txt').read()}", True),
+        ("@test_case(points=len(open('a').read()))\ndef test_a(a): pass", True),
+        ("@test_case()\ndef test_a(a=open('a')): pass", True),
+    ],
+)
+def test_data_is_written_out_only_for_tests_that_may_read_it_as_they_load(source, needs_files):
+    assert bool(files_to_load({"q": source}, {"a": b"1"})) == needs_files
