@@ -12,6 +12,7 @@ import pytest
 
 from autograder.model.limits import Limits
 from autograder.notebooks.code import Segment
+from autograder.probe.matplotlib_internals import shortcuts
 from autograder.sandbox.guest.signal_relay import SignalRelay
 from autograder.sandbox.host import personal_cells, protection, steady_cells
 from autograder.sandbox.host.given_cells import MAX_TEMPLATES, Given, GivenSession
@@ -213,6 +214,21 @@ def test_a_template_ends_above_the_first_check(given_with):
 )
 def test_only_a_cell_of_literals_is_personal(cell):
     assert personal_cells.names_set(cell) is None
+
+
+@needs_landlock
+@pytest.mark.parametrize("font", ["monospace", "No Such Font"])
+def test_a_template_that_learns_a_style_plots_as_if_run_anew(parent, given_with, font):
+    style = f"import matplotlib.pyplot as plt\nplt.style.use(['bmh', {{'font.family': '{font}'}}])"
+    learnt = f"len(sys.modules['{shortcuts.__name__}']._texts_by_settings)"
+    plot = "plt.plot(np.random.rand(3), label='a'), plt.legend()\nplt.gcf().number"
+    given, anew = given_with(style), run(Session(parent, DATA), style, plot)
+    for _ in range(2):
+        assert run(GivenSession(given, {}), style, plot) == anew
+    before, after = (
+        int(printed(each, style, learnt)) for each in (Session(parent, {}), GivenSession(given, {}))
+    )
+    assert after - before == (font == "monospace")
 
 
 @needs_landlock

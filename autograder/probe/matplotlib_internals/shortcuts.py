@@ -117,8 +117,9 @@ def install() -> None:
 
 
 def learn(labels: Iterable[str]) -> None:
-    """Measures and shapes these in the default font, ahead of the figures that will have them."""
-    font, renderer = FontProperties(), RendererAgg(1, 1, rcParams["figure.dpi"])
+    """Measures and shapes these in the ticks' font, ahead of the figures that will have them."""
+    font = FontProperties(size=rcParams["xtick.labelsize"])
+    renderer = RendererAgg(1, 1, rcParams["figure.dpi"])
     with taken():
         for label in labels:
             is_formula = label.startswith("$")

@@ -7,6 +7,8 @@ import gc
 import os
 import random
 import socket
+import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,7 +20,7 @@ from autograder.sandbox.guest.kernel_life import fork_kernel, reap, write_files
 from autograder.sandbox.guest.kernel_process import RunCase, Server, serve
 from autograder.sandbox.guest.lockdown import Lockdown
 from autograder.sandbox.guest.personal_cells import put_in_place
-from autograder.sandbox.messages import CopyTemplate, Done, EndKernel, MoveIn
+from autograder.sandbox.messages import CellRan, CopyTemplate, Done, EndKernel, MoveIn
 from autograder.sandbox.shell.cell_output import Stream
 from autograder.sandbox.shell.interpreter import Shell
 
@@ -28,6 +30,13 @@ class _Kept(BaseException):
 
 
 class _UntilKept(Channel):
+    has_warned = False
+
+    def send(self, message: object, descriptors: Sequence[int] = ()) -> None:
+        if isinstance(message, CellRan):
+            self.has_warned |= any(output.kind == "stderr" for output in message.outputs)
+        super().send(message, descriptors)
+
     def receive(self, kind: Any) -> Any:
         try:
             return super().receive(kind)
@@ -52,8 +61,14 @@ class Template:
         self._folder = Path.cwd()
 
     def serve(self, grader: socket.socket, seed: int) -> NoReturn:
+        # Only a parent that has plots has imported it.
+        styles = sys.modules.get("autograder.sandbox.guest.warm_style")
+        style, channel = styles and styles.present_style(), _UntilKept(grader)
         with grader, suppress(_Kept):
-            serve(_UntilKept(grader), self._shell, seed, self._run_case)
+            serve(channel, self._shell, seed, self._run_case)
+        # Drawing makes Python forget which warnings it has given.
+        if styles and styles.present_style() != style and not channel.has_warned:
+            styles.learn_style()
         self._draws = random.getstate()  # which `random` throws away in a fork
         self._place = Path.cwd()  # by its path, as a folder of data may be made anew
         # A logger may hold one that is no longer `sys.stdout`.

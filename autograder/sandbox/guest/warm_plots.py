@@ -4,6 +4,7 @@ from autograder.probe.link import Call, Read
 from autograder.probe.matplotlib_internals import building, ready_made
 from autograder.probe.namespace import Answers
 from autograder.probe.wire import pack
+from autograder.sandbox.guest import warm_style  # noqa: F401  a template cannot read our files
 from autograder.sandbox.messages import RunCell, SandboxError
 from autograder.sandbox.shell import figure_png
 from autograder.sandbox.shell.interpreter import Shell
