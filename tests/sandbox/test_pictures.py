@@ -4,11 +4,11 @@ import io
 
 import pytest
 from IPython.core.pylabtools import print_figure
-from matplotlib import pyplot
+from matplotlib import font_manager, pyplot
 from matplotlib.figure import Figure
 from PIL import Image
 
-from autograder.probe.matplotlib_internals import figures_set_aside, shortcuts
+from autograder.probe.matplotlib_internals import figures_set_aside, fonts, shortcuts
 from autograder.sandbox.shell.figure_png import MAX_PIXELS_A_SIDE, learn_tick_labels, render
 from tests.sandbox.plots import PRELUDE, VARIED
 
@@ -49,6 +49,17 @@ def test_a_changed_figure_is_drawn_anew():
     render(figure)
     axes.set_xticks([0, 1], ["a", "b"])
     assert seen(render(figure)) == seen(print_figure(figure))
+
+
+def test_fonts_in_memory_draw_as_those_in_files(monkeypatch):
+    figure = Figure()
+    figure.subplots().text(0.1, 0.5, r"Zoë → $\sqrt{x_1}$", family=["DejaVu Serif", "DejaVu Sans"])
+    ours = seen(print_figure(figure))
+    assert font_manager.get_font(path := font_manager.findfont("serif")).fname == path
+    figure.savefig(pdf := io.BytesIO(), format="pdf")
+    assert b"DejaVuSerif" in pdf.getvalue()
+    monkeypatch.setattr(font_manager, "_get_font", fonts._open_font)
+    assert ours == seen(print_figure(figure))
 
 
 def test_a_warning_names_the_line_that_called_matplotlib():

@@ -20,7 +20,7 @@ from matplotlib import _api, ft2font, rcParams
 from matplotlib.axis import Axis, XAxis, YAxis
 from matplotlib.backends.backend_agg import RendererAgg, get_hinting_flag
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontManager, FontProperties, fontManager, get_font
+from matplotlib.font_manager import FontManager, FontProperties, fontManager
 from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.mathtext import MathTextParser
@@ -28,7 +28,7 @@ from matplotlib.offsetbox import HPacker, VPacker
 from matplotlib.text import Text, _AnnotationBase
 from matplotlib.transforms import Bbox, BboxBase, Transform
 
-from autograder.probe.matplotlib_internals import tick_rows
+from autograder.probe.matplotlib_internals import fonts, tick_rows
 
 MAX_TEXTS = 5000
 LIBRARY = ("matplotlib.", "mpl_toolkits.", f"{__package__}.")
@@ -89,6 +89,7 @@ def taken(figure: Figure | None = None, *, finished: bool = False) -> Iterator[N
 
 @cache
 def install() -> None:
+    fonts.install()
     _replace(Axis, "_update_ticks", _in_rows)
     _replace(Axis, "_get_ticklabel_bboxes", tick_rows.label_boxes)
     _replace(Axis, "_update_ticks", _while_unchanged(_tick_inputs))
@@ -103,7 +104,7 @@ def install() -> None:
     _replace(Text, "_get_layout", _for_any_figure(_layout_inputs))
     _replace(RendererAgg, "get_text_width_height_descent", _for_any_figure(_size_inputs))
     _replace(FontManager, "_find_fonts_by_props", _for_any_figure(_font_inputs))
-    _replace(MathTextParser, "_parse_cached", _parse_formula)
+    _replace(MathTextParser, "_parse_cached", _for_any_figure(_formula_inputs))
     if SHAPES_TEXT:
         _replace(RendererAgg, "draw_text", _draw_text)
     lay_out = TightLayoutEngine.execute
@@ -258,19 +259,8 @@ def _layout_inputs(text: Any, renderer: Any) -> Hashable:
     )
 
 
-def _parse_formula(original: Any, parser: Any, s: str, dpi: float, font: Any, *rest: Any) -> Any:
-    """Fonts are kept by name, as an open one cannot be used after a fork."""
-    key = original, parser._output_type, s, dpi, _font(font), rest
-    if (known := _known.texts.get(key)) is None:
-        parsed = original(parser, s, dpi, font, *rest)
-        glyphs = getattr(parsed, "glyphs", [])
-        if not any(getattr(face, "face_index", 0) for face, *_ in glyphs):
-            named = [(face.fname, *place) for face, *place in glyphs]
-            _known.texts[key] = parsed._replace(glyphs=named) if glyphs else parsed
-        return parsed
-    if glyphs := getattr(known, "glyphs", []):
-        return known._replace(glyphs=[(get_font(name), *place) for name, *place in glyphs])
-    return known
+def _formula_inputs(parser: Any, s: str, dpi: float, font: Any, *rest: object) -> Hashable:
+    return parser._output_type, s, dpi, _font(font), rest
 
 
 def _draw_text(

@@ -21,7 +21,7 @@ def reopen(files: dict[int, str]) -> None:
     for descriptor, path in files.items():
         try:
             offset = os.lseek(descriptor, 0, os.SEEK_CUR)
-        except OSError:  # it is no longer that file: matplotlib closes most fonts in a fork
+        except OSError:  # it is no longer that file: a library may close its own in a fork
             continue
         own = os.open(path, os.O_RDONLY)
         os.lseek(own, offset, os.SEEK_SET)

@@ -26,7 +26,7 @@ class ProcessState(NamedTuple):
 
 
 def files_to_reopen(pid: int, folder: Path, at_first: ProcessState) -> dict[int, str] | None:
-    """The files that it has since opened to read, as matplotlib does its fonts.
+    """The files that it has since opened to read, and still holds.
 
     A fork opens those again, to have an offset of its own. None if it has come by anything else.
     """
