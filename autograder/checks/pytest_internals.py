@@ -2,15 +2,55 @@
 
 import re
 import traceback
+from collections.abc import Callable
+from types import ModuleType
 
 import pytest
+from _pytest.python import async_fail
 from _pytest.runner import runtestprotocol
+
+INERT_MARKS = {"check", "copies_arguments", "parametrize"}
 
 
 def run_again(item: pytest.Item) -> None:
     """Sets a test up, calls it and tears it down, without reporting it, as often as is wanted."""
     # With the session as the next item, only session-scoped fixtures live on.
     runtestprotocol(item, log=False, nextitem=item.session)  # type: ignore[arg-type]
+
+
+def plain_call(item: pytest.Function, ours: ModuleType) -> Callable[[], object] | None:
+    """What calls a test, if pytest would do no more than that. Its protocol outlasts most checks.
+
+    The test may take only its parameters and the fixtures of `ours`, which have no teardown.
+    """
+    plugins = item.config.pluginmanager.get_plugins()
+    modules = {getattr(each, "__module__", None) or each.__name__ for each in plugins if each}
+    if (
+        item.cls
+        or any(mark.name not in INERT_MARKS for mark in item.iter_markers())
+        or not all(name.startswith(("_pytest.", "autograder.checks.")) for name in modules)
+    ):
+        return None
+    info, cases = item._fixtureinfo, item.callspec.params if hasattr(item, "callspec") else {}
+    makers = {name: found[-1] for name, found in info.name2fixturedefs.items() if found}
+    for name in item.fixturenames:
+        home = "_pytest.python" if name in cases else ours.__name__
+        if name not in makers or makers[name].func.__module__ != home:
+            return None
+
+    def call() -> None:
+        values = dict(cases)
+
+        def value_of(name: str) -> object:
+            if name not in values:
+                values[name] = makers[name].func(*map(value_of, makers[name].argnames))
+            return values[name]
+
+        result = item.obj(**{name: value_of(name) for name in info.argnames})
+        if hasattr(type(result), "__await__") or hasattr(type(result), "__aiter__"):
+            async_fail(item.nodeid)
+
+    return call
 
 
 def add_terminal_options(parser: pytest.Parser) -> None:

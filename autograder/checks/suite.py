@@ -60,6 +60,10 @@ class Check:
         siblings = [i for i in self.item.session.items if _function(i) is self.item.function]
         return f"{self.item.originalname}[{siblings.index(self.item) + 1}]"
 
+    @cached_property
+    def plain_call(self) -> Callable[[], object] | None:
+        return pytest_internals.plain_call(self.item, fixtures)
+
     @property
     def place(self) -> str:
         return self.item.nodeid.removesuffix(self.item.name) + self.name
@@ -153,11 +157,23 @@ class Suite:
         solved = partial(solution, check.question) if solution and check.hidden else None
         self._errors.clear()
         with fixtures.aimed(check.item, fixtures.Subject(conversation, seed, solved)):
-            pytest_internals.run_again(check.item)
+            if check.plain_call:
+                self._call(check.plain_call)
+                self._call(conversation.end)
+            else:
+                pytest_internals.run_again(check.item)
         # A run with no solution is the student's own, and has nothing to keep from them.
         if solution and self._errors and not conversation.drew_inputs:
             conversation.drew_inputs = fixtures.drew_unseeded(check.item)
         return self._errors[0] if self._errors else None
+
+    def _call(self, step: Callable[[], object]) -> None:
+        try:
+            step()
+        except (KeyboardInterrupt, pytest.exit.Exception):
+            raise
+        except BaseException as error:
+            self._errors.append(error)
 
 
 def with_suite(root: Path, files: Sequence[Path], use: Callable[[Suite], T]) -> T:
