@@ -10,19 +10,20 @@ import numbers
 import re
 import sys
 from collections.abc import Callable, KeysView, ValuesView
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path, PurePath
 from types import GeneratorType
 from typing import Any, NamedTuple, Protocol
-from zoneinfo import available_timezones
 
 from msgspec import Struct, msgpack
-from numpy import array, asarray, dtype, empty, frombuffer, generic, ma, ndarray, timedelta64
+from numpy import array, asarray, dtype, empty, frombuffer, generic, ma, ndarray
 from numpy.random import Generator, default_rng
 
+from autograder.probe import wire_pandas
 from autograder.probe.files import Folder, file_state, inside, opened
 
 MAX_TREE_BYTES = 8 * 1024 * 1024
@@ -36,7 +37,6 @@ TAGS = {kind: tag for tag, kind in CONTAINERS.items()}
 FLOAT = {float}
 LEAVES = {type(None), bool, int, float, bytes}  # as is text, but for the folder's name in it
 MOMENTS: dict[str, Any] = {"datetime": datetime, "date": date, "time": time}
-FREQUENCY = re.compile(r"\d{0,4}([YQMWDBh]|min|[mun]?s)(-[A-Z]{3})?")
 SPARSE_FORMATS = ("csr", "csc", "coo")
 MAX_SPARSE_SIDES = MAX_ARRAY_BYTES // 8  # an empty row or column takes memory too
 FOLDER = "<tmp_path>"  # stands for each side's own
@@ -228,24 +228,10 @@ class _Packer:
     def from_library(self, value: Any, depth: int) -> Any:
         # A library that was never imported has no objects, so none is imported here.
         if pandas := sys.modules.get("pandas"):
-            if isinstance(value, pandas.DataFrame):
-                columns = ["list", *(self.column(column, depth) for _, column in value.items())]
-                return ["table", columns, *(self.labels(axis, depth) for axis in value.axes)]
-            if isinstance(value, pandas.Series):
-                values, labels = self.column(value, depth), self.labels(value.index, depth)
-                return ["series", values, labels, self.node(value.name, depth)]
             if isinstance(value, pandas.Index | pandas.api.extensions.ExtensionArray):
                 return self.array(value.to_numpy(), depth)
-            if isinstance(value, pandas.Timestamp):
-                return ["timestamp", value.isoformat()]
-            if isinstance(value, pandas.Timedelta):
-                return ["duration", self.node(value.to_numpy(), depth)]
-            if isinstance(value, pandas.Period):
-                return ["period", value.start_time.isoformat(), value.freqstr]
-            if isinstance(value, pandas.Interval):
-                return ["interval", self.node((value.left, value.right), depth), value.closed]
-            if value is pandas.NA or value is pandas.NaT:
-                return None
+            with suppress(wire_pandas.NotPandas):
+                return wire_pandas.written(value, lambda part: self.node(part, depth))
         for tag, kind in MOMENTS.items():
             if isinstance(value, kind):
                 return [tag, kind.isoformat(value)]
@@ -262,22 +248,6 @@ class _Packer:
             return float(value)
         return self.handle(value)
 
-    def column(self, column: Any, depth: int) -> Any:
-        """A Series' or an index's values, with those pandas types that numpy has no form for."""
-        pandas, values = sys.modules["pandas"], column.array
-        if isinstance(values, pandas.Categorical):
-            codes, categories = self.node(values.codes, depth), values.categories
-            return ["categorical", codes, self.column(categories, depth), bool(values.ordered)]
-        if isinstance(values.dtype, pandas.DatetimeTZDtype):
-            return ["zoned", self.node(values.tz_convert(None), depth), str(values.tz)]
-        plain = self.node(column.to_numpy(), depth)
-        spans = isinstance(values.dtype, pandas.PeriodDtype | pandas.IntervalDtype)
-        return ["spans", plain] if spans else plain
-
-    def labels(self, index: Any, depth: int) -> Any:
-        levels = [self.column(index.get_level_values(n), depth) for n in range(index.nlevels)]
-        return ["tuple", ["list", *levels], self.node(list(index.names), depth)]
-
     def sparse(self, value: Any, is_matrix: bool, depth: int) -> Any:
         if sum(value.shape) > MAX_SPARSE_SIDES:
             raise TooLarge
@@ -285,62 +255,6 @@ class _Packer:
         layout = value.format if value.format in SPARSE_FORMATS else "csr"
         parts = self.plain((entries.data, *entries.coords), depth, copies=True)
         return ["sparse", layout, is_matrix, [int(side) for side in value.shape], parts]
-
-
-def _index(levels: list[Any], names: list[Any]) -> Any:
-    import pandas
-
-    if len(levels) == 1:
-        return pandas.Index(_column(levels[0]), name=names[0], tupleize_cols=False)
-    return pandas.MultiIndex.from_arrays([_column(level) for level in levels], names=names)
-
-
-def _column(values: object) -> Any:
-    import pandas
-
-    # pandas would stretch a lone value over a whole index, or probe a handle.
-    return values if isinstance(values, pandas.api.extensions.ExtensionArray) else _vector(values)
-
-
-def _vector(values: object, kinds: str = "biufcmMOSU") -> ndarray:
-    if not isinstance(values, ndarray) or values.ndim != 1 or values.dtype.kind not in kinds:
-        raise TypeError("not a column")
-    return values
-
-
-_zones = cache(available_timezones)
-
-
-def _pandas_value(tag: str, parts: list[Any]) -> Any:
-    import pandas
-
-    match tag, *parts:
-        case "series", values, labels, name:
-            return pandas.Series(_column(values), index=_index(*labels), name=name)
-        case "table", columns, rows, headers:
-            table = pandas.DataFrame(dict(enumerate(map(_column, columns))), _index(*rows))
-            return table.set_axis(_index(*headers), axis="columns")
-        case "timestamp", str(text) if datetime.fromisoformat(text):
-            return pandas.Timestamp(text)
-        case "duration", timedelta64() as length:
-            return pandas.Timedelta(length)
-        case "period", str(start), str(frequency) if FREQUENCY.fullmatch(frequency):
-            return pandas.Period(_pandas_value("timestamp", [start]), frequency)
-        case "interval", (left, right), str(closed):
-            return pandas.Interval(left, right, closed)
-        case "categorical", codes, categories, bool(ordered):
-            labels = _index([categories], [None])
-            return pandas.Categorical.from_codes(_vector(codes, "i"), labels, ordered)
-        case "zoned", moments, str(zone):
-            # pandas would take some other names for the path of a file.
-            known = zone in _zones() or re.fullmatch(r"UTC[+-]\d\d:\d\d", zone)
-            in_utc = pandas.DatetimeIndex(_vector(moments, "M"), tz="UTC")
-            return in_utc.tz_convert(zone if known else "UTC").array
-        case "spans", spans:
-            kinds = pandas.Period | pandas.Interval | float | None
-            if all(isinstance(span, kinds) for span in _vector(spans, "O")):
-                return pandas.array(spans)
-    raise ValueError("unknown kind of value")
 
 
 class _Unpacker:
@@ -404,7 +318,7 @@ class _Unpacker:
             case ["sparse", layout, bool(is_matrix), list(shape), parts]:
                 return self.sparse(layout, is_matrix, shape, *self.value(parts, depth - 1))
             case [str(tag), *parts]:
-                return _pandas_value(tag, self.each(parts, depth))
+                return wire_pandas.read(tag, self.each(parts, depth))
         raise ValueError("unknown kind of value")
 
     def each(self, nodes: list[Any], depth: int) -> list[Any]:
@@ -425,7 +339,10 @@ class _Unpacker:
         if self.sides_left < 0 or layout not in SPARSE_FORMATS:
             raise ValueError("not a sparse matrix")
         # Built from coordinates, each of which scipy checks against the shape.
-        entries = _vector(data, "biufc"), tuple(_vector(axis, "i") for axis in at)
+        entries = (
+            wire_pandas.vector(data, "biufc"),
+            tuple(wire_pandas.vector(axis, "i") for axis in at),
+        )
         build = scipy.sparse.coo_matrix if is_matrix else scipy.sparse.coo_array
         return build(entries, tuple(shape)).asformat(layout)
 
