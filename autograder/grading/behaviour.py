@@ -19,6 +19,7 @@ from autograder.checks.shown import is_pandas, is_sparse, show
 from autograder.checks.student_errors import StudentError
 from autograder.checks.suite import Trial
 from autograder.model.answer_groups import short_digest
+from autograder.model.names import without_addresses
 from autograder.model.records import Failure, FailureKind, QuestionResult
 
 DIGITS = 4  # of the largest entry: far above rounding errors, so that few fall on a boundary
@@ -29,9 +30,8 @@ MOST_DEPTH = 4
 LONGEST_IN_A_TITLE = 60
 # These plot slips say where a picture is wrong, but not why.
 VAGUE = {"wrong_lengths", "wrong_heights", "wrong_places", "other_categories", "other_points"}
-ADDRESS = re.compile(r" at 0x[0-9a-f]+")
-# In an error's words: addresses, and the names of the student's own variables and functions.
-INCIDENTAL = re.compile(rf"{ADDRESS.pattern}|(?:name|variable) '\w+'|(?<![\w.<>])[\w.<>]+\(\)")
+# In an error's words: the names of the student's own variables and functions.
+INCIDENTAL = re.compile(r"(?:name|variable) '\w+'|(?<![\w.<>])[\w.<>]+\(\)")
 STOPS = {
     FailureKind.TIMEOUT: "does not finish",
     FailureKind.CRASHED: "crashes",
@@ -68,7 +68,8 @@ def _did(trial: Trial) -> object:
     """The check stopped at the first result that it refused, so those before it were right."""
     assert trial.conversation
     error = trial.error
-    said = INCIDENTAL.sub("", error.reply.message) if isinstance(error, StudentError) else ""
+    said = error.reply.message if isinstance(error, StudentError) else ""
+    said = INCIDENTAL.sub("", without_addresses(said))
     kind = error.kind if isinstance(error, Mismatch) else FailureKind.WRONG
     seen = [
         (each.raised, _rounded(each.value), each.heard, _changes(each))
@@ -108,7 +109,7 @@ def _rounded(value: object, depth: int = MOST_DEPTH, room: int = MOST_IN_ALL) ->
         return _rounded(value.to_numpy(), depth, room)  # type: ignore[attr-defined]
     if isinstance(value, int) and not isinstance(value, bool) and abs(value) < 2**63:
         return _numbers(np.asarray(value))
-    return ADDRESS.sub("", value if isinstance(value, str) else show(value))
+    return without_addresses(value if isinstance(value, str) else show(value))
 
 
 def _drawn(panel: Panel) -> object:
@@ -187,5 +188,5 @@ def _in_short(value: object) -> str:
         item is None or type(item) in (bool, int, str) for item in items
     ):
         return ""
-    text = ADDRESS.sub("", show(value))
+    text = without_addresses(show(value))
     return text if len(text) <= LONGEST_IN_A_TITLE else ""
