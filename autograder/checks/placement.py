@@ -76,27 +76,21 @@ def first_place(pieces: Sequence[Segment], question: Question) -> int:
 def changes_below(pieces: Sequence[Segment], question: Question, place: int) -> bool:
     """Whether the code after `place` may change the answer, or anything that it calls or reads."""
     above = [statement for segment in pieces[:place] for statement in segment.statements]
-    below = [statement for segment in pieces[place:] for statement in segment.statements]
     watched = set(question.defines)
     for statement in needed_for(question.defines, above):
         watched |= _effects(statement.source).reads_later
     if any(name in DEFINE_UNSEEN for each in pieces[place:] for name, _ in magics(each.source)):
         return True
-    imports: dict[str, frozenset[str]] = {}
     setters: set[str] = set()  # functions that assign a watched name through `global`
-    for number, statement in enumerate([*above, *below]):
-        effects = _effects(statement.source)
-        # Importing the same thing again changes nothing, and nor does `plt.show()`.
-        bound = {n for n in statement.binds if not imports.get(n, frozenset()) & effects.imports}
-        changed = bound | (effects.mutates - imports.keys())
-        hidden = effects.binds_anything or statement.uses & setters
-        if number >= len(above) and (changed & watched or hidden):
+    for number, (statement, effects, changed) in enumerate(_changes(tuple(pieces))):
+        if number >= len(above) and (
+            effects.binds_anything
+            or not watched.isdisjoint(changed)
+            or not setters.isdisjoint(statement.uses)
+        ):
             return True
-        if effects.globals & watched:
+        if effects.globals and effects.globals & watched:
             setters |= statement.binds
-        for name in bound:
-            imports.pop(name, None)
-        imports |= dict.fromkeys(bound if effects.imports else (), effects.imports)
     return False
 
 
@@ -108,7 +102,11 @@ def changed_by(statement: Statement) -> frozenset[str]:
 def drawn_on(names: Iterable[str], above: Sequence[Statement]) -> set[str]:
     """These names, and all that their values come from, also by a change in place."""
     modules = names_imported(each.source for each in above)  # `plt.plot(x)` changes no answer
-    code = [each._replace(binds=each.binds | (changed_by(each) - modules)) for each in above]
+    code = [
+        each._replace(binds=each.binds | mutated) if mutated else each
+        for each in above
+        for mutated in [_effects(each.source).mutates - modules]
+    ]
     return set(names).union(*(each.uses for each in needed_for(names, code)))
 
 
@@ -130,6 +128,22 @@ class _Effects(NamedTuple):
     globals: frozenset[str]
     imports: frozenset[str]  # if it is an import, what it imports
     binds_anything: bool
+
+
+@lru_cache(maxsize=1)  # each question of a notebook asks
+def _changes(pieces: tuple[Segment, ...]) -> list[tuple[Statement, _Effects, set[str]]]:
+    """Each statement, with the names that it changes."""
+    found = []
+    imports: dict[str, frozenset[str]] = {}
+    for statement in (each for segment in pieces for each in segment.statements):
+        effects = _effects(statement.source)
+        # Importing the same thing again changes nothing, and nor does `plt.show()`.
+        bound = {n for n in statement.binds if not imports.get(n, frozenset()) & effects.imports}
+        found.append((statement, effects, bound | (effects.mutates - imports.keys())))
+        for name in bound:
+            imports.pop(name, None)
+        imports |= dict.fromkeys(bound if effects.imports else (), effects.imports)
+    return found
 
 
 @lru_cache(maxsize=4096)

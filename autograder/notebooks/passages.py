@@ -367,6 +367,7 @@ def is_untouched(source: str, solution: str = "") -> bool:
     return bool(code) and all(map(GRADER_CALL.fullmatch, code))
 
 
+@lru_cache(maxsize=512)  # asked for each line of a cell
 def is_comments(source: str) -> bool:
     return all(line.startswith("#") or not line.strip() for line in source.splitlines())
 
@@ -375,6 +376,7 @@ def stands_out(line: str) -> bool:
     return line.lstrip().startswith(("#", "**"))
 
 
+@lru_cache(maxsize=512)
 def squeezed(text: str) -> str:
     return " ".join(text.split())
 
