@@ -9,6 +9,7 @@ import click
 
 from autograder import __version__
 from autograder.model.errors import Problem
+from autograder.sandbox.roomy_stack import roomy_stack
 
 COMMANDS = (
     *("demo", "grade", "review", "serve", "links", "lti", "export", "similarity", "backup"),
@@ -26,6 +27,7 @@ class Commands(click.Group):
         command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
         return command
 
+    @roomy_stack
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)

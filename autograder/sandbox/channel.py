@@ -53,10 +53,19 @@ class Channel:
 
     def receive(self, kind: Any) -> Any:
         self.descriptors = []
-        length = int.from_bytes(self._read(HEADER_BYTES))
-        if length > self._max_bytes:
-            raise EOFError
-        return _decoder(kind).decode(self._read(length))
+        try:
+            if self._wait:
+                self._wait(self.connection, select.POLLIN)
+                start = b""
+            else:  # descriptors come with a message's first byte
+                start, self.descriptors, _, _ = socket.recv_fds(self.connection, HEADER_BYTES, 2)
+            length = int.from_bytes(start + self._read(HEADER_BYTES - len(start)))
+            if length > self._max_bytes:
+                raise EOFError
+            body = self._read(length)
+        except ConnectionError as error:
+            raise EOFError from error
+        return _decoder(kind).decode(body)
 
     def close(self) -> None:
         self.connection.close()
@@ -64,16 +73,12 @@ class Channel:
     def _read(self, length: int) -> bytearray:
         received = bytearray()
         while len(received) < length:
-            wanted = min(length - len(received), PIECE)
             try:
-                if self._wait:
-                    self._wait(self.connection, select.POLLIN)
-                    chunk = self.connection.recv(wanted)
-                else:
-                    chunk, descriptors, _, _ = socket.recv_fds(self.connection, wanted, 2)
-                    self.descriptors += descriptors
-            except ConnectionError as error:
-                raise EOFError from error
+                chunk = self.connection.recv(min(length - len(received), PIECE))
+            except BlockingIOError:
+                assert self._wait
+                self._wait(self.connection, select.POLLIN)
+                continue
             if not chunk:
                 raise EOFError
             received += chunk

@@ -41,6 +41,7 @@ from autograder.sandbox.messages import (
     Setup,
     StartKernel,
 )
+from autograder.sandbox.roomy_stack import roomy_stack
 from autograder.sandbox.shell import stand_ins
 from autograder.sandbox.shell.frozen_imports import freeze_imports
 from autograder.sandbox.start_options import NO_PLOTS, PYPLOT
@@ -259,6 +260,7 @@ def ask(branch: Channel, request: ParentRequest, descriptors: Sequence[int] = ()
     return done.number
 
 
+@roomy_stack
 def main(scratch: Path) -> None:
     channel = Channel(socket.socket(fileno=os.dup(0)))
     with Path(os.devnull).open("rb") as nothing:

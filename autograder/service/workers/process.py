@@ -21,6 +21,7 @@ from typing import NoReturn
 
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.host.interpreters import STEADY
+from autograder.sandbox.roomy_stack import roomy_stack
 from autograder.sandbox.start_options import PYPLOT
 from autograder.service.workers.starting import quick_imports
 
@@ -28,6 +29,7 @@ from autograder.service.workers.starting import quick_imports
 SHARED = ("numpy.random", "autograder.probe.namespace", "psutil")
 
 
+@roomy_stack
 def main(temporary: str) -> NoReturn:
     with quick_imports():
         for module in SHARED:
