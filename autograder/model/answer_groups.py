@@ -5,6 +5,7 @@ An answer's own group follows from it alone. `gradebook.fix_links` joins those t
 
 import re
 from enum import StrEnum
+from functools import lru_cache
 from hashlib import sha256
 from textwrap import shorten
 
@@ -125,6 +126,7 @@ def mistake_title(failure: Failure) -> str:
     return words[:1].upper() + words[1:]
 
 
+@lru_cache(maxsize=1024)
 def _gist(hint: str) -> str:
     """The first sentence as plain text, up to any formula. An id alone may say little."""
     sentence = re.split(r"[.?!:](?:\s|$)", " ".join(hint.split()), maxsplit=1)[0]

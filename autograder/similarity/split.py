@@ -157,10 +157,10 @@ def _distinct(claimed: Mapping[str, Part]) -> Iterator[tuple[str, Part]]:
 def _take_helpers(parts: Sequence[Part], left: dict[int, Part]) -> list[Part]:
     """Takes from `left` the cells that define what these use, and what those use in turn."""
     helpers: list[Part] = []
-    users = [part for part in parts if part.kind == "code"]
+    users = [part for part in parts if part.kind == "code"] if left else []
     while users:
         user = users.pop()
-        code = [part for part in left.values() if part.kind == "code"]
+        code = [p for p in left.values() if any(name in user.source for name in _defined(p))]
         mentioned = set(WORD.findall(user.source)) if code else set()
         # Parsing is slow, so it waits until a cell may be a helper.
         if likely := [part for part in code if _defined(part) & mentioned]:
@@ -178,6 +178,7 @@ def _defined(part: Part) -> frozenset[str]:
     return frozenset(name for names, _ in found for name in names)
 
 
+@lru_cache(maxsize=1024)
 def _heading(part: Part) -> str:
     if part.kind != "markdown":
         return ""
