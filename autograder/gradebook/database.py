@@ -1,7 +1,7 @@
 """Opening the gradebook, and bringing its schema up to date."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -78,12 +78,20 @@ def transaction(book: Gradebook) -> Iterator[None]:
 
 
 @contextmanager
-def trial(book: Gradebook) -> Iterator[None]:
-    """Whatever is written inside is taken back, so that a page can show what it would do."""
+def trial(book: Gradebook) -> Iterator[Callable[[], None]]:
+    """Whatever is written inside is taken back, so that a page can show what it would do.
+
+    Gives a function that keeps what has been written so far after all.
+    """
+
+    def keep() -> None:
+        book.execute("RELEASE trial")
+        book.execute("SAVEPOINT trial")
+
     with transaction(book):
         book.execute("SAVEPOINT trial")
         try:
-            yield
+            yield keep
         finally:
             book.execute("ROLLBACK TO trial")
             book.execute("RELEASE trial")

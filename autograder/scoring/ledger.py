@@ -71,8 +71,11 @@ def make_edit(
     author: str,
     reason: str,
     undoes: Change | None = None,
-) -> None:
-    """Staff who lower a total that was sent accept that fall, but no earlier one with it."""
+) -> list[Standing]:
+    """Staff who lower a total that was sent accept that fall, but no earlier one with it.
+
+    Gives the standings that its students had before.
+    """
     name, students = assignment.name, _concerned(edit)
     with transaction(book):
         before, reach = note_moves(book, name, students), _reach(book, name, edit)
@@ -95,6 +98,7 @@ def make_edit(
                 floor = max(_floor(old, new, total), restored)
                 sent.store(book, name, {student: total._replace(floor=floor)})
         _keep_released(book, name, _timetable(book, name), after, datetime.now(UTC))
+    return before
 
 
 class Tried(NamedTuple):
@@ -107,15 +111,21 @@ class Tried(NamedTuple):
 
 def try_edit(book: Gradebook, assignment: Assignment, edit: Edit) -> Tried:
     """The edit is not kept."""
-    name, students = assignment.name, _concerned(edit)
-    reach = {name: students} | _reach(book, name, edit)
     with trial(book):
-        before = {each: standings(book, each, theirs) for each, theirs in reach.items()}
-        make_edit(book, assignment, edit, "", "")
-        pairs = {
-            each: list(zip(before[each], standings(book, each, theirs), strict=True))
-            for each, theirs in reach.items()
-        }
+        return watch_edit(book, assignment, edit, "", "")
+
+
+def watch_edit(
+    book: Gradebook, assignment: Assignment, edit: Edit, author: str, reason: str
+) -> Tried:
+    """Makes the edit. Call it inside a transaction."""
+    name, reach = assignment.name, _reach(book, assignment.name, edit)
+    before = {each: standings(book, each, theirs) for each, theirs in reach.items()}
+    before[name] = make_edit(book, assignment, edit, author, reason)
+    pairs = {
+        each: list(zip(before[each], standings(book, each, theirs), strict=True))
+        for each, theirs in [(name, _concerned(edit)), *reach.items()]
+    }
     here = pairs.pop(name)
     moved = ((other, old, new) for other, own in pairs.items() for old, new in own)
     return Tried(here, [each for each in moved if each[1].slip_days != each[2].slip_days])

@@ -7,7 +7,7 @@ from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from autograder.gradebook.changes import Edit
-from autograder.gradebook.database import transaction
+from autograder.gradebook.database import trial
 from autograder.model.points import number
 from autograder.scoring import ledger
 from autograder.scoring.review_keys import version
@@ -38,16 +38,16 @@ def move(old: Standing, new: Standing, elsewhere: str = "") -> Move:
 def propose(make: Callable[[], Edit], back: str) -> ResponseReturnValue:
     """Saves the edit if the form has shown just what it would do now. Otherwise shows that."""
     reason = forms.needed_reason()
-    with transaction(book()):
+    with trial(book()) as keep:
         edit = make()
-        pairs, elsewhere = ledger.try_edit(book(), assignment(), edit)
+        pairs, elsewhere = ledger.watch_edit(book(), assignment(), edit, ta_name(), reason)
         moves = [move(old, new) for old, new in pairs]
         if not edit.students:
             moves = [each for each in moves if each.before != each.after]
         moves += [move(old, new, other) for other, old, new in elsewhere]
         seen = version(edit, [each.seen for each in moves])
         if confirmed := field("seen") == seen:
-            ledger.make_edit(book(), assignment(), edit, ta_name(), reason)
+            keep()
     if confirmed:
         return request_context.saved(edit, back)
     html = render_template(
