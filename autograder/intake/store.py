@@ -19,6 +19,9 @@ from autograder.model.records import Doubt, Status, Why
 from autograder.model.students import UPLOAD, Sighting, Student, Submission
 from autograder.notebooks.reader import Unreadable
 
+# A commit waits for the disk, and that takes longer than reading a notebook.
+IN_A_COMMIT, BYTES_IN_A_COMMIT = 50, 8 << 20
+
 
 class Store:
     """One call's view of what has been handed in for one assignment."""
@@ -55,18 +58,33 @@ class Store:
         self.repeats = Repeats(self.rows)
         self.folders: dict[str, str] = {}  # where this call found each id
         self.notices: list[str] = []
+        self._waiting: list[tuple[Attempt, Work]] = []
+        self._waiting_bytes = 0
+
+    def put_soon(self, attempt: Attempt) -> None:
+        """Reads it now, without the write lock, and stores it with others. End with `flush`."""
+        if self._is_stored(attempt, self._stamp(attempt)):
+            self.flush()  # those may change that, and its files can be read only now
+            self.put(attempt)
+            return
+        work = choose_work(attempt.folder.files, self.judge, scripts=self.scripts)
+        self._waiting.append((attempt, work))
+        self._waiting_bytes += sum(map(len, (work.content or b"", *work.files.values())))
+        if len(self._waiting) >= IN_A_COMMIT or self._waiting_bytes >= BYTES_IN_A_COMMIT:
+            self.flush()
+
+    def flush(self) -> None:
+        waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        if waiting:
+            with transaction(self.book):
+                for attempt, work in waiting:
+                    self.put(attempt, work)
 
     def put(self, attempt: Attempt, work: Work | None = None) -> None:
         """`work` is what `choose_work` gives for the attempt, if that is known already."""
-        folder = attempt.folder
-        described = [(f.parts, f.stamp, f.refusal) for f in folder.files]
-        described_too = (attempt.owners, attempt.time, self.scripts, self.judge.basis)
-        stamp = sha256(repr((described, described_too)).encode()).hexdigest()[:24]
+        folder, stamp, owners = attempt.folder, self._stamp(attempt), self._owners(attempt)
         known = self.seen.get(folder.place, {})
-        owners = list(attempt.owners)
-        if known and not attempt.lms:
-            owners = [_called(next(iter(known)))]
-        if not all(self._is_unchanged(owner.id, folder.place, stamp) for owner in owners):
+        if not self._is_stored(attempt, stamp):
             work = work or choose_work(folder.files, self.judge, scripts=self.scripts)
             with transaction(self.book):
                 digest = None if work.content is None else submissions.keep(self.book, work.content)
@@ -87,6 +105,19 @@ class Store:
                     self._record(owner, digest, replace(submission, owner=owner), sighting)
         for owner in owners:
             self.folders[owner.id] = folder.place.rpartition("/")[0]
+
+    def _stamp(self, attempt: Attempt) -> str:
+        described = [(f.parts, f.stamp, f.refusal) for f in attempt.folder.files]
+        described_too = (attempt.owners, attempt.time, self.scripts, self.judge.basis)
+        return sha256(repr((described, described_too)).encode()).hexdigest()[:24]
+
+    def _owners(self, attempt: Attempt) -> list[Student]:
+        known = self.seen.get(attempt.folder.place)
+        return [_called(next(iter(known)))] if known and not attempt.lms else list(attempt.owners)
+
+    def _is_stored(self, attempt: Attempt, stamp: str) -> bool:
+        place = attempt.folder.place
+        return all(self._is_unchanged(owner.id, place, stamp) for owner in self._owners(attempt))
 
     def _is_unchanged(self, owner: str, place: str, stamp: str) -> bool:
         return any(

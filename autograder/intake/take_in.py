@@ -66,8 +66,9 @@ def take_in(
             if isinstance(item, Stray):
                 here.append(item)
             else:
-                store.put(item)
+                store.put_soon(item)
                 found += 1
+        store.flush()
     all_strays = tuple(stray for here in strays.values() for stray in here)
     if paths and not found:
         places = few([str(path) for path in paths])

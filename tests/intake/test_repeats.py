@@ -1,7 +1,11 @@
+import random
 import shutil
 
 import pytest
 
+from autograder.gradebook import submissions
+from autograder.gradebook.database import trial
+from autograder.intake import store
 from tests.intake.handins import answer
 
 A, B, C = answer(1), answer(2), answer(3)
@@ -34,3 +38,19 @@ def test_going_back_counts_after_the_old_folders_were_deleted(course):
         course.hand_in({"ann.ipynb": content}, place)
         shutil.rmtree(course.root / place)
     assert course.answers == {"ann": 1}
+
+
+def test_work_that_shares_a_commit_is_stored_as_it_is_one_by_one(course, monkeypatch):
+    def taken(paths, in_a_commit):
+        monkeypatch.setattr(store, "IN_A_COMMIT", in_a_commit)
+        return course.take(*paths), course.entries, submissions.handed_in(course.book, "systems")
+
+    rng, names = random.Random(3), ["ann.ipynb", "bob.ipynb", "cy/systems.ipynb", "systems.ipynb"]
+    for _ in range(8):
+        paths = rng.choices(["mon", "tue", "wed"], k=2)
+        for path in paths:
+            course.write({name: rng.choice([A, B, C]) for name in rng.sample(names, 2)}, path)
+        with trial(course.book):
+            alone = taken(paths, 1)
+        assert taken(paths, 3) == alone
+    assert len(alone[2]) >= len(names)
