@@ -26,7 +26,7 @@ class Role(StrEnum):
         return list(Role).index(self) > list(Role).index(other)
 
 
-class Account(Record, frozen=True):
+class Account(Record, frozen=True, gc=False):
     id: int
     role: Role
     name: str  # for staff it is unique, and signs their changes

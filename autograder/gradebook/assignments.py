@@ -1,5 +1,6 @@
 """What each assignment asked, so that review and export need no course folder."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import msgpack
@@ -53,7 +54,13 @@ def as_given(book: Gradebook, name: str) -> Assignment:
     if row is None:
         held = ", ".join(names(book)) or "nothing yet"
         raise WrongCall(f"The gradebook has no assignment '{name}'. It holds: {held}.")
-    return msgpack.decode(row[0], type=Assignment)
+    return _decoded(row[0])
+
+
+@lru_cache(maxsize=32)
+def _decoded(spec: bytes) -> Assignment:
+    """Callers must not change it."""
+    return msgpack.decode(spec, type=Assignment)
 
 
 def adopt_first_format(book: Gradebook, name: str, checks: str) -> None:

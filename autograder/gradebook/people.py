@@ -9,6 +9,7 @@ from itertools import starmap
 from msgspec import json, msgpack
 from msgspec.structs import replace
 
+from autograder.gradebook import term
 from autograder.gradebook.database import Gradebook
 from autograder.model.students import Entry, Student, Submission
 
@@ -100,18 +101,30 @@ def withdraw(book: Gradebook, assignment_name: str, student_id: str) -> None:
     )
 
 
+def differences(
+    book: Gradebook, assignment_name: str, members: Sequence[Entry]
+) -> tuple[list[Entry], list[str]]:
+    """Those of them who are not stored just so, and the ids of the stored whom they lack."""
+    query = "SELECT id, submission, details FROM students WHERE assignment = ?"
+    stored = {row[0]: row[1:] for row in book.execute(query, (assignment_name,))}
+    other = [
+        each
+        for each in members
+        if stored.pop(each.student.id, None) != (each.submission_id, msgpack.encode(each.student))
+    ]
+    return other, list(stored)
+
+
 def set_class(book: Gradebook, assignment_name: str, members: Sequence[Entry]) -> int:
     """Make these the whole class. Return for how many another submission now counts."""
-    rows = book.execute(
-        "SELECT id, submission FROM students WHERE assignment = ?", (assignment_name,)
-    )
-    before = dict(rows.fetchall())
+    other, gone = differences(book, assignment_name, members)
     changed = 0
-    for member in members:
-        changed += before.pop(member.student.id, None) != member.submission_id
+    for member in other:
+        before = entry(book, assignment_name, member.student.id, with_dropped=True)
+        changed += (before and before.submission_id) != member.submission_id
         enrol(book, assignment_name, member.student, member.submission_id)
-    for gone in before:
-        withdraw(book, assignment_name, gone)
+    for student in gone:
+        withdraw(book, assignment_name, student)
     return changed
 
 
@@ -164,8 +177,9 @@ def owners(book: Gradebook, assignment: str) -> dict[str, str | None]:
     return dict(rows.fetchall())
 
 
+@term.until_a_class_changes
 def ids(book: Gradebook, assignment: str) -> tuple[str, ...]:
-    """Every id in the class. It is asked for each result, and one row is ten times quicker."""
+    """Every id in the class. One row is ten times quicker."""
     (ids,) = book.execute(
         "SELECT json_group_array(id) FROM students WHERE assignment = ? AND NOT dropped",
         (assignment,),

@@ -29,6 +29,7 @@ class ClassRow(Record, frozen=True, array_like=True, gc=False):
     mistakes: tuple[int, ...]  # a digest of each one's question and kind
     mistake_rows: bytes = b""
     excused: bool = False
+    basis: int = 0  # a digest of the standing that it was made from
 
 
 class Brief(Record, frozen=True, array_like=True, gc=False):
@@ -49,9 +50,12 @@ _ROW = msgpack.Decoder(ClassRow)
 _last_read: dict[str, dict[int, ClassRow]] = {}  # by assignment, and then by digest
 
 
-def class_rows(book: Gradebook, assignment: str) -> dict[str, ClassRow]:
-    """By student. Triggers have deleted each row that is out of date."""
-    _follow_joins(book, assignment)
+def class_rows(book: Gradebook, assignment: str, design: bytes) -> dict[str, ClassRow]:
+    """By student. Triggers have deleted each row that is out of date. Call it before storing any.
+
+    The rows of another `design`, as from before an upgrade, are deleted too.
+    """
+    _follow_joins(book, assignment, design)
     (listed,) = book.execute(
         "SELECT json_group_array(digest) FROM class_rows WHERE assignment = ?", (assignment,)
     ).fetchone()
@@ -81,7 +85,6 @@ def briefs(book: Gradebook, assignment: str) -> dict[str, Brief | None]:
 def store_class_rows(
     book: Gradebook, assignment: str, rows: Mapping[str, ClassRow], in_brief: Mapping[str, Brief]
 ) -> None:
-    _follow_joins(book, assignment)
     encoded = {s: (msgpack.encode(in_brief[s]), msgpack.encode(row)) for s, row in rows.items()}
     book.executemany(
         "INSERT INTO class_rows VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
@@ -91,13 +94,13 @@ def store_class_rows(
     )
 
 
-def _follow_joins(book: Gradebook, assignment: str) -> None:
+def _follow_joins(book: Gradebook, assignment: str, design: bytes) -> None:
     """One student's answer can join the groups of others, whose rows no trigger deletes."""
     joins = [(q, [*own.items()]) for q, own in fix_links.joins(book, assignment).items()]
     if book.execute(
         "INSERT INTO class_row_joins VALUES (?, ?) ON CONFLICT DO UPDATE "
         "SET digest = excluded.digest WHERE digest != excluded.digest",
-        (assignment, short_digest(joins)),
+        (assignment, short_digest((design, joins))),
     ).rowcount:
         book.execute("DELETE FROM class_rows WHERE assignment = ?", (assignment,))
 

@@ -22,8 +22,10 @@ def load(book: Gradebook, assignment: str, students: Sequence[str] | None) -> di
 
 
 def store(book: Gradebook, assignment: str, totals: Mapping[str, Sent]) -> None:
+    """A total that is on record already is left, and so is its student's class row."""
     book.executemany(
-        "INSERT OR REPLACE INTO sent VALUES (?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO sent SELECT ?1, ?2, ?3, ?4, ?5 WHERE NOT EXISTS (SELECT 1 FROM "
+        "sent WHERE (assignment, student, total, possible, floor) = (?1, ?2, ?3, ?4, ?5))",
         [(assignment, student, *each) for student, each in totals.items()],
     )
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from msgspec import msgpack
 
@@ -12,6 +12,8 @@ from autograder.gradebook.database import Gradebook, of_students
 from autograder.model.records import Record
 
 T = TypeVar("T")
+Name = TypeVarTuple("Name")
+Read = Callable[[Gradebook, *Name], T]
 BUDGET = "slip days"
 
 
@@ -33,45 +35,57 @@ def save_budget(book: Gradebook, days: int | None) -> None:
     settings.put(book, BUDGET, "" if days is None else str(days))
 
 
-def until_a_class_changes(read: Callable[[Gradebook], T]) -> Callable[[Gradebook], T]:
-    """Keeps what `read` last made of the students' records. Callers must not change it."""
-    kept: list[tuple[int, T]] = []
+def until_a_class_changes(read: Read[*Name, T]) -> Read[*Name, T]:
+    """Keeps what `read` last made of the students' records. Callers must not change it.
+
+    It takes the name of the one class that it reads, or else may read them all.
+    """
+    return _kept(read, "members")
+
+
+def until_lateness_changes(read: Read[*Name, T]) -> Read[*Name, T]:
+    """The same, for what is also made of their work, decisions, due dates and the budget."""
+    return _kept(read, "members, lateness")
+
+
+def _kept(read: Read[*Name, T], stamps: str) -> Read[*Name, T]:
+    kept: dict[object, tuple[object, T]] = {}
+
+    def stamp(book: Gradebook, name: tuple[object, ...]) -> object:
+        query = f"SELECT {stamps} FROM class_stamps" + " WHERE assignment = ?" * len(name)
+        return book.execute(query, name).fetchall(), budget(book)
 
     @wraps(read)
-    def reuse(book: Gradebook) -> T:
-        before = _stamp(book)
-        for stamp, found in kept[:]:
-            if stamp == before:
-                return found
-        found = read(book)
-        if _stamp(book) == before:
-            kept[:] = [(before, found)]
+    def reuse(book: Gradebook, /, *name: *Name) -> T:
+        before = stamp(book, name)
+        if (last := kept.get(name)) and last[0] == before:
+            return last[1]
+        found = read(book, *name)
+        if stamp(book, name) == before:
+            kept[name] = before, found
         return found
 
     return reuse
 
 
-def _stamp(book: Gradebook) -> int:
-    return int(book.execute("SELECT stamp FROM classes_stamp").fetchone()[0])
-
-
 def classes(book: Gradebook) -> list[str]:
-    """The assignments that have any student."""
+    """The assignments that have any student, in order of name."""
     rows = book.execute(
         "SELECT name FROM assignments "
-        "WHERE EXISTS (SELECT 1 FROM students WHERE assignment = assignments.name)"
+        "WHERE EXISTS (SELECT 1 FROM students WHERE assignment = assignments.name) ORDER BY name"
     )
     return [name for (name,) in rows]
 
 
-def members(book: Gradebook, ids: Sequence[str] | None = None) -> list[tuple[str, bytes]]:
-    """Each assignment with each of its encoded students, or only with those of these ids."""
+def members(book: Gradebook, assignment: str, ids: Sequence[str] | None) -> list[bytes]:
+    """Its encoded students in order of id, or only those of these ids."""
     only, chosen = of_students(ids)
-    return book.execute(
-        "SELECT assignment, details FROM (SELECT *, id AS student FROM students) "
-        f"WHERE assignment IN (SELECT name FROM assignments){only} ORDER BY assignment, id",
-        chosen,
-    ).fetchall()
+    rows = book.execute(
+        "SELECT details FROM (SELECT *, id AS student FROM students) "
+        f"WHERE assignment = ?{only} ORDER BY id",
+        (assignment, *chosen),
+    )
+    return [details for (details,) in rows]
 
 
 def note_published(

@@ -1,7 +1,7 @@
 """Keeps what staff decided with its student, when a download or a roster gives them another id."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 
 from autograder.gradebook import (
@@ -26,13 +26,17 @@ def known_students(book: Gradebook, name: str) -> list[Student]:
     return [each for each in _everyone(book, name) if each.id not in gone]
 
 
-def _everyone(book: Gradebook, name: str) -> list[Student]:
+def _everyone(book: Gradebook, name: str, ids: Container[str] | None = None) -> list[Student]:
+    """With `ids`, only those who bear one of them."""
     members = people.students(book, name)
     others = [
         each.student for each in accounts.everyone(book) if each.student and is_expected(each)
     ]
-    found, taken = same_people(others, members), {member.id for member in members}
-    return members + [each for each in others if each.id not in found and each.id not in taken]
+    taken = {member.id for member in members}
+    outside = [each for each in others if each.id not in taken and (ids is None or each.id in ids)]
+    found = same_people(others, members) if outside else {}
+    wanted = [each for each in members if ids is None or each.id in ids]
+    return wanted + [each for each in outside if each.id not in found]
 
 
 @contextmanager
@@ -47,7 +51,7 @@ def following_students(book: Gradebook, name: str) -> Iterator[None]:
     totals = sent.load(book, name, None)
     settled = settled_doubts.load(book, name)
     concerned = {*totals, *settled, *regrade_requests.askers(book, name), *(s for _, s in decided)}
-    before = [s for s in _everyone(book, name) if s.id in concerned] if concerned else []
+    before = _everyone(book, name, concerned) if concerned else []
     yield
     if not before:
         return

@@ -102,12 +102,14 @@ def _enrol(book: Gradebook, name: str, words: Vocabulary) -> tuple[list[Entry], 
     handed_in, listed = submissions.handed_in(book, name), people.roster(book, name)
     entries, notices = settle(handed_in, listed, words, lms_people.load(book))
     entries = chosen_attempts.applied(book, name, entries, handed_in)
-    before = people.owners(book, name)
-    ledger.note_released(book, name)
-    with following_students(book, name):
-        changed = people.set_class(book, name, noting_groups(entries))
-        keep_marks_with_work.follow_work(book, name, before, people.owners(book, name))
-    chosen_attempts.follow_all(book, name)  # a choice may have moved to a new id
+    members, changed = noting_groups(entries), 0
+    if any(people.differences(book, name, members)):
+        before = people.owners(book, name)
+        ledger.note_released(book, name)
+        with following_students(book, name):
+            changed = people.set_class(book, name, members)
+            keep_marks_with_work.follow_work(book, name, before, people.owners(book, name))
+        chosen_attempts.follow_all(book, name)  # a choice may have moved to a new id
     drops.follow(book, [name])
     gone = people.dropped(book, name)
     if with_work := [

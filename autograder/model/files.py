@@ -21,7 +21,7 @@ def drafted(path: Path, *, private: bool = False) -> Iterator[Path]:
     try:
         draft.touch(mode=0o600 if private else 0o666)
         yield draft
-        draft.replace(path)
+        os.replace(draft, path)  # noqa: PTH105  (the method parses the path anew, which is slower)
     except BaseException as error:
         draft.unlink(missing_ok=True)
         if isinstance(error, OSError):

@@ -17,7 +17,7 @@ class DueDate(Record, frozen=True):
     unsure: bool = False  # a blank that may also mean an override of another date only
 
 
-class Student(Record, frozen=True):
+class Student(Record, frozen=True, gc=False):
     id: str
     name: str = ""
     # By kind: canvas, moodle, brightspace, sis, username, email, or id where the kind is unknown.
@@ -41,7 +41,7 @@ class Student(Record, frozen=True):
         return self.ids.get("email", "")
 
 
-class Sighting(Record, frozen=True):
+class Sighting(Record, frozen=True, gc=False):
     """One place where a submission was found. It lets an unchanged file go unread."""
 
     place: str
@@ -51,7 +51,7 @@ class Sighting(Record, frozen=True):
     modified: float = 0  # when the newest file there was written, if known
 
 
-class Submission(Record, frozen=True):
+class Submission(Record, frozen=True, gc=False):
     file_name: str
     source: str = ""  # staff only: where it was found
     lms: str = ""  # canvas, moodle, blackboard, brightspace, gradescope, nbgrader or UPLOAD
@@ -73,7 +73,7 @@ class Submission(Record, frozen=True):
     blank: bool = False  # whether its code answers nothing
 
 
-class Entry(Record, frozen=True):
+class Entry(Record, frozen=True, gc=False):
     student: Student
     submission_id: int | None = None
     submission: Submission | None = None

@@ -91,8 +91,13 @@ def class_rows(
             tuple(_own_mistakes(assignment, outline)) if outline else (),
             mistake_rows(book, assignment, standing, outline),
             excused=standing.excused,
+            basis=short_digest(standing),
         )
     return rows
+
+
+def is_made_from(row: ClassRow | None, standing: Standing) -> bool:
+    return row is not None and row.basis == short_digest(standing)
 
 
 def _own_mistakes(

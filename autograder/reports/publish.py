@@ -56,6 +56,13 @@ def publish(book: Gradebook, out: Path, assignment_name: str, at_most: int | Non
     return Publication.of_class(book, out, assignment_name).write(at_most)
 
 
+def catch_up(
+    book: Gradebook, out: Path, name: str, at_most: int | None = None, *, is_last: bool = True
+) -> bool:
+    """As `publish`, but scores only those whose row is out of date, or who lack a file."""
+    return Publication.of_class(book, out, name, afresh=False, is_last=is_last).write(at_most)
+
+
 class Publication(NamedTuple):
     """The students' files that the first step has left to write."""
 
@@ -66,14 +73,20 @@ class Publication(NamedTuple):
     elsewhere: Sequence["Publication"] = ()  # in assignments to which slip days carried the change
 
     @classmethod
-    def of_class(cls, book: Gradebook, out: Path, name: str) -> Self:
+    def of_class(
+        cls, book: Gradebook, out: Path, name: str, *, afresh: bool = True, is_last: bool = True
+    ) -> Self:
         with _first_step(book):
             folder = _Folder(book, out, name)
             moved = slip_days.note_published(book, name, None)
-            due, stale = folder.join_class_files({}, scorer.standings(book, name))
-            missing = set(folder.stems.values()) - folder.sweep()
+            ready, missing = folder.ready_rows(), set(folder.stems.values()) - folder.sweep()
+            behind = [s for s, stem in folder.stems.items() if s not in ready or stem in missing]
+            standings = scorer.standings(book, name, None if afresh else behind)
+            due, stale = folder.join_class_files(ready, standings, is_whole=True)
+            missing |= stale
             elsewhere = cls._rest_of_term(book, out, name, moved)
-            _write_term(book, out)
+            if is_last:
+                _write_term(book, out)
             return cls(folder, due, stale, missing, elsewhere)
 
     @classmethod
@@ -86,18 +99,16 @@ class Publication(NamedTuple):
         """
         with _first_step(book):
             folder = _Folder(book, out, name)
-            ready = {} if folder.cleared else published.class_rows(book, name)
+            ready = folder.ready_rows()
             for student in students:  # their files may be another thread's, and not written yet
                 ready.pop(student, None)
-            changed = [
-                student
-                for student, stem in folder.stems.items()
-                if student not in ready or ready[student].stem != stem
-            ]
+            changed = [student for student in folder.stems if student not in ready]
             moved = slip_days.note_published(book, name, changed)
-            changed = list({*changed, *moved.get(name, ())})
-            due, _ = folder.join_class_files(ready, scorer.standings(book, name, changed))
-            urgent = {stem for stem in due if not all(map(Path.exists, folder.paths(stem)))}
+            for student in moved.get(name, ()):
+                ready.pop(student, None)
+            changed = [student for student in folder.stems if student not in ready]
+            due, stale = folder.join_class_files(ready, scorer.standings(book, name, changed))
+            urgent = stale | {stem for stem in due.keys() - stale if not folder.has_files(stem)}
             missing = urgent | folder.unwritten()
             elsewhere = cls._rest_of_term(book, out, name, moved)
             if is_last:
@@ -182,7 +193,15 @@ class _Folder:
         (self.root / SEAL).unlink(missing_ok=True)
 
     def paths(self, stem: str) -> list[Path]:
-        return [self.root / kind / f"{stem}{suffix}" for kind, suffix in STUDENT_FILES.items()]
+        return [self.root / f"{kind}/{stem}{suffix}" for kind, suffix in STUDENT_FILES.items()]
+
+    def has_files(self, stem: str) -> bool:
+        return all(map(Path.exists, self.paths(stem)))
+
+    def ready_rows(self) -> dict[str, published.ClassRow]:
+        rows = published.class_rows(self.book, self.assignment.name, _design())
+        current = {s: row for s, row in rows.items() if row.stem == self.stems.get(s)}
+        return {} if self.cleared else current
 
     def due(self, standings: list[Standing]) -> dict[str, Due]:
         shared = sha256(msgpack.encode((_design(), self.assignment))).digest()
@@ -200,7 +219,11 @@ class _Folder:
         return due
 
     def join_class_files(
-        self, ready: dict[str, published.ClassRow], standings: list[Standing]
+        self,
+        ready: dict[str, published.ClassRow],
+        standings: list[Standing],
+        *,
+        is_whole: bool = False,
     ) -> tuple[dict[str, Due], set[str]]:
         """`standings` cover all who have no `ready` row. Gives their files, and the stale ones."""
         book, name = self.book, self.assignment.name
@@ -208,15 +231,16 @@ class _Folder:
         stale = {stem: each for stem, each in due.items() if stamps.get(stem) != each.stamp}
         self.remove(stamps.keys() - self.stems.values() - {SEAL})
         self.restamp(stale)
-        fresh = overview.class_rows(book, self.assignment, standings, self.stems)
-        in_brief = {each.entry.student.id: briefs.brief(each) for each in standings}
+        new = [s for s in standings if not overview.is_made_from(ready.get(s.entry.student.id), s)]
+        fresh = overview.class_rows(book, self.assignment, new, self.stems)
+        in_brief = {each.entry.student.id: briefs.brief(each) for each in new}
         published.store_class_rows(book, name, fresh, in_brief)
         rows = [fresh.get(student) or ready[student] for student in sorted(self.stems)]
         self.write_if_changed("grades.csv", grades_csv(self.assignment, (r.csv for r in rows)))
         self.write_if_changed("mistakes.csv", mistakes_csv(row.mistake_rows for row in rows))
         self.write_if_changed("index.html", overview.page(book, self.assignment, rows))
         may_be_other_class = not ready or stamps.keys() - {SEAL} != set(self.stems.values())
-        if may_be_other_class and (comparison := comparisons.load(book, name)):
+        if (is_whole or may_be_other_class) and (comparison := comparisons.load(book, name)):
             pairs = similarity_csv.as_csv(similarity_csv.among(comparison, self.stems))
             self.write_if_changed(similarity_csv.FILE_NAME, pairs)
         return due, set(stale)

@@ -15,6 +15,7 @@ from autograder.model.records import Doubt, Why
 from autograder.scoring import late_penalty, term_people
 from autograder.scoring.term_people import Person, Places
 
+MANY = 500  # students, from which everyone's days are worked out, as those are kept
 NAMESAKE = Doubt(
     Why.WHICH_PERSON,
     "A student of this name used slip days in another assignment, and no id says whether it is "
@@ -61,7 +62,10 @@ def balances(book: Gradebook, persons: Sequence[Person]) -> list[Balance]:
     for places in (each for person in persons for each in (person.places, *person.namesakes)):
         for name, student in places.items():
             wanted[name].add(student)
-    claims = {name: dict(_claims(book, name, sorted(ids))) for name, ids in wanted.items()}
+    claims = {
+        name: _all_claims(book, name) if len(ids) >= MANY else dict(_claims(book, name, [*ids]))
+        for name, ids in wanted.items()
+    }
     found = []
     for person in persons:
         balance = _spend(budget, person.places, claims)
@@ -71,6 +75,11 @@ def balances(book: Gradebook, persons: Sequence[Person]) -> list[Balance]:
             balance = balance._replace(slips=slips)
         found.append(balance)
     return found
+
+
+@term.until_lateness_changes
+def _of_term(book: Gradebook) -> Sequence[Balance]:
+    return balances(book, term_people.everyone(book))
 
 
 def of_student(book: Gradebook, name: str, student: str) -> Balance | None:
@@ -99,10 +108,10 @@ def spent_elsewhere(
 ) -> dict[str, list[str]]:
     """By other assignment, whose totals could fall there after a change in this one."""
     found = defaultdict(list)
-    concerned = _of_class(book, name, students) if students else []
+    concerned: Sequence[Balance] = _of_class(book, name, students) if students else []
     # Whoever is about to join the class may be anybody in the others.
     if (students is None or len(concerned) < len(set(students))) and term.budget(book) is not None:
-        concerned = balances(book, term_people.everyone(book))
+        concerned = _of_term(book)
     for balance in concerned:
         for other, slip in balance.slips.items():
             if slip.spent and other != name:
@@ -116,11 +125,12 @@ def note_published(
     """After a change to these students: by assignment, whose files show other days than now."""
     if term.budget(book) is None:
         return term.note_published(book, {}, whole_term=True) if term.has_published(book) else {}
-    persons = term_people.behind(book, name, students) if students else []
-    whole = students is None or term.has_left(book, name) or any(p.namesakes for p in persons)
+    whole = students is None or len(students) >= MANY or term.has_left(book, name)
+    persons = term_people.behind(book, name, students) if students and not whole else []
+    whole = whole or any(each.namesakes for each in persons)
     slips = {
         (each, balance.places[each]): slip
-        for balance in balances(book, term_people.everyone(book) if whole else persons)
+        for balance in (_of_term(book) if whole else balances(book, persons))
         for each, slip in balance.slips.items()
     }
     return term.note_published(book, slips, whole_term=whole)
@@ -142,7 +152,9 @@ def _of_class(book: Gradebook, name: str, students: Sequence[str] | None) -> lis
     if term.budget(book) is None:
         return []
     if students is None:
-        return balances(book, [each for each in term_people.everyone(book) if name in each.places])
+        return [each for each in _of_term(book) if name in each.places]
+    if len(wanted := set(students)) >= MANY:
+        return [each for each in _of_term(book) if each.places.get(name) in wanted]
     return balances(book, term_people.behind(book, name, students))
 
 
@@ -158,7 +170,12 @@ def _spend(budget: int, places: Places, claims: dict[str, dict[str, _Claim]]) ->
     return Balance(places, allowed, granted, slips)
 
 
-def _claims(book: Gradebook, name: str, students: list[str]) -> Iterator[tuple[str, _Claim]]:
+@term.until_lateness_changes
+def _all_claims(book: Gradebook, name: str) -> dict[str, _Claim]:
+    return dict(_claims(book, name, people.ids(book, name)))
+
+
+def _claims(book: Gradebook, name: str, students: Sequence[str]) -> Iterator[tuple[str, _Claim]]:
     policy = read_policy(assignments.as_given(book, name).late)
     extensions, waived, excused, granted = (
         decisions.load(book, name, kind, students)

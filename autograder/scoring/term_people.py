@@ -42,29 +42,28 @@ _IDENTITY = msgpack.Decoder(_Identity)
 
 @term.until_a_class_changes
 def everyone(book: Gradebook) -> Sequence[Person]:
-    return _people(_members(book))
+    return _people(tuple(each for name in term.classes(book) for each in _class(book, name)))
 
 
 def behind(book: Gradebook, name: str, students: Sequence[str]) -> list[Person]:
     """The people who bear these ids in that assignment."""
-    wanted, classes = set(students), len(term.classes(book))
-    found = [
-        Person(each.places)
-        for each in _by_id(_members(book, students))
-        if each.places.get(name) in wanted
-    ]
+    wanted, classes = set(students), term.classes(book)
+    bearers = [member for each in classes for member in _members(book, each, students)]
+    found = [Person(each.places) for each in _by_id(bearers) if each.places.get(name) in wanted]
     # Nobody else can be joined to one who is in every class, so the rest need not be read.
-    if all(len(person.places) == classes for person in found):
+    if all(len(person.places) == len(classes) for person in found):
         return found
     return [person for person in everyone(book) if person.places.get(name) in wanted]
 
 
-def _members(book: Gradebook, ids: Sequence[str] | None = None) -> tuple[_Member, ...]:
-    return tuple(
-        (name, who.id, who.name, tuple(who.ids.items()))
-        for name, details in term.members(book, ids)
-        for who in [_IDENTITY.decode(details)]
-    )
+@term.until_a_class_changes
+def _class(book: Gradebook, name: str) -> Sequence[_Member]:
+    return _members(book, name, None)
+
+
+def _members(book: Gradebook, name: str, ids: Sequence[str] | None) -> list[_Member]:
+    records = map(_IDENTITY.decode, term.members(book, name, ids))
+    return [(name, who.id, who.name, tuple(who.ids.items())) for who in records]
 
 
 @lru_cache(maxsize=1)

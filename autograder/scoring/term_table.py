@@ -49,6 +49,7 @@ class Table(NamedTuple):
 
 
 UNLISTED = Grade(State.MISSING)
+_students = term.until_a_class_changes(people.students)
 
 
 def table(book: Gradebook) -> Table:
@@ -79,14 +80,9 @@ def _grades(book: Gradebook, name: str) -> dict[str, Grade]:
     found = briefs.of_class(book, name)
     return {
         student.id: Grade(_state(own), student, own.grade, own.slip_days)
-        for student in _classes(book).get(name, ())
+        for student in _students(book, name)
         if (own := found.get(student.id))
     }
-
-
-@term.until_a_class_changes
-def _classes(book: Gradebook) -> dict[str, list[Student]]:
-    return {name: people.students(book, name) for name in term.classes(book)}
 
 
 def _state(own: Brief) -> State:

@@ -15,7 +15,7 @@ from autograder.model import sections
 from autograder.model.errors import WrongCall
 from autograder.model.files import write_whole
 from autograder.model.records import Status
-from autograder.reports.publish import publish
+from autograder.reports.publish import catch_up, publish
 from autograder.scoring import ledger, scorer
 from autograder.scoring.standing import Standing
 
@@ -41,7 +41,7 @@ def export_grades(
         raise WrongCall(f"{to}: the grades are written as CSV, so name the file .csv.")
     zip_path, written = to.with_name(to.stem + FEEDBACK_ZIP), None
     with open_gradebook(out) as book:
-        publish(book, out, name)
+        catch_up(book, out, name)
         with transaction(book):  # so that the grades and the feedback are of one moment
             assignment = assignments.load(book, name)
             everyone = scorer.standings(book, name)
@@ -71,7 +71,7 @@ def export_grades(
                 lti_outbox.change_progress(book, platform, name, went_by_file=True)
             try:
                 if IMPORTERS[lms].takes_feedback:
-                    publish(book, out, name)  # whatever has changed since the call above
+                    publish(book, out, name)  # the feedback too is scored afresh
                     written = feedback_zip.write(
                         book, out, name, lms, standings, result.sent, zip_path
                     )

@@ -13,7 +13,6 @@ from typing import NamedTuple
 from flask import Flask
 from waitress.server import BaseWSGIServer, create_server
 
-from autograder.gradebook import assignments
 from autograder.gradebook.database import open_gradebook
 from autograder.model.errors import Problem
 from autograder.service import address
@@ -37,9 +36,8 @@ def listening(out: Path, port: int, tas: list[str]) -> Iterator[Review]:
         app, url = create_app(writer, ReviewKeyring(keys)), address.local(listener.getsockname()[1])
         try:
             with closing(http_server(app, listener, 8, 10 << 20)) as server:
-                for name in assignments.names(book):
-                    writer.refresh(book, name)
                 warm_up()
+                writer.start(book)
                 yield Review(server, {ta: address.link(url, keys[ta]) for ta in tas}, writer)
         finally:
             writer.finish()

@@ -174,3 +174,13 @@ def test_one_students_change_restores_the_files_that_a_broken_seal_cleared(book,
     (tmp_path / "quiz/.seal").write_text("another")
     Publication.of_changes(book, tmp_path, "quiz", ["a"]).write()
     assert "Linear systems" in report(tmp_path, "b")
+
+
+def test_catching_up_scores_only_who_has_changed_until_an_upgrade(book, tmp_path, monkeypatch):
+    for student in ("same", "regraded"):
+        hand_in(book, student, make_run())
+    publish(book, tmp_path, "quiz")
+    hand_in(book, "regraded", make_run(MULTIPLIED))
+    assert list(Publication.of_class(book, tmp_path, "quiz", afresh=False).due) == ["regraded"]
+    monkeypatch.setattr("autograder.reports.publish._design", lambda: b"newer")
+    assert Publication.of_class(book, tmp_path, "quiz", afresh=False).urgent == {"same", "regraded"}

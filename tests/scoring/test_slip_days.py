@@ -28,8 +28,8 @@ from autograder.intake import drops
 from autograder.model.errors import Problem
 from autograder.model.records import Schedule, Why
 from autograder.model.students import Student, Submission
-from autograder.reports.publish import Publication, publish
-from autograder.scoring import grade_acts, ledger, scorer, term_people
+from autograder.reports.publish import Publication, catch_up, publish
+from autograder.scoring import grade_acts, ledger, scorer, slip_days, term_people
 from autograder.scoring.review_keys import handle
 from autograder.service import editing
 from autograder.service.fingerprint import fingerprint
@@ -200,6 +200,64 @@ def test_a_change_in_one_assignment_reaches_the_files_of_the_others(late, tmp_pa
     assert grades(tmp_path, "a")["mq"]["total"] == "2.7"
     assert "slip day" not in report.read_text("utf-8").casefold()
     assert "slip" not in (tmp_path / "term.csv").read_text("utf-8")
+
+
+def change_at_random(book, rng):
+    name, number = rng.choice([*DUE]), rng.randrange(4)
+    entry = people.entry(book, name, f"s{number}", with_dropped=True)
+    match rng.randrange(7) if entry else 0:
+        case 0 | 1:
+            hand_in(book, name, rng.uniform(-1, 3), Student(f"s{number}", f"Name{number}"))
+        case 2:
+            time = entry.submission.time + timedelta(days=rng.choice([-2, 2]))
+            submissions.amend(book, entry.submission_id, replace(entry.submission, time=time))
+        case 3 | 4:
+            kind = rng.choice([Kind.WAIVED, Kind.EXCUSED, Kind.SLIP_DAYS])
+            value = "2" if kind == Kind.SLIP_DAYS else decisions.YES
+            was = decisions.value(book, name, kind, entry.student.id)
+            decisions.store(book, name, kind, entry.student.id, "" if was else value)
+        case 5:
+            assign(book, name, budget=rng.randrange(1, 5), due=str(rng.choice([*DUE.values()])))
+        case 6:
+            people.set_dropped(book, name, people.dropped(book, name) ^ {entry.student.id})
+
+
+def test_kept_days_equal_those_worked_out_anew(book, monkeypatch):
+    rng = random.Random(1)
+    for _ in range(150):
+        with trial(book) as keep:
+            change_at_random(book, rng)
+            monkeypatch.setattr(slip_days, "MANY", 1)
+            kept = {name: slip_days.at(book, name) for name in DUE}
+            monkeypatch.undo()
+            assert kept == {name: slip_days.at(book, name, people.ids(book, name)) for name in DUE}
+            if rng.random() < 0.8:
+                keep()
+    assert any(slip.spent for of_class in kept.values() for slip in of_class.values())
+
+
+def test_catching_up_gives_the_files_of_publishing_from_nothing(book, tmp_path):
+    def contents(out):
+        found = (path for path in out.rglob("*") if path.suffix in (".html", ".json", ".csv"))
+        return {path.relative_to(out): path.read_bytes() for path in found}
+
+    rng, quick = random.Random(2), tmp_path / "quick"
+    quick.mkdir()
+    for step in range(10):
+        for _ in range(1 if step % 2 else 8):
+            change_at_random(book, rng)
+        for report in sorted(quick.glob("*/feedback/*"))[step::7]:
+            report.unlink()
+        for name in DUE:
+            catch_up(book, quick, name)
+        (full := tmp_path / str(step)).mkdir()
+        with trial(book):
+            book.execute("DELETE FROM class_rows")
+            book.execute("UPDATE class_stamps SET members = random()")
+            for name in DUE:
+                publish(book, full, name)
+        assert contents(quick) == contents(full)
+    assert len(contents(quick)) > 25
 
 
 @pytest.mark.parametrize("enrolled", [True, False])

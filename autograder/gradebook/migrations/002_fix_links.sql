@@ -9,5 +9,5 @@ CREATE TABLE fix_links (
 
 CREATE TABLE class_row_joins (
     assignment TEXT PRIMARY KEY REFERENCES assignments,
-    digest INTEGER NOT NULL  -- of the joined groups that class_rows were made with
+    digest INTEGER NOT NULL  -- of the design and the joined groups that class_rows were made with
 );

@@ -18,7 +18,7 @@ from autograder.gradebook import accounts, assignments, runs, settings, uploads
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.intake import course_roster
 from autograder.model.errors import Problem
-from autograder.reports.publish import Publication, publish
+from autograder.reports.publish import Publication, catch_up
 from autograder.scoring import ledger, schedule
 from autograder.service import grading_lock
 from autograder.service.inbox import examine, stages
@@ -34,6 +34,9 @@ RUSH = 5  # ungraded submissions, from which other assignments give up their war
 PUBLIC_PATIENCE, FULL_PATIENCE = 2, 15  # seconds
 TAKING_IN_SECONDS = 0.1  # at a stretch, before free workers are looked for
 CLASS_FILES_SHARE = 0.05  # of the time, as writing them takes longer in a larger class
+# Making a class anew keeps saves waiting. Where that takes more seconds than this, a crowd of first
+# launches is followed in rounds, which get this share of the time.
+SLOW_ROSTER, ROSTER_SHARE = 0.1, 0.2
 WITHHELD = (
     "The checks of {0} have changed since its grades were released. Those stand, and the edit "
     "waits until you undo it or run `autograder grade {0}`."
@@ -51,6 +54,7 @@ class _Served:
     public: WorkerConfig | None
     revision: str | None = None  # of the accounts, when the roster was last looked at
     roster: object = None  # that the class was made from
+    rests_until: float = 0  # before which the class is not made again
     is_warm: bool = False
 
 
@@ -124,12 +128,20 @@ class Dispatcher:
         if not served or (name in self._withheld and stored != served.opened.prints):
             self._served.pop(name, None)  # no run of its checks would count
             return
-        if served.revision != revision and served.roster != (roster := course_roster.sources(book)):
-            served.opened.take_in(book, name)
-            ledger.note_moves(book, name)
-            threading.Thread(target=self._write_reports, args=(name,), daemon=True).start()
-            served.roster = roster
-        served.revision = revision
+        if served.revision != revision and time.monotonic() >= served.rests_until:
+            self._follow_roster(book, name, served)
+            served.revision = revision
+
+    def _follow_roster(self, book: Gradebook, name: str, served: _Served) -> None:
+        began = time.thread_time()
+        if served.roster == (roster := course_roster.sources(book)):
+            return
+        served.opened.take_in(book, name)
+        ledger.note_moves(book, name)
+        threading.Thread(target=self._write_reports, args=(name,), daemon=True).start()
+        if served.roster is not None and (spent := time.thread_time() - began) > SLOW_ROSTER:
+            served.rests_until = time.monotonic() + spent * len(self._served) / ROSTER_SHARE
+        served.roster = roster
 
     def _serve(self, book: Gradebook, name: str, edition: Edition) -> _Served:
         """Raises _Released, and changes nothing, where that would regrade released work."""
@@ -160,7 +172,7 @@ class Dispatcher:
         """On a thread of its own, as a whole class's take long."""
         what = f"The reports of {name} are not all written. `autograder grade {name}` writes them"
         with self._setbacks.guard(("reports", name), what), open_gradebook(self._out) as book:
-            publish(book, self._out, name)
+            catch_up(book, self._out, name)
 
     def _take_in(self, book: Gradebook) -> None:
         """One upload of each student at a time, so that a student's are taken in order."""

@@ -1,5 +1,6 @@
 """The queue's own process. Reading the course and writing reports here keeps the pages quick."""
 
+import gc
 import os
 import socket
 import threading
@@ -32,6 +33,8 @@ class QueueProcess:
         self._send(told := dispatcher.progress())
         self._offer()
         _in_background(self._follow_edits)
+        gc.freeze()  # or reading a class would set off many walks over all that is imported
+        gc.set_threshold(50_000)
         with open_gradebook(self._out) as book:
             while True:
                 self._woken.clear()
