@@ -1,24 +1,28 @@
 """Registration, launches, the roster and grades, against the tests' stand-in LMS on loopback."""
 
 import threading
+from functools import partial
+from pathlib import Path
 from urllib.parse import urlencode
 
 from flask import Flask
 
-from autograder.gradebook import lti_platforms
+from autograder.gradebook import lti_platforms, people
 from autograder.gradebook.database import open_gradebook
+from autograder.intake import lms_people
 from autograder.lms.lti import tool_key
 from autograder.lms.lti.services import ServiceClient
+from autograder.model.same_person import lti_ids
 from autograder.service.lti_sending import Sender
 from benchmarks.pages.stopwatch import Browser, Stopwatch, found
-from benchmarks.pages.term import RELEASED, student
+from benchmarks.pages.term import NAMES, RELEASED, student
 from tests.lti.platform import INSTRUCTOR, StandIn
 
 GRADES_IN_A_ROUND = 20
 
 
 def tour(app: Flask, boss: Browser, size: int) -> None:
-    watch = boss.watch
+    watch, follows_accounts = boss.watch, partial(_follows_accounts, boss.watch.out)
     with StandIn() as lms:
         lms.page_size = 100
         lms.enrol("teacher", INSTRUCTOR, name="Teacher")
@@ -31,15 +35,15 @@ def tour(app: Flask, boss: Browser, size: int) -> None:
 
         _launch(app, watch, lms, "teacher", "LTI: launch as a teacher")
         boss.post("/people/lms/read", "LTI: read the roster, first")
-        watch.queue("The queue, after a new roster")
-        people = boss.post("/people/lms/read", "LTI: read the roster again")
-        pair = {side: found(rf'name="{side}" value="(\d+)"', people) for side in ("own", "other")}
+        watch.queue("The queue, after a new roster", follows_accounts)
+        listed = boss.post("/people/lms/read", "LTI: read the roster again")
+        pair = {side: found(rf'name="{side}" value="(\d+)"', listed) for side in ("own", "other")}
         boss.post("/people/lms/settle", "LTI: settle who is who", verdict="same", **pair)
-        watch.queue("The queue, after that")
+        watch.queue("The queue, after that", follows_accounts)
         _launch(app, watch, lms, "u1", "LTI: launch as a student")
         lms.enrol("newcomer", name="New Comer", email="new@example.edu")
         _launch(app, watch, lms, "newcomer", "LTI: launch as a new student")
-        watch.queue("The queue, after a new student")
+        watch.queue("The queue, after a new student", follows_accounts)
         _launch(app, watch, lms, "teacher", "LTI: open a bare link", link="bare")
         boss.post("/lti/links", "LTI: point a link", link="bare", assignment=RELEASED)
         chooser = _launch(app, watch, lms, "teacher", "LTI: deep link", deep=True)
@@ -54,6 +58,22 @@ def tour(app: Flask, boss: Browser, size: int) -> None:
         watch.command("`lti link`", "lti", "link", lms.context_id)
         watch.command("`lti remove`", "lti", "remove")
         watch.command("`lti add`", "lti", "add", *lms.add_arguments(context=False))
+
+
+def _follows_accounts(out: Path) -> bool:
+    """Whether every class has the LMS's people as they are now."""
+    with open_gradebook(out) as book:
+        wanted = [each.student for each in lms_people.load(book)]
+        classes = [
+            {own: each.ids for each in people.students(book, name) for own in lti_ids(each)}
+            for name in NAMES
+        ]
+    return all(
+        each.ids.items() <= ids.get(own, {}).items()
+        for ids in classes
+        for each in wanted
+        for own in lti_ids(each)
+    )
 
 
 def _register(app: Flask, boss: Browser, lms: StandIn) -> None:

@@ -8,7 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from werkzeug.test import TestResponse
 
 AUTOGRADER = (sys.executable, "-m", "autograder")
 RESTING = 0.04  # of a core
+PATIENCE = 60  # seconds
 
 
 class Cost(NamedTuple):
@@ -78,9 +79,15 @@ class Stopwatch:
             done = subprocess.run(command, cwd=self.course, capture_output=True, text=True)
         assert says in done.stderr if says else not done.returncode, done.stdout + done.stderr
 
-    def queue(self, label: str) -> None:
-        """Waits until the server's other processes rest, so that they hold up no later row."""
+    def queue(self, label: str, is_done: Callable[[], bool] = lambda: True) -> None:
+        """Waits until the server's other processes rest, so that they hold up no later row.
+
+        `is_done` tells the end of the work from a pause before it.
+        """
         began, first = time.perf_counter(), _cpu_of_others()
+        while not is_done():
+            assert time.perf_counter() - began < PATIENCE, label
+            time.sleep(0.1)
         before, used, ended = -1.0, first, began
         while used - before > RESTING:
             before, ended = used, time.perf_counter()
