@@ -1,6 +1,15 @@
+import gc
+
 import pytest
 
 from tests.tiny import grading, make_course
+
+# Collecting the tests imports a million objects, which are not worth walking again and again.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

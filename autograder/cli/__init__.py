@@ -1,5 +1,7 @@
 """The `autograder` command. Each command imports what it needs when it runs, so help is quick."""
 
+import atexit
+import gc
 import io
 import sqlite3
 import sys
@@ -50,5 +52,8 @@ class Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Grade Jupyter notebooks with hidden pytest checks. Run it in a course folder."""
+    # Most objects come from imports and stay, so they are seldom walked, and not again at the end.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal can show every name

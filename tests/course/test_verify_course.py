@@ -9,7 +9,7 @@ NAMES = assignment_names(REPOSITORY)
 
 @pytest.mark.parametrize("name", NAMES)
 def test_verify_passes(name):
-    done = autograder(REPOSITORY, "verify", name, "--seeds", 1, "--no-weak-checks")
+    done = autograder(REPOSITORY, "verify", name, "--seeds", 1, "--no-weak-checks", "--jobs", 1)
     assert (done.returncode, f"{name}: passed" in done.stdout) == (0, True), done.stdout
 
 
