@@ -43,8 +43,8 @@ def grade(
 
     with nullcontext() if scheduler else head_start():
         with quick_imports():
+            from autograder.formats.libraries import PLOTS, usual_for
             from autograder.formats.loading import is_otter_master, load_assignment
-            from autograder.service.workers.libraries import PLOTS, usual_for
 
             if is_otter_master(Path(), assignment):
                 tell_early_worker(True, ["otter"])

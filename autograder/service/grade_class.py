@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from autograder.formats.libraries import wanted_in
 from autograder.formats.loading import load_assignment, private_path
 from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.gradebook import assignments, people, score_log
@@ -17,7 +18,6 @@ from autograder.scoring import ledger
 from autograder.scoring.standing import Standing
 from autograder.service import grading_lock
 from autograder.service.open_assignment import OpenAssignment, choose_protection
-from autograder.service.workers.libraries import wanted_in
 from autograder.service.workers.pool import open_pool
 
 STILL_HELD = "What was still to be graded is held, with no score, until `grade` succeeds."

@@ -12,6 +12,7 @@ from autograder.checks.fixtures import PUBLIC_SEED, Subject, aimed, notebook_see
 from autograder.checks.nb_fixture import Conversation
 from autograder.checks.suite import Suite, with_suite
 from autograder.formats.config import check_keys
+from autograder.formats.libraries import to_preload, usual_for
 from autograder.formats.loading import load_assignment, pytest_part
 from autograder.formats.native.choices_in_pytest import files_of_checks
 from autograder.formats.native.course import HIDDEN, PUBLIC, NativeAssignment, shipped_secrets
@@ -74,9 +75,10 @@ class CheckTarget:
     def _start_parent(self, root: Path, name: str) -> WarmParent:
         parent = WarmParent(Path(mkdtemp(prefix="autograder-")))
         self._cleanup.callback(parent.close)
-        limits = self._assignment(root, name)[0].limits
+        loaded = self._assignment(root, name)[0]
         secrets = (str(root), *shipped_secrets())
-        parent.set_up(Setup(limits, protection.choose(no_sandbox=self._no_sandbox), secrets))
+        parent.set_up(Setup(loaded.limits, protection.choose(no_sandbox=self._no_sandbox), secrets))
+        parent.preload(to_preload(usual_for(loaded)))
         return parent
 
     @contextmanager

@@ -4,7 +4,6 @@ import gc
 import shutil
 import signal
 import traceback
-from itertools import chain
 from pathlib import Path
 from typing import NoReturn
 
@@ -12,6 +11,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from autograder.checks.verdicts import BrokenCheck
+from autograder.formats.libraries import PLOTS, modules_of, to_preload, wanted_in
 from autograder.formats.native.course import shipped_secrets
 from autograder.formats.protocol import Grade, Job, LoadedAssignment
 from autograder.grading import doubts
@@ -25,7 +25,6 @@ from autograder.sandbox.host.given_cells import Given
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.host.warm_parent import WarmParent
 from autograder.sandbox.messages import SandboxError, Setup
-from autograder.service.workers.libraries import PLOTS, modules_of, wanted_in
 from autograder.service.workers.sessions import Sessions
 from autograder.service.workers.worker_config import WorkerConfig, held
 
@@ -59,7 +58,7 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
         parent.set_up(
             Setup(loaded.limits, config.protection, secrets, loaded.kernel_module, warm_plots)
         )
-        parent.preload(chain(*modules_of(usual - {PLOTS})))
+        parent.preload(to_preload(usual))
         loaded.with_grader(folder, work)
     except (Problem, SandboxError, OSError) as problem:
         channel.send(str(problem))

@@ -7,12 +7,12 @@ from typing import Self
 
 from msgspec import Raw, msgpack
 
+from autograder.formats.libraries import PLOTS, PLOTTING, usual_for
 from autograder.formats.loading import pytest_part, unpack
 from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.grading.seed_keys import key_of
 from autograder.model.records import Run, Status
 from autograder.sandbox.start_options import Protection
-from autograder.service.workers.libraries import PLOTS, PLOTTING, usual_for
 
 
 @dataclass(frozen=True)

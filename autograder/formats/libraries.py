@@ -59,6 +59,11 @@ def wanted_by(sources: Sequence[str]) -> frozenset[str]:
     return frozenset(named.union(*(BUILT_ON.get(name, ()) for name in named)))
 
 
+def to_preload(usual: frozenset[str]) -> list[str]:
+    """The modules of these families, but matplotlib, which a parent has from its start."""
+    return [module for family in modules_of(usual - {PLOTS}) for module in family]
+
+
 def _speaks_of_plots(sources: Sequence[str]) -> bool:
     return any(PLOTTING.search(text) or NEAR_PLOTTING.search(text) for text in sources)
 

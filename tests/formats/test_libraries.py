@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
+from autograder.formats.libraries import PLOTS, usual_for, wanted_by
 from autograder.formats.native.course import load_native
 from autograder.model.records import Cell
-from autograder.service.workers.libraries import PLOTS, usual_for, wanted_by
 from tests import tiny
 
 IS_LOADED = "import sys\nprint('matpl' 'otlib' in sys.modules)"
