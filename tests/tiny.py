@@ -141,9 +141,9 @@ def hand_in(folder, **notebooks):
 
 
 @contextmanager
-def grading(root, name="tiny"):
+def grading(root, name="tiny", **options):
     """A function from cells to their run, on a real worker in the real sandbox."""
-    brief = WorkerConfig(load_native(root, name), protection.choose(), (str(root),))
+    brief = WorkerConfig(load_native(root, name), protection.choose(), (str(root),), **options)
     with closing(Worker(brief)) as worker:
         yield lambda *cells, **options: worker.grade(Job(notebook(*cells), **options))
 

@@ -7,7 +7,12 @@ import mmap
 import sys
 from functools import cache
 
-READS_FIGURES = "autograder.probe.figures"
+FOR_PLOTS = (
+    "matplotlib",
+    "PIL",  # with matplotlib loaded, `import PIL` is enough to use `PIL.Image`
+    # A kernel would fail to read these of ours before it came to their imports.
+    *("autograder.probe.figures", "autograder.probe.matplotlib_internals"),
+)
 
 
 @cache
@@ -30,6 +35,6 @@ def watch_imports() -> None:
 
 class _Watch:
     def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name in ("matplotlib", READS_FIGURES):
+        if name in FOR_PLOTS:
             _page()[0] = 1
             raise ImportError(f"{name} is not loaded")

@@ -2,12 +2,17 @@
 
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
 from autograder.formats.libraries import PLOTS, usual_for, wanted_by
 from autograder.formats.native.course import load_native
+from autograder.formats.protocol import Job
 from autograder.model.records import Cell
+from autograder.sandbox.host import protection
+from autograder.service.workers.worker import Worker
+from autograder.service.workers.worker_config import WorkerConfig
 from tests import tiny
 
 IS_LOADED = "import sys\nprint('matpl' 'otlib' in sys.modules)"
@@ -57,6 +62,36 @@ def test_an_import_that_the_cells_do_not_show_draws_the_same(grade, hidden_impor
     assert pictures(run) == pictures(grade(DRAW)) != []
     assert tiny.scores(run) == tiny.FULL
     assert tiny.printed(grade(IS_LOADED).cells[0]) == "False\n"
+
+
+def test_the_modules_that_came_with_matplotlib_are_still_found(grade):
+    files = {"sizes.py": b"import PIL\nSIZE = PIL.Image.new('L', (2, 3)).size"}
+    version = grade("import packaging\nprint(packaging.version.parse('1.0'))").cells[0]
+    size = grade("import sizes\nprint(sizes.SIZE)", files=files).cells[0]
+    assert (tiny.printed(version), tiny.printed(size)) == ("1.0\n", "(2, 3)\n")
+
+
+def test_a_worker_for_a_notebook_or_two_reads_a_plot(tmp_path):
+    """It does not warm plotting, and its kernels cannot import our modules."""
+    asked = tiny.question("line", "1\nplot: true", "", DRAW)
+    check = "@check('line', points=1)\ndef test_line(plot): assert plot"
+    course = tiny.make_course(
+        tmp_path, [*tiny.MASTER, *asked], hidden=tiny.HIDDEN + check, cell_seconds=20
+    )
+    with tiny.grading(course, is_brief=True) as grade:
+        run = grade(*tiny.RIGHT, asked[1], DRAW, "grader.check('line')")
+    assert tiny.scores(run) == tiny.FULL | {"line": 1}
+
+
+def test_a_plot_question_needs_no_word_of_plotting(tmp_path):
+    asked = tiny.question("line", "1\nplot: true", "", "pass")
+    course = tiny.make_course(tmp_path, [*tiny.MASTER, *asked], cell_seconds=20)
+    public = load_native(course, "tiny").public_part(course)
+    config = WorkerConfig(public, protection.choose(), (str(course),), is_brief=True)
+    notebook = tiny.notebook(*tiny.RIGHT, asked[1], "y = 1", "grader.check('line')")
+    with closing(Worker(config)) as worker:
+        assert tiny.scores(worker.grade(Job(notebook))) == {"double": 0.5}
+    assert not config.has_plots
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """Draws once in the parent, since the first figure costs far more than the second."""
 
+# A locked-down kernel cannot read our files, so all that it needs for plots is imported here.
+from autograder.probe import figures  # noqa: F401
 from autograder.probe.link import Call, Read
 from autograder.probe.matplotlib_internals import building, ready_made
 from autograder.probe.namespace import Answers
 from autograder.probe.wire import pack
-from autograder.sandbox.guest import warm_style  # noqa: F401  a template cannot read our files
+from autograder.sandbox.guest import warm_style  # noqa: F401
 from autograder.sandbox.messages import RunCell, SandboxError
 from autograder.sandbox.shell import figure_png
 from autograder.sandbox.shell.interpreter import Shell

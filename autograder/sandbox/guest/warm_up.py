@@ -16,7 +16,8 @@ AS_IN_JUPYTER = """
     collections.abc concurrent.futures.thread ctypes.util dateutil.parser dateutil.tz email.utils
     html.entities http.client importlib.abc importlib.machinery importlib.metadata
     importlib.resources importlib.util logging.config logging.handlers multiprocessing.connection
-    urllib.error urllib.parse urllib.request xml.etree.ElementTree xml.parsers.expat
+    packaging.version urllib.error urllib.parse urllib.request xml.etree.ElementTree
+    xml.parsers.expat
 """
 CELL = """
 import numpy as np
