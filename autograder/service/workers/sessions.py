@@ -23,6 +23,7 @@ class Sessions:
         session: GivenSession
         if self._kept and self._kept[0] == key:
             session, self._kept = self._kept[1], None
+            session.met_in_calls.clear()  # not sooner: the last run's doubts were made from it
         else:
             self._drop()
             session = (_Repeatable if job.comes_again else GivenSession)(
@@ -69,5 +70,4 @@ class _Repeatable(GivenSession):
         if not (kernel and self.is_running(kernel) and is_calm):
             return False
         self._spent, self._to_repeat = spent, deque(self._cells)
-        self.met_in_calls.clear()
         return True

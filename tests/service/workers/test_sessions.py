@@ -10,6 +10,7 @@ ANSWERS = {
     "with state": "calls = []\ndef double(n):\n    calls.append(n)\n    return 2 * n * len(calls)",
     "random": "import random\ndouble = lambda n: 2 * n + random.randrange(2)",
     "writing": "import os\ndef double(n):\n    os.mkdir('once')\n    return 2 * n",
+    "lacking a library": "def double(n):\n    import no_such_library",
     "crashing": "import os\ndouble = lambda n: os._exit(1)",
 }
 AS_IN_VERIFY = {"only": "double", "find_line": False}
