@@ -252,7 +252,20 @@ def test_every_output_agrees_with_the_sums_through_a_whole_term(tmp_path):
     }
     for days, rows in ((3, with_three), (2, with_two)):
         write_course(course, seed=2, right_in_hw3=(1, 2), slip_days=days)
-        assert grade_class(Batch(course, "hw1", [], out)).graded == 0
+        before, outcome = term.rows, grade_class(Batch(course, "hw1", [], out))
+        assert outcome.graded == 0
+        listed = {
+            (each.name, WHO[move.student], move.new.total)
+            for each in (outcome, *outcome.elsewhere)
+            for move in each.moves
+        }
+        assert any(name != "hw1" for name, _, _ in listed)
+        assert listed == {
+            (name, who, new)
+            for who, row in rows.items()
+            for name, old, new in zip(DUE, before[who], row, strict=False)
+            if old != new
+        }
         term.expect(exports=False, **rows)
 
     term.undo("adjustment")

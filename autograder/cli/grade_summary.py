@@ -37,6 +37,8 @@ def grade_and_sum_up(batch: Batch) -> None:
     say(f"{outcome.name}: {counts or 'no submissions found'} ({took})")
     _spread(outcome.standings)
     _section("Scores that changed", list(_changes(outcome)), at_most=None)
+    for other in outcome.elsewhere:
+        _section(f"Scores that slip days changed in {other.name}", list(_changes(other)), None)
     _section("Worth a look", outcome.notices, at_most=MAX_LISTED)
     waiting = finality.by_reason(outcome.standings)
     unmarked = len(waiting.pop(Why.UNMARKED, ()))

@@ -119,6 +119,13 @@ def spent_elsewhere(
     return found
 
 
+def spending(book: Gradebook) -> set[tuple[str, str, int]]:
+    """Each assignment and student that days are spent on, and how many."""
+    everyone = _of_term(book) if term.budget(book) is not None else ()
+    slips = ((name, each, slip) for each in everyone for name, slip in each.slips.items())
+    return {(name, each.places[name], slip.spent) for name, each, slip in slips if slip.spent}
+
+
 def note_published(
     book: Gradebook, name: str, students: Sequence[str] | None
 ) -> dict[str, list[str]]:

@@ -14,7 +14,7 @@ from autograder.model.errors import Problem
 from autograder.model.records import Run
 from autograder.reports import templating
 from autograder.reports.publish import publish
-from autograder.scoring import ledger
+from autograder.scoring import ledger, slip_days
 from autograder.scoring.standing import Standing
 from autograder.service import grading_lock
 from autograder.service.open_assignment import OpenAssignment, choose_protection
@@ -46,6 +46,7 @@ class Outcome(NamedTuple):
     standings: list[Standing]
     moves: list[score_log.Move]  # since a `grade` last ran to its end
     notices: tuple[str, ...]
+    elsewhere: Sequence["Outcome"] = ()  # in assignments to or from which slip days have moved
 
 
 def grade_class(
@@ -62,6 +63,7 @@ def grade_class(
         # A second `grade` waits here, and then finds little left to do.
         grading_lock.whole_class(batch.out, loaded.assignment.name),
     ):
+        spent = slip_days.spending(book)
         opened = OpenAssignment(
             book,
             batch.course,
@@ -90,10 +92,28 @@ def grade_class(
         finally:
             standings = ledger.note_moves(book, name)
             publish(book, batch.out, name)
-        with transaction(book):
-            moves = score_log.moves(book, name, unlisted=True)
-            score_log.mark_listed(book, moves)
-        return Outcome(name, len(pending), standings, moves, assignments.notices(book, name))
+        elsewhere = list(_moved_by_slip_days(book, name, spent))
+        moves, notices = _moves_to_list(book, name, standings), assignments.notices(book, name)
+        return Outcome(name, len(pending), standings, moves, notices, elsewhere)
+
+
+def _moved_by_slip_days(
+    book: Gradebook, name: str, spent_before: set[tuple[str, str, int]]
+) -> Iterator[Outcome]:
+    changed = spent_before ^ slip_days.spending(book)
+    for other in sorted({each for each, _, _ in changed} - {name}):
+        students = sorted({student for each, student, _ in changed if each == other})
+        standings = ledger.note_moves(book, other, students)
+        yield Outcome(other, 0, standings, _moves_to_list(book, other, standings), ())
+
+
+def _moves_to_list(book: Gradebook, name: str, of: Sequence[Standing]) -> list[score_log.Move]:
+    students = {each.entry.student.id for each in of}
+    with transaction(book):
+        moves = score_log.moves(book, name, unlisted=True)
+        moves = [move for move in moves if move.student in students]
+        score_log.mark_listed(book, moves)
+    return moves
 
 
 def _jobs(book: Gradebook, opened: OpenAssignment, pending: list[int]) -> Iterator[tuple[int, Job]]:
