@@ -209,7 +209,7 @@ def test_a_template_ends_above_the_first_check(given_with):
     [
         *("", "a = b", "a = ...", "a = 1; a", "a = b = 1", "a.b = 1", "a = f'{b}'", " a = 1"),
         *("In = 1", "a = 1; _ = 2", "a = '\\d'", "a = %pwd", "a = '''\n# b\n'''", "a = 'x"),
-        *("# a\rimport os", "a = " + "[" * 900 + "]" * 900, "a = 1if 1else 2"),
+        *("# a\rimport os", "a = " + "[" * 900 + "]" * 900, "a = 1if 1else 2", "open = 1"),
     ],
 )
 def test_only_a_cell_of_literals_is_personal(cell):
@@ -229,6 +229,21 @@ def test_a_template_that_learns_a_style_plots_as_if_run_anew(parent, given_with,
         int(printed(each, style, learnt)) for each in (Session(parent, {}), GivenSession(given, {}))
     )
     assert after - before == (font == "monospace")
+
+
+@needs_landlock
+@pytest.mark.parametrize("font", ["cmr10", "No Such Font"])
+def test_a_style_warns_as_if_run_anew_once_its_silence_is_lifted(parent, given_with, font):
+    style = (
+        f"import logging, warnings, matplotlib.pyplot as plt\nplt.rc('font', family='{font}')\n"
+        "warnings.simplefilter('ignore'), logging.disable()"
+    )
+    plot = "warnings.resetwarnings(), logging.disable(0)\nplt.title('A title');"
+    given = given_with(style)
+    first, forked = (run(GivenSession(given, {}), style, plot) for _ in range(2))
+    assert first == forked
+    assert font in printed(GivenSession(given, {}), style, plot)
+    assert depths(given) == [2]
 
 
 @needs_landlock

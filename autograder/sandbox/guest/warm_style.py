@@ -1,9 +1,12 @@
 """Draws once in a template whose given cells chose a style, so that its forks need not learn it."""
 
+import logging
 import os
 import signal
 import sys
+import warnings
 from typing import NoReturn
+from unittest.mock import patch
 
 import numpy as np
 from matplotlib import rcParams
@@ -60,7 +63,10 @@ def _try(output: int) -> NoReturn:
         os.dup2(output, 2)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.alarm(SECONDS_TO_TRY)
-        _draw()
-        os._exit(0)
+        # What the given cells have silenced, a notebook may turn on again.
+        warnings.simplefilter("error", UserWarning)
+        with patch.object(logging.Logger, "warning") as logged:
+            _draw()
+        os._exit(logged.called)
     finally:
         os._exit(1)

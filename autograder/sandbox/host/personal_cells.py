@@ -17,7 +17,7 @@ MAX_LENGTH = 2000
 # IPython leaves such lines as they are, and Python warns of nothing in them.
 PLAIN_LINE = re.compile(r"([A-Za-z]\w* *=[^\\]*|#.*| *)", re.ASCII)
 BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
-IPYTHONS = frozenset(("In", "Out", "get_ipython", "exit", "quit"))
+IPYTHONS = frozenset(("In", "Out", "get_ipython", "exit", "quit", "open"))
 # What leads to a variable without naming it, or to the text of a cell.
 SEES_ALL = re.compile(
     r"globals|locals|vars|dir|eval|In|_i(h|i*|\d+)|get_ipython|user_ns|modules|_getframe|f_globals"
