@@ -94,9 +94,10 @@ def _are_telling(failed: Sequence[Trial]) -> bool:
     """Many mistakes end in one error, one constant or `None`. Few agree on richer results."""
     seen = [trial.conversation.seen for trial in failed if trial.conversation]
     answered = [each for each in seen if each and not each[-1].raised]
+    if any(_is_rich(each[-1]) for each in answered):
+        return True
     calls = [one for each in answered for one in each if one.args is not None and not one.drawn]
-    results = {(_text(call.value), call.changed, call.heard) for call in calls}
-    return len(results) > 1 or any(_is_rich(each[-1]) for each in answered)
+    return len({(_text(call.value), call.changed, call.heard) for call in calls}) > 1
 
 
 def _is_rich(seen: Observation) -> bool:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from autograder.checks.verdicts import BrokenCheck
 from autograder.formats.libraries import PLOTS, modules_of, to_preload, wanted_in
+from autograder.formats.loading import pytest_part
 from autograder.formats.native.course import shipped_secrets
 from autograder.formats.protocol import Grade, Job, LoadedAssignment
 from autograder.grading import doubts
@@ -59,6 +60,10 @@ def serve(channel: Channel, parent: WarmParent, folder: Path) -> None:
             Setup(loaded.limits, config.protection, secrets, loaded.kernel_module, warm_plots)
         )
         parent.preload(to_preload(usual))
+        if PLOTS in usual and pytest_part(loaded):  # the solution and the known answers draw here
+            from autograder.probe.matplotlib_internals import building
+
+            building.install()
         loaded.with_grader(folder, work)
     except (Problem, SandboxError, OSError) as problem:
         channel.send(str(problem))
