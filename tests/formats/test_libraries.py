@@ -83,6 +83,14 @@ def test_a_worker_for_a_notebook_or_two_reads_a_plot(tmp_path):
     assert tiny.scores(run) == tiny.FULL | {"line": 1}
 
 
+def test_a_style_file_in_the_graders_folder_changes_no_picture(grade, tmp_path, monkeypatch):
+    course = tiny.make_course(tmp_path, [*tiny.MASTER, Cell("code", DRAW)], cell_seconds=20)
+    (course / "matplotlibrc").write_text("axes.facecolor: red")
+    monkeypatch.chdir(course)
+    with tiny.grading(course, is_brief=True) as in_course:
+        assert pictures(in_course(DRAW)) == pictures(grade(DRAW)) != []
+
+
 def test_a_plot_question_needs_no_word_of_plotting(tmp_path):
     asked = tiny.question("line", "1\nplot: true", "", "pass")
     course = tiny.make_course(tmp_path, [*tiny.MASTER, *asked], cell_seconds=20)

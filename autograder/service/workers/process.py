@@ -14,7 +14,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import chdir, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
@@ -37,7 +37,8 @@ def main(temporary: str) -> NoReturn:
         from autograder.sandbox.host.warm_parent import WarmParent
 
         if plots := _yes_or_no():
-            import_module(PYPLOT)
+            with chdir("/"):  # matplotlib takes its style from a file in the current folder
+                import_module(PYPLOT)
     gc.set_threshold(20_000)
     scratch = Path(tempfile.mkdtemp(prefix="autograder-", dir=temporary))
     parent = WarmParent(scratch, fork=True, plots=plots)
