@@ -96,10 +96,12 @@ def floor(folder: Path, notebooks: list[Notebook]) -> float:
 
 
 def _hot(folder: Path, notebooks: list[Notebook]) -> float:
-    from autograder.sandbox.guest.warm_up import warm_shell
+    from autograder.sandbox.guest.warm_up import add_plots, finish_warming, warm_shell
     from autograder.sandbox.messages import RunCell
 
     shell = warm_shell(folder)
+    add_plots(shell)
+    finish_warming(shell, plots=True)
     shell.take_over_streams()
     with chdir(folder):
         for _ in ("to warm up", "to time"):
