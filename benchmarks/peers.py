@@ -1,6 +1,7 @@
 """Otter, nbgrader and the floor, in seconds a notebook. They run the cells, with a trivial test."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Sequence
@@ -97,8 +98,10 @@ def floor(folder: Path, notebooks: list[Notebook]) -> float:
 
 def _hot(folder: Path, notebooks: list[Notebook]) -> float:
     from autograder.sandbox.guest.warm_up import add_plots, finish_warming, warm_shell
+    from autograder.sandbox.host.interpreters import clean_environment
     from autograder.sandbox.messages import RunCell
 
+    os.environ.update(clean_environment())  # without a kernel's, scikit-learn does not import
     shell = warm_shell(folder)
     add_plots(shell)
     finish_warming(shell, plots=True)
