@@ -72,6 +72,7 @@ class Dispatcher:
         self._apart = ThreadPoolExecutor(1)  # for heavy uploads, one of each student at a time
         self._senders_apart: set[int] = set()  # accounts
         self._class_files_at = 0.0
+        self._unwritten: set[str] = set()  # assignments whose reports are to catch up
         self._ungraded = self._backlog = 0  # the second leaves out what is held
         self._cold: list[str] = []  # assignments whose idle workers are to end
 
@@ -131,6 +132,9 @@ class Dispatcher:
         if served.revision != revision and time.monotonic() >= served.rests_until:
             self._follow_roster(book, name, served)
             served.revision = revision
+        if name in self._unwritten and self._setbacks.is_due(("reports", name)):
+            self._unwritten.discard(name)
+            threading.Thread(target=self._write_reports, args=(name,), daemon=True).start()
 
     def _follow_roster(self, book: Gradebook, name: str, served: _Served) -> None:
         began = time.thread_time()
@@ -138,7 +142,7 @@ class Dispatcher:
             return
         served.opened.take_in(book, name)
         ledger.note_moves(book, name)
-        threading.Thread(target=self._write_reports, args=(name,), daemon=True).start()
+        self._unwritten.add(name)
         if served.roster is not None and (spent := time.thread_time() - began) > SLOW_ROSTER:
             served.rests_until = time.monotonic() + spent * len(self._served) / ROSTER_SHARE
         served.roster = roster
@@ -173,6 +177,8 @@ class Dispatcher:
         what = f"The reports of {name} are not all written. `autograder grade {name}` writes them"
         with self._setbacks.guard(("reports", name), what), open_gradebook(self._out) as book:
             catch_up(book, self._out, name)
+            return
+        self._unwritten.add(name)  # the guard has noted why, and when to try again
 
     def _take_in(self, book: Gradebook) -> None:
         """One upload of each student at a time, so that a student's are taken in order."""
