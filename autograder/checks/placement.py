@@ -89,7 +89,7 @@ def changes_below(pieces: Sequence[Segment], question: Question, place: int) -> 
             or not setters.isdisjoint(statement.uses)
         ):
             return True
-        if effects.globals and effects.globals & watched:
+        if effects.globals & watched:
             setters |= statement.binds
     return False
 
@@ -102,11 +102,7 @@ def changed_by(statement: Statement) -> frozenset[str]:
 def drawn_on(names: Iterable[str], above: Sequence[Statement]) -> set[str]:
     """These names, and all that their values come from, also by a change in place."""
     modules = names_imported(each.source for each in above)  # `plt.plot(x)` changes no answer
-    code = [
-        each._replace(binds=each.binds | mutated) if mutated else each
-        for each in above
-        for mutated in [_effects(each.source).mutates - modules]
-    ]
+    code = [each._replace(binds=each.binds | (changed_by(each) - modules)) for each in above]
     return set(names).union(*(each.uses for each in needed_for(names, code)))
 
 

@@ -9,8 +9,9 @@ from autograder.model.limits import MB, Limits
 from autograder.model.records import CellError, Output
 from autograder.probe.link import Call, Message, Read, Text, Texts
 from autograder.probe.wire import Packed
-from autograder.sandbox.start_options import Protection as Protection
+from autograder.sandbox.start_options import Protection
 
+LEADING_BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
 MAX_OUTPUTS = 500
 MAX_OBSTACLES = 200
 MAX_STDERR_PIECES = 200
@@ -101,6 +102,12 @@ class RunCell(Message):
     asks: bool = False  # whether `grader.check` sends a `CheckAsked`
     plots: tuple[str, ...] = ()  # as `Segment.plots`
     is_test: bool = False  # the reply has a `Tested`, and no outputs
+
+    @property
+    def blank_lines(self) -> int:
+        """Those that it begins with, which IPython drops."""
+        blank = LEADING_BLANK_LINES.match(self.source)
+        return blank[0].count("\n") if blank else 0
 
 
 class RunOtterCase(Message):

@@ -79,7 +79,7 @@ def balances(book: Gradebook, persons: Sequence[Person]) -> list[Balance]:
 
 @term.until_lateness_changes
 def _of_term(book: Gradebook) -> Sequence[Balance]:
-    return balances(book, term_people.everyone(book))
+    return [] if term.budget(book) is None else balances(book, term_people.everyone(book))
 
 
 def of_student(book: Gradebook, name: str, student: str) -> Balance | None:
@@ -110,7 +110,7 @@ def spent_elsewhere(
     found = defaultdict(list)
     concerned: Sequence[Balance] = _of_class(book, name, students) if students else []
     # Whoever is about to join the class may be anybody in the others.
-    if (students is None or len(concerned) < len(set(students))) and term.budget(book) is not None:
+    if students is None or len(concerned) < len(set(students)):
         concerned = _of_term(book)
     for balance in concerned:
         for other, slip in balance.slips.items():
@@ -121,8 +121,7 @@ def spent_elsewhere(
 
 def spending(book: Gradebook) -> set[tuple[str, str, int]]:
     """Each assignment and student that days are spent on, and how many."""
-    everyone = _of_term(book) if term.budget(book) is not None else ()
-    slips = ((name, each, slip) for each in everyone for name, slip in each.slips.items())
+    slips = ((name, each, slip) for each in _of_term(book) for name, slip in each.slips.items())
     return {(name, each.places[name], slip.spent) for name, each, slip in slips if slip.spent}
 
 

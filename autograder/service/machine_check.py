@@ -14,7 +14,8 @@ from autograder.notebooks.code import Segment
 from autograder.sandbox.host import protection
 from autograder.sandbox.host.session import Session
 from autograder.sandbox.host.warm_parent import WarmParent
-from autograder.sandbox.messages import Protection, SandboxError, Setup
+from autograder.sandbox.messages import SandboxError, Setup
+from autograder.sandbox.start_options import Protection
 from autograder.service.workers.capacity import default_size
 
 SECONDS = 2

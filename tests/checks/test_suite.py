@@ -7,7 +7,6 @@ import sys
 import pytest
 
 CHECKS = """
-import functools
 import pytest
 from autograder.checks import check, expect
 

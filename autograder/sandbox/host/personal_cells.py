@@ -16,7 +16,6 @@ from autograder.sandbox.messages import RunCell
 MAX_LENGTH = 2000
 # IPython leaves such lines as they are, and Python warns of nothing in them.
 PLAIN_LINE = re.compile(r"([A-Za-z]\w* *=[^\\]*|#.*| *)", re.ASCII)
-BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
 IPYTHONS = frozenset(("In", "Out", "get_ipython", "exit", "quit", "open"))
 # What leads to a variable without naming it, or to the text of a cell.
 SEES_ALL = re.compile(
@@ -46,8 +45,7 @@ def names_set(source: str) -> frozenset[str] | None:
 
 def stand_in(cell: RunCell) -> RunCell:
     """It says which cell it is, so that a kernel can find it."""
-    blank = BLANK_LINES.match(cell.source)  # they are in the name of the cell's file
-    above = "\n" * blank[0].count("\n") if blank else ""
+    above = "\n" * cell.blank_lines  # their number is in the name of the cell's file
     return replace(cell, source=f"{above}# The student's cell {cell.number}:{cell.first_line}")
 
 

@@ -29,7 +29,6 @@ from autograder.sandbox.shell.obstacles import is_students, obstacle_in
 from autograder.sandbox.shell.plain_cells import Transformers, may_await
 from autograder.sandbox.shell.skip_home_statements import PassingOver
 
-LEADING_BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
 # Under Jupyter an event loop is always running. Here one is only for a cell that looks for it.
 WANTS_A_LOOP = re.compile(r"^(?:\w+ *= *)?asyncio\.(create_task|get_running_loop)\(", re.MULTILINE)
 
@@ -47,8 +46,7 @@ class Shell(InteractiveShell):
     home_paths: HomePaths
 
     def run(self, request: RunCell, into: Capture | None = None) -> Capture:
-        blank = LEADING_BLANK_LINES.match(request.source)
-        lines_above = request.first_line - 1 + (blank[0].count("\n") if blank else 0)
+        lines_above = request.first_line - 1 + request.blank_lines
         self.cell_number, self.lines_above = request.number, lines_above
         self.code_file = cell_file(request.number, lines_above)
         capture = self.capture = into or Capture(request.text_allowance)

@@ -20,7 +20,7 @@ from autograder.gradebook.database import open_gradebook
 from autograder.model.errors import Problem
 from autograder.model.files import write_whole
 from autograder.model.records import Notebook, Record, Status
-from autograder.sandbox.messages import Protection
+from autograder.sandbox.start_options import Protection
 from autograder.service.fingerprint import code_digest, fingerprint
 from autograder.service.inbox.messages import Offer
 from autograder.service.workers.worker import Worker

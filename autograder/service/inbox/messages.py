@@ -1,7 +1,7 @@
 """What the server and its queue's process say to each other."""
 
 from autograder.model.records import Assignment, Record
-from autograder.sandbox.messages import Protection
+from autograder.sandbox.start_options import Protection
 
 
 class Start(Record, frozen=True):
