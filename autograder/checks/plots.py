@@ -1,7 +1,7 @@
 """Checks on what a student drew. They compare data, never pixels or style."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial, wraps
 from typing import Any, Self, TypeVar, cast
@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograder.checks import charts, geometry, wanted_plot
+from autograder.checks import charts, geometry, shapes, wanted_plot
 from autograder.checks.drawn import Array, Panel, read_panels
 from autograder.checks.general_hints import Slips, name_known
 from autograder.checks.geometry import Curve, Surface, longest, pooled
@@ -17,8 +17,8 @@ from autograder.checks.observed import Mismatch
 
 HINTS = {
     "empty_plot": "Draw with matplotlib, on ordinary 2D axes, in the function if there is one. "
-    "Values that "
-    "are NaN show nothing, nor do contours of heights that are all equal, as in an integer array.",
+    "Values that are NaN show nothing, nor do contours of heights that are all equal, as in an "
+    "integer array.",
     "axes_swapped": "The axes are swapped: what belongs across the plot runs up it.",
     "no_labels": "Say what each axis shows, with `plt.xlabel(...)` and `plt.ylabel(...)`.",
     "labels_elsewhere": "Your labels are on other axes. `plt.show()` finishes a picture and "
@@ -115,7 +115,7 @@ class Plot:
             isinstance(other, Plot)
             and len(self.panels) == len(other.panels)
             and self._any_labelled() == other._any_labelled()
-            and all(map(_same_panel, self.panels, other.panels))
+            and all(map(shapes.same_panel, self.panels, other.panels))
         )
 
     @_asks_for(None)
@@ -172,7 +172,7 @@ class Plot:
     ) -> Self:
         """A histogram of all these values is drawn: of counts, shares, percentages or a density."""
         slip = self._begin(slips)
-        data = np.sort(_drawable((values, values))[:, 0])
+        data = np.sort(shapes.drawable((values, values))[:, 0])
         if not len(data):
             raise ValueError("has_histogram() was given no value that can be drawn")
 
@@ -236,23 +236,23 @@ class Plot:
         `within` allows that much jitter, across and up.
         """
         slip = self._begin(slips)
-        x, y = _drawable((x, y)).T
+        x, y = shapes.drawable((x, y)).T
         if not np.size(x):
             raise ValueError("has_points() was given no point that can be drawn")
 
         def find(
             xy: tuple[ArrayLike, ArrayLike], joined: bool = joined, swap: bool = False
         ) -> Self | None:
-            wanted = _drawable(xy)
+            wanted = shapes.drawable(xy)
 
             def holds(*panels: Panel) -> bool:
-                drawn = pooled(_marks(panel, joined) for panel in panels)
+                drawn = pooled(shapes.marks(panel, joined) for panel in panels)
                 return geometry.holds_points(drawn[:, ::-1] if swap else drawn, wanted, within)
 
             return self._where(holds) or (self if holds(*self.panels) else None)
 
         if found := find((x, y)):
-            if len(found.panels) >= np.size(x) > 2 and all(map(_has_one_mark, found.panels)):
+            if len(found.panels) >= np.size(x) > 2 and all(map(shapes.has_one_mark, found.panels)):
                 raise slip("one_point_each", "Your points are not on the same axes.")
             return found
         message = f"Your plot does not show the {np.size(x)} points that it should. {self._seen()}"
@@ -261,11 +261,13 @@ class Plot:
             message = f"Your plot has the right number of points, {count}, but not in their places."
         swapped = find((x, y), joined=True, swap=True)
         # A mistake with fewer places than the swap explains may fit by chance.
-        least = len(np.unique(_drawable((x, y)), axis=0)) if swapped else 0
+        least = len(np.unique(shapes.drawable((x, y)), axis=0)) if swapped else 0
         name_known(
             message,
             mistakes,
-            lambda xy: len(np.unique(_drawable(xy), axis=0)) >= least and find(xy, joined=True),
+            lambda xy: (
+                len(np.unique(shapes.drawable(xy), axis=0)) >= least and find(xy, joined=True)
+            ),
         )
         if swapped:
             raise slip("axes_swapped", message)
@@ -273,8 +275,8 @@ class Plot:
             raise slip("points_joined", message)
         if not joined and count != np.size(x):
             raise slip("other_points", message)
-        marks = pooled(_marks(panel, joined) for panel in self.panels)
-        across, up = map(_same_values, _drawable((marks[:, 0], marks[:, 1])).T, (x, y))
+        marks = pooled(shapes.marks(panel, joined) for panel in self.panels)
+        across, up = map(shapes.same_values, shapes.drawable((marks[:, 0], marks[:, 1])).T, (x, y))
         if across or up:
             which = "mispaired" if across and up else "wrong_heights" if across else "wrong_places"
             raise slip(which, message)
@@ -294,7 +296,9 @@ class Plot:
         slip = self._begin(slips)
 
         def vertices(panel: Panel, curve: Curve = curve) -> Array:
-            return pooled(shape for shape in _graphs(panel) if geometry.on_curve(shape, curve))
+            return pooled(
+                shape for shape in shapes.graphs(panel) if geometry.on_curve(shape, curve)
+            )
 
         def spans(panel: Panel) -> bool:
             x = vertices(panel)[:, 0]
@@ -315,7 +319,7 @@ class Plot:
         message = "Your plot does not show the curve that it should."
         if not lines:  # beside a wrong curve, a count of lines would read as the fault
             message += f" {self._seen()}"
-        graphs = [shape for panel in self.panels for shape in _graphs(panel)]
+        graphs = [shape for panel in self.panels for shape in shapes.graphs(panel)]
 
         def is_multiple(curve: Curve) -> bool:
             return any(geometry.on_curve(shape, curve, any_scale=True) for shape in graphs)
@@ -351,13 +355,13 @@ class Plot:
             return self._where(
                 lambda panel: any(
                     geometry.follows_contours(curves, surface, gridded=gridded)
-                    for curves, gridded in _contour_groups(panel)
+                    for curves, gridded in shapes.contour_groups(panel)
                 )
             )
 
         if found := find(surface):
             return found
-        if not any(curves for panel in self.panels for curves, _ in _contour_groups(panel)):
+        if not any(curves for panel in self.panels for curves, _ in shapes.contour_groups(panel)):
             if any(panel.contours for panel in self._every_panel) and not any(
                 panel.contours for panel in self.panels
             ):
@@ -401,53 +405,3 @@ class Plot:
 
     def _seen(self) -> str:
         return f"It has {self._contents()}."
-
-
-def _drawable(xy: tuple[ArrayLike, ArrayLike]) -> Array:
-    """Matplotlib leaves out a point with a gap in it."""
-    points: Array = np.column_stack([np.ravel(values) for values in xy]).astype(float)
-    return points.compress(np.isfinite(points).all(axis=1), axis=0)
-
-
-def _marks(panel: Panel, joined: bool) -> Array:
-    lines = (line for line in panel.lines if len(line) > 1)
-    marks = pooled((*panel.points, *lines, *panel.bars) if joined else panel.points)
-    if not (panel.x.ticks or panel.y.ticks):
-        return marks
-    x, y = marks.T
-    readings = ((panel.x.as_ticked(x), y), (x, panel.y.as_ticked(y)))
-    return pooled([marks, *map(np.column_stack, readings)])
-
-
-def _same_values(drawn: Array, wanted: ArrayLike) -> bool:
-    ours, theirs = (np.unique(np.asarray(values, float).round(6)) for values in (drawn, wanted))
-    return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=1e-5)
-
-
-def _has_one_mark(panel: Panel) -> bool:
-    return len(pooled((*panel.points, *panel.bars))) == 1
-
-
-def _graphs(panel: Panel) -> list[Array]:
-    """Whatever may be the graph of a function. A filled area counts without its baseline."""
-    areas = (outline[outline[:, 1] > outline[:, 1].min()] for outline in longest(panel.patches))
-    return longest((*panel.lines, *panel.points, pooled(panel.points), *panel.bars, *areas))
-
-
-def _contour_groups(panel: Panel) -> Iterator[tuple[list[Array], bool]]:
-    """Curves that stand or fall together, and whether they were traced on a grid."""
-    for contours in panel.contours[: geometry.MOST_SHAPES]:
-        yield longest(contours.curves), True
-    for shape in longest((*panel.lines, *panel.patches)):
-        yield [shape], False
-
-
-@np.errstate(all="ignore")
-def _same_panel(one: Panel, other: Panel) -> bool:
-    ours, theirs = list(one.arrays()), list(other.arrays())
-    return (
-        one.labelled == other.labelled
-        and one.counts() == other.counts()
-        and [array.shape for array in ours] == [array.shape for array in theirs]
-        and all(map(partial(np.allclose, rtol=1e-6, atol=1e-9, equal_nan=True), ours, theirs))
-    )
