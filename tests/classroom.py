@@ -8,7 +8,15 @@ from matplotlib.figure import Figure
 from msgspec.structs import replace
 
 from autograder.formats.otter.gradescope_results import question_scores
-from autograder.gradebook import assignments, changes, marks, people, runs, submissions
+from autograder.gradebook import (
+    assignments,
+    changes,
+    marks,
+    people,
+    runs,
+    stored_answers,
+    submissions,
+)
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import open_gradebook
 from autograder.model.records import (
@@ -114,7 +122,9 @@ def asked(book, question):
 def give(book, student, question, author="ana", **fields):
     """Mark one answer as it now stands."""
     (answer,) = (
-        a.answer for a in runs.answers(book, "quiz", asked(book, question)) if a.student == student
+        a.answer
+        for a in stored_answers.of_class(book, "quiz", asked(book, question))
+        if a.student == student
     )
     before = marks.of_question(book, "quiz", question).get(student, marks.UNMARKED)
     pair = (before, marks.Mark(answer.basis, author=author, **fields))

@@ -13,7 +13,7 @@ Rubric = tuple[RubricItem, ...]
 class Mark(Record, frozen=True, array_like=True, gc=False):
     """One student's answer to one question, as a TA left it."""
 
-    basis: int | None = None  # the `runs.Answer.basis` that was reviewed; None if none was
+    basis: int | None = None  # the `Answer.basis` that was reviewed; None if none was
     score: float | None = None  # stands in for the machine's score, or the rubric's
     comment: str = ""
     items: tuple[int, ...] | None = None  # places in the rubric; None if it was not applied

@@ -1,14 +1,11 @@
 """Every grading of every submission. The one that counts is the latest with today's checks."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from hashlib import sha256
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from msgspec import Raw, msgpack
 from msgspec.structs import replace
 
-from autograder.gradebook import fix_links
+from autograder.gradebook import fix_links, stored_answers, stored_figures
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, of_students, transaction
 from autograder.model.answer_groups import (
@@ -16,15 +13,10 @@ from autograder.model.answer_groups import (
     PASSED,
     GroupKey,
     fix_group,
-    group_of,
-    short_digest,
 )
 from autograder.model.records import (
-    PICTURES,
     CellResult,
     Doubt,
-    Output,
-    Question,
     QuestionResult,
     Record,
     Run,
@@ -59,24 +51,8 @@ class Summary(RunOutline, frozen=True, gc=False):
     doubts: tuple[Doubt, ...] = ()
 
 
-class Answer(Record, frozen=True, array_like=True, gc=False):
-    score: float | None  # the machine's; None for a written answer
-    group: GroupKey
-    key: str  # shared by equivalent answers
-    basis: int  # changes when the answer or the machine's score does
-    figures: tuple[str, ...]
-
-
-class Answered(NamedTuple):
-    student: str
-    name: str
-    run: int
-    answer: Answer
-
-
 _OUTLINE = msgpack.Decoder(RunOutline)
 _SUMMARY = msgpack.Decoder(Summary)
-_ANSWER = msgpack.Decoder(Answer)
 _BASES = msgpack.Decoder(dict[str, int])
 _GROUPS = msgpack.Decoder(dict[str, GroupKey])
 
@@ -88,11 +64,10 @@ def save(
     run: Run,
     scores: dict[str, float],
 ) -> None:
-    figures: dict[str, bytes] = {}
-    set_aside = partial(_set_aside, figures)
-    cells = _with_outputs(run.cells, set_aside)
-    results = {r.id: replace(r, written=_with_outputs(r.written, set_aside)) for r in run.questions}
-    answers = {question: _answer(result, scores, cells) for question, result in results.items()}
+    figures = stored_figures.SetAside()
+    cells = figures.taken_from(run.cells)
+    results = {r.id: replace(r, written=figures.taken_from(r.written)) for r in run.questions}
+    answers = {q: stored_answers.made_of(result, scores, cells) for q, result in results.items()}
     bases = {question: answer.basis for question, answer in answers.items()}
     groups = {question: a.group for question, a in answers.items() if a.group != PASSED}
     links = {
@@ -117,15 +92,12 @@ def save(
         ).lastrowid
         assert run_id
         fix_links.store(book, submission_id, run_id, links)
-        book.executemany(
-            "INSERT INTO answers VALUES (?, ?, ?)",
-            [(run_id, question, msgpack.encode(answer)) for question, answer in answers.items()],
-        )
+        stored_answers.store(book, run_id, answers)
         book.execute(
             "INSERT INTO run_details VALUES (?, ?, ?)",
             (run_id, msgpack.encode(results), msgpack.encode(cells)),
         )
-        book.executemany("INSERT OR IGNORE INTO figures VALUES (?, ?)", figures.items())
+        figures.store(book)
 
 
 def pending(book: Gradebook, assignment: str, students: Sequence[str] | None = None) -> list[int]:
@@ -254,72 +226,6 @@ def ungraded_first(book: Gradebook, assignment: str) -> list[tuple[str, str, boo
     ).fetchall()
 
 
-def answers(
-    book: Gradebook, assignment: str, question: Question, like: str | None = None
-) -> list[Answered]:
-    """Everyone's answer to a question, or only those in one group with the student `like`."""
-    joins = fix_links.joins(book, assignment, question.id).get(question.id, {})
-    if like is None:
-        return _answers(book, assignment, question, joins)
-    for own in _answers(book, assignment, question, joins, " AND student = ?", like):
-        if own.answer.group == NO_ANSWER.group:  # some of these have no row to be found by
-            near = _answers(book, assignment, question, joins)
-        else:
-            # SQLite passes over the other groups, so that they are never decoded.
-            home = own.answer.group
-            parts = [part for part, whole in joins.items() if whole == home] or [home]
-            any_part = " OR ".join(f"instr(answer, ?{n + 3})" for n in range(len(parts)))
-            holds = (
-                " AND student IN (SELECT id FROM students WHERE assignment = ?2 AND submission IN "
-                "(SELECT submission FROM runs CROSS JOIN answers ON run = id AND question = ?1 "
-                f"WHERE {any_part}))"
-            )
-            near = _answers(book, assignment, question, joins, holds, *map(msgpack.encode, parts))
-        return [row for row in near if row.answer.group == own.answer.group]
-    return []
-
-
-def answers_of(
-    book: Gradebook, assignment: str, question: Question, students: Sequence[str]
-) -> list[Answered]:
-    """Each with its own group, not the one that a shared fix makes it part of."""
-    only, chosen = of_students(students)
-    return _answers(book, assignment, question, {}, only, *chosen)
-
-
-def _answers(
-    book: Gradebook,
-    assignment: str,
-    question: Question,
-    joins: fix_links.Joins,
-    only: str = "",
-    *values: object,
-) -> list[Answered]:
-    def decoded(encoded: bytes) -> Answer:
-        own = _ANSWER.decode(encoded)
-        return replace(own, group=joins[own.group]) if own.group in joins else own
-
-    rows = book.execute(
-        "SELECT student, name, shown_runs.run, answer FROM shown_runs "
-        "LEFT JOIN answers ON answers.run = shown_runs.run AND question = ? "
-        f"WHERE assignment = ? AND shown_runs.run IS NOT NULL{only}",
-        (question.id, assignment, *values),
-    )
-    return [
-        Answered(student, name, run, decoded(encoded) if encoded else NO_ANSWER)
-        for student, name, run, encoded in rows
-        if encoded or question.manual
-    ]
-
-
-def answer(book: Gradebook, run: int, question: str) -> Answer:
-    """With its own group, not the one that a shared fix makes it part of."""
-    row = book.execute(
-        "SELECT answer FROM answers WHERE run = ? AND question = ?", (run, question)
-    ).fetchone()
-    return _ANSWER.decode(row[0]) if row else NO_ANSWER
-
-
 def result(book: Gradebook, run: int, question: str) -> QuestionResult:
     return results(book, run, [question])[0]
 
@@ -348,60 +254,12 @@ def load(book: Gradebook, run: int) -> Run:
     return Run(
         summary.status,
         tuple(_with_pictures(book, each) for each in results.values()),
-        _with_outputs(msgpack.decode(cells, type=list[CellResult]), partial(_put_back, book)),
+        stored_figures.put_back(book, msgpack.decode(cells, type=list[CellResult])),
         summary.notes,
         summary.staff,
         summary.doubts,
     )
 
 
-def figure(book: Gradebook, digest: str) -> Output | None:
-    row = book.execute("SELECT output FROM figures WHERE digest = ?", (digest,)).fetchone()
-    return msgpack.decode(row[0], type=Output) if row else None
-
-
-def _with_outputs(
-    cells: Sequence[CellResult], change: Callable[[Output], Output]
-) -> tuple[CellResult, ...]:
-    return tuple(replace(cell, outputs=tuple(map(change, cell.outputs))) for cell in cells)
-
-
 def _with_pictures(book: Gradebook, result: QuestionResult) -> QuestionResult:
-    return replace(result, written=_with_outputs(result.written, partial(_put_back, book)))
-
-
-def _set_aside(figures: dict[str, bytes], output: Output) -> Output:
-    if output.kind not in PICTURES:
-        return output
-    encoded = msgpack.encode(output)
-    digest = sha256(encoded).hexdigest()
-    figures[digest] = encoded
-    return Output(output.kind, text=digest)
-
-
-def _put_back(book: Gradebook, output: Output) -> Output:
-    return (output.kind in PICTURES and figure(book, output.text)) or output
-
-
-def _answer(
-    result: QuestionResult, scores: dict[str, float], cells: Sequence[CellResult]
-) -> Answer:
-    score = scores[result.id] if result.checks else None
-    # Otter's own tests name no answer: equal failures are then the best sign of equal work,
-    # and any edit to the notebook may have changed it.
-    failures = [c.failure and (c.failure.message, c.failure.staff) for c in result.checks]
-    key = result.answer_key or f"{short_digest(result.answer or failures):x}"
-    text = result.answer or (result.checks and [cell.source for cell in cells])
-    figures = tuple(
-        output.text
-        for cell in cells
-        if cell.number in result.cells
-        for output in cell.outputs
-        if output.kind in PICTURES
-    )
-    basis = (text, score, result.extras) if result.extras else (text, score)
-    return Answer(score, group_of(result, key, score), key, short_digest(basis), figures)
-
-
-# To a written question that a student's notebook lacks altogether.
-NO_ANSWER = _answer(QuestionResult(""), {}, ())
+    return replace(result, written=stored_figures.put_back(book, result.written))

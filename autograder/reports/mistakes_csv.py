@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from autograder.gradebook import runs
+from autograder.gradebook import runs, stored_answers
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import UNMARKED
 from autograder.model.records import Assignment, QuestionResult, Status
@@ -27,7 +27,7 @@ def mistake_rows(
     failed = [q.id for q in assignment.questions if not (q.manual or q.is_void) and q.id in groups]
     lines = []
     for result in runs.results(book, standing.run, failed):
-        answer = runs.answer(book, standing.run, result.id)
+        answer = stored_answers.of_run(book, standing.run, result.id)
         mark = standing.marks.get(result.id, UNMARKED)
         group = review_key(student, groups[result.id], answer.key, answer.basis, mark)
         texts = map(as_text, (student, result.id, group.id, _mistake(result)))

@@ -3,7 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-from autograder.gradebook import changes, marks, runs, score_log, sent
+from autograder.gradebook import (
+    changes,
+    marks,
+    runs,
+    score_log,
+    sent,
+    stored_answers,
+)
 from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import UNMARKED, Mark
@@ -118,7 +125,7 @@ def follow_attempt(
     new = dict(own)
     for question in {*own, *(question for question, _ in given)}:
         mark = own.get(question, UNMARKED)
-        keys = [(question, each.get(question, runs.NO_ANSWER.basis)) for each in bases]
+        keys = [(question, each.get(question, stored_answers.NO_ANSWER.basis)) for each in bases]
         if (question, mark.basis) in keys:
             continue
         if earlier := next((given[key] for key in keys if key in given), None):

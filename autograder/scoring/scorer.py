@@ -17,6 +17,7 @@ from autograder.gradebook import (
     runs,
     sent,
     settled_doubts,
+    stored_answers,
 )
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import Mark, Rubric
@@ -178,7 +179,9 @@ class _Scorer:
         for question, mark in own.items():
             if question not in self.questions or question in self.ruled:
                 continue
-            if mark.basis is not None and mark.basis != bases.get(question, runs.NO_ANSWER.basis):
+            if mark.basis is not None and mark.basis != bases.get(
+                question, stored_answers.NO_ANSWER.basis
+            ):
                 flagged.append(question)
             if mark.had is not None and question in summary.scores:
                 dropped.append(max(0, mark.had - summary.scores[question]))

@@ -6,7 +6,13 @@ from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
 
-from autograder.gradebook import changes, marks, runs, score_log, term
+from autograder.gradebook import (
+    changes,
+    marks,
+    score_log,
+    stored_answers,
+    term,
+)
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.changes import Change, Conflict, Edit
 from autograder.gradebook.database import transaction
@@ -111,7 +117,9 @@ def undo() -> ResponseReturnValue:
         other = link(".listing" if student else of_class)
         return request_context.saved(reverse, there if known else other)
     asked = _question(reverse.question)
-    answers = runs.answers_of(book(), assignment().name, asked, [*reverse.marks]) if asked else []
+    answers = (
+        stored_answers.of_some(book(), assignment().name, asked, [*reverse.marks]) if asked else []
+    )
     for student in (row.student for row in answers):
         there = link("marking.group", question=reverse.question, student=handle(student))
         return request_context.saved(reverse, there)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from autograder.gradebook import decisions, marks, runs
+from autograder.gradebook import decisions, marks, runs, stored_answers
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import UNMARKED, Mark
 from autograder.model.answer_groups import BLANK, PASSED, GroupedBy, GroupKey
@@ -26,7 +26,7 @@ class Member(NamedTuple):
     student: str
     name: str
     run: int
-    answer: runs.Answer
+    answer: stored_answers.Answer
     mark: Mark
     excused: bool = False  # so the answer needs no mark
 
@@ -162,7 +162,9 @@ def of_question(book: Gradebook, assignment: str, question: Question) -> list[Gr
     """Largest first and the right answers last, in an order that does not follow names."""
     marked = marks.of_question(book, assignment, question.id)
     excused = decisions.load(book, assignment, decisions.Kind.EXCUSED)
-    groups = _gathered(question, runs.answers(book, assignment, question), marked, excused)
+    groups = _gathered(
+        question, stored_answers.of_class(book, assignment, question), marked, excused
+    )
     numbers = _numbered(Counter(m.answer.group for group in groups for m in group.members))
     for group in groups:
         group.number = numbers[group.key.home]
@@ -190,7 +192,7 @@ def _in_order(groups: Iterable[Group]) -> list[Group]:
 
 def around(book: Gradebook, assignment: str, question: Question, student: str) -> list[Group]:
     """Only the groups of those whom the machine put with this student. They are not numbered."""
-    rows = runs.answers(book, assignment, question, like=student)
+    rows = stored_answers.of_class(book, assignment, question, like=student)
     marked = marks.load(book, assignment, [row.student for row in rows])
     given = {each: own.get(question.id, UNMARKED) for each, own in marked.items()}
     return _gathered(question, rows, given)
@@ -198,7 +200,7 @@ def around(book: Gradebook, assignment: str, question: Question, student: str) -
 
 def _gathered(
     question: Question,
-    rows: Iterable[runs.Answered],
+    rows: Iterable[stored_answers.Answered],
     marked: Mapping[str, Mark],
     excused: Container[str] = (),
 ) -> list[Group]:
@@ -242,11 +244,15 @@ def progress(
     for student, run, outline in graded:
         ta = markers.get(student, "") if markers else ""
         homes, own = blank | outline.groups(), marked.get(student, {})
-        bases = dict.fromkeys(blank, runs.NO_ANSWER.basis) | outline.bases() if own else {}
+        bases = (
+            dict.fromkeys(blank, stored_answers.NO_ANSWER.basis) | outline.bases() if own else {}
+        )
         for question in own.keys() & bases.keys() & rows.keys():
             row, mark, basis = rows[question], own[question], bases[question]
             home = homes.pop(question, PASSED)
-            variant = runs.answer(book, run, question).key if mark.group == VARIANT else ""
+            variant = (
+                stored_answers.of_run(book, run, question).key if mark.group == VARIANT else ""
+            )
             key = review_key(student, home, variant, basis, mark)
             row.answers += home != PASSED
             row.flagged += mark.basis not in (None, basis) and not row.question.ruling

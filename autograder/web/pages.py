@@ -3,7 +3,7 @@
 from flask import Blueprint, Response, abort, render_template, request
 from msgspec.structs import replace
 
-from autograder.gradebook import marks, runs
+from autograder.gradebook import marks, runs, stored_figures
 from autograder.model.records import Question
 from autograder.model.students import Entry, Student
 from autograder.reports import markup, student_report
@@ -89,7 +89,7 @@ def _tabs(found: list[groups.Group]) -> dict[str, object]:
 @views.get("/figure/<digest>")
 @allow(*STAFF)
 def figure(digest: str) -> Response:
-    output = runs.figure(book(), digest) or abort(404)
+    output = stored_figures.load(book(), digest) or abort(404)
     media_type, content = markup.picture(output)
     return Response(content, mimetype=media_type, headers={"Content-Security-Policy": INERT})
 

@@ -4,7 +4,13 @@ from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
 
-from autograder.gradebook import marks, people, regrade_requests, runs
+from autograder.gradebook import (
+    marks,
+    people,
+    regrade_requests,
+    runs,
+    stored_answers,
+)
 from autograder.gradebook.changes import Conflict, Edit
 from autograder.gradebook.database import transaction
 from autograder.gradebook.marks import UNMARKED
@@ -34,7 +40,9 @@ class RequestPage:
         self.score = self.standing.scores.get(about) if self.standing else None
         self.mark = marks.load(book(), name, [student]).get(student, {}).get(about, UNMARKED)
         self.rubric = marks.rubrics(book(), assignment()).get(about, ())
-        alike = runs.answers(book(), name, self.question, student) if self.question else []
+        alike = (
+            stored_answers.of_class(book(), name, self.question, student) if self.question else []
+        )
         self.work = next((row for row in alike if row.student == student), None)
         self.seen = version(self.work and self.work.answer.basis, self.mark, self.score)
 

@@ -10,7 +10,15 @@ from msgspec.structs import replace
 
 from autograder.formats.native.master import master_cells, master_path
 from autograder.formats.otter.gradescope_results import question_scores
-from autograder.gradebook import assignments, changes, marks, people, runs, submissions
+from autograder.gradebook import (
+    assignments,
+    changes,
+    marks,
+    people,
+    runs,
+    stored_answers,
+    submissions,
+)
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.model.answer_groups import PASSED
 from autograder.model.records import (
@@ -127,7 +135,7 @@ def _mark_everything(book: Gradebook, assignment: Assignment) -> None:
         items = (0,) if question.manual else None
         pairs = {
             row.student: (marks.UNMARKED, marks.Mark(row.answer.basis, None, "Noted.", items))
-            for row in runs.answers(book, assignment.name, question)
+            for row in stored_answers.of_class(book, assignment.name, question)
             if row.answer.group != PASSED
         }
         changes.apply(book, assignment, changes.Edit(question.id, "Marked", pairs), "ta", "Timing")

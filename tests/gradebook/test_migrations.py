@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec import msgpack
 
-from autograder.gradebook import runs
+from autograder.gradebook import runs, stored_answers
 from autograder.gradebook.database import FILE_NAME, open_gradebook
 from autograder.model.answer_groups import PASSED
 from autograder.model.records import Assignment, FailureKind, Question
@@ -28,7 +28,7 @@ def test_every_answer_of_format_1_stays_in_its_group(old, tmp_path):
     with open_gradebook(tmp_path) as book:
         summaries = dict(book.execute("SELECT id, summary FROM runs"))
         for run, question, answer in rows:
-            group = runs.answer(book, run, question).group
+            group = stored_answers.of_run(book, run, question).group
             assert group.id == msgpack.decode(answer)[1]
             outline = msgpack.decode(summaries[run], type=runs.RunOutline)
             assert outline.groups().get(question, PASSED) == group
@@ -57,7 +57,7 @@ def test_a_failure_of_format_1_gets_its_kind_and_title(old, tmp_path, key, mista
     old.execute("UPDATE run_details SET questions = ?", (msgpack.encode(results),))
     old.close()
     with open_gradebook(tmp_path) as book:
-        group = runs.answer(book, run, question).group
+        group = stored_answers.of_run(book, run, question).group
         assert (group.id, group.title(QUIZ, "solve")) == (key, title)
         found = runs.result(book, run, question).failure
         assert (found.kind, found.mistake, found.message) == (kind, mistake, "No.")

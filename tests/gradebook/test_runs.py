@@ -1,4 +1,4 @@
-from autograder.gradebook import people, runs
+from autograder.gradebook import people, runs, stored_answers
 from autograder.gradebook.assignments import Fingerprint
 from autograder.model.records import Failure, FailureKind, Run, Status
 from autograder.model.students import Student, Submission
@@ -31,7 +31,9 @@ def test_pending_is_what_is_ungraded_held_or_graded_with_other_checks(book):
 def test_without_an_answer_only_equal_failures_share_a_group(book):
     for student, got in (("a", "Got 1"), ("b", "Got 1"), ("c", "Got 2")):
         hand_in(book, student, make_run(Failure("A hidden test failed.", staff=got), code=""))
-    a, b, c = (row.answer.group for row in runs.answers(book, "quiz", asked(book, "solve")))
+    a, b, c = (
+        row.answer.group for row in stored_answers.of_class(book, "quiz", asked(book, "solve"))
+    )
     assert a == b != c
 
 
@@ -48,7 +50,8 @@ def test_failed_answers_group_by_mistake_then_cause_then_equivalence(book):
     )
     hand_in(book, "other", make_run(Failure(""), code="x = 3"))
     assert {
-        row.student: row.answer.group.id for row in runs.answers(book, "quiz", asked(book, "solve"))
+        row.student: row.answer.group.id
+        for row in stored_answers.of_class(book, "quiz", asked(book, "solve"))
     } == {
         "right": "passed",
         "known": "mistake:sign",

@@ -2,7 +2,7 @@ import csv
 
 from msgspec.structs import replace
 
-from autograder.gradebook import marks, runs
+from autograder.gradebook import marks, stored_answers
 from autograder.model.records import Failure, FaultyLine, Repair
 from autograder.reports.publish import publish
 from autograder.scoring.review_keys import handle
@@ -74,7 +74,7 @@ def test_marks_from_earlier_groups_stay_with_their_students(book, tmp_path):
     """Format 1 recorded no group, and a regrade may replace one that was recorded."""
     for student in "abc":
         hand_in(book, student, make_run(Failure("No."), CODE))
-    old = runs.answers(book, "quiz", asked(book, "solve"))[0].answer.group.id
+    old = stored_answers.of_class(book, "quiz", asked(book, "solve"))[0].answer.group.id
     give(book, "a", "solve", score=1)
     give(book, "b", "solve", score=1.5, given_to=old)
     publish(book, tmp_path, "quiz")

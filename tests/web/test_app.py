@@ -4,7 +4,14 @@ from html import unescape
 
 import pytest
 
-from autograder.gradebook import assignments, changes, people, regrade_requests, runs, term
+from autograder.gradebook import (
+    assignments,
+    changes,
+    people,
+    regrade_requests,
+    stored_answers,
+    term,
+)
 from autograder.model.answer_groups import PASSED
 from autograder.model.students import Sighting, Student, Submission
 from autograder.scoring.review_keys import handle
@@ -208,7 +215,7 @@ def test_a_gradebook_that_cannot_be_written_hands_the_comment_back(ana, book):
 
 
 def test_equal_figures_share_a_tile(ana, book):
-    (digest,) = runs.answers(book, "quiz", asked(book, "plot"))[0].answer.figures
+    (digest,) = stored_answers.of_class(book, "quiz", asked(book, "plot"))[0].answer.figures
     page = ana.get("/a/quiz/gallery?question=plot").text
     assert page.count(f'src="/figure/{digest}"') == 1
     assert "and 4 more" in page

@@ -10,7 +10,16 @@ import pytest
 from msgspec.structs import replace
 
 from autograder.formats.otter.gradescope_results import question_scores
-from autograder.gradebook import accounts, assignments, changes, people, runs, submissions, term
+from autograder.gradebook import (
+    accounts,
+    assignments,
+    changes,
+    people,
+    runs,
+    stored_answers,
+    submissions,
+    term,
+)
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.changes import Conflict
@@ -343,9 +352,9 @@ def test_a_drop_leaves_every_assignment_and_is_taken_back_from_any(course, ana):
     for name in NAMES:
         assert list(tiny.grades(course.out, name)) == ["bob"]
         assert not (course.out / name / "feedback/ann.html").exists()
-    assert [each.student for each in runs.answers(course.book, "quiz", QUIZ.questions[2])] == [
-        "bob"
-    ]
+    assert [
+        each.student for each in stored_answers.of_class(course.book, "quiz", QUIZ.questions[2])
+    ] == ["bob"]
     assert re.search(r"ann ana, .* Withdrew", text(ana.get("/a/exam/dropped")))
     assert "Dropped 1" in text(ana.get("/a/exam/students"))
 
