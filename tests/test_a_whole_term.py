@@ -9,6 +9,9 @@ import json
 import re
 import shutil
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
+
+import pytest
 
 from autograder.formats.config import PLUGIN
 from autograder.gradebook import changes
@@ -252,6 +255,12 @@ def test_every_output_agrees_with_the_sums_through_a_whole_term(tmp_path):
     }
     for days, rows in ((3, with_three), (2, with_two)):
         write_course(course, seed=2, right_in_hw3=(1, 2), slip_days=days)
+        if days == 3:  # the run that finishes an interrupted one lists its moves too
+            with (
+                patch("autograder.service.grade_class.publish", side_effect=KeyboardInterrupt),
+                pytest.raises(KeyboardInterrupt),
+            ):
+                grade_class(Batch(course, "hw1", [], out))
         before, outcome = term.rows, grade_class(Batch(course, "hw1", [], out))
         assert outcome.graded == 0
         listed = {

@@ -119,8 +119,7 @@ def spent_elsewhere(
     return found
 
 
-def spending(book: Gradebook) -> set[tuple[str, str, int]]:
-    """Each assignment and student that days are spent on, and how many."""
+def spending(book: Gradebook) -> term.Spending:
     slips = ((name, each, slip) for each in _of_term(book) for name, slip in each.slips.items())
     return {(name, each.places[name], slip.spent) for name, each, slip in slips if slip.spent}
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from autograder.formats.libraries import wanted_in
 from autograder.formats.loading import load_assignment, private_path
 from autograder.formats.protocol import Job, LoadedAssignment
-from autograder.gradebook import assignments, people, score_log
+from autograder.gradebook import assignments, people, score_log, term
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.model.errors import Problem
 from autograder.model.records import Run
@@ -58,12 +58,13 @@ def grade_class(
     private = (source, batch.out, *batch.submissions, *filter(None, [batch.roster]))
     sandbox = choose_protection(batch.scheduler, no_sandbox=batch.no_sandbox)
     adds = bool(batch.submissions or batch.roster)
+    asked = loaded.assignment.name  # the gradebook may know it by an earlier name
     with (
         open_gradebook(batch.out, create=adds) as book,
         # A second `grade` waits here, and then finds little left to do.
-        grading_lock.whole_class(batch.out, loaded.assignment.name),
+        grading_lock.whole_class(batch.out, asked),
     ):
-        spent = slip_days.spending(book)
+        term.keep_spending(book, asked, slip_days.spending(book))
         opened = OpenAssignment(
             book,
             batch.course,
@@ -92,15 +93,15 @@ def grade_class(
         finally:
             standings = ledger.note_moves(book, name)
             publish(book, batch.out, name)
-        elsewhere = list(_moved_by_slip_days(book, name, spent))
+        spent = slip_days.spending(book)
+        with transaction(book):
+            changed = spent ^ term.take_spending(book, asked)
+            elsewhere = list(_moved_by_slip_days(book, name, changed))
         moves, notices = _moves_to_list(book, name, standings), assignments.notices(book, name)
         return Outcome(name, len(pending), standings, moves, notices, elsewhere)
 
 
-def _moved_by_slip_days(
-    book: Gradebook, name: str, spent_before: set[tuple[str, str, int]]
-) -> Iterator[Outcome]:
-    changed = spent_before ^ slip_days.spending(book)
+def _moved_by_slip_days(book: Gradebook, name: str, changed: term.Spending) -> Iterator[Outcome]:
     for other in sorted({each for each, _, _ in changed} - {name}):
         students = sorted({student for each, student, _ in changed if each == other})
         standings = ledger.note_moves(book, other, students)
