@@ -25,6 +25,7 @@ from autograder.probe.cell_plots import CellPlots, is_drawn
 from autograder.probe.link import Reply
 from autograder.probe.namespace import Answers, describe
 from autograder.probe.own_variables import own_variables
+from autograder.probe.pandas_display import print_as_in_jupyter
 from autograder.probe.seeding import seed_everything
 from autograder.probe.wire import is_array_or_table
 from autograder.sandbox.messages import NOTEBOOK_SEED
@@ -133,6 +134,7 @@ class Reference:
             matplotlib.use("agg")
         else:
             os.environ["MPLBACKEND"] = "agg"
+        print_as_in_jupyter()
         self._answers = answers
         self._before: dict[str, Namespace] = {}
         self._after: dict[str, Namespace] = {}

@@ -29,6 +29,11 @@ NOTEBOOKS = {
         "plt.plot([1])\nplt.show()\nprint('between')\nplt.plot([2]);",
         "plt.plot([1])\nplt.close()",
     ],
+    "pandas": [
+        "import pandas as pd\nwide = pd.DataFrame([range(10**5, 10**5 + 18)] * 2)\nprint(wide)",
+        "print(pd.DataFrame([range(30)]), pd.Categorical([c * 30 for c in 'abcd']))",
+        "pd.reset_option('display.max_columns')\nprint(pd.get_option('display.max_columns'))",
+    ],
     "main": ["__name__", "import pickle\nclass P: pass\ntype(pickle.loads(pickle.dumps(P())))"],
     "indented": ["    d = 4\n    d", ">>> d + 1"],
     "pictures": [f"{PRELUDE}{cell};" for cell in EDGES.values()],

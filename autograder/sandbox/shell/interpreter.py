@@ -21,6 +21,7 @@ from autograder.model.records import CellError
 from autograder.notebooks.code import parse
 from autograder.probe.cell_plots import CellPlots
 from autograder.probe.namespace import cell_file, describe, missing_name, places
+from autograder.probe.pandas_display import print_as_in_jupyter
 from autograder.sandbox.messages import ANY_NAME, RunCell
 from autograder.sandbox.shell import library_versions, stand_ins
 from autograder.sandbox.shell.cell_output import Capture, Stream
@@ -241,4 +242,5 @@ def new_shell(*, plots: bool = True, **options: Any) -> Shell:
         figure_png.install(shell)
     shell.passing_over, shell.home_paths = PassingOver(shell), HomePaths(shell)
     stand_ins.install(shell)
+    print_as_in_jupyter()
     return shell
