@@ -62,7 +62,10 @@ class Finder:
                 if replays := answer.builds_on_itself or changes_below(pieces, question, place):
                     above = [ran for _, ran in executed[: answer.first]]
                     session = stack.enter_context(session.aside(above))
-                judge = Judge(self._suite, self._reference, session, answer, trials, bool(replays))
+                errors = {(piece.cell, piece.first_line): ran.error for piece, ran in executed}
+                judge = Judge(
+                    self._suite, self._reference, session, answer, trials, bool(replays), errors
+                )
                 stack.callback(judge.close)
                 chain = self._search(question, judge)
         except Exception:  # the notebook's code can cause any, and only a hint is lost

@@ -1,6 +1,6 @@
 """Tries edited code in the sandbox: many versions on the screen, and a few on the real checks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
 from msgspec import msgpack
@@ -10,6 +10,7 @@ from autograder.checks.nb_fixture import Conversation
 from autograder.checks.suite import Suite, Trial
 from autograder.grading.reference import Reference
 from autograder.grading.repair.answer import Answer
+from autograder.model.records import CellError
 from autograder.notebooks.code import Segment
 from autograder.probe.link import Stopped
 from autograder.probe.screening import Batch, Screened
@@ -35,8 +36,13 @@ class Judge:
         answer: Answer,
         trials: Sequence[Trial],
         stands_above: bool,
+        errors: Mapping[tuple[int, int], CellError | None],
     ) -> None:
-        """With `stands_above`, the session has run only the cells above the answer."""
+        """With `stands_above`, the session has run only the cells above the answer.
+
+        `errors` says how each segment ended unedited, by its cell and first line.
+        """
+        self._errors = errors
         self._suite = suite
         self._reference = reference
         self._session = session
@@ -102,11 +108,21 @@ class Judge:
     ) -> bool:
         link = CheckLink(scratch)
         started = scratch.start_with(steps)
-        passed = started and all(self._check(link, trial, redraw) for trial in trials)
+        is_sound = started and not any(map(self._stops_sooner, steps, scratch.errors))
+        passed = is_sound and all(self._check(link, trial, redraw) for trial in trials)
         self._overruns += bool(link.stop or not started)
         if self._overruns >= MOST_OVERRUNS:
             raise Stopped("timeout", "took too long")
         return passed
+
+    def _stops_sooner(self, step: Segment, error: CellError | None) -> bool:
+        """An edit that makes its cell raise may pass, by never reaching the faulty line."""
+        if not error:
+            return False
+        before = self._errors.get((step.cell, step.first_line))
+        if before and (before.kind, before.message) == (error.kind, error.message):
+            return False
+        return not before or (error.line or 0) < (before.line or 0)
 
     def _check(self, link: CheckLink, first: Trial, redraw: bool) -> bool:
         check, solution = first.check, self._reference.solution

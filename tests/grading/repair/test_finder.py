@@ -15,6 +15,7 @@ DOTS = """def dots(xs, ys):
     plt.scatter(xs, ys)
     plt.xlabel("x")
     plt.ylabel("y")"""
+SALES = "import pandas as pd\nsales = pd.Series({'Mon': 3, 'Tue': 5})"
 MASTER = [
     Cell("code", "import numpy as np\nimport matplotlib.pyplot as plt"),
     Cell("code", "data = np.array([[1.0, 2.0], [4.0, 9.0]])"),
@@ -183,6 +184,8 @@ def grade_chain(tmp_path_factory):
         *question("cube", 1, "cube", "cube = lambda n: n**3"),
         *question("dots", 1, "dots", DOTS),
     ]
+    opening, *rest = question("bars", 1, "", "sales.plot.bar()")
+    master += [Cell("code", SALES), Cell("raw", f"{opening.source}\nplot: true"), *rest]
     hidden = """
 import pytest
 from autograder.checks import check
@@ -195,6 +198,10 @@ def test_square(nb, n):
 @check("cube", points=1)
 def test_cube(nb):
     assert [nb.cube(3), nb.cube(5)] == [27, 125]
+
+@check("bars", points=1)
+def test_bars(plot):
+    plot.has_bars({"Mon": 3, "Tue": 5})
 
 @check("dots", points=1)
 def test_dots(nb):
@@ -219,3 +226,17 @@ def test_a_plot(grade_chain, right, wrong, place):
     answer = DOTS.replace(right, wrong) + "\n    return None"
     run = grade_chain("import matplotlib.pyplot as plt", answer)
     assert places(repair(run, "dots")) == [place]
+
+
+def test_a_plot_that_changes_a_setting_in_place_leaves_no_trace(grade_chain):
+    answer = f"{DOTS}\n    plt.rcParams['figure.figsize'][0] = 2"
+    look = "print(plt.rcParams['figure.figsize'])"
+    run = grade_chain("import matplotlib.pyplot as plt", answer, look, "grader.check('dots')", look)
+    assert run.cells[2].outputs == run.cells[4].outputs
+
+
+@pytest.mark.parametrize("then", ["", "\nprint(unknown)"])
+def test_an_edit_that_only_stops_the_cell_is_no_fix(grade_chain, then):
+    wrong = f"sales.plot.bar()\nsales.hist(){then}"
+    found = repair(grade_chain(SALES, wrong, "grader.check('bars')"), "bars")
+    assert ".list()" not in found.fix and "sales.hist()" not in found.fix
