@@ -40,6 +40,8 @@ HINTS = {
     "points_joined": "A line suggests an order that these points lack. Draw a marker for each.",
     "other_points": "Each point needs one marker. Print the lengths of the x values and the y "
     "values that you plot.",
+    "further_points": "Check which rows you plot. In a function, plot its arguments, and not a "
+    "variable from outside it.",
     "mispaired": "The right values are on each axis, but not in the right pairs. Did you sort one "
     "list without the other?",
     "wrong_heights": "The horizontal values are right. Check what you plot on the vertical axis.",
@@ -228,12 +230,14 @@ class Plot:
         *,
         joined: bool = False,
         within: tuple[float, float] = (0, 0),
+        others: int | None = None,
         mistakes: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
         slips: Mapping[str, str] | None = None,
     ) -> Self:
         """Each (x, y) has a marker or, with `joined`, is a line's vertex or a bar's or stem's end.
 
-        `within` allows that much jitter, across and up.
+        `within` allows that much jitter, across and up. `others` is the most markers that those
+        axes may have besides, which is any number unless it is given.
         """
         slip = self._begin(slips)
         x, y = shapes.drawable((x, y)).T
@@ -254,7 +258,7 @@ class Plot:
         if found := find((x, y)):
             if len(found.panels) >= np.size(x) > 2 and all(map(shapes.has_one_mark, found.panels)):
                 raise slip("one_point_each", "Your points are not on the same axes.")
-            return found
+            return found if others is None else found._with_at_most(np.size(x), others, slip)
         message = f"Your plot does not show the {np.size(x)} points that it should. {self._seen()}"
         count = sum(panel.counts()["point"] for panel in self.panels)
         if count == np.size(x):
@@ -281,6 +285,12 @@ class Plot:
             which = "mispaired" if across and up else "wrong_heights" if across else "wrong_places"
             raise slip(which, message)
         raise Mismatch(message)
+
+    def _with_at_most(self, wanted: int, others: int, slip: Slips) -> Self:
+        if found := self._where(lambda panel: shapes.places_marked(panel) <= wanted + others):
+            return found
+        message = f"Your plot shows the {wanted} points that it should, but also others."
+        raise slip("further_points", f"{message} {self._seen()}")
 
     @_asks_for(wanted_plot.curve)
     @np.errstate(all="ignore")

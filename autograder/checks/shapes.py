@@ -27,6 +27,11 @@ def marks(panel: Panel, joined: bool) -> Array:
     return pooled([drawn, *map(np.column_stack, readings)])
 
 
+def places_marked(panel: Panel) -> int:
+    """A point that is drawn twice, as to highlight it, counts once."""
+    return len(np.unique(pooled(panel.points), axis=0))
+
+
 def same_values(drawn: Array, wanted: ArrayLike) -> bool:
     ours, theirs = (np.unique(np.asarray(values, float).round(6)) for values in (drawn, wanted))
     return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=1e-5)

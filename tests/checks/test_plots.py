@@ -327,3 +327,9 @@ def test_contours_on_a_grid_of_long_cells(kind, reach, columns, rows):
 def test_lines_that_follow_no_contour_are_not_called_contours():
     with pytest.raises(Mismatch, match="Nothing in your plot follows"):
         drawn(lambda ax: ax.plot(XS, bell(XS))).has_contours(distance)
+
+
+def test_other_points_can_be_bounded():
+    plot = drawn(lambda ax: (ax.scatter([*X, 8, 9], [*Y, 0, 0]), ax.scatter(X[0], Y[0])))
+    assert plot.has_points(X, Y) and plot.has_points(X, Y, others=2)
+    assert mistake(plot.has_points, X, Y, others=1) == "further_points"
