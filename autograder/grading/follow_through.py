@@ -30,6 +30,7 @@ from autograder.model.records import (
 )
 from autograder.notebooks.code import Segment, parse, statements
 from autograder.probe.lent import CannotLend, pack_value
+from autograder.probe.own_parameters import parameters_of
 from autograder.probe.wire import TooLarge
 from autograder.sandbox.host.check_link import CheckLink
 from autograder.sandbox.host.scratch import Scratch, Step
@@ -37,6 +38,9 @@ from autograder.sandbox.host.session import ONLY_A_CHECK, Ran, Session
 from autograder.sandbox.messages import Lend, SandboxError
 
 MAX_FATAL_CELLS = 3  # that one second try leaves out
+# A lent function is slower than the notebook's own, so a timeout may be the grader's doing.
+HINDERED = "ran out of time or needed something that the grader lacks"
+MISFIT = "passed an argument that the student's function takes and the solution's does not"
 
 
 class Loan(NamedTuple):
@@ -68,7 +72,8 @@ class Solutions:
         if name not in names or isinstance(value := names[name], type):
             return None
         try:
-            return Loan(question, Lend(name, None if callable(value) else pack_value(value)), value)
+            packed = None if callable(value) else pack_value(value)
+            return Loan(question, Lend(name, packed, parameters_of(value)), value)
         except (CannotLend, TooLarge):
             return None
 
@@ -92,6 +97,7 @@ class FollowThrough:
         self._unusable: set[str] = set()  # questions that passed no check
         self._spoilt: set[str] = set()  # questions that use a name of one of those
         self._hindered: set[str] = set()  # questions whose second try may not have been fair
+        self._misfits: set[str] = set()  # those that made a call which could not be put right
         self.doubts: list[Doubt] = []
 
     def settle(
@@ -130,7 +136,9 @@ class FollowThrough:
             if _is_unusable(result):
                 self._unusable.add(question.id)
             if question.follow_through and question.id in self._hindered:
-                self.doubts.append(_unfinished(question, loans))
+                self.doubts.append(_unfinished(question, loans, HINDERED))
+            elif question.follow_through and question.id in self._misfits:
+                self.doubts.append(_unfinished(question, loans, MISFIT))
         return result
 
     def inherits_a_fault(self, question: Question) -> bool:
@@ -161,6 +169,8 @@ class FollowThrough:
                     with Scratch(session, steps, lender=lender) as scratch:
                         if scratch.start():
                             yield scratch
+                            if lender.met_a_misfit:
+                                self._misfits.add(question.id)
                             return
                     fatal = steps.pop(min(len(scratch.errors), len(steps) - 1))
                     if isinstance(fatal, Lend) or _changes(fatal, needed):
@@ -272,13 +282,12 @@ def _timed_out(attempt: QuestionTry) -> bool:
     return attempt.failed_with([FailureKind.TIMEOUT])
 
 
-def _unfinished(question: Question, loans: Sequence[Loan]) -> Doubt:
-    """A lent function is slower than the notebook's own, so a timeout may be the grader's doing."""
+def _unfinished(question: Question, loans: Sequence[Loan], how: str) -> Doubt:
     names = " and ".join(loan.step.name for loan in loans)
     return Doubt(
         Why.PASSED_OVER,
-        f"'{question.id}' was tried again with {names} put right, and then ran out of time or "
-        "needed something that the grader lacks. The earlier answer may be its only fault.",
+        f"'{question.id}' was tried again with {names} put right, and then {how}. "
+        "The earlier answer may be its only fault.",
     )
 
 

@@ -30,7 +30,7 @@ class CellPlots:
         drew = is_drawn(drawn := read_figures(figures))
         for name in names:
             if drew or (figures and name not in self._figures):
-                self._figures[name], namespace[name] = figures, drawn
+                self._figures[name], namespace[name] = list(figures), drawn
             elif name in self._figures:
                 namespace[name] = read_figures(self._figures[name])
 

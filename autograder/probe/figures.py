@@ -3,7 +3,7 @@
 `checks.drawn` describes what each key holds.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 from unittest.mock import patch
 
@@ -24,7 +24,7 @@ from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import Transform
 from numpy.typing import NDArray
 
-from autograder.probe.matplotlib_internals import drawing_unseen, is_colour_bar
+from autograder.probe.matplotlib_internals import drawing_unseen, is_colour_bar, noting_figures
 
 Array = NDArray[np.float64]
 
@@ -33,7 +33,10 @@ NO_STYLE = ("None", "none", "", " ")
 
 
 def record_drawing(draw: Callable[[], object]) -> list[dict[str, Any]]:
-    """The axes of every figure that this function makes, even of one that it closes."""
+    """The axes of every figure that this function makes, even of one that it closes.
+
+    Of an older figure that it draws on, only what it adds is read.
+    """
     figures: list[Figure] = []
     create = Figure.__init__
 
@@ -41,33 +44,39 @@ def record_drawing(draw: Callable[[], object]) -> list[dict[str, Any]]:
         create(figure, *args, **kwargs)
         figures.append(figure)
 
-    with drawing_unseen(), patch.object(Figure, "__init__", create_and_note):
+    with (
+        drawing_unseen(),
+        patch.object(Figure, "__init__", create_and_note),
+        noting_figures() as added,
+    ):
         draw()
-    return [axes for figure in figures for axes in read_figure(figure)]
+    older = (read_figure(figure, only=added[figure]) for figure in added if figure not in figures)
+    return [axes for each in (*map(read_figure, figures), *older) for axes in each]
 
 
-def read_figure(figure: Figure) -> list[dict[str, Any]]:
+def read_figure(figure: Figure, only: Container[Artist] | None = None) -> list[dict[str, Any]]:
     """One dict for each visible axes, insets included and colour bars left out."""
     every = [axes for outer in figure.axes for axes in (outer, *outer.child_axes)]
     return [
-        _read_axes(axes)
+        _read_axes(axes, only)
         for axes in every
         if isinstance(axes, Axes) and axes.get_visible() and not is_colour_bar(axes)
     ]
 
 
-def _read_axes(axes: Axes) -> dict[str, Any]:
+def _read_axes(axes: Axes, only: Container[Artist] | None) -> dict[str, Any]:
     if axes.name == "3d":  # its artists hold a projection that changes with each rendering
         return {"flat": False}
     found: dict[str, Any] = {
         kind: [] for kind in ("points", "lines", "bars", "patches", "contours", "images")
     }
     bars = [group for group in axes.containers if isinstance(group, BarContainer)]
+    bars = [group for group in bars if only is None or any(bar in only for bar in group)]
     found["bars"] = [_bar_tips(group) for group in bars]
     found["bar_groups"] = [_bar_group(group) for group in bars]
     in_bars = {bar for group in bars for bar in group}
     for artist in (*axes.lines, *axes.collections, *axes.patches, *axes.images):
-        if _shows(artist) and artist not in in_bars:
+        if _shows(artist) and artist not in in_bars and (only is None or artist in only):
             for kind, data in _read_artist(artist, axes):
                 found[kind].append(data)
     title = " ".join(axes.get_title(side) for side in ("left", "center", "right")).strip()

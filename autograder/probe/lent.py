@@ -8,16 +8,18 @@ import builtins
 import io
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from types import FunctionType
 from typing import Any, NoReturn
 
+from autograder.probe.own_parameters import translated
 from autograder.probe.sharing import Shared
 from autograder.probe.wire import Keep, Packed, Restore, pack, unpack
 
-# From a function's name and its arguments to what came of it. With no name, a callback's result.
-Exchange = Callable[[str, Packed], Packed]
+# From a function's name, its arguments and whether they fit it, to what came of the call.
+# With no name, the arguments are a callback's result.
+Exchange = Callable[[str, Packed, bool], Packed]
 
 _one_at_a_time = threading.RLock()
 
@@ -48,10 +50,15 @@ def unpack_value(packed: Packed) -> Any:
     return unpack(packed, _refuse, _table(-1))
 
 
-def stand_in(name: str, exchange: Exchange) -> Callable[..., object]:
+def stand_in(
+    name: str, exchange: Exchange, own: object = None, parameters: Sequence[str] | None = None
+) -> Callable[..., object]:
+    """It takes the place of the student's `own` function, for one that has these parameters."""
+
     def lent(*args: object, **kwargs: object) -> object:
+        fitted = translated((args, kwargs), own, parameters)
         with _one_at_a_time:
-            return _call(name, (args, kwargs), exchange)
+            return _call(name, fitted or (args, kwargs), exchange, fits=bool(fitted))
 
     lent.__name__ = lent.__qualname__ = name
     return lent
@@ -65,7 +72,7 @@ def is_stand_in(value: object) -> bool:
 _STAND_IN_CODE = stand_in("", _refuse).__code__
 
 
-def _call(name: str, arguments: object, exchange: Exchange) -> object:
+def _call(name: str, arguments: object, exchange: Exchange, *, fits: bool) -> object:
     passed: list[Any] = []
 
     def keep(value: object) -> int:
@@ -77,7 +84,7 @@ def _call(name: str, arguments: object, exchange: Exchange) -> object:
     shared.settle()
     failed: BaseException | None = None
     while True:
-        match unpack(exchange(name, packed), _refuse, shared):
+        match unpack(exchange(name, packed, fits), _refuse, shared):
             case "call", handle, args, kwargs:
                 try:
                     result = [passed[handle](*args, **kwargs)]

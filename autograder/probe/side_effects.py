@@ -33,6 +33,7 @@ BACK_DOORS = {
     # These change a library for good.
     *("set_printoptions", "set_bit_generator", "set_default_printstyle", "set_fill_value"),
     *("colormaps", "color_sequences", "fontManager", "register", "registry", "switch_backend"),
+    "rcParams",  # whose lists can be changed in place
     *("rcParamsDefault", "rcParamsOrig", "library", "ion", "ioff", "set_loglevel", "xkcd"),
     *("seterr", "set_global_backend", "register_backend", "use_solver"),
     # These change more of an array or a generator than is put back.

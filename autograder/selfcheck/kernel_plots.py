@@ -1,6 +1,6 @@
 """The plots that a student's own kernel has drawn, in any order, and whose question each is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +24,7 @@ _watchers: "dict[int, KernelPlots]" = {}
 class _Drawing:
     source: str
     cell_id: str | None  # not every front end sends one
-    figures: list[Figure]
+    figures: Collection[Figure]
     checked_as: str = ""  # the question that was checked next
 
 

@@ -87,3 +87,9 @@ def test_reused_contours_count_only_in_the_same_picture(failure_of):
     assert failure_of("scatter", REUSES_DENSITY.format(ending="")) is None
     failure = failure_of("scatter", REUSES_DENSITY.format(ending="plt.show()"))
     assert failure.mistake == "contours_elsewhere"
+
+
+def test_a_function_may_draw_on_axes_from_outside_it(failure_of):
+    source = REUSES_DENSITY.format(ending="").replace("plt.contour", "ax.contour")
+    source = source.replace("plt.scatter", "ax.scatter").replace("plt.", "ax.set_")
+    assert failure_of("scatter", f"fig, ax = plt.subplots(){source}") is None

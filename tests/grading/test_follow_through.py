@@ -121,6 +121,28 @@ def test_a_wrong_value_costs_once(grade, answers):
     assert lost(grade(**answers)) == {"base"}
 
 
+@pytest.mark.parametrize(
+    ("parameters", "call"),
+    [("k", "k=n"), ("n, by=2", "n, 2"), ("k, *, loud=False", "loud=False, k=n"), ("n", "n=n")],
+)
+def test_a_call_by_the_students_own_parameters_is_put_right(grade, parameters, call):
+    quad = f"quad = lambda n: 2 * double({call})"
+    run = grade(double=f"def double({parameters}):\n    return 0", quad=quad)
+    assert (lost(run), run.doubts) == (USES_DOUBLE, ())
+
+
+def test_an_argument_that_the_solution_lacks_leaves_the_grade_in_doubt(grade):
+    run = grade(double="double = lambda n, by=2: n + by", quad="quad = lambda n: double(n, 4)")
+    assert "quad" in lost(run)
+    (doubt,) = (each.text for each in run.doubts if "'quad'" in each.text)
+    assert "passed an argument that the student's function takes" in doubt
+
+
+def test_a_call_that_neither_function_takes_is_the_students_slip(grade):
+    run = grade(double=WRONG_DOUBLE, quad="quad = lambda n: 2 * double(k=n)")
+    assert "quad" in lost(run) and not run.doubts
+
+
 def test_two_wrong_answers_and_an_alias(grade):
     shift = "d = double\ndef helper(n, d=d):\n    return d(n)\nshift = lambda n: helper(n) + base"
     run = grade(base="base = 1", double=WRONG_DOUBLE, shift=shift)

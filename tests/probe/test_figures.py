@@ -3,7 +3,7 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 
-from autograder.probe.figures import read_figure
+from autograder.probe.figures import read_figure, record_drawing
 
 GRID = np.linspace(-2, 2, 41)
 BOWL = GRID[None, :] ** 2 + GRID[:, None] ** 2
@@ -103,3 +103,13 @@ def test_other_kinds_of_plot_are_read_without_rendering(monkeypatch):
     solid, polar, busy = read_figure(figure)
     assert solid == {"flat": False}
     assert len(polar["lines"]) == len(busy["contours"]) == 1
+
+
+def test_of_older_axes_only_what_the_call_adds_is_read(ax):
+    ax.scatter([1], [2])
+    ax.bar([1], [5])
+    ax.set_xlabel("day")
+    assert record_drawing(lambda: None) == []
+    (axes,) = record_drawing(lambda: (ax.scatter([3], [4]), ax.bar([2], [6])))
+    assert [each.tolist() for each in (*axes["points"], *axes["bars"])] == [[[3, 4]], [[2, 6]]]
+    assert axes["x"]["label"] == "day"

@@ -238,6 +238,7 @@ def test_a_classmates_imports_are_not_seen(grade):
     [
         ("plt.rcParams['font.size'] = 50", "plt.rcParams['font.size']"),
         ("plt.style.use('ggplot')", "plt.rcParams['axes.grid']"),
+        ("handle.readline()", "os.lseek(handle.fileno(), 0, os.SEEK_CUR)"),
         ("options(precision=1)", "np.ones(1) / 3"),
         ("np.savetxt('seen', [n])", "os.listdir()"),
         ("open('data/numbers.csv', 'a').write(str(n))", "open('data/numbers.csv').read()"),
@@ -254,7 +255,7 @@ def test_what_a_check_changes_no_later_cell_sees(grade, change, look):
         "import os, numpy as np, matplotlib.pyplot as plt, multiprocessing.pool\n"
         "from numpy import set_printoptions as options\n"
         f"seen, pool = [], {'pool' in change} and multiprocessing.pool.ThreadPool(1)\n"
-        "table = np.eye(2)\nrow = table[0]\n"
+        "table = np.eye(2)\nrow = table[0]\nhandle = open('data/numbers.csv')\n"
         "rng, old = np.random.default_rng(1), np.random.RandomState(1)"
     )
     cells = doubling(setup, f"{change}; return 2 * n")

@@ -95,3 +95,10 @@ def test_the_format_of_the_students_screen_changes_nothing(grade, choice):
     assert chosen.error is None
     assert [output.kind for output in after.outputs] == ["png"]
     assert after.outputs == before.outputs
+
+
+def test_a_figure_that_cannot_be_drawn_says_why(grade):
+    (cell,) = grade("import matplotlib.pyplot as plt\nplt.title(r'$\\nosuch$');").cells
+    assert "png" not in [output.kind for output in cell.outputs]
+    (note,) = cell.notes
+    assert note.startswith("A figure could not be drawn: ValueError") and "nosuch" in note

@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 from matplotlib import pyplot
 from matplotlib._pylab_helpers import Gcf
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axes._base import _AxesBase
 from matplotlib.figure import Figure
@@ -36,15 +37,14 @@ def drawing_unseen() -> Iterator[None]:
 
 
 @contextmanager
-def noting_figures() -> Iterator[list[Figure]]:
-    """Gives a list that gains each figure that is drawn on inside, whenever it was made."""
-    figures: list[Figure] = []
+def noting_figures() -> Iterator[dict[Figure, set[Artist]]]:
+    """Gains each figure that is drawn on inside, whenever it was made, with what is added to it."""
+    figures: dict[Figure, set[Artist]] = {}
     adopt = vars(_AxesBase)["_set_artist_props"]  # axes call it for all that is added to them
 
-    def adopt_and_note(axes: Any, artist: object) -> None:
+    def adopt_and_note(axes: Any, artist: Artist) -> None:
         adopt(axes, artist)
-        if (figure := axes.get_figure(root=True)) not in figures:
-            figures.append(figure)
+        figures.setdefault(axes.get_figure(root=True), set()).add(artist)
 
     with patch.object(_AxesBase, "_set_artist_props", adopt_and_note):
         yield figures

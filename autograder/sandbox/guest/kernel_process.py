@@ -15,13 +15,14 @@ from typing import Any, NoReturn
 
 from autograder.model.limits import MB
 from autograder.model.records import CellError
-from autograder.probe.lent import stand_in, unpack_value
+from autograder.probe.lent import is_stand_in, stand_in, unpack_value
 from autograder.probe.link import MAX_MESSAGE_LENGTH, Call, Callback, CallbackResult, Read
 from autograder.probe.namespace import Answers, plain_text
 from autograder.probe.put_back import PutBack
 from autograder.probe.seeding import randomness_kept, seed_everything
 from autograder.probe.wire import Packed
 from autograder.sandbox.channel import Channel
+from autograder.sandbox.guest import file_positions
 from autograder.sandbox.messages import (
     CellRan,
     CheckAsked,
@@ -71,6 +72,7 @@ class Server:
         self.asking: tuple[int, int] | None = None  # the process and thread that may ask for checks
         GraderStandIn.on_check = self.ask_for_check
         self.fork = 0
+        self.file_positions: dict[int, int] = {}  # when that was made
         self.is_expendable = False  # it is thrown away after the check
         self.lost_workers = False  # it is a fork of a kernel that has threads or processes
         self.undo_checks: ExitStack | None = None
@@ -99,9 +101,12 @@ class Server:
         match request:
             case RunCell() | RunOtterCase():
                 return self.run_cell(request)
-            case Lend(name, value):
-                lent = unpack_value(value) if value else stand_in(name, self.call_lent)
-                self.shell.user_ns[name] = lent
+            case Lend(name, value, parameters):
+                names = self.shell.user_ns
+                if value:
+                    names[name] = unpack_value(value)
+                elif not (is_stand_in(own := names.get(name)) and own.__name__ == name):
+                    names[name] = stand_in(name, self.call_lent, own, parameters)
                 return _reply(Capture(text_allowance=0))
             case Fork():
                 self.fork_for_check(*self.channel.descriptors, scratch=request.scratch)
@@ -185,6 +190,7 @@ class Server:
     def fork_for_check(self, connection: int, *, scratch: bool) -> None:
         draws = random.getstate()  # which `random` throws away in a fork
         has_workers = _left_running()
+        self.file_positions = file_positions.positions()
         self.fork = os.fork()
         if not self.fork:
             try:
@@ -200,15 +206,17 @@ class Server:
         os.close(connection)
 
     def end_check(self) -> CheckEnded:
+        exit_code = 0
         # If it is dying, its exit code is settled. SIGUSR2 tells our own kill from any other.
         with suppress(ProcessLookupError, ChildProcessError):
             os.kill(self.fork, signal.SIGUSR2)
             exit_code = os.waitstatus_to_exitcode(os.waitpid(self.fork, 0)[1])
-            return CheckEnded(0 if exit_code == -signal.SIGUSR2 else exit_code, _left_running())
-        return CheckEnded(0, _left_running())
+        file_positions.go_back_to(self.file_positions)
+        self.file_positions = {}
+        return CheckEnded(0 if exit_code == -signal.SIGUSR2 else exit_code, _left_running())
 
-    def call_lent(self, name: str, arguments: Packed) -> Packed:
-        self.channel.send(LentCall(name, arguments))
+    def call_lent(self, name: str, arguments: Packed, fits: bool) -> Packed:
+        self.channel.send(LentCall(name, arguments, fits))
         result: LentResult = self.channel.receive(LentResult)
         return result.outcome
 

@@ -2,7 +2,6 @@
 
 import struct
 import zlib
-from functools import partial
 from typing import Any
 
 import matplotlib
@@ -14,6 +13,7 @@ from matplotlib_inline import backend_inline
 from PIL import Image
 
 from autograder.probe.matplotlib_internals import drawing, shortcuts
+from autograder.probe.namespace import describe
 
 MAX_PIXELS_A_SIDE = 1600
 REACH_INCHES = 20  # a label further than this from the figure would shrink the rest to a dot
@@ -42,8 +42,15 @@ def learn_tick_labels() -> None:
 
 
 def _always_png(shell: Any, _formats: object, facecolor: Any = None, **_options: object) -> None:
-    png = shell.display_formatter.formatters["image/png"]
-    png.for_type(Figure, partial(render, facecolor=facecolor))
+    def render_or_say_why(figure: Figure) -> bytes | None:
+        try:
+            return render(figure, facecolor)
+        except Exception as error:  # Jupyter shows it in the picture's place, and the cell goes on
+            cause = " ".join(describe(error).split())[:300]
+            shell.capture.note(f"A figure could not be drawn: {type(error).__name__}: {cause}")
+            raise
+
+    shell.display_formatter.formatters["image/png"].for_type(Figure, render_or_say_why)
 
 
 def render(figure: Figure, facecolor: Any = None) -> bytes | None:
