@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from msgspec import msgpack
 
-from autograder.gradebook.database import Gradebook, of_students
+from autograder.gradebook import settings
+from autograder.gradebook.database import Gradebook, of_students, transaction
+
+BEFORE_BATCH = "last move before grading {}"
 
 
 class Score(NamedTuple):
@@ -13,6 +16,7 @@ class Score(NamedTuple):
     total: float  # so far, where written answers are not marked
     submission: int | None
     run: int | None
+    slip_days: int
 
 
 class Move(NamedTuple):
@@ -26,7 +30,15 @@ class Move(NamedTuple):
     def cause(self) -> str:
         if self.old.submission != self.new.submission:
             return "Another submission counts"
-        return "Regraded" if self.old.run != self.new.run else "The config or the roster changed"
+        if self.old.run != self.new.run:
+            return "Regraded"
+        if self.is_by_slip_days:
+            return f"Slip days used: {self.old.slip_days} → {self.new.slip_days}"
+        return "The config or the roster changed"
+
+    @property
+    def is_by_slip_days(self) -> bool:
+        return self.old.slip_days != self.new.slip_days
 
 
 _SCORE = msgpack.Decoder(Score)
@@ -59,15 +71,26 @@ def add(book: Gradebook, assignment: str, student: str, old: Score, new: Score) 
     )
 
 
-def moves(book: Gradebook, assignment: str, *, unlisted: bool = False) -> list[Move]:
-    """Oldest first. `unlisted` leaves out those that `grade` has printed."""
+def moves(book: Gradebook, assignment: str, *, after: int = 0) -> list[Move]:
+    """Oldest first. `after` is a move's id."""
     rows = book.execute(
         "SELECT id, student, made_at, old, new FROM score_log "
-        "WHERE assignment = ? AND listed <= ? ORDER BY id",
-        (assignment, not unlisted),
+        "WHERE assignment = ? AND id > ? ORDER BY id",
+        (assignment, after),
     )
     return [Move._make((*row, *map(_SCORE.decode, (old, new)))) for *row, old, new in rows]
 
 
-def mark_listed(book: Gradebook, listed: Sequence[Move]) -> None:
-    book.executemany("UPDATE score_log SET listed = 1 WHERE id = ?", [(m.id,) for m in listed])
+def begin_batch(book: Gradebook, assignment: str) -> None:
+    """Notes how far the log has come, unless a `grade` that was cut short has."""
+    with transaction(book):
+        if not settings.get(book, name := BEFORE_BATCH.format(assignment)):
+            (latest,) = book.execute("SELECT coalesce(max(id), 0) FROM score_log").fetchone()
+            settings.put(book, name, str(latest))
+
+
+def end_batch(book: Gradebook, assignment: str) -> int:
+    """Gives the id of the last move before it began."""
+    latest = settings.get(book, name := BEFORE_BATCH.format(assignment))
+    settings.put(book, name, "")
+    return int(latest)

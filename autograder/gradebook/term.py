@@ -5,18 +5,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from typing import TypeVar, TypeVarTuple
 
-from msgspec import json, msgpack
+from msgspec import msgpack
 
 from autograder.gradebook import settings
-from autograder.gradebook.database import Gradebook, of_students, transaction
+from autograder.gradebook.database import Gradebook, of_students
 from autograder.model.records import Record
 
 T = TypeVar("T")
 Name = TypeVarTuple("Name")
 Read = Callable[[Gradebook, *Name], T]
-Spending = set[tuple[str, str, int]]  # each assignment and student, and the days spent there
 BUDGET = "slip days"
-SPENT_BEFORE = "slip days before grading {}"
 
 
 class Slip(Record, frozen=True, array_like=True, gc=False):
@@ -35,19 +33,6 @@ def budget(book: Gradebook) -> int | None:
 
 def save_budget(book: Gradebook, days: int | None) -> None:
     settings.put(book, BUDGET, "" if days is None else str(days))
-
-
-def keep_spending(book: Gradebook, assignment: str, now: Spending) -> None:
-    """As a `grade` begins. What one that was cut short has kept stays."""
-    with transaction(book):
-        if not settings.get(book, name := SPENT_BEFORE.format(assignment)):
-            settings.put(book, name, json.encode(now).decode())
-
-
-def take_spending(book: Gradebook, assignment: str) -> Spending:
-    kept = settings.get(book, name := SPENT_BEFORE.format(assignment))
-    settings.put(book, name, "")
-    return json.decode(kept, type=Spending)
 
 
 def until_a_class_changes(read: Read[*Name, T]) -> Read[*Name, T]:

@@ -136,8 +136,13 @@ def _reasons(standing: Standing, evidence: Evidence) -> Iterator[Reason]:
                 yield Reason(Why.UNMARKED, f"{question} is not marked.", question=question)
     elif standing.total < (least := _least(standing, evidence.sent)):
         text = f"It would fall from {number(least)} to {number(standing.total)}."
-        origin = _settleable(standing, Doubt(Why.FELL, number(least))).key
-        yield Reason(Why.FELL, text, f"{origin}_{round(standing.total * 10**DIGITS)}")
+        # What it falls from, as that was sent: a voided question shrinks it, but it is the same.
+        origin = _settleable(standing, Doubt(Why.FELL, number(_unshrunk(standing, evidence.sent))))
+        yield Reason(Why.FELL, text, f"{origin.key}_{round((least - standing.total) * 10**DIGITS)}")
+
+
+def _unshrunk(standing: Standing, sent: Sent | None) -> float:
+    return round(min(sent.total, sent.floor + standing.dropped), DIGITS) if sent else 0
 
 
 def _least(standing: Standing, sent: Sent | None) -> float:
@@ -152,9 +157,9 @@ def _verdict(reason: Reason, settled: Mapping[str, Verdict]) -> Verdict:
     """Staff who kept an exported grade are not asked again about a smaller fall from it."""
     verdict = settled.get(reason.key, Verdict.OPEN)
     if reason.why == Why.FELL and not verdict:
-        origin, _, total = reason.key.partition("_")
+        origin, _, fall = reason.key.partition("_")
         kept = (key.partition("_") for key, given in settled.items() if given == Verdict.KEEP)
-        if any(start == origin and int(end) <= int(total) for start, _, end in kept):
+        if any(start == origin and int(end) >= int(fall) for start, _, end in kept):
             return Verdict.KEEP
     return verdict
 

@@ -22,6 +22,7 @@ def note_moves(book: Gradebook, name: str, students: Sequence[str] | None = None
     with transaction(book):
         _note_released_elsewhere(book, name, students, None)
         now = _log_moves(book, name, students)
+        _log_moves_elsewhere(book, name, students)
         _keep_released(book, name, _timetable(book, name), now, datetime.now(UTC))
         return now
 
@@ -35,6 +36,14 @@ def _log_moves(book: Gradebook, name: str, students: Sequence[str] | None) -> li
             score_log.add(book, name, student, old, new)
     score_log.remember(book, name, fresh)
     return now
+
+
+def _log_moves_elsewhere(book: Gradebook, name: str, students: Sequence[str] | None) -> None:
+    """In the assignments to or from which slip days have moved."""
+    for other, spent in slip_days.spending(book, name, students).items():
+        last = score_log.last(book, other, None if students is None else list(spent))
+        if moved := [s for s, days in spent.items() if s in last and last[s].slip_days != days]:
+            _log_moves(book, other, moved)
 
 
 def note_released(
@@ -208,7 +217,9 @@ def _floor(old: Standing, new: Standing, total: sent.Sent) -> float:
 
 def _scores(of: Sequence[Standing]) -> dict[str, Score]:
     return {
-        each.entry.student.id: Score(each.auto, each.so_far, each.entry.submission_id, each.run)
+        each.entry.student.id: Score(
+            each.auto, each.so_far, each.entry.submission_id, each.run, each.slip_days
+        )
         for each in of
         if each.auto is not None and each.so_far is not None
     }

@@ -45,6 +45,11 @@ class Balance(NamedTuple):
         slip = self.slips.get(name)
         return slip.spent + slip.left if slip else self.left
 
+    def takes_from_later(self, name: str, days: int) -> bool:
+        """Whether spending so many there would need days that later work has used."""
+        spent = self.slips[name].spent if name in self.slips else 0
+        return min(days, self.available(name)) - spent > self.left
+
 
 class _Claim(NamedTuple):
     """What one student's work in one assignment asks of their slip days."""
@@ -119,9 +124,19 @@ def spent_elsewhere(
     return found
 
 
-def spending(book: Gradebook) -> term.Spending:
-    slips = ((name, each, slip) for each in _of_term(book) for name, slip in each.slips.items())
-    return {(name, each.places[name], slip.spent) for name, each, slip in slips if slip.spent}
+def spending(
+    book: Gradebook, name: str, students: Sequence[str] | None
+) -> dict[str, dict[str, int]]:
+    """By other assignment, the days that these students spend there. None stands for the term's."""
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    if students is None and term.budget(book) is None and term.has_published(book):
+        others = set(term.classes(book)) - {name}  # the budget has just been taken away
+        return {each: dict.fromkeys(people.ids(book, each), 0) for each in others}
+    for balance in _of_term(book) if students is None else _of_class(book, name, students):
+        for other, slip in balance.slips.items():
+            if other != name:
+                found[other][balance.places[other]] = slip.spent
+    return found
 
 
 def note_published(

@@ -56,7 +56,8 @@ def choose_attempt(student: Student, rows: Rows, decided: str = "") -> Entry:
         else:
             # A student's page numbers only their uploads, so a time says more than a number.
             number = when or f": number {oldest_first(rows).index(row) + 1}"
-            which = f"Course staff chose which of {len(rows)} attempts counts{number}."
+            among = f"of {len(rows)} attempts" if len(rows) > 1 else "attempt"
+            which = f"Course staff chose which {among} counts{number}."
             if is_overtaken:
                 which += f" Other work has come since: {latest.file_name}{_when(latest)}."
         if is_overtaken or not holds:

@@ -18,6 +18,7 @@ from autograder.model.records import Status
 from autograder.reports.publish import catch_up, publish
 from autograder.scoring import ledger, scorer
 from autograder.scoring.standing import Standing
+from autograder.scoring.which_attempt import few
 
 
 class Exported(NamedTuple):
@@ -60,7 +61,10 @@ def export_grades(
             else:
                 result = grade_export.write_new(lms, column or assignment.title, standings, section)
             write_whole(to, result.content, private=True)
-            result.notices += _left_behind(own, result, sent.load(book, name, None), once_excused)
+            with_grade = sent.load(book, name, None)
+            result.notices += _left_behind(own, result, with_grade, once_excused)
+            if not section:
+                result.notices += _left_the_class({*with_grade, *once_excused}, everyone)
             ledger.note_sent(book, name, result.sent)
             for each in result.excused:
                 decisions.store(book, name, Kind.EXCUSAL_SENT, each.entry.student.id, YES)
@@ -98,3 +102,9 @@ def _left_behind(
     ]
     text = "The LMS may hold an earlier grade or excusal for these, which only you can clear there"
     return [f"{text}: {', '.join(stale)}."] if stale else []
+
+
+def _left_the_class(once_sent: set[str], everyone: Sequence[Standing]) -> list[str]:
+    gone = sorted(once_sent - {each.entry.student.id for each in everyone})
+    text = "Dropped or no longer on the roster, though the LMS may hold a grade for them"
+    return [f"{text}: {few(gone)}."] if gone else []

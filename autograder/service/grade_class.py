@@ -8,13 +8,13 @@ from typing import NamedTuple
 from autograder.formats.libraries import wanted_in
 from autograder.formats.loading import load_assignment, private_path
 from autograder.formats.protocol import Job, LoadedAssignment
-from autograder.gradebook import assignments, people, score_log, term
+from autograder.gradebook import assignments, people, score_log
 from autograder.gradebook.database import Gradebook, open_gradebook, transaction
 from autograder.model.errors import Problem
 from autograder.model.records import Run
 from autograder.reports import templating
 from autograder.reports.publish import publish
-from autograder.scoring import ledger, slip_days
+from autograder.scoring import ledger, scorer
 from autograder.scoring.standing import Standing
 from autograder.service import grading_lock
 from autograder.service.open_assignment import OpenAssignment, choose_protection
@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
     name: str
     graded: int
     standings: list[Standing]
-    moves: list[score_log.Move]  # since a `grade` last ran to its end
+    moves: list[score_log.Move]  # since this `grade` began, or the one that it finishes
     notices: tuple[str, ...]
     elsewhere: Sequence["Outcome"] = ()  # in assignments to or from which slip days have moved
 
@@ -64,7 +64,7 @@ def grade_class(
         # A second `grade` waits here, and then finds little left to do.
         grading_lock.whole_class(batch.out, asked),
     ):
-        term.keep_spending(book, asked, slip_days.spending(book))
+        score_log.begin_batch(book, asked)
         opened = OpenAssignment(
             book,
             batch.course,
@@ -93,28 +93,19 @@ def grade_class(
         finally:
             standings = ledger.note_moves(book, name)
             publish(book, batch.out, name)
-        spent = slip_days.spending(book)
         with transaction(book):
-            changed = spent ^ term.take_spending(book, asked)
-            elsewhere = list(_moved_by_slip_days(book, name, changed))
-        moves, notices = _moves_to_list(book, name, standings), assignments.notices(book, name)
+            before = score_log.end_batch(book, asked)
+            moves = score_log.moves(book, name, after=before)
+            elsewhere = list(_moved_by_slip_days(book, name, before))
+        notices = assignments.notices(book, name)
         return Outcome(name, len(pending), standings, moves, notices, elsewhere)
 
 
-def _moved_by_slip_days(book: Gradebook, name: str, changed: term.Spending) -> Iterator[Outcome]:
-    for other in sorted({each for each, _, _ in changed} - {name}):
-        students = sorted({student for each, student, _ in changed if each == other})
-        standings = ledger.note_moves(book, other, students)
-        yield Outcome(other, 0, standings, _moves_to_list(book, other, standings), ())
-
-
-def _moves_to_list(book: Gradebook, name: str, of: Sequence[Standing]) -> list[score_log.Move]:
-    students = {each.entry.student.id for each in of}
-    with transaction(book):
-        moves = score_log.moves(book, name, unlisted=True)
-        moves = [move for move in moves if move.student in students]
-        score_log.mark_listed(book, moves)
-    return moves
+def _moved_by_slip_days(book: Gradebook, name: str, after: int) -> Iterator[Outcome]:
+    for other in sorted(set(assignments.names(book)) - {name}):
+        if moves := [m for m in score_log.moves(book, other, after=after) if m.is_by_slip_days]:
+            students = sorted({move.student for move in moves})
+            yield Outcome(other, 0, scorer.standings(book, other, students), moves, ())
 
 
 def _jobs(book: Gradebook, opened: OpenAssignment, pending: list[int]) -> Iterator[tuple[int, Job]]:

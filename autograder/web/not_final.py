@@ -103,7 +103,9 @@ def _give_verdict() -> Edit:
         Settlement(standing.entry.student.id, reason.key, reason.text, Verdict.OPEN, verdict)
         for standing, reason in named
     )
-    return Edit("", f"{finality.TITLES[why]}. {VERDICTS[verdict]}", settled=settled)
+    is_lower = why == Why.FELL and verdict == Verdict.ACCEPT
+    said = "The lower grade is accepted." if is_lower else VERDICTS[verdict]
+    return Edit("", f"{finality.TITLES[why]}. {said}", settled=settled)
 
 
 def _give_points() -> Edit:

@@ -59,6 +59,8 @@ class RequestPage:
             return edit
         if self.question is None or self.work is None:
             raise Problem("There is no graded answer to give a score to.")
+        if self.question.ruling:
+            raise Problem("This question is voided or given to all, so a score would not count.")
         score = edits.read_points(field("score"), 0, self.question.points)
         if number(score) == number(self.score):
             return edit

@@ -315,6 +315,46 @@ def test_what_a_decision_moves_in_another_assignment_is_not_logged_as_moved_by_i
     assert [(move.old.total, move.new.total) for move in score_log.moves(late, "b")] == [(2.7, 2.4)]
 
 
+@pytest.mark.parametrize("students", [["mq"], None])
+def test_what_an_upload_moves_in_another_assignment_is_logged_at_once(late, students):
+    ledger.note_moves(late, "b")
+    hand_in(late, "c", 3)
+    ledger.note_moves(late, "c", students)
+    (move,) = score_log.moves(late, "b")
+    assert (move.old.total, move.new.total, move.cause) == (2.7, 2.4, "Slip days used: 1 → 0")
+
+
+def test_what_the_end_of_slip_days_moves_is_logged_in_each_assignment(late, tmp_path):
+    for name in DUE:
+        ledger.note_moves(late, name)
+    publish(late, tmp_path, "a")
+    assign(late, "a", budget=None)
+    ledger.note_moves(late, "a")
+    assert [[move.new.total for move in score_log.moves(late, n)] for n in DUE] == [
+        [2.4],
+        [2.4],
+        [],
+    ]
+
+
+def test_a_batch_lists_no_move_from_before_it(late):
+    ledger.note_moves(late, "c")
+    hand_in(late, "c", 4)
+    ledger.note_moves(late, "c")
+    score_log.begin_batch(late, "c")
+    hand_in(late, "c", 5)
+    ledger.note_moves(late, "c")
+    score_log.begin_batch(late, "c")  # the first was cut short
+    moves = score_log.moves(late, "c", after=score_log.end_batch(late, "c"))
+    assert [(move.old.total, move.new.total) for move in moves] == [(2.7, 2.4)]
+
+
+def test_a_balance_tells_when_later_work_would_lose_its_days(late):
+    balance = slip_days.of_student(late, "c", "mq")
+    assert [balance.takes_from_later("c", days) for days in (2, 3)] == [False, True]
+    assert not balance.takes_from_later("a", 5)
+
+
 def test_a_student_sees_what_is_left_on_the_server(late, tmp_path):
     hand_in(late, "b", 0)
     hand_in(late, "a", 0)

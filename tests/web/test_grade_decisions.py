@@ -16,13 +16,13 @@ from msgspec.structs import replace
 
 from autograder.cli import grade_summary
 from autograder.cli.export_summary import export_and_sum_up
-from autograder.gradebook import assignments, changes, people
+from autograder.gradebook import assignments, changes, people, regrade_requests, score_log
 from autograder.gradebook.database import open_gradebook
 from autograder.lms.grade_export import Template
 from autograder.model.records import Doubt, Status, Why
 from autograder.model.students import Student, Submission
 from autograder.reports.publish import publish
-from autograder.scoring import scorer
+from autograder.scoring import ledger, scorer
 from autograder.scoring.review_keys import handle
 from autograder.service.export_grades import export_grades
 from autograder.service.grade_class import Batch, Outcome
@@ -30,7 +30,7 @@ from autograder.web.class_summary import class_summary
 from tests.classroom import MULTIPLIED, SECRET, give, grades, hand_in, make_run, report, set_quiz
 from tests.service.inbox import until
 from tests.tiny import make_course
-from tests.web.client import app_for, csrf, settle
+from tests.web.client import app_for, csrf, send, settle
 from tests.web.served import Served, token
 
 LATE = {"due": "2026-03-02", "timezone": "UTC", "percent_per_day": 10}
@@ -309,6 +309,43 @@ def test_a_fall_that_staff_choose_is_no_doubt_after_an_export(ana, book, out):
     assert totals(out) == AT_FIRST | {"ann": "3", "bob": "2", "cat": "2.2"}
     assert not any("fell" in row["not_final"] for row in grades(out).values())
     assert "only you can clear there: dan." in exported(out)[1].grades.notices[-1]
+
+
+def test_export_names_one_with_a_grade_who_has_left_the_class(ana, book, out):
+    decide(ana, "dan", "score", points="6")
+    exported(out)
+    people.withdraw(book, "quiz", "dan")
+    assert exported(out)[1].grades.notices[-1].endswith("may hold a grade for them: dan.")
+
+
+@pytest.mark.parametrize(("question", "total"), [("solve", "4"), ("why", "3")])
+def test_a_kept_grade_stays_kept_when_a_question_is_voided(ana, book, out, question, total):
+    decide(ana, "eve", "score", points="3")
+    exported(out)
+    hand_in(book, "ann", make_run(MULTIPLIED))
+    give(book, "ann", "why", score=2)
+    settle(ana, "keep")
+    rule(ana, question, "void")
+    assert (totals(out)["ann"], grades(out)["ann"]["not_final"]) == (total, "")
+
+
+def test_grades_summary_says_that_an_exported_total_stands(book, out):
+    exported(out)
+    ledger.note_moves(book, "quiz")
+    hand_in(book, "ann", make_run(MULTIPLIED))
+    outcome = Outcome("quiz", 1, ledger.note_moves(book, "quiz"), score_log.moves(book, "quiz"), ())
+    (line,) = grade_summary._changes(outcome)
+    assert line.endswith("total 6 -> 4.5 (-1.5), but the earlier total of 6 stands")
+
+
+@pytest.mark.parametrize("ruling", ["void", "gift"])
+def test_a_regrade_gives_no_score_that_would_not_count(ana, book, ruling):
+    regrade_requests.ask(book, assignments.load(book, "quiz"), "bob", "solve", "Why?")
+    rule(ana, "solve", ruling)
+    address = "/a/quiz/regrade?request=1"
+    assert 'name="score"' not in ana.get(address).text
+    assert send(ana, address, "answer", answer="Yes.", score="1").status_code == 400
+    assert send(ana, address, "answer", answer="It no longer counts.").status_code == 303
 
 
 def test_canvas_is_told_of_an_excusal_and_of_its_end(ana, book, out):

@@ -58,11 +58,10 @@ CREATE TABLE score_log (
     student TEXT NOT NULL,
     made_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
     old BLOB NOT NULL,
-    new BLOB NOT NULL,
-    listed INTEGER NOT NULL DEFAULT 0   -- whether `grade` has printed it
+    new BLOB NOT NULL
 );
 
-CREATE INDEX score_log_by_assignment ON score_log (assignment, listed);
+CREATE INDEX score_log_by_assignment ON score_log (assignment);
 
 CREATE TABLE notices (
     assignment TEXT PRIMARY KEY REFERENCES assignments,
