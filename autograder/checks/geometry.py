@@ -1,6 +1,6 @@
 """Whether drawn vertices are given points, lie on a curve, or follow a function's contours."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,16 +30,26 @@ def longest(shapes: Iterable[Array]) -> list[Array]:
 
 def holds_points(drawn: Array, wanted: Array, slack: ArrayLike) -> bool:
     """Whether every wanted point was drawn. Other points may be there too."""
+    return all(_near_any(wanted, drawn, _tolerance(wanted, slack)))
+
+
+def are_wanted(drawn: Array, wanted: Array, slack: ArrayLike) -> list[bool]:
+    return list(_near_any(drawn, wanted, _tolerance(wanted, slack)))
+
+
+def _tolerance(wanted: Array, slack: ArrayLike) -> Array:
     span = np.ptp(wanted, axis=0)
     size = np.where(span > 0, span, np.abs(wanted).max(axis=0))
-    across, up = np.maximum(slack, UNSEEN * size + 1e-12)
-    x, y = drawn[np.argsort(drawn[:, 0])].T
-    starts = np.searchsorted(x, wanted[:, 0] - across, "left")
-    stops = np.searchsorted(x, wanted[:, 0] + across, "right")
-    return all(
-        (np.abs(y[start:stop] - height) <= up).any()
-        for start, stop, height in zip(starts, stops, wanted[:, 1], strict=True)
-    )
+    return np.asarray(np.maximum(slack, UNSEEN * size + 1e-12))
+
+
+def _near_any(points: Array, others: Array, tolerance: Array) -> Iterator[bool]:
+    across, up = tolerance
+    x, y = others[np.argsort(others[:, 0])].T
+    starts = np.searchsorted(x, points[:, 0] - across, "left")
+    stops = np.searchsorted(x, points[:, 0] + across, "right")
+    for start, stop, height in zip(starts, stops, points[:, 1], strict=True):
+        yield bool((np.abs(y[start:stop] - height) <= up).any())
 
 
 def on_curve(shape: Array, curve: Curve, *, any_scale: bool = False) -> bool:

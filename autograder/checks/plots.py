@@ -236,8 +236,8 @@ class Plot:
     ) -> Self:
         """Each (x, y) has a marker or, with `joined`, is a line's vertex or a bar's or stem's end.
 
-        `within` allows that much jitter, across and up. `others` is the most markers that those
-        axes may have besides, which is any number unless it is given.
+        `within` allows that much jitter, across and up. `others` is the most places that those
+        axes may mark besides, which is any number unless it is given.
         """
         slip = self._begin(slips)
         x, y = shapes.drawable((x, y)).T
@@ -245,20 +245,30 @@ class Plot:
             raise ValueError("has_points() was given no point that can be drawn")
 
         def find(
-            xy: tuple[ArrayLike, ArrayLike], joined: bool = joined, swap: bool = False
+            xy: tuple[ArrayLike, ArrayLike],
+            joined: bool = joined,
+            swap: bool = False,
+            most: int | None = None,
         ) -> Self | None:
             wanted = shapes.drawable(xy)
 
             def holds(*panels: Panel) -> bool:
                 drawn = pooled(shapes.marks(panel, joined) for panel in panels)
-                return geometry.holds_points(drawn[:, ::-1] if swap else drawn, wanted, within)
+                if not geometry.holds_points(drawn[:, ::-1] if swap else drawn, wanted, within):
+                    return False
+                further = (shapes.further_marks(panel, joined, wanted, within) for panel in panels)
+                return most is None or sum(further) <= most
 
             return self._where(holds) or (self if holds(*self.panels) else None)
 
-        if found := find((x, y)):
+        if found := find((x, y), most=others):
             if len(found.panels) >= np.size(x) > 2 and all(map(shapes.has_one_mark, found.panels)):
                 raise slip("one_point_each", "Your points are not on the same axes.")
-            return found if others is None else found._with_at_most(np.size(x), others, slip)
+            return found
+        if others is not None and find((x, y)):
+            message = f"Your plot shows the points that it should, but also others. {self._seen()}"
+            name_known(message, mistakes, partial(find, most=others))
+            raise slip("further_points", message)
         message = f"Your plot does not show the {np.size(x)} points that it should. {self._seen()}"
         count = sum(panel.counts()["point"] for panel in self.panels)
         if count == np.size(x):
@@ -285,12 +295,6 @@ class Plot:
             which = "mispaired" if across and up else "wrong_heights" if across else "wrong_places"
             raise slip(which, message)
         raise Mismatch(message)
-
-    def _with_at_most(self, wanted: int, others: int, slip: Slips) -> Self:
-        if found := self._where(lambda panel: shapes.places_marked(panel) <= wanted + others):
-            return found
-        message = f"Your plot shows the {wanted} points that it should, but also others."
-        raise slip("further_points", f"{message} {self._seen()}")
 
     @_asks_for(wanted_plot.curve)
     @np.errstate(all="ignore")

@@ -20,16 +20,24 @@ def drawable(xy: tuple[ArrayLike, ArrayLike]) -> Array:
 def marks(panel: Panel, joined: bool) -> Array:
     lines = (line for line in panel.lines if len(line) > 1)
     drawn = pooled((*panel.points, *lines, *panel.bars) if joined else panel.points)
+    return pooled(_readings(panel, drawn))
+
+
+def further_marks(panel: Panel, joined: bool, wanted: Array, slack: ArrayLike) -> int:
+    """The places that are marked and not wanted. A stem or a guide of two vertices marks none."""
+    lines = (line for line in panel.lines if len(line) > 2)
+    drawn = pooled((*panel.points, *lines, *panel.bars) if joined else panel.points)
+    readings = _readings(panel, np.unique(drawable((drawn[:, 0], drawn[:, 1])), axis=0))
+    fits = [geometry.are_wanted(reading, wanted, slack) for reading in readings]
+    return int(np.sum(~np.any(fits, axis=0)))
+
+
+def _readings(panel: Panel, drawn: Array) -> list[Array]:
+    """The points by their places, and by the numbers in the tick labels."""
     if not (panel.x.ticks or panel.y.ticks):
-        return drawn
+        return [drawn]
     x, y = drawn.T
-    readings = ((panel.x.as_ticked(x), y), (x, panel.y.as_ticked(y)))
-    return pooled([drawn, *map(np.column_stack, readings)])
-
-
-def places_marked(panel: Panel) -> int:
-    """A point that is drawn twice, as to highlight it, counts once."""
-    return len(np.unique(pooled(panel.points), axis=0))
+    return [drawn, *map(np.column_stack, ((panel.x.as_ticked(x), y), (x, panel.y.as_ticked(y))))]
 
 
 def same_values(drawn: Array, wanted: ArrayLike) -> bool:

@@ -333,3 +333,22 @@ def test_other_points_can_be_bounded():
     plot = drawn(lambda ax: (ax.scatter([*X, 8, 9], [*Y, 0, 0]), ax.scatter(X[0], Y[0])))
     assert plot.has_points(X, Y) and plot.has_points(X, Y, others=2)
     assert mistake(plot.has_points, X, Y, others=1) == "further_points"
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda ax, x, y: ax.plot(x, y),
+        lambda ax, x, y: ax.bar(x, y),
+        lambda ax, x, y: ax.stem(x, y),
+        lambda ax, x, y: pd.Series(y, x).plot.bar(ax=ax),
+        lambda ax, x, y: (ax.scatter(x[:2], y[:2]), ax.figure.add_subplot().scatter(x[2:], y[2:])),
+    ],
+)
+def test_the_bound_holds_however_the_points_are_drawn(draw):
+    twice = np.tile(X, 2), np.tile(Y, 2)
+    assert drawn(lambda ax: draw(ax, X, Y)).has_points(*twice, joined=True, others=0)
+    whole = drawn(lambda ax: draw(ax, [*X, 9], [*Y, 5]))
+    assert mistake(whole.has_points, *twice, joined=True, others=0) == "further_points"
+    known = {"all_rows": ([*X, 9], [*Y, 5])}
+    assert mistake(whole.has_points, X, Y, joined=True, others=0, mistakes=known) == "all_rows"
