@@ -40,7 +40,7 @@ from autograder.sandbox.messages import Lend, SandboxError
 MAX_FATAL_CELLS = 3  # that one second try leaves out
 # A lent function is slower than the notebook's own, so a timeout may be the grader's doing.
 HINDERED = "ran out of time or needed something that the grader lacks"
-MISFIT = "passed an argument that the student's function takes and the solution's does not"
+MISFIT = "passed an argument that the student's function takes and the solution's may not"
 
 
 class Loan(NamedTuple):
@@ -169,7 +169,8 @@ class FollowThrough:
                     with Scratch(session, steps, lender=lender) as scratch:
                         if scratch.start():
                             yield scratch
-                            if lender.met_a_misfit:
+                            in_cells = (_changes(step, needed) for step in scratch.misfit_steps)
+                            if lender.misfits_in_checks or any(in_cells):
                                 self._misfits.add(question.id)
                             return
                     fatal = steps.pop(min(len(scratch.errors), len(steps) - 1))

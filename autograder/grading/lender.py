@@ -48,11 +48,14 @@ class SolutionLender:
             leaves_no_trace(each, getattr(each, "__globals__", None)) for each in functions.values()
         )
         self._starts_over = False
-        self.met_a_misfit = False  # a call that only the student's own function would take
+        # Calls that may make sense only for the student's own function.
+        self.misfits_in_checks = self.misfits_in_steps = 0
 
     def answer(self, call: LentCall, within: Sequence[Call]) -> Packed:
         """`within` holds the check's calls that are under way."""
-        self.met_a_misfit |= not call.fits
+        if not call.fits:
+            self.misfits_in_checks += bool(within)
+            self.misfits_in_steps += not within
         try:
             if any(each.budget for each in within):  # the steps made here could not be counted
                 raise EOFError

@@ -8,12 +8,12 @@ import builtins
 import io
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from types import FunctionType
 from typing import Any, NoReturn
 
-from autograder.probe.own_parameters import translated
+from autograder.probe.own_parameters import Parameters, translator
 from autograder.probe.sharing import Shared
 from autograder.probe.wire import Keep, Packed, Restore, pack, unpack
 
@@ -51,14 +51,15 @@ def unpack_value(packed: Packed) -> Any:
 
 
 def stand_in(
-    name: str, exchange: Exchange, own: object = None, parameters: Sequence[str] | None = None
+    name: str, exchange: Exchange, own: object = None, parameters: Parameters | None = None
 ) -> Callable[..., object]:
     """It takes the place of the student's `own` function, for one that has these parameters."""
+    translate = translator(own, parameters)
 
     def lent(*args: object, **kwargs: object) -> object:
-        fitted = translated((args, kwargs), own, parameters)
+        arguments, fits = translate((args, kwargs))
         with _one_at_a_time:
-            return _call(name, fitted or (args, kwargs), exchange, fits=bool(fitted))
+            return _call(name, arguments, exchange, fits=fits)
 
     lent.__name__ = lent.__qualname__ = name
     return lent

@@ -142,7 +142,7 @@ class Lend(Message):
 
     name: str
     value: Packed | None = None  # without one, to a function that sends each call as a `LentCall`
-    parameters: tuple[str, ...] | None = None  # of that function
+    parameters: dict[str, bool] | None = None  # of that function, and whether each is required
 
 
 class LentResult(Message):
@@ -182,7 +182,7 @@ class LentCall(Message):
 
     name: Text  # empty where this is the result of a function that was passed to it
     arguments: Packed
-    fits: bool = True  # False where only the student's own function would take these
+    fits: bool = True  # False where they may make sense only for the student's own function
 
 
 class Interrupted(Message):

@@ -138,6 +138,13 @@ def test_an_argument_that_the_solution_lacks_leaves_the_grade_in_doubt(grade):
     assert "passed an argument that the student's function takes" in doubt
 
 
+def test_such_an_argument_counts_in_a_needed_cell_and_in_no_other(grade):
+    double, quad = "double = lambda n, by=2: n + by", "quad = lambda n: double(n) * k"
+    assert not grade("double(1, 4)", "k = 3", double=double, quad=quad).doubts
+    below = "k = double(1, 4)", "grader.check('quad')"
+    assert any("'quad'" in doubt.text for doubt in grade(*below, double=double, quad=quad).doubts)
+
+
 def test_a_call_that_neither_function_takes_is_the_students_slip(grade):
     run = grade(double=WRONG_DOUBLE, quad="quad = lambda n: 2 * double(k=n)")
     assert "quad" in lost(run) and not run.doubts

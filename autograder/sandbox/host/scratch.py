@@ -31,6 +31,8 @@ Step = Segment | Lend
 
 
 class Lender(Protocol):
+    misfits_in_steps: int
+
     def answer(self, call: LentCall, within: Sequence[Call]) -> Packed:
         """`within` holds the check's calls that are under way. It may raise Stopped."""
 
@@ -68,6 +70,7 @@ class Scratch:
         self.has_background_work = False
         self.met_in_calls: list[Obstacle] = []
         self.errors: list[CellError | None] = []  # of each step that came to an end
+        self.misfit_steps: list[Segment] = []  # whose call of a lent function may not fit it
         self._fork: _ScratchKernel | None = None
         self._files_before: object = None
         self.fatal: Stopped | None = None  # what a step did, if one did not come to an end
@@ -128,9 +131,12 @@ class Scratch:
             request = step
         if self._spent_on_steps > 4 * self.limits.notebook_seconds:
             raise Stopped("timeout", "ran out of time")
+        misfits = self._lender and self._lender.misfits_in_steps
         with self.timed(fork, self._step_allowance):
             send(fork.channel, request)
             reply: CellRan = receive(fork.channel, CellRan)
+        if self._lender and self._lender.misfits_in_steps != misfits and isinstance(step, Segment):
+            self.misfit_steps.append(step)
         self._spent_on_steps += fork.watch.elapsed
         self.has_background_work = reply.left_running
         return reply.error
