@@ -94,6 +94,15 @@ class Answer:
             if at in edited or (at > self.first and (every or _bound(segment) & self._needed))
         ]
 
+    def last_lines(self, source: str) -> dict[tuple[int, int], int]:
+        """By a segment's cell and first line, the line on which this text ends in it."""
+        found = {}
+        for at, text in zip(self._own, source.split(BETWEEN_CELLS), strict=False):
+            lines, segment = text.split("\n"), self._above[at]
+            code = [n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")]
+            found[segment.cell, segment.first_line] = segment.first_line + max(code, default=-1)
+        return found
+
     def place(self, line: int) -> tuple[int, int]:
         """The cell and the line of a line of `source`."""
         for at, text in zip(self._own, self._texts, strict=True):

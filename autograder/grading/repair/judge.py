@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 
 from msgspec import msgpack
 
@@ -80,7 +81,7 @@ class Judge:
             self.close()
             self._shared = self._open.enter_context(Scratch(self._session, [], seconds=SECONDS))
         failed = next(trial for trial in self.trials if trial.error and not trial.check.secret)
-        return self._passes_in(self._shared, steps, [failed], redraw=False)
+        return self._passes_in(self._shared, source, steps, [failed], redraw=False)
 
     def passes(self, source: str) -> bool:
         """Every check that has no hidden data, and on another draw too."""
@@ -96,7 +97,7 @@ class Judge:
         if not (steps := self._steps(source)):
             return False
         with Scratch(self._session, [], seconds=SECONDS) as scratch:
-            return self._passes_in(scratch, steps, trials, redraw=redraw)
+            return self._passes_in(scratch, source, steps, trials, redraw=redraw)
 
     def _steps(self, source: str) -> list[Segment]:
         """Empty if the edit has lost a cell."""
@@ -104,22 +105,32 @@ class Judge:
         return [] if segments is None else [self.answer.forgetting(), *segments]
 
     def _passes_in(
-        self, scratch: Scratch, steps: Sequence[Segment], trials: Sequence[Trial], *, redraw: bool
+        self,
+        scratch: Scratch,
+        source: str,
+        steps: Sequence[Segment],
+        trials: Sequence[Trial],
+        *,
+        redraw: bool,
     ) -> bool:
         link = CheckLink(scratch)
         started = scratch.start_with(steps)
-        is_sound = started and not any(map(self._stops_sooner, steps, scratch.errors))
+        stops_sooner = partial(self._stops_sooner, source)
+        is_sound = started and not any(map(stops_sooner, steps, scratch.errors))
         passed = is_sound and all(self._check(link, trial, redraw) for trial in trials)
         self._overruns += bool(link.stop or not started)
         if self._overruns >= MOST_OVERRUNS:
             raise Stopped("timeout", "took too long")
         return passed
 
-    def _stops_sooner(self, step: Segment, error: CellError | None) -> bool:
+    def _stops_sooner(self, source: str, step: Segment, error: CellError | None) -> bool:
         """An edit that makes its cell raise may pass, by never reaching the faulty line."""
-        if not error:
+        place = step.cell, step.first_line
+        if not (error and self.answer.is_data):
             return False
-        before = self._errors.get((step.cell, step.first_line))
+        if (error.line or 0) > self.answer.last_lines(source).get(place, -1):
+            return False
+        before = self._errors.get(place)
         if before and (before.kind, before.message) == (error.kind, error.message):
             return False
         return not before or (error.line or 0) < (before.line or 0)

@@ -240,3 +240,14 @@ def test_an_edit_that_only_stops_the_cell_is_no_fix(grade_chain, then):
     wrong = f"sales.plot.bar()\nsales.hist(){then}"
     found = repair(grade_chain(SALES, wrong, "grader.check('bars')"), "bars")
     assert ".list()" not in found.fix and "sales.hist()" not in found.fix
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong"),
+    [
+        ("total", TOTAL.replace("> 0", "< 0") + "\nassert total([-1]) == -1"),
+        ("means", "means = data.mean(axis=1)\nassert means[0] == 1.5"),
+    ],
+)
+def test_a_fix_may_break_a_line_below_the_answer(grade, name, wrong):
+    assert len(repair(grade(GIVEN, wrong), name).lines) == 1
