@@ -20,6 +20,8 @@ from autograder.notebooks.code import Segment, Statement, magics, names_imported
 
 DEFINE_UNSEEN = ("run", "store")  # magics
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+# With these a student looks at a table, and changes nothing.
+ONLY_LOOK = {"head", "tail", "describe", "info", "value_counts", "unique", "nunique", "corr"}
 
 
 class QuestionTry(NamedTuple):
@@ -169,7 +171,7 @@ def _mutated(tree: ast.AST) -> Iterator[str]:
     nodes = [tree]
     while nodes:
         match node := nodes.pop():
-            case ast.Expr(value=ast.Call(func=ast.Attribute() as target)):
+            case ast.Expr(ast.Call(ast.Attribute() as target)) if target.attr not in ONLY_LOOK:
                 yield from _owner(target)
             case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
                 yield from _owner(node)

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from autograder.checks.placement import run_and_check
+from autograder.checks.placement import changed_by, run_and_check
 from autograder.checks.suite import Trial
 from autograder.model.records import Question
-from autograder.notebooks.code import segments
+from autograder.notebooks.code import segments, statements
 from tests.tiny import DOUBLE, QUADRUPLE, VALUE, failure, hand_in, notebook, scores
 
 CHECK = "grader.check('value')"
@@ -112,3 +112,8 @@ def test_plain_pytest_checks_where_grading_does(tiny_course, tmp_path):
         text=True,
     )
     assert "6 passed" in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize(("line", "changed"), [("t.head()", set()), ("t.km.pop(0)", {"t"})])
+def test_a_look_at_a_table_changes_nothing(line, changed):
+    assert changed_by(statements(line)[0]) == changed

@@ -79,7 +79,8 @@ def outside_data(source: str, names: Collection[str], data: Collection[str]) -> 
     for function in _functions(source, names) if any(name in source for name in data) else ():
         for name in sorted(_read(function).intersection(data) - _local(function)):
             hint = f"Your function reads {quoted(name)} from outside itself. It is tried on other "
-            yield Smell("outside_data", hint + "inputs too, so work from its arguments.")
+            hint += "inputs too, so if that stands for one of its arguments, use the argument."
+            yield Smell("outside_data", hint)
 
 
 def _misread_operators(node: ast.AST) -> Iterator[Smell]:
