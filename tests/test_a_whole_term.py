@@ -300,3 +300,9 @@ def test_every_output_agrees_with_the_sums_through_a_whole_term(tmp_path):
     term.undo("drop")
     term.expect(eve=(NOT_FINAL, NOT_FINAL, MISSING, 2))
     assert not term.made
+
+    write_course(course, seed=2, right_in_hw3=(1, 2), slip_days=None)
+    (hw3,) = grade_class(Batch(course, "hw1", [], out, jobs=1)).elsewhere
+    assert [(WHO[move.student], move.old.total, move.new.total) for move in hw3.moves] == [
+        ("dia", 9, 7)
+    ]

@@ -39,6 +39,8 @@ def grade_and_sum_up(batch: Batch) -> None:
     _section("Scores that changed", list(_changes(outcome)), at_most=None)
     for other in outcome.elsewhere:
         _section(f"Scores that slip days changed in {other.name}", list(_changes(other)), None)
+        fallen = {Why.FELL: finality.by_reason(other.standings).get(Why.FELL, [])}
+        _section(f"Needs staff in {other.name}", list(_for_staff(fallen)), at_most=None)
     _section("Worth a look", outcome.notices, at_most=MAX_LISTED)
     waiting = finality.by_reason(outcome.standings)
     unmarked = len(waiting.pop(Why.UNMARKED, ()))

@@ -1,6 +1,7 @@
 """Each time that a score moved without a person's edit: a regrade, a resubmission, a new rule."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from msgspec import msgpack
@@ -38,7 +39,9 @@ class Move(NamedTuple):
 
     @property
     def is_by_slip_days(self) -> bool:
-        return self.old.slip_days != self.new.slip_days
+        old, new = self.old, self.new
+        is_same_run = (old.submission, old.run) == (new.submission, new.run)
+        return is_same_run and old.slip_days != new.slip_days
 
 
 _SCORE = msgpack.Decoder(Score)
@@ -81,16 +84,21 @@ def moves(book: Gradebook, assignment: str, *, after: int = 0) -> list[Move]:
     return [Move._make((*row, *map(_SCORE.decode, (old, new)))) for *row, old, new in rows]
 
 
-def begin_batch(book: Gradebook, assignment: str) -> None:
-    """Notes how far the log has come, unless a `grade` that was cut short has."""
+@contextmanager
+def batch(book: Gradebook, assignment: str) -> Iterator[int]:
+    """Gives the id of the last move before this `grade`, or before one that it finishes."""
+    name = BEFORE_BATCH.format(assignment)
     with transaction(book):
-        if not settings.get(book, name := BEFORE_BATCH.format(assignment)):
-            (latest,) = book.execute("SELECT coalesce(max(id), 0) FROM score_log").fetchone()
-            settings.put(book, name, str(latest))
+        before = int(settings.get(book, name) or _latest(book))
+        settings.put(book, name, str(before))
+    is_done = False
+    try:
+        yield before
+        is_done = True
+    finally:
+        if is_done or _latest(book) == before:
+            settings.put(book, name, "")
 
 
-def end_batch(book: Gradebook, assignment: str) -> int:
-    """Gives the id of the last move before it began."""
-    latest = settings.get(book, name := BEFORE_BATCH.format(assignment))
-    settings.put(book, name, "")
-    return int(latest)
+def _latest(book: Gradebook) -> int:
+    return int(book.execute("SELECT coalesce(max(id), 0) FROM score_log").fetchone()[0])

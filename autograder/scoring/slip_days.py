@@ -129,9 +129,6 @@ def spending(
 ) -> dict[str, dict[str, int]]:
     """By other assignment, the days that these students spend there. None stands for the term's."""
     found: dict[str, dict[str, int]] = defaultdict(dict)
-    if students is None and term.budget(book) is None and term.has_published(book):
-        others = set(term.classes(book)) - {name}  # the budget has just been taken away
-        return {each: dict.fromkeys(people.ids(book, each), 0) for each in others}
     for balance in _of_term(book) if students is None else _of_class(book, name, students):
         for other, slip in balance.slips.items():
             if other != name:

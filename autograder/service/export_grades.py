@@ -18,7 +18,6 @@ from autograder.model.records import Status
 from autograder.reports.publish import catch_up, publish
 from autograder.scoring import ledger, scorer
 from autograder.scoring.standing import Standing
-from autograder.scoring.which_attempt import few
 
 
 class Exported(NamedTuple):
@@ -107,4 +106,4 @@ def _left_behind(
 def _left_the_class(once_sent: set[str], everyone: Sequence[Standing]) -> list[str]:
     gone = sorted(once_sent - {each.entry.student.id for each in everyone})
     text = "Dropped or no longer on the roster, though the LMS may hold a grade for them"
-    return [f"{text}: {few(gone)}."] if gone else []
+    return [f"{text}: {', '.join(gone)}."] if gone else []

@@ -9,7 +9,7 @@ from autograder.formats.libraries import wanted_in
 from autograder.formats.loading import load_assignment, private_path
 from autograder.formats.protocol import Job, LoadedAssignment
 from autograder.gradebook import assignments, people, score_log
-from autograder.gradebook.database import Gradebook, open_gradebook, transaction
+from autograder.gradebook.database import Gradebook, open_gradebook
 from autograder.model.errors import Problem
 from autograder.model.records import Run
 from autograder.reports import templating
@@ -63,8 +63,8 @@ def grade_class(
         open_gradebook(batch.out, create=adds) as book,
         # A second `grade` waits here, and then finds little left to do.
         grading_lock.whole_class(batch.out, asked),
+        score_log.batch(book, asked) as before,
     ):
-        score_log.begin_batch(book, asked)
         opened = OpenAssignment(
             book,
             batch.course,
@@ -93,10 +93,8 @@ def grade_class(
         finally:
             standings = ledger.note_moves(book, name)
             publish(book, batch.out, name)
-        with transaction(book):
-            before = score_log.end_batch(book, asked)
-            moves = score_log.moves(book, name, after=before)
-            elsewhere = list(_moved_by_slip_days(book, name, before))
+        moves = score_log.moves(book, name, after=before)
+        elsewhere = list(_moved_by_slip_days(book, name, before))
         notices = assignments.notices(book, name)
         return Outcome(name, len(pending), standings, moves, notices, elsewhere)
 

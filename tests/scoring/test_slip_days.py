@@ -2,6 +2,7 @@ import csv
 import json
 import random
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -324,29 +325,23 @@ def test_what_an_upload_moves_in_another_assignment_is_logged_at_once(late, stud
     assert (move.old.total, move.new.total, move.cause) == (2.7, 2.4, "Slip days used: 1 → 0")
 
 
-def test_what_the_end_of_slip_days_moves_is_logged_in_each_assignment(late, tmp_path):
-    for name in DUE:
-        ledger.note_moves(late, name)
-    publish(late, tmp_path, "a")
-    assign(late, "a", budget=None)
-    ledger.note_moves(late, "a")
-    assert [[move.new.total for move in score_log.moves(late, n)] for n in DUE] == [
-        [2.4],
-        [2.4],
-        [],
-    ]
+def test_a_batch_lists_its_own_moves_and_those_of_one_that_it_finishes(late):
+    def move(days):
+        hand_in(late, "c", days)
+        ledger.note_moves(late, "c")
 
-
-def test_a_batch_lists_no_move_from_before_it(late):
     ledger.note_moves(late, "c")
-    hand_in(late, "c", 4)
-    ledger.note_moves(late, "c")
-    score_log.begin_batch(late, "c")
-    hand_in(late, "c", 5)
-    ledger.note_moves(late, "c")
-    score_log.begin_batch(late, "c")  # the first was cut short
-    moves = score_log.moves(late, "c", after=score_log.end_batch(late, "c"))
-    assert [(move.old.total, move.new.total) for move in moves] == [(2.7, 2.4)]
+    with suppress(Problem), score_log.batch(late, "c"):
+        raise Problem("No such folder.")
+    move(4)
+    with suppress(KeyboardInterrupt), score_log.batch(late, "c"):
+        move(5)
+        raise KeyboardInterrupt
+    with score_log.batch(late, "c") as before:
+        (only,) = score_log.moves(late, "c", after=before)
+        assert (only.old.total, only.new.total, only.is_by_slip_days) == (2.7, 2.4, False)
+    with score_log.batch(late, "c") as before:
+        assert not score_log.moves(late, "c", after=before)
 
 
 def test_a_balance_tells_when_later_work_would_lose_its_days(late):

@@ -329,6 +329,14 @@ def test_a_kept_grade_stays_kept_when_a_question_is_voided(ana, book, out, quest
     assert (totals(out)["ann"], grades(out)["ann"]["not_final"]) == (total, "")
 
 
+def test_a_report_takes_no_penalty_from_an_earlier_total_that_stands(book, out):
+    exported(out)
+    assert "1.2 was taken" in report(out, "cat")
+    set_quiz(book, late=LATE | {"percent_per_day": 20})
+    publish(book, out, "quiz")
+    assert "2.4 would now apply" in report(out, "cat") and "was taken" not in report(out, "cat")
+
+
 def test_grades_summary_says_that_an_exported_total_stands(book, out):
     exported(out)
     ledger.note_moves(book, "quiz")
