@@ -30,7 +30,7 @@ NEVER_CALLED = (
 )
 NEEDED = """
     ipython landlockpy markdown-it-py matplotlib matplotlib-inline msgspec numpy packaging pandas
-    psutil pyseccomp pytest python-dateutil pyyaml scikit-learn scipy tzdata
+    psutil pyseccomp pytest python-dateutil pyyaml scikit-learn scipy tzdata wrapt
 """
 # Otter would refuse a bare notebook for `assignment_name` or `zips`, or unpickle a student's log.
 LEFT_OUT = ("assignment_name", "grade_from_log", "zips")

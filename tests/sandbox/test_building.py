@@ -163,7 +163,7 @@ def test_axes_and_ticks_are_copied_and_share_nothing_that_changes():
     with with_shortcuts() as copying, plt.rc_context({"figure.figsize": (2, 2)}):
         with noting_figures() as noted:
             first = Figure().add_subplot()
-        assert noted == [first.figure]
+        assert list(noted) == [first.figure]
         assert copying.call_count == 1
         before = states(Figure().add_subplot().figure)
         first.plot(["a", "b"], [5, 9])

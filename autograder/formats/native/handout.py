@@ -9,7 +9,7 @@ from autograder.selfcheck.outline import PARTS
 
 NEEDED = (
     *("jupyterlab>=4", "jinja2>=3.1", "markdown-it-py>=3", "mdit-py-plugins>=0.4"),
-    *("contourpy", "matplotlib>=3.10,<3.12"),
+    *("contourpy", "matplotlib>=3.10,<3.12", "wrapt>=1.16"),
     *("msgspec>=0.19", "numpy>=2", "packaging", "platformdirs", "pytest>=9", "requests"),
 )
 STARTED_BY_NAME = "autograder.selfcheck.dry_run_process"

@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -85,21 +86,11 @@ def test_its_code_needs_only_its_requirements(tiny_course):
         for source in packing.python_files(files)
         for module in packing.modules_imported(re.sub(r"(?m)^( +)import .*", r"\1pass", source))
     }
-    assert imported - sys.stdlib_module_names <= {
-        "contourpy",
-        *(
-            "autograder",
-            "IPython",
-            "matplotlib",
-            "jinja2",
-            "markdown_it",
-            "mdit_py_plugins",
-            "msgspec",
-            "numpy",
-        ),
-        *("pytest", "_pytest", "packaging", "platformdirs", "requests"),
-        *("PIL", "matplotlib_inline", "traitlets", "markupsafe"),  # which come with those
-    }
+    listed = packing.library_names(files["requirements.txt"].decode().splitlines())
+    come_with_those = {"IPython", "PIL", "matplotlib_inline", "traitlets", "markupsafe"}
+    providers = metadata.packages_distributions()
+    for module in imported - sys.stdlib_module_names - come_with_those - {"autograder"}:
+        assert set(packing.library_names(providers[module])) & set(listed), module
     assert not imported & {"fcntl", "grp", "pwd", "resource", "termios"}
 
 
