@@ -18,18 +18,20 @@ def drawable(xy: tuple[ArrayLike, ArrayLike]) -> Array:
 
 
 def marks(panel: Panel, joined: bool) -> Array:
-    lines = (line for line in panel.lines if len(line) > 1)
-    drawn = pooled((*panel.points, *lines, *panel.bars) if joined else panel.points)
-    return pooled(_readings(panel, drawn))
+    return pooled(_readings(panel, _places(panel, joined, least_vertices=2)))
 
 
 def further_marks(panel: Panel, joined: bool, wanted: Array, slack: ArrayLike) -> int:
     """The places that are marked and not wanted. A stem or a guide of two vertices marks none."""
-    lines = (line for line in panel.lines if len(line) > 2)
-    drawn = pooled((*panel.points, *lines, *panel.bars) if joined else panel.points)
+    drawn = _places(panel, joined, least_vertices=3)
     readings = _readings(panel, np.unique(drawable((drawn[:, 0], drawn[:, 1])), axis=0))
     fits = [geometry.are_wanted(reading, wanted, slack) for reading in readings]
     return int(np.sum(~np.any(fits, axis=0)))
+
+
+def _places(panel: Panel, joined: bool, *, least_vertices: int) -> Array:
+    lines = (line for line in panel.lines if len(line) >= least_vertices)
+    return pooled((*panel.points, *lines, *panel.bars) if joined else panel.points)
 
 
 def _readings(panel: Panel, drawn: Array) -> list[Array]:

@@ -84,7 +84,7 @@ def _changes(outcome: Outcome) -> Iterator[str]:
         if (old.total, new.total) != (old.auto, new.auto) and old.total != new.total:
             label = "total so far" if standing.total is None else "total"
             parts.append(f"{label} {_moved(old.total, new.total)}")
-        if parts and standing.total not in (None, standing.so_far):
+        if parts and standing.earlier_stands:
             parts.append(f"but the earlier total of {number(standing.total)} stands")
         if parts:
             yield f"{named(student)}: {', '.join(parts)}"

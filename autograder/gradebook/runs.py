@@ -8,20 +8,8 @@ from msgspec.structs import replace
 from autograder.gradebook import fix_links, stored_answers, stored_figures
 from autograder.gradebook.assignments import Fingerprint
 from autograder.gradebook.database import Gradebook, of_students, transaction
-from autograder.model.answer_groups import (
-    FOUND_UNAIDED,
-    PASSED,
-    GroupKey,
-    fix_group,
-)
-from autograder.model.records import (
-    CellResult,
-    Doubt,
-    QuestionResult,
-    Record,
-    Run,
-    Status,
-)
+from autograder.model.answer_groups import FOUND_UNAIDED, PASSED, GroupKey, fix_group
+from autograder.model.records import CellResult, Doubt, QuestionResult, Record, Run, Status
 
 # Before a run's fingerprint: it no longer counts, but only a regrade may replace it.
 AWAITING = "awaiting "

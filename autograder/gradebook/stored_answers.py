@@ -8,18 +8,8 @@ from msgspec.structs import replace
 
 from autograder.gradebook import fix_links
 from autograder.gradebook.database import Gradebook, of_students
-from autograder.model.answer_groups import (
-    GroupKey,
-    group_of,
-    short_digest,
-)
-from autograder.model.records import (
-    PICTURES,
-    CellResult,
-    Question,
-    QuestionResult,
-    Record,
-)
+from autograder.model.answer_groups import GroupKey, group_of, short_digest
+from autograder.model.records import PICTURES, CellResult, Question, QuestionResult, Record
 
 
 class Answer(Record, frozen=True, array_like=True, gc=False):

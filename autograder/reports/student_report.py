@@ -237,7 +237,7 @@ def page(
         withheld=standing.withheld,
         auto_possible=standing.auto_possible,
         penalty=standing.penalty,
-        earlier_stands=standing.total != standing.so_far,
+        earlier_stands=standing.earlier_stands,
         scaled_from=points_possible(assignment.questions),
         threshold=assignment.otter_config.get("score_threshold"),
         notes=_notes(assignment, standing),

@@ -3,14 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-from autograder.gradebook import (
-    changes,
-    marks,
-    runs,
-    score_log,
-    sent,
-    stored_answers,
-)
+from autograder.gradebook import changes, marks, runs, score_log, sent, stored_answers
 from autograder.gradebook.changes import Edit
 from autograder.gradebook.database import Gradebook
 from autograder.gradebook.marks import UNMARKED, Mark

@@ -100,12 +100,9 @@ def at(book: Gradebook, name: str, students: Sequence[str] | None = None) -> dic
 
 def places_elsewhere(book: Gradebook, name: str, students: Sequence[str]) -> dict[str, list[str]]:
     """By other assignment, the ids that these students bear there, if the course has slip days."""
-    found = defaultdict(list)
-    for balance in _of_class(book, name, students) if students else ():
-        for other in balance.slips:
-            if other != name:
-                found[other].append(balance.places[other])
-    return found
+    if not students:
+        return {}
+    return {other: list(spent) for other, spent in spending(book, name, students).items()}
 
 
 def spent_elsewhere(

@@ -56,6 +56,11 @@ class Standing(Record, frozen=True, gc=False):
         return self.total is not None and not self.doubts and not self.withheld
 
     @property
+    def earlier_stands(self) -> bool:
+        """Whether the total is one that was sent, and not what the scores now add up to."""
+        return self.total not in (None, self.so_far)
+
+    @property
     def decided(self) -> tuple[str, ...]:
         """What staff decided about this total, in words for its student."""
         if self.excused:

@@ -194,8 +194,9 @@ def _register(
                 notices.append(f"A cell gets {seconds:g} seconds, as --cell-timeout last said.")
         prints = fingerprint(loaded)
         has_other_budget = term.budget(book) not in (None, assignment.schedule.slip_days)
-        for each in assignments.names(book) if has_other_budget else ():
-            ledger.note_released(book, each)
+        if has_other_budget:
+            for each in assignments.names(book):
+                ledger.note_released(book, each)
         if before:
             ledger.note_moves(book, name)
             if what_is_scored(before) == what_is_scored(assignment):
@@ -203,8 +204,9 @@ def _register(
             elif loaded.keeps_every_test(before):
                 assignments.adopt_first_format(book, name, runs.AWAITING + prints.checks)
         assignments.save(book, assignment, prints)
-        for each in sorted(set(assignments.names(book)) - {name}) if has_other_budget else ():
-            ledger.note_moves(book, each)
+        if has_other_budget:
+            for each in sorted(set(assignments.names(book)) - {name}):
+                ledger.note_moves(book, each)
         starters.save(book, name, loaded.given_cells)
         if regrade:
             runs.retire_outdated(book, name, prints)

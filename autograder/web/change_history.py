@@ -6,13 +6,7 @@ from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
 
-from autograder.gradebook import (
-    changes,
-    marks,
-    score_log,
-    stored_answers,
-    term,
-)
+from autograder.gradebook import changes, marks, score_log, stored_answers, term
 from autograder.gradebook.accounts import Role
 from autograder.gradebook.changes import Change, Conflict, Edit
 from autograder.gradebook.database import transaction

@@ -4,13 +4,7 @@ from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
 
-from autograder.gradebook import (
-    marks,
-    people,
-    regrade_requests,
-    runs,
-    stored_answers,
-)
+from autograder.gradebook import marks, people, regrade_requests, runs, stored_answers
 from autograder.gradebook.changes import Conflict, Edit
 from autograder.gradebook.database import transaction
 from autograder.gradebook.marks import UNMARKED
